@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "core/base/function_ref.h"
+
+namespace tract::kernels {
+
+/// The workers that one run may use. The calling thread is worker 0.
+class Threads {
+ public:
+  explicit Threads(int count = 1);
+  ~Threads();
+
+  int count() const { return count_; }
+
+  /// Calls `body(task, worker)` for each task in [0, tasks). Two tasks never run at once on one worker,
+  /// so `worker` can index scratch memory. `body` must not throw.
+  void for_each(size_t tasks, FunctionRef<void(size_t task, int worker)> body);
+
+ private:
+  struct Pool;
+  int count_;
+  std::unique_ptr<Pool> pool_;
+};
+
+}  // namespace tract::kernels
