@@ -1,4 +1,7 @@
 find_package(hwy REQUIRED)
+find_library(PTHREADPOOL pthreadpool REQUIRED)
 
 tract_library(tract_kernels Threads::Threads)
-target_link_libraries(tract_kernels PRIVATE hwy::hwy)
+target_link_libraries(tract_kernels PRIVATE ${PTHREADPOOL})
+# Highway's headers only: its shared library calibrates a timer as it loads, which adds 4 ms to every start.
+target_include_directories(tract_kernels SYSTEM PRIVATE $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)

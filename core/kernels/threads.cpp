@@ -1,13 +1,103 @@
 #include "core/kernels/threads.h"
 
+#include <pthreadpool.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <thread>
+
+#ifdef __linux__
+#include <sched.h>
+#endif
+
+#include "core/kernels/isa.h"
+
 namespace tract::kernels {
+namespace {
 
-struct Threads::Pool {};
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
 
-Threads::Threads(int count) : count_(count) {}
+int usable_cores() {
+#ifdef __linux__
+  if (cpu_set_t cores; sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+#endif
+  return static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
+}
+
+/// A pool waits for every worker, even one that has no core to run on. After such a stall the caller works alone
+/// for a while, and for longer each time that it happens again.
+class StallGuard {
+ public:
+  bool resting(Clock::time_point now) const { return now < rest_until_; }
+
+  void note(Clock::duration waited, Clock::duration one_task, Clock::time_point now) {
+    if (waited < 1ms + 2 * one_task) return;
+    rest_factor_ = now - rest_until_ < 4 * waited ? std::min(2 * rest_factor_ + 1, 63) : 0;
+    rest_until_ = now + std::min<Clock::duration>(rest_factor_ * waited, 500ms);
+  }
+
+ private:
+  Clock::time_point rest_until_;
+  int rest_factor_ = 0;
+};
+
+}  // namespace
+
+struct Threads::Pool {
+  explicit Pool(int threads) : handle(threads > 1 ? pthreadpool_create(threads) : nullptr) {}
+  ~Pool() { pthreadpool_destroy(handle); }
+
+  struct Job {
+    Pool& pool;
+    FunctionRef<void(size_t, int)> body;
+    bool flush_denormals = FlushDenormals::active();
+    std::thread::id caller = std::this_thread::get_id();
+    alignas(64) size_t caller_tasks = 0;
+    Clock::time_point caller_finished;
+  };
+
+  static void run_task(void* context, size_t task) {
+    Job& job = *static_cast<Job*>(context);
+    if (std::this_thread::get_id() == job.caller) {
+      job.body(task, 0);
+      ++job.caller_tasks;
+      job.caller_finished = Clock::now();
+      return;
+    }
+    thread_local const int worker = ++job.pool.named_workers;
+    const FlushDenormals mode(job.flush_denormals);
+    job.body(task, worker);
+  }
+
+  /// False if the caller had better do the work alone.
+  bool share(size_t tasks, FunctionRef<void(size_t, int)> body) {
+    if (handle == nullptr) return false;
+    const Clock::time_point start = Clock::now();
+    if (stalls.resting(start)) return false;
+    Job job{.pool = *this, .body = body};
+    pthreadpool_parallelize_1d(handle, run_task, &job, tasks, 0);
+    if (job.caller_tasks > 0) {
+      const Clock::time_point end = Clock::now();
+      stalls.note(end - job.caller_finished, (job.caller_finished - start) / job.caller_tasks, end);
+    }
+    return true;
+  }
+
+  pthreadpool_t handle;
+  std::atomic<int> named_workers = 0;
+  StallGuard stalls;
+};
+
+Threads::Threads(int count) : count_(std::max(count, 1)) {}
 Threads::~Threads() = default;
 
 void Threads::for_each(size_t tasks, FunctionRef<void(size_t, int)> body) {
+  if (count_ > 1 && tasks > 1) {
+    if (!pool_) pool_ = std::make_unique<Pool>(std::min(count_, usable_cores()));
+    if (pool_->share(tasks, body)) return;
+  }
   for (size_t task = 0; task < tasks; ++task) body(task, 0);
 }
 

@@ -1,0 +1,50 @@
+#include "core/kernels/threads.h"
+
+#include <atomic>
+#include <limits>
+#include <vector>
+
+#include "test/kernels/each_isa.h"
+
+namespace tract::kernels {
+
+TEST_CASE("each task runs once, and never two at once on a worker") {
+  for (int count : {1, 2, 5}) {
+    Threads threads(count);
+    std::vector<int> runs(1000);
+    std::vector<std::atomic<int>> busy(count);
+    std::atomic<int> clashes = 0;
+    threads.for_each(runs.size(), [&](size_t task, int worker) {
+      clashes += busy.at(worker)++;
+      ++runs[task];
+      --busy[worker];
+    });
+    CHECK(clashes == 0);
+    CHECK(runs == std::vector<int>(1000, 1));
+  }
+}
+
+TEST_CASE("denormals are flushed on every worker, and only while the guard lives") {
+  Threads threads(2);
+  const auto count_zeros = [&] {
+    std::atomic<int> zeros = 0;
+    threads.for_each(1000, [&](size_t, int) {
+      volatile float tiny = std::numeric_limits<float>::min();
+      zeros += tiny / 4 == 0;
+    });
+    return zeros.load();
+  };
+  {
+    const FlushDenormals flush;
+    CHECK(count_zeros() == 1000);
+  }
+  CHECK(count_zeros() == 0);
+}
+
+TEST_CASE("instruction sets are named and limited") {
+  for_each_isa([] { CHECK(parse_isa(isa_name(current_isa())) == current_isa()); });
+  CHECK(current_isa() == supported_isas().back());
+  CHECK_FALSE(parse_isa("mmx"));
+}
+
+}  // namespace tract::kernels
