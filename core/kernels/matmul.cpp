@@ -1,0 +1,239 @@
+// The register tiles of the matrix product.
+
+#include "core/kernels/matmul.h"
+
+#include <array>
+#include <utility>
+
+#include "core/kernels/dispatch.h"
+
+#define HWY_TARGET_INCLUDE "core/kernels/matmul.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "core/kernels/math-inl.h"
+#include "core/kernels/registers-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tract::kernels::HWY_NAMESPACE {
+namespace {
+
+using namespace lanes;
+
+/// One panel's share of a product.
+struct PanelWork {
+  const Product& product;
+  size_t tap_depth;
+  bool clamps;
+  const float* b;
+  size_t column;
+  size_t columns;
+  const float* bias;  ///< a whole number of vectors
+  const char* ahead;  ///< the next address to prefetch
+  size_t ahead_step;
+};
+
+/// Finishes a tile whose last vector is only partly inside the result.
+HWY_NOINLINE void finish_ragged(const PanelWork& work, const float* sums, size_t first_row, size_t rows) {
+  const Product& p = work.product;
+  const Vector min = splat(p.min);
+  const Vector max = splat(p.max);
+  const size_t width = round_up(work.columns, kLanes);
+  for (size_t column = 0; column < width; column += kLanes) {
+    const size_t count = std::min(kLanes, work.columns - column);
+    const size_t stride = p.c_stride;
+    float* c = p.c + first_row * stride + work.column + column;
+    for (size_t row = 0; row < rows; ++row, c += stride) {
+      Vector sum = load(sums + row * width + column);
+      if (p.addend != nullptr) {
+        sum = hn::Add(sum, load_first(p.addend + (first_row + row) * p.addend_stride + work.column + column, count));
+      }
+      store_first(math::clamp(sum, min, max), c, count);
+    }
+  }
+}
+
+template <size_t Rows, size_t Vectors>
+HWY_INLINE void finish(const PanelWork& work, Vector (&sums)[Rows][Vectors], size_t first_row) {
+  const Product& p = work.product;
+  HWY_ALIGN float ragged[Rows * Vectors * kLanes];
+  float* c = ragged;
+  size_t c_stride = Vectors * kLanes;
+  const bool whole = work.columns == Vectors * kLanes;
+  if (HWY_LIKELY(whole)) {
+    c_stride = p.c_stride;
+    c = p.c + first_row * c_stride + work.column;
+    if (p.addend != nullptr) {
+      const float* addend = p.addend + first_row * p.addend_stride + work.column;
+      TRACT_UNROLL for (size_t r = 0; r < Rows; ++r, addend += p.addend_stride) {
+        TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) sums[r][v] = hn::Add(sums[r][v], load(addend + v * kLanes));
+      }
+    }
+    if (work.clamps) {
+      const Vector min = splat(p.min);
+      const Vector max = splat(p.max);
+      TRACT_UNROLL for (size_t r = 0; r < Rows; ++r) {
+        TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) sums[r][v] = math::clamp(sums[r][v], min, max);
+      }
+    }
+  }
+  TRACT_UNROLL for (size_t r = 0; r < Rows; ++r, c += c_stride) {
+    TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) store(sums[r][v], c + v * kLanes);
+  }
+  if (HWY_UNLIKELY(!whole)) finish_ragged(work, ragged, first_row, Rows);
+}
+
+template <size_t Rows, size_t Vectors>
+HWY_INLINE void accumulate(Vector (&sums)[Rows][Vectors], const float* const (&a)[Rows], size_t k, const float* b) {
+  Vector weights[Vectors];
+  TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) weights[v] = load(b + v * kLanes);
+  TRACT_UNROLL for (size_t r = 0; r < Rows; ++r) {
+    const Vector value = splat(a[r][k]);
+    TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(value, weights[v], sums[r][v]);
+  }
+}
+
+/// Cache lines of a panel in one of its rows, which is also how many a tile prefetches every second row.
+constexpr size_t lines_per_row(size_t vectors) { return divide_up(vectors * kLanes, kLineFloats); }
+
+/// Multiplies the rows [row, end), a whole number of tiles.
+template <size_t Rows, size_t Vectors>
+void multiply_tiles(PanelWork& work, size_t row, size_t end) {
+  constexpr size_t kWidth = Vectors * kLanes;
+  constexpr size_t kLines = lines_per_row(Vectors);
+  const Product& p = work.product;
+  const char* ahead = work.ahead;
+  const size_t ahead_step = work.ahead_step;
+  for (; row < end; row += Rows) {
+    const float* a[Rows];
+    if (p.row_offsets != nullptr) {
+      TRACT_UNROLL for (size_t r = 0; r < Rows; ++r) a[r] = p.a + p.row_offsets[row + r];
+    } else {
+      a[0] = p.a + row * p.a_stride;
+      TRACT_UNROLL for (size_t r = 1; r < Rows; ++r) a[r] = a[r - 1] + p.a_stride;
+    }
+    Vector sums[Rows][Vectors];
+    TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) {
+      const Vector bias = load(work.bias + v * kLanes);
+      TRACT_UNROLL for (size_t r = 0; r < Rows; ++r) sums[r][v] = bias;
+    }
+    const float* b = work.b;
+    size_t tap = 0;
+    do {
+      size_t k = p.tap_offsets != nullptr ? p.tap_offsets[tap] : 0;
+      const size_t k_end = k + work.tap_depth;
+      if (work.tap_depth % 2 != 0) {
+        accumulate(sums, a, k++, b);
+        b += kWidth;
+      }
+      for (; k != k_end; k += 2, b += 2 * kWidth) {
+        TRACT_UNROLL for (size_t line = 0; line < kLines; ++line, ahead += ahead_step) {
+          __builtin_prefetch(ahead, 0, 2);
+        }
+        accumulate(sums, a, k, b);
+        accumulate(sums, a, k + 1, b + kWidth);
+      }
+    } while (++tap < p.taps);
+    finish(work, sums, row);
+  }
+  work.ahead = ahead;
+}
+
+/// One row alone has too few sums to hide the latency of a multiply-add, so it keeps several for each column.
+template <size_t Vectors>
+void multiply_lone_row(const PanelWork& work) {
+  constexpr size_t kWidth = Vectors * kLanes;
+  constexpr size_t kParts = divide_up(8, Vectors);
+  const float* const a[1] = {work.product.a};
+  Vector sums[kParts][1][Vectors];
+  TRACT_UNROLL for (size_t part = 0; part < kParts; ++part) {
+    TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) sums[part][0][v] =
+        part == 0 ? load(work.bias + v * kLanes) : splat(0);
+  }
+  const float* b = work.b;
+  size_t k = 0;
+  for (; k + kParts <= work.tap_depth; k += kParts) {
+    TRACT_UNROLL for (size_t part = 0; part < kParts; ++part, b += kWidth) accumulate(sums[part], a, k + part, b);
+  }
+  for (; k < work.tap_depth; ++k, b += kWidth) accumulate(sums[0], a, k, b);
+  TRACT_UNROLL for (size_t part = 1; part < kParts; ++part) {
+    TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) sums[0][0][v] = hn::Add(sums[0][0][v], sums[part][0][v]);
+  }
+  finish(work, sums[0], 0);
+}
+
+template <size_t Vectors, size_t... Index>
+constexpr auto tiles_by_height(std::index_sequence<Index...>) {
+  return std::array{&multiply_tiles<Index + 1, Vectors>...};
+}
+
+template <size_t Vectors>
+HWY_INLINE void multiply_panel(PanelWork& work) {
+  constexpr size_t kRows = tile_rows(Vectors);
+  static constexpr auto kTiles = tiles_by_height<Vectors>(std::make_index_sequence<kRows>());
+  const Product& p = work.product;
+  const size_t rows = p.rows;
+  if (rows == 1 && p.split_lone_row && p.row_offsets == nullptr) return multiply_lone_row<Vectors>(work);
+
+  if (p.prefetch) {
+    // Spread the next panel over all the tiles of this one. A single tile has time for every other line.
+    work.ahead += work.tap_depth * p.taps * Vectors * kLanes * sizeof(float);
+    constexpr uint32_t kBytesPerPrefetch = 2 * Vectors * kLanes * sizeof(float) / lines_per_row(Vectors);
+    const auto tiles = static_cast<uint32_t>(divide_up(rows, kRows));
+    work.ahead_step = (kBytesPerPrefetch + tiles - 1) / tiles;
+  }
+  size_t rest = rows % kRows;
+  // A short last tile would wait on latency, so it shares out its rows with the one before.
+  if (rest != 0 && rest * Vectors < 8 && rows > kRows) rest += kRows;
+  size_t row = rows - rest;
+  if (row != 0) multiply_tiles<kRows, Vectors>(work, 0, row);
+  if (rest > kRows) {
+    kTiles[rest / 2 - 1](work, row, row + rest / 2);
+    row += rest / 2;
+  }
+  if (row != rows) kTiles[rows - row - 1](work, row, rows);
+}
+
+}  // namespace
+
+void multiply_panels(const Product& product, const Panels& b) {
+  HWY_ALIGN static constexpr float kZeros[kWidestPanel * kLanes] = {};
+  HWY_ALIGN float ragged_bias[kWidestPanel * kLanes];
+  PanelWork work = {.product = product,
+                    .tap_depth = product.taps == 1 ? b.layout.depth : b.layout.depth / product.taps,
+                    .clamps = product.min != -math::kInfinity || product.max != math::kInfinity};
+  for (size_t index = 0; index < b.layout.panels; ++index) {
+    const Interval columns = b.layout.panel(index);
+    work.b = b.data + columns.begin * b.layout.depth;
+    work.column = columns.begin;
+    work.columns = columns.size();
+    work.ahead = reinterpret_cast<const char*>(work.b);
+    work.bias = product.bias != nullptr ? product.bias + columns.begin : kZeros;
+    if (work.columns % kLanes != 0) {
+      for (size_t i = 0; i < work.columns; i += kLanes) {
+        store(load_first(work.bias + i, std::min(kLanes, work.columns - i)), ragged_bias + i);
+      }
+      work.bias = ragged_bias;
+    }
+    switch (divide_up(work.columns, kLanes)) {
+      case 1: multiply_panel<1>(work); break;
+      case 2: multiply_panel<2>(work); break;
+      case 3: multiply_panel<3>(work); break;
+      default:
+        if constexpr (kWidestPanel > 3) multiply_panel<kWidestPanel>(work);
+    }
+  }
+}
+
+}  // namespace tract::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tract::kernels {
+
+void multiply(const Product& product, const Panels& b) {
+  if (product.rows != 0) TRACT_DISPATCH_TO(b.layout.isa, multiply_panels)(product, b);
+}
+
+}  // namespace tract::kernels
+#endif

@@ -1,0 +1,122 @@
+// Packs right-hand sides for the matrix product.
+
+#include <cstring>
+
+#include "core/kernels/dispatch.h"
+#include "core/kernels/matmul.h"
+
+#define HWY_TARGET_INCLUDE "core/kernels/panels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "core/kernels/registers-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tract::kernels::HWY_NAMESPACE {
+namespace {
+
+using namespace lanes;
+
+/// Copies `rows` of a row-major slice into its panel.
+void pack_rows(const Matrix& b, Interval rows, size_t width, float* panel) {
+  const size_t whole = b.columns / kLanes * kLanes;
+  const size_t rest = b.columns - whole;
+  const size_t stride = b.row_stride;
+  const float* from = b.at(rows.begin, 0);
+  for (float* to = panel + rows.begin * width; to < panel + rows.end * width; to += width, from += stride) {
+    for (size_t column = 0; column < whole; column += kLanes) store(load(from + column), to + column);
+    if (rest == 0) continue;
+    store(splat(0), to + whole);
+    std::memcpy(to + whole, from + whole, rest * sizeof(float));
+  }
+}
+
+void pack_strided(const Matrix b, size_t width, float* panel) {
+  const size_t block_rows = b.row_stride == 1 ? b.rows / 4 * 4 : 0;
+  const size_t block_columns = b.columns / kLanes * kLanes;
+  for (size_t column = 0; column < block_columns; column += kLanes) {
+    for (size_t row = 0; row < block_rows; row += 4) {
+      Vector block[4];
+      load_columns(Floats(), b.at(row, column), b.column_stride, block[0], block[1], block[2], block[3]);
+      TRACT_UNROLL for (size_t i = 0; i < 4; ++i) store(block[i], panel + (row + i) * width + column);
+    }
+  }
+  for (size_t row = 0; row < b.rows; ++row) {
+    for (size_t column = row < block_rows ? block_columns : 0; column < width; ++column) {
+      float value = 0;
+      if (column < b.columns) std::memcpy(&value, static_cast<const void*>(b.at(row, column)), sizeof value);
+      panel[row * width + column] = value;
+    }
+  }
+}
+
+void scale_rows(const float* scale, size_t columns, Interval rows, size_t width, float* panel) {
+  for (size_t column = 0; column < columns; column += kLanes) {
+    const Vector factor = load_first(scale + column, std::min(kLanes, columns - column));
+    for (size_t row = rows.begin; row < rows.end; ++row) {
+      float* at = panel + row * width + column;
+      store(hn::Mul(load(at), factor), at);
+    }
+  }
+}
+
+}  // namespace
+
+void pack_panels(const Matrix& b, const PanelLayout& layout, float* to, const float* scale) {
+  // A few rows at a time, across all panels, so that the source is read in long runs.
+  const size_t step = b.column_stride == 1 ? 16 : b.rows;
+  for (size_t row = 0; row < b.rows; row += step) {
+    const Interval rows = {row, std::min(row + step, b.rows)};
+    for (size_t index = 0; index < layout.panels; ++index) {
+      const Interval columns = layout.panel(index);
+      const size_t width = round_up(columns.size(), kLanes);
+      float* panel = to + columns.begin * layout.depth;
+      if (b.column_stride == 1) {
+        pack_rows(b.slice(columns), rows, width, panel);
+      } else {
+        pack_strided(b.slice(columns), width, panel);
+      }
+      if (scale != nullptr) scale_rows(scale + columns.begin, columns.size(), rows, width, panel);
+    }
+  }
+}
+
+void lay_out_panels(PanelLayout& layout) {
+  const size_t vectors = divide_up(layout.columns, kLanes);
+  layout.lanes = kLanes;
+  layout.width = kPanelVectors * kLanes;
+  layout.tile_rows = tile_rows(std::clamp<size_t>(vectors, 1, kPanelVectors));
+  layout.panels = vectors == 0 ? 0 : 1 + divide_up(vectors - std::min(vectors, kWidestPanel), kPanelVectors);
+}
+
+}  // namespace tract::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tract::kernels {
+
+PanelLayout::PanelLayout(size_t depth, size_t columns, Isa isa) : isa(isa), depth(depth), columns(columns) {
+  TRACT_DISPATCH_TO(isa, lay_out_panels)(*this);
+}
+
+Panels Panels::slice(Interval indices) const {
+  const Interval columns = layout.span(indices);
+  Panels part = {layout, data + columns.begin * layout.depth};
+  part.layout.columns = columns.size();
+  part.layout.panels = indices.size();
+  return part;
+}
+
+Panels pack(const Matrix& b, const PanelLayout& layout, float* to, const float* column_scale) {
+  TRACT_DISPATCH_TO(layout.isa, pack_panels)(b, layout, to, column_scale);
+  return {layout, to};
+}
+
+PackedMatrix::PackedMatrix(const Matrix& b, const float* column_scale) {
+  const PanelLayout layout(b.rows, b.columns);
+  memory_ = AlignedFloats(layout.size());
+  panels_ = pack(b, layout, memory_.data(), column_scale);
+}
+
+}  // namespace tract::kernels
+#endif

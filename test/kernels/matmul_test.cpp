@@ -1,0 +1,54 @@
+#include "core/kernels/matmul.h"
+
+#include <algorithm>
+
+#include "test/kernels/each_isa.h"
+#include "test/kernels/samples.h"
+
+namespace tract::kernels {
+
+TEST_CASE("the matrix product equals the plain sum") {
+  for_each_isa([] {
+    for (unsigned seed = 0; seed < 300; ++seed) {
+      samples::Dice dice(seed);
+      const size_t rows = dice.chance(5) ? 1 : dice.between(0, 20);
+      const size_t depth = dice.between(0, 37);
+      const size_t columns = dice.chance(3) ? 8 * dice.between(0, 18) : dice.between(1, 90);
+      const size_t a_stride = depth + dice.between(0, 3);
+      const size_t c_stride = columns + dice.between(0, 3);
+      const bool transposed = dice.chance(2);
+      CAPTURE(seed, rows, depth, columns, transposed);
+
+      std::vector<float> a = dice.floats(rows * a_stride);
+      dice.plant(a);
+      const std::vector<float> b = dice.floats(depth * columns);
+      const std::vector<float> scale = dice.floats(columns);
+      const std::vector<float> bias = dice.floats(columns);
+      std::vector<float> got = dice.floats(rows * c_stride);
+      std::vector<char> unaligned(b.size() * sizeof(float) + 1);
+      std::copy_n(reinterpret_cast<const char*>(b.data()), unaligned.size() - 1, unaligned.data() + 1);
+      const Matrix matrix = {unaligned.data() + 1, depth, columns, transposed ? 1 : columns, transposed ? depth : 1};
+
+      Product product = {.rows = rows, .a = a.data(), .a_stride = a_stride, .c = got.data(), .c_stride = c_stride};
+      product.prefetch = dice.chance(2);
+      if (dice.chance(2)) product.bias = bias.data();
+      if (dice.chance(2)) product.addend = got.data(), product.addend_stride = c_stride;
+      if (dice.chance(2)) product.min = -0.5F, product.max = 1;
+
+      std::vector<float> want = got;
+      for (size_t i = 0; i < rows; ++i) {
+        for (size_t j = 0; j < columns; ++j) {
+          float sum = (product.bias ? bias[j] : 0) + (product.addend ? got[i * c_stride + j] : 0);
+          for (size_t k = 0; k < depth; ++k) {
+            sum += a[i * a_stride + k] * b[k * matrix.row_stride + j * matrix.column_stride] * scale[j];
+          }
+          want[i * c_stride + j] = std::clamp(sum, product.min, product.max);
+        }
+      }
+      multiply(product, PackedMatrix(matrix, scale.data()).panels());
+      samples::require_close(got, want, 1e-5, 5e-5);
+    }
+  });
+}
+
+}  // namespace tract::kernels
