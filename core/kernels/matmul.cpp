@@ -25,7 +25,9 @@ struct PanelWork {
   const Product& product;
   size_t tap_depth;
   bool clamps;
+  const float* a;
   const float* b;
+  float* c;
   size_t column;
   size_t columns;
   const float* bias;  ///< a whole number of vectors
@@ -42,7 +44,7 @@ HWY_NOINLINE void finish_ragged(const PanelWork& work, const float* sums, size_t
   for (size_t column = 0; column < width; column += kLanes) {
     const size_t count = std::min(kLanes, work.columns - column);
     const size_t stride = p.c_stride;
-    float* c = p.c + first_row * stride + work.column + column;
+    float* c = work.c + first_row * stride + column;
     for (size_t row = 0; row < rows; ++row, c += stride) {
       Vector sum = load(sums + row * width + column);
       if (p.addend != nullptr) {
@@ -62,7 +64,7 @@ HWY_INLINE void finish(const PanelWork& work, Vector (&sums)[Rows][Vectors], siz
   const bool whole = work.columns == Vectors * kLanes;
   if (HWY_LIKELY(whole)) {
     c_stride = p.c_stride;
-    c = p.c + first_row * c_stride + work.column;
+    c = work.c + first_row * c_stride;
     if (p.addend != nullptr) {
       const float* addend = p.addend + first_row * p.addend_stride + work.column;
       TRACT_UNROLL for (size_t r = 0; r < Rows; ++r, addend += p.addend_stride) {
@@ -107,9 +109,9 @@ void multiply_tiles(PanelWork& work, size_t row, size_t end) {
   for (; row < end; row += Rows) {
     const float* a[Rows];
     if (p.row_offsets != nullptr) {
-      TRACT_UNROLL for (size_t r = 0; r < Rows; ++r) a[r] = p.a + p.row_offsets[row + r];
+      TRACT_UNROLL for (size_t r = 0; r < Rows; ++r) a[r] = work.a + p.row_offsets[row + r];
     } else {
-      a[0] = p.a + row * p.a_stride;
+      a[0] = work.a + row * p.a_stride;
       TRACT_UNROLL for (size_t r = 1; r < Rows; ++r) a[r] = a[r - 1] + p.a_stride;
     }
     Vector sums[Rows][Vectors];
@@ -144,18 +146,22 @@ template <size_t Vectors>
 void multiply_lone_row(const PanelWork& work) {
   constexpr size_t kWidth = Vectors * kLanes;
   constexpr size_t kParts = divide_up(8, Vectors);
-  const float* const a[1] = {work.product.a};
+  const Product& p = work.product;
+  const float* const a[1] = {p.row_offsets != nullptr ? work.a + p.row_offsets[0] : work.a};
   Vector sums[kParts][1][Vectors];
   TRACT_UNROLL for (size_t part = 0; part < kParts; ++part) {
     TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) sums[part][0][v] =
         part == 0 ? load(work.bias + v * kLanes) : splat(0);
   }
   const float* b = work.b;
-  size_t k = 0;
-  for (; k + kParts <= work.tap_depth; k += kParts) {
-    TRACT_UNROLL for (size_t part = 0; part < kParts; ++part, b += kWidth) accumulate(sums[part], a, k + part, b);
+  for (size_t tap = 0; tap < p.taps; ++tap) {
+    size_t k = p.tap_offsets != nullptr ? p.tap_offsets[tap] : 0;
+    const size_t k_end = k + work.tap_depth;
+    for (; k + kParts <= k_end; k += kParts) {
+      TRACT_UNROLL for (size_t part = 0; part < kParts; ++part, b += kWidth) accumulate(sums[part], a, k + part, b);
+    }
+    for (; k < k_end; ++k, b += kWidth) accumulate(sums[0], a, k, b);
   }
-  for (; k < work.tap_depth; ++k, b += kWidth) accumulate(sums[0], a, k, b);
   TRACT_UNROLL for (size_t part = 1; part < kParts; ++part) {
     TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) sums[0][0][v] = hn::Add(sums[0][0][v], sums[part][0][v]);
   }
@@ -168,20 +174,13 @@ constexpr auto tiles_by_height(std::index_sequence<Index...>) {
 }
 
 template <size_t Vectors>
-HWY_INLINE void multiply_panel(PanelWork& work) {
+HWY_INLINE void multiply_rows(PanelWork& work) {
   constexpr size_t kRows = tile_rows(Vectors);
   static constexpr auto kTiles = tiles_by_height<Vectors>(std::make_index_sequence<kRows>());
   const Product& p = work.product;
   const size_t rows = p.rows;
-  if (rows == 1 && p.split_lone_row && p.row_offsets == nullptr) return multiply_lone_row<Vectors>(work);
+  if (rows == 1 && p.split_lone_row) return multiply_lone_row<Vectors>(work);
 
-  if (p.prefetch) {
-    // Spread the next panel over all the tiles of this one. A single tile has time for every other line.
-    work.ahead += work.tap_depth * p.taps * Vectors * kLanes * sizeof(float);
-    constexpr uint32_t kBytesPerPrefetch = 2 * Vectors * kLanes * sizeof(float) / lines_per_row(Vectors);
-    const auto tiles = static_cast<uint32_t>(divide_up(rows, kRows));
-    work.ahead_step = (kBytesPerPrefetch + tiles - 1) / tiles;
-  }
   size_t rest = rows % kRows;
   // A short last tile would wait on latency, so it shares out its rows with the one before.
   if (rest != 0 && rest * Vectors < 8 && rows > kRows) rest += kRows;
@@ -194,20 +193,41 @@ HWY_INLINE void multiply_panel(PanelWork& work) {
   if (row != rows) kTiles[rows - row - 1](work, row, rows);
 }
 
+template <size_t Vectors>
+void multiply_panel(PanelWork& work) {
+  const Product& p = work.product;
+  const size_t panel_floats = work.tap_depth * p.taps * Vectors * kLanes;
+  if (p.prefetch) {
+    // Spread the next panel over all the tiles of this one. A single tile has time for every other line.
+    constexpr uint32_t kBytesPerPrefetch = 2 * Vectors * kLanes * sizeof(float) / lines_per_row(Vectors);
+    const auto tiles = static_cast<uint32_t>(divide_up(p.rows, tile_rows(Vectors)));
+    work.ahead_step = (kBytesPerPrefetch + tiles - 1) / tiles;
+  }
+  for (size_t batch = 0; batch < p.batches; ++batch) {
+    work.ahead = reinterpret_cast<const char*>(p.prefetch ? work.b + panel_floats : work.b);
+    multiply_rows<Vectors>(work);
+    work.a += p.a_batch_stride;
+    work.b += panel_floats;
+    work.c += p.c_batch_stride;
+  }
+}
+
 }  // namespace
 
 void multiply_panels(const Product& product, const Panels& b) {
   HWY_ALIGN static constexpr float kZeros[kWidestPanel * kLanes] = {};
   HWY_ALIGN float ragged_bias[kWidestPanel * kLanes];
+  const size_t runs = product.taps * product.batches;
   PanelWork work = {.product = product,
-                    .tap_depth = product.taps == 1 ? b.layout.depth : b.layout.depth / product.taps,
+                    .tap_depth = runs == 1 ? b.layout.depth : b.layout.depth / runs,
                     .clamps = product.min != -math::kInfinity || product.max != math::kInfinity};
   for (size_t index = 0; index < b.layout.panels; ++index) {
     const Interval columns = b.layout.panel(index);
     work.b = b.data + columns.begin * b.layout.depth;
     work.column = columns.begin;
     work.columns = columns.size();
-    work.ahead = reinterpret_cast<const char*>(work.b);
+    work.a = product.a;
+    work.c = product.c + columns.begin;
     work.bias = product.bias != nullptr ? product.bias + columns.begin : kZeros;
     if (work.columns % kLanes != 0) {
       for (size_t i = 0; i < work.columns; i += kLanes) {

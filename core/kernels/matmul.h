@@ -43,6 +43,13 @@ struct PanelLayout {
   Interval span(Interval indices) const {
     return {indices.begin * width, indices.end == panels ? columns : indices.end * width};
   }
+  /// The layout of consecutive panels.
+  PanelLayout slice(Interval indices) const {
+    PanelLayout part = *this;
+    part.columns = span(indices).size();
+    part.panels = indices.size();
+    return part;
+  }
 
   Isa isa = Isa::Baseline;
   size_t depth = 0;
@@ -59,11 +66,18 @@ struct Panels {
   const float* data = nullptr;
 
   /// The matrix made of consecutive panels.
-  Panels slice(Interval indices) const;
+  Panels slice(Interval indices) const {
+    return {layout.slice(indices), data + indices.begin * layout.width * layout.depth};
+  }
 };
 
 /// Packs `b`, each column times its `column_scale` if there is one, into `layout.size()` floats at `to`.
 Panels pack(const Matrix& b, const PanelLayout& layout, float* to, const float* column_scale = nullptr);
+
+/// The same for a `b` that is only some rows of the matrix, from `first_row` on.
+void pack_rows(const Matrix& b, size_t first_row, const PanelLayout& layout, float* to, const float* column_scale);
+
+bool all_finite(const Panels& b);
 
 /// A packed right-hand side that owns its memory.
 class PackedMatrix {
@@ -96,6 +110,11 @@ struct Product {
   const size_t* row_offsets = nullptr;
   const size_t* tap_offsets = nullptr;
   size_t taps = 1;
+
+  /// Several products at once, whose right-hand sides are stacked in `b`, one below the other.
+  size_t batches = 1;
+  size_t a_batch_stride = 0;
+  size_t c_batch_stride = 0;
 
   /// Sums each column in several interleaved parts, which is faster for a single row but rounds differently.
   /// Clear it where a row must not depend on how a larger product was cut up.

@@ -18,7 +18,7 @@ namespace {
 using namespace lanes;
 
 /// Copies `rows` of a row-major slice into its panel.
-void pack_rows(const Matrix& b, Interval rows, size_t width, float* panel) {
+void copy_rows(const Matrix& b, Interval rows, size_t width, float* panel) {
   const size_t whole = b.columns / kLanes * kLanes;
   const size_t rest = b.columns - whole;
   const size_t stride = b.row_stride;
@@ -62,7 +62,7 @@ void scale_rows(const float* scale, size_t columns, Interval rows, size_t width,
 
 }  // namespace
 
-void pack_panels(const Matrix& b, const PanelLayout& layout, float* to, const float* scale) {
+void pack_panels(const Matrix& b, size_t first_row, const PanelLayout& layout, float* to, const float* scale) {
   // A few rows at a time, across all panels, so that the source is read in long runs.
   const size_t step = b.column_stride == 1 ? 16 : b.rows;
   for (size_t row = 0; row < b.rows; row += step) {
@@ -70,15 +70,24 @@ void pack_panels(const Matrix& b, const PanelLayout& layout, float* to, const fl
     for (size_t index = 0; index < layout.panels; ++index) {
       const Interval columns = layout.panel(index);
       const size_t width = round_up(columns.size(), kLanes);
-      float* panel = to + columns.begin * layout.depth;
+      float* panel = to + columns.begin * layout.depth + first_row * width;
       if (b.column_stride == 1) {
-        pack_rows(b.slice(columns), rows, width, panel);
+        copy_rows(b.slice(columns), rows, width, panel);
       } else {
         pack_strided(b.slice(columns), width, panel);
       }
       if (scale != nullptr) scale_rows(scale + columns.begin, columns.size(), rows, width, panel);
     }
   }
+}
+
+bool panels_are_finite(const Panels& b) {
+  Vector trouble = splat(0);
+  for (size_t i = 0; i < b.layout.size(); i += kLanes) {
+    const Vector value = load(b.data + i);
+    trouble = hn::Or(trouble, hn::Sub(value, value));
+  }
+  return hn::AllFalse(Floats(), hn::IsNaN(trouble));
 }
 
 void lay_out_panels(PanelLayout& layout) {
@@ -99,18 +108,16 @@ PanelLayout::PanelLayout(size_t depth, size_t columns, Isa isa) : isa(isa), dept
   TRACT_DISPATCH_TO(isa, lay_out_panels)(*this);
 }
 
-Panels Panels::slice(Interval indices) const {
-  const Interval columns = layout.span(indices);
-  Panels part = {layout, data + columns.begin * layout.depth};
-  part.layout.columns = columns.size();
-  part.layout.panels = indices.size();
-  return part;
+void pack_rows(const Matrix& b, size_t first_row, const PanelLayout& layout, float* to, const float* column_scale) {
+  TRACT_DISPATCH_TO(layout.isa, pack_panels)(b, first_row, layout, to, column_scale);
 }
 
 Panels pack(const Matrix& b, const PanelLayout& layout, float* to, const float* column_scale) {
-  TRACT_DISPATCH_TO(layout.isa, pack_panels)(b, layout, to, column_scale);
+  pack_rows(b, 0, layout, to, column_scale);
   return {layout, to};
 }
+
+bool all_finite(const Panels& b) { return TRACT_DISPATCH_TO(b.layout.isa, panels_are_finite)(b); }
 
 PackedMatrix::PackedMatrix(const Matrix& b, const float* column_scale) {
   const PanelLayout layout(b.rows, b.columns);

@@ -1,0 +1,86 @@
+#include "core/kernels/conv/depthwise.h"
+
+#include <cstring>
+
+#include "core/kernels/conv/depthwise_line.h"
+#include "core/kernels/conv/row_passes.h"
+
+namespace tract::kernels {
+
+Depthwise::Depthwise(const Convolution& conv)
+    : window_(conv.window),
+      epilogue_(conv.epilogue),
+      channels_(conv.filter->taps().outputs()),
+      multiplier_(channels_ / conv.groups),
+      weights_((1 + window_.y.kernel * window_.x.kernel) * channels_) {
+  const Filter& filter = *conv.filter;
+  float* to = weights_.data();
+  for (size_t channel = 0; channel < channels_; ++channel) to[channel] = filter.bias(0) ? *filter.bias(channel) : 0;
+  for (size_t y = 0; y < window_.y.kernel; ++y) {
+    for (size_t x = 0; x < window_.x.kernel; ++x) {
+      to += channels_;
+      std::memcpy(to, filter.taps().at(y, x).data, channels_ * sizeof(float));
+      if (filter.scale(0) != nullptr) scale_pixels(isa_, {to, 0}, 1, channels_, filter.scale(0), to);
+    }
+  }
+}
+
+size_t Depthwise::scratch_floats(size_t) const { return multiplier_ == 1 ? 0 : window_.input_pixels() * channels_; }
+
+size_t Depthwise::cycles() const {
+  const size_t vectors = divide_up(channels_, PanelLayout(0, 0, isa_).lanes);
+  return window_.output_pixels() * vectors * (4 + window_.y.kernel * window_.x.kernel) / 2;
+}
+
+Destination Depthwise::destination(float* data, size_t stride, std::span<const Pixels> operands) const {
+  return {isa_, data, stride, epilogue_, operands, Destination::InRegisters::Clamp};
+}
+
+Interval Depthwise::lines_under(size_t y) const {
+  const WindowAxis& axis = window_.y;
+  const Interval taps = axis.inside(axis.first_input(y), axis.kernel);
+  if (taps.size() == 0) return {};
+  return {axis.first_input(y) + taps.begin * axis.dilation, axis.first_input(y) + (taps.end - 1) * axis.dilation + 1};
+}
+
+void Depthwise::run_line(size_t y, Pixels input, const Destination& to, size_t pixel) const {
+  const Interval taps = window_.y.inside(window_.y.first_input(y), window_.y.kernel);
+  convolve_line(isa_, {.x = window_.x,
+                       .channels = channels_,
+                       .input = input,
+                       .line_stride = window_.y.dilation * window_.x.input * input.stride,
+                       .lines = taps.size(),
+                       .weights = weights_.data() + (1 + taps.begin * window_.x.kernel) * channels_,
+                       .bias = weights_.data(),
+                       .output = to.at(pixel, 0),
+                       .output_stride = to.stride,
+                       .min = to.min,
+                       .max = to.max});
+  to.finish({pixel, 1, window_.x.output, {0, channels_}});
+}
+
+Pixels Depthwise::repeat_channels(const LayerRun& run) const {
+  float* to = run.scratch;
+  for (size_t pixel = 0; pixel < window_.input_pixels(); ++pixel) {
+    const float* from = run.input.at(pixel, 0);
+    for (const float* end = to + channels_; to < end; ++from) to = std::fill_n(to, multiplier_, *from);
+  }
+  return {run.scratch, channels_};
+}
+
+void Depthwise::run(const LayerRun& run) const {
+  const Pixels input = multiplier_ == 1 ? run.input : repeat_channels(run);
+  const Destination to = destination(run.output, run.output_stride, run.operands);
+  const size_t lines = window_.batch * window_.y.output;
+  const size_t tasks = run.workers() == 1 ? 1 : task_count(cycles(), lines, run.workers());
+  run.for_each(tasks, [&](size_t task, int) {
+    const Interval mine = part_of(lines, task, tasks);
+    for (size_t line = mine.begin; line < mine.end; ++line) {
+      const size_t y = line % window_.y.output;
+      const size_t first_line = line / window_.y.output * window_.y.input + lines_under(y).begin;
+      run_line(y, {input.at(first_line * window_.x.input, 0), input.stride}, to, line * window_.x.output);
+    }
+  });
+}
+
+}  // namespace tract::kernels

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/kernels/conv/convolution.h"
+
+namespace tract::kernels {
+
+/// A convolution whose groups have one input channel each.
+class Depthwise final : public Layer {
+ public:
+  explicit Depthwise(const Convolution& conv);
+
+  size_t scratch_floats(size_t workers) const override;
+  void run(const LayerRun& run) const override;
+
+  Destination destination(float* data, size_t stride, std::span<const Pixels> operands) const;
+
+  /// The lines of the input that output line `y` reads.
+  Interval lines_under(size_t y) const;
+
+  /// Computes output line `y` into `to`, from `pixel` on. `input` starts at the first of the lines under it.
+  void run_line(size_t y, Pixels input, const Destination& to, size_t pixel) const;
+
+  size_t cycles() const;
+
+ private:
+  Pixels repeat_channels(const LayerRun& run) const;
+
+  Isa isa_ = current_isa();
+  Window window_;
+  Epilogue epilogue_;
+  size_t channels_;
+  size_t multiplier_;
+  AlignedFloats weights_;  ///< the bias, then each tap
+};
+
+}  // namespace tract::kernels

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+
+#include "core/kernels/conv/layer.h"
+
+namespace tract::kernels {
+
+/// One line of a depthwise convolution's output.
+struct DepthwiseLine {
+  WindowAxis x;
+  size_t channels = 0;
+  /// The lines of the input that are under the window and inside the image. They are `line_stride` floats apart.
+  Pixels input;
+  size_t line_stride = 0;
+  size_t lines = 0;
+  /// [lines][x.kernel][channels], and [channels].
+  const float* weights = nullptr;
+  const float* bias = nullptr;
+  float* output = nullptr;
+  size_t output_stride = 0;
+  float min = 0;
+  float max = 0;
+};
+
+void convolve_line(Isa isa, const DepthwiseLine& line);
+
+}  // namespace tract::kernels

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <vector>
+
+#include "core/kernels/conv/part.h"
+
+namespace tract::kernels {
+
+/// A convolution as one matrix product, whose rows are the windows of the input, read where they lie.
+class DirectConv final : public Layer {
+ public:
+  /// With `store_weights` false, every run packs the weights anew: for a kernel that is hardly ever run.
+  DirectConv(ConvPart part, size_t input_stride, bool store_weights = true);
+
+  size_t scratch_floats(size_t workers) const override;
+  void run(const LayerRun& run) const override;
+
+  /// An estimate, in cycles.
+  static size_t cost(const ConvPart& part);
+
+ private:
+  struct Task;
+
+  void pad_input(const LayerRun& run) const;
+  void run_task(const Task& task, Interval rows, Interval panels) const;
+  void multiply_rows(const Task& task, Interval rows, const Panels& weights, size_t channel) const;
+  void scale_rows(const Task& task, Interval rows, Product& product) const;
+  size_t worker_floats() const { return packing_floats_ + rows_floats_; }
+
+  ConvPart part_;
+  PackedTaps& weights_;
+  bool store_weights_;
+  bool first_run_packs_;
+  bool consecutive_outputs_;
+  size_t cycles_;
+
+  // The image that the product reads: the input, or a padded copy of it.
+  size_t padded_floats_ = 0;
+  size_t pixel_stride_;
+  size_t line_stride_;
+  size_t image_stride_;
+  size_t origin_ = 0;
+  bool evenly_spaced_;
+  std::vector<size_t> tap_offsets_;
+
+  size_t block_rows_;
+  bool prefetch_;
+  size_t panels_per_packing_;
+  size_t packing_floats_ = 0;
+  size_t rows_floats_ = 0;
+};
+
+}  // namespace tract::kernels

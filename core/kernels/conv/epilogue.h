@@ -1,0 +1,92 @@
+#pragma once
+
+// Element-wise work that a layer does on its results while they are still in registers or in the nearest cache.
+
+#include <cstddef>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "core/kernels/isa.h"
+#include "core/kernels/sizes.h"
+
+namespace tract::kernels {
+
+/// Channels for each pixel, `stride` floats apart. With a stride of 0 all pixels share them.
+struct Pixels {
+  const float* data = nullptr;
+  size_t stride = 0;
+
+  const float* at(size_t pixel, size_t channel) const { return data + pixel * stride + channel; }
+};
+
+struct EpilogueStep {
+  enum class Kind {
+    // These take an operand.
+    Add,
+    Multiply,
+    LeakyRelu,
+    // These do not.
+    Clamp,
+    Swish,
+    HardSwish,
+    HardSigmoid,
+    Gelu,
+    GeluTanh,
+    Tanh,
+    Sigmoid,
+    Elu,
+    Selu,
+    Softplus,
+  };
+
+  Kind kind;
+  std::vector<float> constants;  ///< the operand, one float per channel, if it is a constant
+  size_t operand = 0;            ///< otherwise, its index among those of the run
+  float min = -std::numeric_limits<float>::infinity();
+  float max = std::numeric_limits<float>::infinity();
+};
+
+using Epilogue = std::vector<EpilogueStep>;
+
+/// Some channels of `count` evenly spaced pixels.
+struct Block {
+  size_t pixel = 0;
+  size_t pixel_step = 1;
+  size_t count = 0;
+  Interval channels;
+};
+
+/// Where one run of a layer puts its results, and what it does to them. No operand may overlap the results.
+class Destination {
+ public:
+  /// What a layer does in registers: an addition and then a clamp, or the clamp alone.
+  enum class InRegisters { Nothing, Clamp, AddAndClamp };
+
+  Destination(Isa isa, float* data, size_t stride, const Epilogue& epilogue, std::span<const Pixels> operands,
+              InRegisters in_registers);
+
+  float* at(size_t pixel, size_t channel) const { return data + pixel * stride + channel; }
+  bool has_later_steps() const { return !later_steps_.empty(); }
+
+  /// Does the steps that were not done in registers.
+  void finish(const Block& block) const {
+    if (has_later_steps()) run_later_steps(block);
+  }
+
+  float* data;
+  size_t stride;
+  Pixels addend;
+  float min = -std::numeric_limits<float>::infinity();
+  float max = std::numeric_limits<float>::infinity();
+
+ private:
+  Pixels operand_of(const EpilogueStep& step) const;
+  void run_later_steps(const Block& block) const;
+
+  Isa isa_;
+  std::span<const EpilogueStep> later_steps_;
+  std::span<const Pixels> operands_;
+};
+
+}  // namespace tract::kernels

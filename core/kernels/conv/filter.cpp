@@ -1,0 +1,75 @@
+#include "core/kernels/conv/filter.h"
+
+#include <utility>
+
+#include "core/kernels/conv/winograd_transforms.h"
+
+namespace tract::kernels {
+
+Taps Taps::dense(const void* data, size_t height, size_t width, size_t inputs, size_t outputs) {
+  const auto tap = static_cast<ptrdiff_t>(inputs * outputs);
+  return {{data, inputs, outputs, outputs}, height, width, tap * static_cast<ptrdiff_t>(width), tap};
+}
+
+Matrix Taps::at(size_t y, size_t x) const {
+  Matrix tap = first;
+  tap.data = first.at(0, 0) + static_cast<ptrdiff_t>(y) * y_stride + static_cast<ptrdiff_t>(x) * x_stride;
+  return tap;
+}
+
+PackedTaps::PackedTaps(const Taps& taps, const float* scale, Points points, std::function<void()> after_reading)
+    : taps_(taps),
+      scale_(scale),
+      points_(points),
+      after_reading_(std::move(after_reading)),
+      layout_((points.count() > 1 ? points.count() : taps.height * taps.width) * taps.inputs(), taps.outputs()),
+      memory_(layout_.size()) {}
+
+bool PackedTaps::begin_run(bool can_pack) {
+  if (stored_.load(std::memory_order_acquire)) return true;
+  if (can_pack && !used_.exchange(true)) return false;
+  const std::lock_guard lock(storing_);
+  if (!stored_) {
+    finite_ = all_finite(pack({0, layout_.panels}, memory_.data()));
+    done_packing();
+    stored_ = true;
+  }
+  return true;
+}
+
+Panels PackedTaps::pack(Interval panels, float* to) const {
+  const Interval columns = layout_.span(panels);
+  const PanelLayout layout = layout_.slice(panels);
+  const float* scale = scale_ == nullptr ? nullptr : scale_ + columns.begin;
+  Taps taps = taps_;
+  taps.first = taps.first.slice(columns);
+  if (points_.count() > 1) {
+    winograd::transform_taps(taps, scale, points_, layout, to);
+  } else {
+    for (size_t tap = 0; tap < taps.height * taps.width; ++tap) {
+      pack_rows(taps.at(tap / taps.width, tap % taps.width), tap * taps.inputs(), layout, to, scale);
+    }
+  }
+  return {layout, to};
+}
+
+void PackedTaps::done_packing() const {
+  if (after_reading_) after_reading_();
+}
+
+Filter::Filter(const Taps& taps, std::vector<float> scale, std::vector<float> bias, std::shared_ptr<const void> owner,
+               std::function<void()> after_reading)
+    : taps_(taps),
+      scale_(std::move(scale)),
+      bias_(std::move(bias)),
+      owner_(std::move(owner)),
+      after_reading_(std::move(after_reading)) {}
+
+PackedTaps& Filter::packed(const Taps& part, size_t channel, Points points) const {
+  const FormKey key = {part.first.data, part.height, part.width, part.y_stride, part.x_stride,
+                       part.outputs(),  points.y,    points.x,   current_isa()};
+  const std::lock_guard lock(mutex_);
+  return forms_.try_emplace(key, part, scale(channel), points, after_reading_).first->second;
+}
+
+}  // namespace tract::kernels

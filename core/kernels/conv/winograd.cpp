@@ -1,0 +1,307 @@
+#include "core/kernels/conv/winograd.h"
+
+#include <atomic>
+#include <utility>
+
+#include "core/kernels/conv/winograd_points.h"
+
+namespace tract::kernels {
+namespace {
+
+constexpr size_t kMostTilePoints = 64;
+/// Channels that go through both passes of a transform at once, so that the tile between them stays in L1.
+constexpr size_t kChannelsPerPass = 64;
+/// That of 8 by 8 points, where the largest error is about 5e-5 of a typical output.
+constexpr double kMostErrorGrowth = 22;
+
+/// An odd number of cache lines, so that successive points fall in different sets of the cache.
+size_t staggered(size_t floats) { return (divide_up(floats, kLineFloats) | 1) * kLineFloats; }
+
+/// With dilation, a tile takes every d-th output, so each of the d phases has tiles of its own.
+size_t count_tiles(const WindowAxis& axis, size_t points) {
+  const size_t outputs = points - axis.kernel + 1;
+  const size_t shorter = axis.output / axis.dilation;
+  const size_t longer_phases = axis.output % axis.dilation;
+  return longer_phases * divide_up(shorter + 1, outputs) +
+         (axis.dilation - longer_phases) * divide_up(shorter, outputs);
+}
+
+size_t count_tiles(const Window& window, Points points) {
+  return window.batch * count_tiles(window.y, points.y) * count_tiles(window.x, points.x);
+}
+
+size_t choose_block_tiles(size_t tiles, Points points, const PanelLayout& one_point) {
+  const size_t l2_floats = cache_sizes().l2 / sizeof(float);
+  const size_t fitting = l2_floats / 3 / (points.count() * (one_point.depth + one_point.width));
+  // Weights beyond L2 need enough tiles in a block to hide the time that they take to arrive.
+  const size_t least = points.count() * one_point.size() <= l2_floats / 2 ? 12 : 24;
+  const size_t wanted = std::clamp<size_t>(fitting, least, 48);
+  const size_t blocks = std::max<size_t>(1, (tiles + wanted / 3) / wanted);
+  return std::min(tiles, round_up(divide_up(tiles, blocks), one_point.tile_rows));
+}
+
+/// An estimate, in cycles.
+double cost(const ConvPart& part, Points points) {
+  constexpr double kBytesPerCycle = 7;  // from memory to one core
+  const PanelLayout layout(part.taps.inputs(), part.taps.outputs());
+  const auto tiles = static_cast<double>(count_tiles(part.window, points));
+  const auto count = static_cast<double>(points.count());
+  const auto input_vectors = static_cast<double>(divide_up(layout.depth, layout.lanes));
+  const auto output_vectors = static_cast<double>(divide_up(layout.columns, layout.lanes));
+
+  const double products = count * (std::max(tiles, 4.0) + 0.5) * (layout.depth + 4.0) * output_vectors / 2;
+  const double loading = count * static_cast<double>(layout.size() * sizeof(float)) / kBytesPerCycle;
+  const auto per_point = [](size_t n) { return n == 1 ? 0 : 1.2 + 0.12 * n; };
+  const double passes = per_point(points.y) + per_point(points.x);
+  const double transforms = tiles * (count * passes * (input_vectors + output_vectors) + 60 * passes);
+  return std::max(products, loading) + 0.3 * std::min(products, loading) + transforms + 500;
+}
+
+std::vector<size_t> candidate_points(const WindowAxis& axis) {
+  if (axis.stride != 1) return {};
+  if (axis.kernel == 1) return {1};
+  std::vector<size_t> candidates;
+  for (size_t points = 4; points <= winograd::kMostPoints; points += 2) {
+    if (points > axis.kernel) candidates.push_back(points);
+  }
+  return candidates;
+}
+
+}  // namespace
+
+std::optional<Points> WinogradConv::choose(const ConvPart& part) {
+  std::optional<Points> best;
+  // Near a tie the direct form wins, being more exact and smaller.
+  double best_cost = 0.85 * static_cast<double>(DirectConv::cost(part));
+  for (size_t y : candidate_points(part.window.y)) {
+    for (size_t x : candidate_points(part.window.x)) {
+      if (y * x == 1 || y * x > kMostTilePoints) continue;
+      if (winograd::error_growth(y) * winograd::error_growth(x) > kMostErrorGrowth) continue;
+      if (const double cycles = cost(part, {y, x}); cycles < best_cost) {
+        best = Points{y, x};
+        best_cost = cycles;
+      }
+    }
+  }
+  return best;
+}
+
+WinogradConv::TiledAxis::TiledAxis(const WindowAxis& axis, size_t points, Isa isa)
+    : points(points), outputs(points - axis.kernel + 1) {
+  if (points > 1) transforms = winograd::transforms_for(points, isa);
+  for (size_t start = 0; start < axis.output; start += outputs * axis.dilation) {
+    for (size_t first = start; first < std::min(start + axis.dilation, axis.output); ++first) {
+      const size_t kept = std::min(outputs, divide_up(axis.output - first, axis.dilation));
+      const Interval present = axis.inside(axis.first_input(first), kept + axis.kernel - 1);
+      const size_t first_input = present.size() == 0 ? 0 : axis.first_input(first) + present.begin * axis.dilation;
+      tiles.push_back({first, kept, first_input, present});
+    }
+  }
+}
+
+struct WinogradConv::Task {
+  const Destination& destination;
+  const float* points;
+  float* results;
+  float* packing;  ///< null if the weights are stored
+};
+
+WinogradConv::WinogradConv(ConvPart part, size_t input_stride, Points points)
+    : part_(std::move(part)),
+      weights_(part_.filter->packed(part_.taps, part_.output_channel, points)),
+      fallback_(part_, input_stride, false),
+      y_(part_.window.y, points.y, weights_.layout().isa),
+      x_(part_.window.x, points.x, weights_.layout().isa),
+      tiles_(count_tiles(part_.window, points)),
+      cycles_(static_cast<size_t>(cost(part_, points))) {
+  const PanelLayout& layout = weights_.layout();
+  block_tiles_ = choose_block_tiles(tiles_, points, PanelLayout(part_.taps.inputs(), layout.columns));
+  input_tile_stride_ = round_up(part_.taps.inputs(), layout.lanes);
+  input_point_stride_ = staggered(block_tiles_ * input_tile_stride_);
+
+  const size_t fitting_columns = cache_sizes().l2 / 4 / sizeof(float) / (points.count() * block_tiles_);
+  panels_per_group_ = std::max<size_t>(1, std::min(fitting_columns, kChannelsPerPass) / layout.width);
+  result_tile_stride_ = std::min(layout.padded_columns(), (panels_per_group_ + 1) * layout.width);
+  if (layout.padded_columns() <= layout.panels * layout.width) {
+    result_tile_stride_ = std::min(result_tile_stride_, panels_per_group_ * layout.width);
+  }
+  result_point_stride_ = staggered(block_tiles_ * result_tile_stride_);
+  if (!weights_.is_small() && tiles_ <= 8 * block_tiles_) {
+    packing_floats_ = round_up(layout.depth * (layout.width + layout.lanes), kLineFloats);
+  }
+}
+
+size_t WinogradConv::worker_floats() const {
+  return y_.points * x_.points * (input_point_stride_ + result_point_stride_) + packing_floats_;
+}
+
+size_t WinogradConv::scratch_floats(size_t workers) const {
+  return std::max(workers * worker_floats(), fallback_.scratch_floats(workers));
+}
+
+template <class Visit>
+void WinogradConv::for_each_tile(Interval tiles, Visit visit) const {
+  const size_t line = tiles.begin / x_.tiles.size();
+  size_t image = line / y_.tiles.size();
+  size_t y = line % y_.tiles.size();
+  size_t x = tiles.begin % x_.tiles.size();
+  for (size_t index = 0; index < tiles.size(); ++index) {
+    visit(index, image, y_.tiles[y], x_.tiles[x]);
+    if (++x < x_.tiles.size()) continue;
+    x = 0;
+    if (++y < y_.tiles.size()) continue;
+    y = 0;
+    ++image;
+  }
+}
+
+void WinogradConv::transform_inputs(const Pixels& input, Interval tiles, float* points) const {
+  const Window& window = part_.window;
+  const size_t channels = part_.taps.inputs();
+  const size_t down = window.y.dilation * window.x.input * input.stride;
+  const size_t across = window.x.dilation * input.stride;
+  alignas(kCacheLine) float between[kMostTilePoints * kChannelsPerPass];
+  for_each_tile(tiles, [&](size_t index, size_t image, const TiledAxis::Tile& y, const TiledAxis::Tile& x) {
+    const size_t pixel = (image * window.y.input + y.first_input) * window.x.input + x.first_input;
+    const float* from = input.at(pixel, part_.input_channel);
+    float* to = points + index * input_tile_stride_;
+    if (y_.points == 1 || x_.points == 1) {
+      const bool vertical = x_.points == 1;
+      const bool any = y.present.size() != 0 && x.present.size() != 0;
+      const Interval present = any ? (vertical ? y : x).present : Interval{};
+      (vertical ? y_ : x_)
+          .transforms.input({{from, vertical ? down : across}, {to, input_point_stride_}, 1, channels, present});
+      return;
+    }
+    for (size_t channel = 0; channel < channels; channel += kChannelsPerPass) {
+      const size_t count = std::min(kChannelsPerPass, channels - channel);
+      const size_t column = round_up(count, kLineFloats);
+      const size_t row = column * x_.points;
+      y_.transforms.input({{from + channel, down, across}, {between, row, column}, x.present.size(), count, y.present});
+      x_.transforms.input({{between, column, row},
+                           {to + channel, input_point_stride_, x_.points * input_point_stride_},
+                           y_.points,
+                           std::min(kChannelsPerPass, input_tile_stride_ - channel),
+                           x.present});
+    }
+  });
+}
+
+bool WinogradConv::transform_outputs(const Task& task, Interval tiles, Interval columns) const {
+  const Destination& to = task.destination;
+  const size_t down = part_.window.y.dilation * part_.row_step;
+  const size_t across = part_.window.x.dilation * part_.column_step;
+  // The last pass runs across, unless the transform is only vertical.
+  const bool vertical = x_.points == 1;
+  const TiledAxis& last = vertical ? y_ : x_;
+  const size_t step = vertical ? down : across;
+  alignas(kCacheLine) float between[kMostTilePoints * (kChannelsPerPass + kLineFloats)];
+  const size_t first_channel = part_.output_channel + columns.begin;
+  winograd::OutputPass pass = {.to = {nullptr, step * to.stride, down * to.stride},
+                               .channels = columns.size(),
+                               .outputs = last.outputs,
+                               .bias = part_.filter->bias(first_channel),
+                               .addend = {nullptr, step * to.addend.stride, down * to.addend.stride},
+                               .min = to.min,
+                               .max = to.max};
+  bool finite = true;
+  for_each_tile(tiles, [&](size_t index, size_t image, const TiledAxis::Tile& y, const TiledAxis::Tile& x) {
+    pass.from = {task.results + index * result_tile_stride_, result_point_stride_};
+    if (y_.points > 1 && x_.points > 1) {
+      const size_t row = x_.points * result_tile_stride_;
+      y_.transforms.first_output({.from = {pass.from.data, x_.points * result_point_stride_, result_point_stride_},
+                                  .to = {between, row, result_tile_stride_},
+                                  .lines = x_.points,
+                                  .channels = columns.size(),
+                                  .outputs = y_.outputs,
+                                  .kept = y.kept});
+      pass.from = {between, result_tile_stride_, row};
+      pass.lines = y.kept;
+    }
+    const size_t pixel = part_.output_pixel(image, y.first_output, x.first_output);
+    pass.to.data = to.at(pixel, first_channel);
+    pass.kept = vertical ? y.kept : x.kept;
+    if (to.addend.data != nullptr) pass.addend.data = to.addend.at(pixel, first_channel);
+    finite &= last.transforms.last_output(pass);
+    for (size_t line = 0; line < pass.lines && to.has_later_steps(); ++line) {
+      to.finish({pixel + line * down, step, pass.kept, {first_channel, first_channel + columns.size()}});
+    }
+  });
+  return finite;
+}
+
+bool WinogradConv::multiply_block(const Task& task, Interval tiles, Interval panels) const {
+  const PanelLayout& layout = weights_.layout();
+  Product product = {.rows = tiles.size(),
+                     .a = task.points,
+                     .a_stride = input_tile_stride_,
+                     .c_stride = result_tile_stride_,
+                     .batches = y_.points * x_.points,
+                     .a_batch_stride = input_point_stride_,
+                     .c_batch_stride = result_point_stride_,
+                     .split_lone_row = false,
+                     .prefetch = true};
+  bool finite = true;
+  for (size_t first = panels.begin; first < panels.end; first += panels_per_group_) {
+    const Interval group = {first, std::min(first + panels_per_group_, panels.end)};
+    for (size_t panel = group.begin; panel < group.end; ++panel) {
+      const Interval one = {panel, panel + 1};
+      Panels weights = task.packing == nullptr ? weights_.stored().slice(one) : weights_.pack(one, task.packing);
+      weights.layout.columns = weights.layout.padded_columns();
+      product.c = task.results + (panel - first) * layout.width;
+      multiply(product, weights);
+    }
+    finite &= transform_outputs(task, tiles, layout.span(group));
+  }
+  return finite;
+}
+
+void WinogradConv::run(const LayerRun& run) const {
+  const PanelLayout& layout = weights_.layout();
+  const bool stored = weights_.begin_run(packing_floats_ != 0);
+  const Destination destination(layout.isa, run.output, run.output_stride, *part_.epilogue, run.operands,
+                                Destination::InRegisters::AddAndClamp);
+  const size_t points = y_.points * x_.points;
+  const auto points_of = [&](int worker) { return run.scratch + worker * worker_floats(); };
+  const auto task_of = [&](int worker, const float* inputs) {
+    float* results = points_of(worker) + points * input_point_stride_;
+    return Task{destination, inputs, results, stored ? nullptr : results + points * result_point_stride_};
+  };
+  std::atomic<bool> finite = true;
+
+  const size_t workers = run.workers();
+  size_t blocks = divide_up(tiles_, block_tiles_);
+  const bool weights_fit_l2 = layout.size() * sizeof(float) <= cache_sizes().l2;
+  if (workers == 1 || weights_fit_l2 || blocks >= 2 * workers || layout.panels < workers) {
+    const size_t busy = std::min(workers, task_count(cycles_, divide_up(tiles_, layout.tile_rows), workers));
+    blocks = round_up(blocks, busy);
+    const size_t tasks = busy == 1 ? 1 : blocks;
+    run.for_each(tasks, [&](size_t task, int worker) {
+      const Interval mine = part_of(blocks, task, tasks);
+      for (size_t block = mine.begin; block < mine.end; ++block) {
+        const Interval tiles = part_of(tiles_, block, blocks, layout.tile_rows);
+        if (tiles.size() == 0) continue;
+        transform_inputs(run.input, tiles, points_of(worker));
+        if (!multiply_block(task_of(worker, points_of(worker)), tiles, {0, layout.panels})) finite = false;
+      }
+    });
+  } else {
+    // Few tiles and many weights: the workers share each block, and each reads only its part of the weights.
+    for (size_t block = 0; block < blocks; ++block) {
+      const Interval tiles = part_of(tiles_, block, blocks, layout.tile_rows);
+      run.for_each(workers, [&](size_t task, int) {
+        const Interval mine = part_of(tiles.size(), task, workers);
+        transform_inputs(run.input, {tiles.begin + mine.begin, tiles.begin + mine.end},
+                         points_of(0) + mine.begin * input_tile_stride_);
+      });
+      const size_t tasks = task_count(cycles_ / blocks, layout.panels, workers);
+      run.for_each(tasks, [&](size_t task, int worker) {
+        if (!multiply_block(task_of(worker, points_of(0)), tiles, part_of(layout.panels, task, tasks))) finite = false;
+      });
+    }
+  }
+  if (!stored) weights_.done_packing();
+  if (!finite) fallback_.run(run);
+}
+
+}  // namespace tract::kernels

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/kernels/conv/direct.h"
+#include "core/kernels/conv/winograd_transforms.h"
+
+namespace tract::kernels {
+
+/// A convolution of stride 1 with fewer multiplications. The image is cut into tiles, each tile is transformed into
+/// points, each point has a matrix product of its own, and the results are transformed back.
+///
+/// The transforms would spread a NaN or an infinity over a tile, so a run that meets one is done again directly.
+class WinogradConv final : public Layer {
+ public:
+  /// Each axis has one point if its kernel has one tap, and otherwise more points than taps. At most 64 in all.
+  WinogradConv(ConvPart part, size_t input_stride, Points points);
+
+  size_t scratch_floats(size_t workers) const override;
+  void run(const LayerRun& run) const override;
+
+  /// The fastest transform that is accurate enough, if it is faster than none.
+  static std::optional<Points> choose(const ConvPart& part);
+
+ private:
+  struct TiledAxis {
+    TiledAxis(const WindowAxis& axis, size_t points, Isa isa);
+
+    struct Tile {
+      size_t first_output;
+      size_t kept;
+      size_t first_input;  ///< that is present
+      Interval present;
+    };
+    size_t points;
+    size_t outputs;
+    winograd::Transforms transforms;
+    std::vector<Tile> tiles;
+  };
+  struct Task;
+
+  template <class Visit>
+  void for_each_tile(Interval tiles, Visit visit) const;
+  void transform_inputs(const Pixels& input, Interval tiles, float* points) const;
+  bool multiply_block(const Task& task, Interval tiles, Interval panels) const;
+  bool transform_outputs(const Task& task, Interval tiles, Interval columns) const;
+  size_t worker_floats() const;
+
+  ConvPart part_;
+  PackedTaps& weights_;
+  DirectConv fallback_;
+  TiledAxis y_;
+  TiledAxis x_;
+  size_t tiles_;
+  size_t cycles_;
+
+  // A block of tiles is held as [point][tile][channel], both before and after the products.
+  size_t block_tiles_;
+  size_t input_tile_stride_;
+  size_t input_point_stride_;
+  size_t panels_per_group_;
+  size_t result_tile_stride_;
+  size_t result_point_stride_;
+  size_t packing_floats_ = 0;
+};
+
+}  // namespace tract::kernels

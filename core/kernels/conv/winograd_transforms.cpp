@@ -1,0 +1,257 @@
+#include "core/kernels/conv/winograd_transforms.h"
+
+#include <cstring>
+
+#include "core/kernels/conv/winograd_points.h"
+#include "core/kernels/dispatch.h"
+
+#define HWY_TARGET_INCLUDE "core/kernels/conv/winograd_transforms.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "core/kernels/math-inl.h"
+#include "core/kernels/registers-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tract::kernels::HWY_NAMESPACE {
+namespace {
+
+using namespace lanes;
+using namespace winograd;
+
+/// x * factor + y, for a factor that is known when compiling.
+HWY_INLINE Vector scaled_add(Vector x, float factor, Vector y) {
+  return factor == 1 ? hn::Add(x, y) : hn::MulAdd(x, splat(factor), y);
+}
+
+/// The sum of every second input from `first` on, weighted by a monic polynomial of that degree.
+template <size_t Degree>
+HWY_INLINE Vector weigh(const Vector* first, const float* polynomial) {
+  Vector total = first[2 * Degree];
+  TRACT_UNROLL for (size_t i = Degree; i > 0; --i) total = scaled_add(first[2 * i - 2], polynomial[i - 1], total);
+  return total;
+}
+
+template <size_t N>
+HWY_INLINE void store_points(const Vector (&inputs)[N], float* to, size_t stride) {
+  constexpr size_t kPairs = N / 2 - 1;
+  constexpr const Coefficients<N>& k = kCoefficients<N>;
+  store(weigh<kPairs>(inputs, k.vanishing[kPairs]), to);
+  TRACT_UNROLL for (size_t pair = 0; pair < kPairs; ++pair) {
+    const Vector even = weigh<kPairs - 1>(inputs + 2, k.vanishing[pair]);
+    const Vector odd = weigh<kPairs - 1>(inputs + 1, k.vanishing[pair]);
+    const float p = k.power[pair][1];
+    store(scaled_add(odd, p, even), to += stride);
+    store(p == 1 ? hn::Sub(even, odd) : hn::NegMulAdd(odd, splat(p), even), to += stride);
+  }
+  store(weigh<kPairs>(inputs + 1, k.vanishing[kPairs]), to + stride);
+}
+
+template <size_t N>
+void input_pass(const InputPass& pass) {
+  const size_t from_stride = pass.from.stride;
+  const size_t to_stride = pass.to.stride;
+  const size_t channels = pass.channels;
+  const size_t plain_channels = pass.present.size() == N ? channels / kLanes * kLanes : 0;
+  const uint32_t present = (1U << pass.present.end) - (1U << pass.present.begin);
+  const float* from = pass.from.data;
+  float* to = pass.to.data;
+  for (size_t line = pass.lines; line > 0; --line, from += pass.from.line_stride, to += pass.to.line_stride) {
+    Vector inputs[N];
+    size_t channel = 0;
+    for (; channel < plain_channels; channel += kLanes) {
+      const float* input = from + channel;
+      TRACT_UNROLL for (size_t i = 0; i < N; ++i, input += from_stride) inputs[i] = load(input);
+      store_points(inputs, to + channel, to_stride);
+    }
+    for (; channel < channels; channel += kLanes) {
+      const size_t count = std::min(kLanes, channels - channel);
+      const float* input = from + channel;
+      TRACT_UNROLL for (size_t i = 0; i < N; ++i) {
+        inputs[i] = splat(0);
+        if (HWY_UNLIKELY((present >> i & 1) == 0)) continue;
+        inputs[i] = load_first(input, count);
+        input += from_stride;
+      }
+      store_points(inputs, to + channel, to_stride);
+    }
+  }
+}
+
+/// The points of a line, folded so that each output needs one multiply-add for a pair.
+template <size_t N>
+struct FoldedPoints {
+  static constexpr size_t kPairs = N / 2 - 1;
+
+  HWY_INLINE FoldedPoints(const float* from, size_t stride) : at_zero(load(from)) {
+    TRACT_UNROLL for (size_t pair = 0; pair < kPairs; ++pair) {
+      const Vector plus = load(from += stride);
+      const Vector minus = load(from += stride);
+      folded[0][pair] = hn::Add(plus, minus);
+      folded[1][pair] = hn::Sub(plus, minus);
+    }
+    at_infinity = load(from + stride);
+  }
+
+  HWY_INLINE Vector output(size_t index, Vector start, size_t outputs) const {
+    Vector total = index == 0 ? hn::Add(start, at_zero) : start;
+    TRACT_UNROLL for (size_t pair = 0; pair < kPairs; ++pair) {
+      total = scaled_add(folded[index % 2][pair], kCoefficients<N>.power[pair][index], total);
+    }
+    return index + 1 == outputs ? hn::Add(total, at_infinity) : total;
+  }
+
+  Vector at_zero;
+  Vector folded[2][kPairs];
+  Vector at_infinity;
+};
+
+template <size_t N>
+void first_output_pass(const OutputPass& given) {
+  const OutputPass pass = given;
+  for (size_t line = 0; line < pass.lines; ++line) {
+    for (size_t channel = 0; channel < pass.channels; channel += kLanes) {
+      const FoldedPoints<N> points(pass.from.data + line * pass.from.line_stride + channel, pass.from.stride);
+      float* to = pass.to.data + line * pass.to.line_stride + channel;
+      TRACT_UNROLL for (size_t i = 0; i < N - 1; ++i, to += pass.to.stride) {
+        // Adding -0 changes nothing, so the compiler drops it.
+        store(points.output(i, splat(-0.0F), pass.outputs), to);
+        if (i + 1 == pass.kept) break;
+      }
+    }
+  }
+}
+
+/// Gives all-zero bits unless an output is not finite. The plain form has whole vectors and no addend.
+template <size_t N, bool kPlain>
+HWY_INLINE Vector finish_outputs(const OutputPass& pass, size_t line, size_t channel) {
+  const size_t count = std::min(kLanes, pass.channels - channel);
+  const FoldedPoints<N> points(pass.from.data + line * pass.from.line_stride + channel, pass.from.stride);
+  Vector bias = splat(0);
+  if (pass.bias != nullptr) bias = kPlain ? load(pass.bias + channel) : load_first(pass.bias + channel, count);
+  float* to = pass.to.data + line * pass.to.line_stride + channel;
+  Vector total = splat(-0.0F);
+  TRACT_UNROLL for (size_t i = 0; i < N - 1; ++i, to += pass.to.stride) {
+    Vector value = points.output(i, bias, pass.outputs);
+    total = hn::Add(total, value);
+    if (!kPlain && pass.addend.data != nullptr) {
+      const float* addend = pass.addend.data + line * pass.addend.line_stride + i * pass.addend.stride;
+      value = hn::Add(value, load_first(addend + channel, count));
+    }
+    store_first(math::clamp(value, splat(pass.min), splat(pass.max)), to, kPlain ? kLanes : count);
+    if (i + 1 == pass.kept) break;
+  }
+  return hn::Sub(total, total);
+}
+
+template <size_t N>
+bool last_output_pass(const OutputPass& given) {
+  const OutputPass pass = given;
+  const size_t plain_channels = pass.addend.data == nullptr ? pass.channels / kLanes * kLanes : 0;
+  Vector trouble = splat(0);
+  for (size_t line = 0; line < pass.lines; ++line) {
+    size_t channel = 0;
+    for (; channel < plain_channels; channel += kLanes) {
+      trouble = hn::Or(trouble, finish_outputs<N, true>(pass, line, channel));
+    }
+    for (; channel < pass.channels; channel += kLanes) {
+      trouble = hn::Or(trouble, finish_outputs<N, false>(pass, line, channel));
+    }
+  }
+  return hn::AllFalse(Floats(), hn::IsNaN(trouble));
+}
+
+/// Evaluates, at each point, the polynomials whose coefficients are `taps` runs of `floats` floats.
+template <size_t N>
+void tap_pass(const float* from, size_t from_stride, size_t taps, size_t floats, float* to, size_t stride) {
+  constexpr size_t kPairs = N / 2 - 1;
+  constexpr const Coefficients<N>& k = kCoefficients<N>;
+  for (size_t i = 0; i < floats; i += kLanes) {
+    Vector sums[2][kPairs];
+    Vector tap = load(from + i);
+    store(hn::Mul(tap, splat(k.weight[kPairs])), to + i);
+    TRACT_UNROLL for (size_t pair = 0; pair < kPairs; ++pair) {
+      sums[0][pair] = tap;
+      sums[1][pair] = splat(-0.0F);
+    }
+    TRACT_UNROLL for (size_t t = 1; t < N - 1; ++t) {
+      tap = load(from + t * from_stride + i);
+      TRACT_UNROLL for (size_t pair = 0; pair < kPairs; ++pair) {
+        sums[t % 2][pair] = scaled_add(tap, k.power[pair][t], sums[t % 2][pair]);
+      }
+      if (t + 1 == taps) break;
+    }
+    float* point = to + i;
+    TRACT_UNROLL for (size_t pair = 0; pair < kPairs; ++pair) {
+      store(hn::Mul(hn::Add(sums[0][pair], sums[1][pair]), splat(k.weight[pair])), point += stride);
+      store(hn::Mul(hn::Sub(sums[0][pair], sums[1][pair]), splat(k.weight[pair])), point += stride);
+    }
+    store(tap, point + stride);
+  }
+}
+
+auto tap_pass_for(size_t points) {
+  static constexpr std::array kPasses = {tap_pass<4>, tap_pass<6>, tap_pass<8>, tap_pass<10>, tap_pass<12>};
+  return kPasses[points / 2 - 2];
+}
+
+template <size_t N>
+constexpr Transforms kTransforms = {input_pass<N>, first_output_pass<N>, last_output_pass<N>};
+
+}  // namespace
+
+Transforms winograd_transforms(size_t points) {
+  static constexpr std::array kAll = {kTransforms<4>, kTransforms<6>, kTransforms<8>, kTransforms<10>, kTransforms<12>};
+  return kAll[points / 2 - 2];
+}
+
+void winograd_taps(const Taps& taps, const float* scale, Points points, const PanelLayout& layout, float* to) {
+  // A few inputs at a time: their taps are packed, then transformed down and then across.
+  constexpr size_t kRun = 256;
+  constexpr size_t kMostTaps = 64;
+  HWY_ALIGN float packed[kMostTaps * kRun];
+  HWY_ALIGN float half_done[kMostTaps * kRun];
+  const size_t inputs = taps.inputs();
+  for (size_t panel = 0; panel < layout.panels; ++panel) {
+    const Interval columns = layout.panel(panel);
+    PanelLayout few = layout.slice({panel, panel + 1});
+    const size_t width = few.padded_columns();
+    const size_t point_stride = inputs * width;
+    for (size_t input = 0; input < inputs; input += few.depth) {
+      few.depth = std::min(kRun / width, inputs - input);
+      for (size_t tap = 0; tap < taps.height * taps.width; ++tap) {
+        const Matrix all = taps.at(tap / taps.width, tap % taps.width);
+        const Matrix part = {all.at(input, columns.begin), few.depth, few.columns, all.row_stride, all.column_stride};
+        pack(part, few, packed + tap * kRun, scale == nullptr ? nullptr : scale + columns.begin);
+      }
+      float* result = to + columns.begin * layout.depth + input * width;
+      if (points.y == 1 || points.x == 1) {
+        tap_pass_for(points.count())(packed, kRun, taps.height * taps.width, few.size(), result, point_stride);
+        continue;
+      }
+      const size_t line = taps.width * kRun;
+      for (size_t x = 0; x < line; x += kRun) {
+        tap_pass_for(points.y)(packed + x, line, taps.height, few.size(), half_done + x, line);
+      }
+      for (size_t y = 0; y < points.y; ++y) {
+        tap_pass_for(points.x)(half_done + y * line, kRun, taps.width, few.size(), result + y * points.x * point_stride,
+                               point_stride);
+      }
+    }
+  }
+}
+
+}  // namespace tract::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tract::kernels::winograd {
+
+Transforms transforms_for(size_t points, Isa isa) { return TRACT_DISPATCH_TO(isa, winograd_transforms)(points); }
+
+void transform_taps(const Taps& taps, const float* scale, Points points, const PanelLayout& layout, float* to) {
+  TRACT_DISPATCH_TO(layout.isa, winograd_taps)(taps, scale, points, layout, to);
+}
+
+}  // namespace tract::kernels::winograd
+#endif

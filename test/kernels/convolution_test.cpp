@@ -1,0 +1,169 @@
+#include "core/kernels/conv/pool.h"
+#include "core/kernels/conv/winograd.h"
+#include "test/kernels/each_isa.h"
+#include "test/kernels/layers.h"
+
+namespace tract::kernels::samples {
+namespace {
+
+WindowAxis draw_any_axis(Dice& dice, size_t most_outputs) {
+  const size_t kernel = dice.between(1, 4);
+  const size_t stride = dice.chance(2) ? 1 : dice.between(2, 3);
+  return draw_axis(dice, kernel, stride, dice.chance(3) ? dice.between(2, 3) : 1, most_outputs);
+}
+
+Window draw_window(Dice& dice) { return {dice.chance(3) ? 2U : 1U, draw_any_axis(dice, 5), draw_any_axis(dice, 9)}; }
+
+Convolution draw_convolution(Dice& dice, const Window& window, size_t groups, size_t inputs, size_t outputs,
+                             bool outputs_first = false) {
+  return {draw_filter(dice, window.y.kernel, window.x.kernel, inputs, groups * outputs, outputs_first),
+          draw_epilogue(dice, groups * outputs), window, groups, groups * inputs + dice.between(0, 1)};
+}
+
+void check(const Layer& layer, const Convolution& conv, Dice& dice, bool plant, double tolerance = 2e-5,
+           bool transposed = false) {
+  std::vector<float> input = dice.floats(conv.window.input_pixels() * conv.input_stride);
+  if (plant) dice.plant(input);
+  require_layer_gives(layer, {.input = {input.data(), conv.input_stride}}, plain_convolution(conv, input, transposed),
+                      conv.filter->taps().outputs(), conv.epilogue, dice, tolerance);
+}
+
+/// Runs `test(dice)` for each seed on each instruction set.
+template <class Test>
+void for_each_seed(unsigned seeds, Test test) {
+  for_each_isa([&] {
+    for (unsigned seed = 0; seed < seeds; ++seed) {
+      CAPTURE(seed);
+      Dice dice(seed);
+      test(dice);
+    }
+  });
+}
+
+ConvPart part_of(const Convolution& conv) {
+  return {.filter = conv.filter,
+          .epilogue = std::make_shared<Epilogue>(conv.epilogue),
+          .taps = conv.filter->taps(),
+          .window = conv.window,
+          .image_step = conv.window.y.output * conv.window.x.output,
+          .row_step = conv.window.x.output};
+}
+
+}  // namespace
+
+TEST_CASE("convolutions of any window and grouping equal the plain sum") {
+  for_each_seed(150, [](Dice& dice) {
+    const size_t groups = dice.chance(4) ? 3 : 1;
+    const Convolution conv =
+        draw_convolution(dice, draw_window(dice), groups, dice.between(1, 9), dice.between(1, 70 / groups));
+    check(*prepare_convolution(conv), conv, dice, true);
+  });
+}
+
+TEST_CASE("transposed convolutions equal the plain sum") {
+  for_each_seed(100, [](Dice& dice) {
+    Window window = draw_window(dice);
+    std::swap(window.y.input, window.y.output);
+    std::swap(window.x.input, window.x.output);
+    const Convolution conv = draw_convolution(dice, window, 1, dice.between(1, 12), dice.between(1, 20), true);
+    check(*prepare_transposed_convolution(conv), conv, dice, true, 2e-5, true);
+  });
+}
+
+TEST_CASE("depthwise convolutions equal the plain sum") {
+  for_each_seed(200, [](Dice& dice) {
+    Window window = draw_window(dice);
+    if (!dice.chance(4)) {
+      const size_t kernel = 3 + 2 * dice.between(0, 2);
+      const size_t stride = dice.between(1, 2);
+      window.x = draw_axis(dice, kernel, stride, dice.chance(4) ? 2 : 1, 22);
+    }
+    const Convolution conv = draw_convolution(dice, window, dice.between(2, 36), 1, dice.chance(5) ? 2 : 1);
+    check(*prepare_convolution(conv), conv, dice, true);
+  });
+}
+
+TEST_CASE("every Winograd transform equals the plain sum, with and without NaNs and infinities") {
+  for_each_seed(120, [](Dice& dice) {
+    const bool flat = dice.chance(2);
+    Points points = {flat ? 1 : 2 * static_cast<size_t>(dice.between(2, 4)),
+                     2 * static_cast<size_t>(dice.between(2, flat ? 6 : 4))};
+    if (dice.chance(2)) std::swap(points.y, points.x);
+    const auto axis = [&](size_t count) {
+      const size_t kernel = count == 1 ? 1 : dice.between(2, count - 1);
+      return draw_axis(dice, kernel, 1, dice.chance(4) ? 2 : 1, 13);
+    };
+    const Window window = {dice.chance(3) ? 2U : 1U, axis(points.y), axis(points.x)};
+    const bool deep = dice.chance(4);
+    const Convolution conv =
+        draw_convolution(dice, window, 1, dice.between(1, deep ? 80 : 5), dice.between(1, deep ? 5 : 80));
+    CAPTURE(points.y, points.x);
+    check(WinogradConv(part_of(conv), conv.input_stride, points), conv, dice, dice.chance(4), 1e-4);
+  });
+}
+
+TEST_CASE("large weights give the same bits while a first run packs them as once they are stored") {
+  for_each_seed(2, [](Dice& dice) {
+    const WindowAxis axis = {.input = 5, .output = 5, .kernel = 3, .pad = 1};
+    const Convolution conv = draw_convolution(dice, {1, axis, axis}, 1, 70, 200);
+    check(DirectConv(part_of(conv), conv.input_stride), conv, dice, true);
+    check(WinogradConv(part_of(conv), conv.input_stride, {8, 8}), conv, dice, false, 1e-4);
+  });
+}
+
+TEST_CASE("Winograd is chosen for a wide 3x3 layer, and not for a strided or tiny one") {
+  Dice dice(0);
+  const auto chosen = [&](size_t side, size_t stride, size_t channels) {
+    const WindowAxis axis = {.input = side * stride, .output = side, .kernel = 3, .stride = stride, .pad = 1};
+    return WinogradConv::choose(part_of(draw_convolution(dice, {1, axis, axis}, 1, channels, channels))).has_value();
+  };
+  CHECK(chosen(40, 1, 64));
+  CHECK_FALSE(chosen(40, 2, 64));
+  CHECK_FALSE(chosen(40, 1, 1));
+  CHECK_FALSE(chosen(1, 1, 64));
+}
+
+TEST_CASE("a pointwise convolution scales its input by image and channel") {
+  for_each_seed(20, [](Dice& dice) {
+    const size_t side = dice.between(1, 12);
+    const size_t inputs = dice.between(1, 40);
+    const Convolution conv = draw_convolution(dice, {3, {side, side}, {side, side}}, 1, inputs, dice.between(1, 40));
+    std::vector<float> input = dice.floats(conv.window.input_pixels() * conv.input_stride);
+    dice.plant(input);
+    const std::vector<float> factors = dice.floats(3 * inputs);
+    std::vector<float> scaled = input;
+    for (size_t pixel = 0; pixel < conv.window.input_pixels(); ++pixel) {
+      for (size_t i = 0; i < inputs; ++i)
+        scaled[pixel * conv.input_stride + i] *= factors[pixel / side / side * inputs + i];
+    }
+    require_layer_gives(*prepare_convolution(conv),
+                        {.input = {input.data(), conv.input_stride}, .input_scale = factors.data()},
+                        plain_convolution(conv, scaled), conv.filter->taps().outputs(), conv.epilogue, dice);
+  });
+}
+
+TEST_CASE("pools equal the plain maximum and average") {
+  for_each_seed(100, [](Dice& dice) {
+    const Window window = draw_window(dice);
+    const size_t channels = dice.between(1, 120);
+    const bool is_max = dice.chance(2);
+    std::vector<float> input = dice.floats(window.input_pixels() * channels);
+    dice.plant(input);
+    std::vector<float> want(window.output_pixels() * channels, is_max ? -kInf : 0);
+    std::vector<float> counts(window.output_pixels());
+    for_each_tap(window, false, [&](size_t to, size_t from, size_t, size_t) {
+      ++counts[to];
+      for (size_t c = 0; c < channels; ++c) {
+        const float value = input[from * channels + c];
+        float& result = want[to * channels + c];
+        result = is_max && !std::isnan(value) ? std::max(result, value) : result + value;
+      }
+    });
+    for (size_t i = 0; i < want.size() && !is_max; ++i) want[i] /= counts[i / channels];
+    const Epilogue epilogue = draw_epilogue(dice, channels);
+    require_layer_gives(Pool(is_max ? Pool::Kind::Max : Pool::Kind::Average, window, channels, epilogue),
+                        {.input = {input.data(), channels}}, want, channels, epilogue, dice);
+  });
+}
+
+}  // namespace tract::kernels::samples
