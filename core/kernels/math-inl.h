@@ -136,12 +136,23 @@ HWY_INLINE V log1p(V x) {
   return hn::Add(log(sum), hn::IfThenZeroElse(hn::IsNaN(lost), lost));
 }
 
+/// tanh(x) = x * tanh_dividend(x²) / tanh_divisor(x²), for |x| <= kTanhLimit, past which it rounds to 1.
+inline constexpr float kTanhLimit = 8.3F;
+
+template <class V>
+HWY_INLINE V tanh_dividend(V z) {
+  return polynomial(z, 0.999999802F, 0.128990774F, 0.00292249316F, 1.11211699e-05F);
+}
+
+template <class V>
+HWY_INLINE V tanh_divisor(V z) {
+  return polynomial(z, 1.0F, 0.462322541F, 0.0236987565F, 0.000234641692F, 2.36133421e-07F);
+}
+
 template <class V>
 HWY_INLINE V tanh(V x) {
-  const V z = hn::Min(hn::Mul(x, x), like(x, 68.89F));
-  const V p = polynomial(z, 0.999999802F, 0.128990774F, 0.00292249316F, 1.11211699e-05F);
-  const V q = polynomial(z, 1.0F, 0.462322541F, 0.0236987565F, 0.000234641692F, 2.36133421e-07F);
-  return clamp(hn::Div(hn::Mul(x, p), q), like(x, -1.0F), like(x, 1.0F));
+  const V z = hn::Min(hn::Mul(x, x), like(x, kTanhLimit * kTanhLimit));
+  return clamp(hn::Div(hn::Mul(x, tanh_dividend(z)), tanh_divisor(z)), like(x, -1.0F), like(x, 1.0F));
 }
 
 /// 1 + exp(-x), by which sigmoid and swish divide.
@@ -156,6 +167,14 @@ HWY_INLINE V sigmoid_divisor(V x) {
 template <class V>
 HWY_INLINE V sigmoid(V x) {
   return hn::Div(like(x, 1.0F), sigmoid_divisor(x));
+}
+
+/// tanh(signal) * sigmoid(opening), with one division.
+template <class V>
+HWY_INLINE V gate(V signal, V opening) {
+  const V x = clamp(signal, like(signal, -kTanhLimit), like(signal, kTanhLimit));
+  const V z = hn::Mul(x, x);
+  return hn::Div(hn::Mul(x, tanh_dividend(z)), hn::Mul(tanh_divisor(z), sigmoid_divisor(opening)));
 }
 
 template <class V>

@@ -1,0 +1,24 @@
+#pragma once
+
+// Normalisation of each dense row of a matrix. The result may lie on the input.
+
+#include <cstddef>
+
+namespace tract::kernels {
+
+class Threads;
+
+void softmax(const float* x, float* y, size_t rows, size_t columns, Threads* threads = nullptr);
+void log_softmax(const float* x, float* y, size_t rows, size_t columns, Threads* threads = nullptr);
+
+/// A softmax that leaves the division to the caller: y = exp(x - max), and `inverse_sums` gets a factor per row.
+void unscaled_softmax(const float* x, float* y, size_t rows, size_t columns, float* inverse_sums);
+
+/// Multiplies each row by its factor.
+void scale_rows(float* x, size_t rows, size_t columns, size_t row_stride, const float* factors);
+
+/// (x - mean) / sqrt(variance + epsilon) * scale + offset, where scale and offset hold one value per column.
+void layer_norm(const float* x, float* y, size_t rows, size_t columns, const float* scale, const float* offset,
+                float epsilon, Threads* threads = nullptr);
+
+}  // namespace tract::kernels
