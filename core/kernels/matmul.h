@@ -37,6 +37,8 @@ struct PanelLayout {
   size_t padded_columns() const { return (columns + lanes - 1) & ~(lanes - 1); }
   /// Floats in all the panels.
   size_t size() const { return depth * padded_columns(); }
+  /// At two vector multiply-adds a cycle.
+  size_t cycles_per_row() const { return (depth + 6) * padded_columns() / lanes / 2; }
   /// The columns of one panel. It starts `depth * begin` floats into the packed matrix.
   Interval panel(size_t index) const { return span({index, index + 1}); }
   /// The columns of consecutive panels.

@@ -1,3 +1,4 @@
+#include "core/kernels/conv/bottleneck.h"
 #include "core/kernels/conv/pool.h"
 #include "core/kernels/conv/winograd.h"
 #include "test/kernels/each_isa.h"
@@ -139,6 +140,36 @@ TEST_CASE("a pointwise convolution scales its input by image and channel") {
     require_layer_gives(*prepare_convolution(conv),
                         {.input = {input.data(), conv.input_stride}, .input_scale = factors.data()},
                         plain_convolution(conv, scaled), conv.filter->taps().outputs(), conv.epilogue, dice);
+  });
+}
+
+TEST_CASE("a bottleneck equals its convolutions one after another") {
+  for_each_seed(100, [](Dice& dice) {
+    const Window window = {dice.chance(3) ? 2U : 1U, draw_any_axis(dice, 12),
+                           draw_axis(dice, 3, dice.between(1, 2), 1, 12)};
+    const size_t channels = dice.between(2, 20);
+    const auto pointwise = [&](size_t height, size_t width, size_t inputs, size_t outputs) {
+      return draw_convolution(dice, {window.batch, {height, height}, {width, width}}, 1, inputs, outputs);
+    };
+    std::optional<Convolution> expand = pointwise(window.y.input, window.x.input, 5, channels);
+    Convolution depthwise = draw_convolution(dice, window, channels, 1, 1);
+    std::optional<Convolution> project = pointwise(window.y.output, window.x.output, channels, 6);
+    if (dice.chance(3)) (dice.chance(2) ? expand : project).reset();
+
+    const size_t stride = expand.value_or(depthwise).input_stride;
+    std::vector<float> input = dice.floats(window.input_pixels() * stride);
+    dice.plant(input);
+    std::vector<float> values = input;
+    const auto pass_on = [&](Convolution& from, Convolution& to) {
+      from.epilogue = {{.kind = EpilogueStep::Kind::Clamp, .min = -1, .max = 1}};
+      values = apply_epilogue(from.epilogue, plain_convolution(from, values), channels, {});
+      to.input_stride = channels;
+    };
+    if (expand) pass_on(*expand, depthwise);
+    if (project) pass_on(depthwise, *project);
+    const Convolution last = project.value_or(depthwise);
+    require_layer_gives(Bottleneck(expand, depthwise, project), {.input = {input.data(), stride}},
+                        plain_convolution(last, values), last.filter->taps().outputs(), last.epilogue, dice);
   });
 }
 

@@ -64,7 +64,8 @@ inline std::vector<float> apply_epilogue(const Epilogue& epilogue, std::vector<f
                                          const std::vector<float>& operand) {
   for (const EpilogueStep& step : epilogue) {
     for (size_t i = 0; i < values.size(); ++i) {
-      values[i] = apply_step(step, values[i], step.constants.empty() ? operand[i] : step.constants[i % channels]);
+      const float given = operand.empty() ? 0 : operand[i];
+      values[i] = apply_step(step, values[i], step.constants.empty() ? given : step.constants[i % channels]);
     }
   }
   return values;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/kernels/sparse_rows.h"
 #include "test/kernels/each_isa.h"
 #include "test/kernels/samples.h"
 
@@ -47,6 +48,49 @@ TEST_CASE("the matrix product equals the plain sum") {
       }
       multiply(product, PackedMatrix(matrix, scale.data()).panels());
       samples::require_close(got, want, 1e-5, 5e-5);
+    }
+  });
+}
+
+TEST_CASE("skipping zeros changes no bit of a product") {
+  for_each_isa([] {
+    for (unsigned seed = 0; seed < 60; ++seed) {
+      samples::Dice dice(seed);
+      const size_t rows = dice.between(12, 20);
+      const size_t taps = dice.between(1, 2);
+      const size_t depth = taps * dice.between(32, 150);
+      const size_t columns = dice.between(60, 400);
+      CAPTURE(seed, rows, depth, columns);
+      std::vector<float> a = dice.floats(rows * depth, -4, 2);
+      for (float& value : a) value = std::max(value, 0.0F);
+      dice.plant(a);
+      const std::vector<float> b = dice.floats(depth * columns);
+      const std::vector<float> extra = dice.floats(rows * columns);
+      const PackedMatrix packed({b.data(), depth, columns, columns});
+      const size_t floats = sparse_scratch_floats(packed.panels().layout, taps, rows);
+      if (floats == 0) continue;
+
+      const size_t tap_offsets[] = {depth - depth / taps, 0};
+      Product product = {.rows = rows,
+                         .a = a.data(),
+                         .a_stride = depth,
+                         .c_stride = columns,
+                         .tap_offsets = tap_offsets,
+                         .taps = taps};
+      product.prefetch = dice.chance(2);
+      if (dice.chance(2)) product.bias = extra.data(), product.min = 0;
+      if (dice.chance(2)) product.addend = extra.data(), product.addend_stride = columns;
+      std::vector<float> want(rows * columns);
+      product.c = want.data();
+      multiply(product, packed.panels());
+
+      std::vector<float> got(rows * columns);
+      std::vector<float> scratch(floats + 1, 7);
+      product.c = got.data();
+      multiply_skipping_zeros(product, packed.panels(), scratch.data());
+      samples::require_close(got, want, 0, 0);
+      CHECK(scratch.back() == 7);
+      CHECK(std::count(scratch.begin(), scratch.end(), 7) < scratch.size());
     }
   });
 }

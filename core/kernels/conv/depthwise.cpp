@@ -43,13 +43,15 @@ Interval Depthwise::lines_under(size_t y) const {
   return {axis.first_input(y) + taps.begin * axis.dilation, axis.first_input(y) + (taps.end - 1) * axis.dilation + 1};
 }
 
-void Depthwise::run_line(size_t y, Pixels input, const Destination& to, size_t pixel) const {
+void Depthwise::run_line(size_t y, Pixels input, const Destination& to, size_t pixel,
+                         std::span<const float> ring) const {
   const Interval taps = window_.y.inside(window_.y.first_input(y), window_.y.kernel);
   convolve_line(isa_, {.x = window_.x,
                        .channels = channels_,
                        .input = input,
                        .line_stride = window_.y.dilation * window_.x.input * input.stride,
                        .lines = taps.size(),
+                       .ring = ring,
                        .weights = weights_.data() + (1 + taps.begin * window_.x.kernel) * channels_,
                        .bias = weights_.data(),
                        .output = to.at(pixel, 0),

@@ -18,7 +18,8 @@ class Depthwise final : public Layer {
   Interval lines_under(size_t y) const;
 
   /// Computes output line `y` into `to`, from `pixel` on. `input` starts at the first of the lines under it.
-  void run_line(size_t y, Pixels input, const Destination& to, size_t pixel) const;
+  /// If the lines are in a `ring`, they go on from its end at its start.
+  void run_line(size_t y, Pixels input, const Destination& to, size_t pixel, std::span<const float> ring = {}) const;
 
   size_t cycles() const;
 

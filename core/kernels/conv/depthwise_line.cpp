@@ -3,7 +3,6 @@
 
 #include "core/kernels/conv/depthwise_line.h"
 
-#include <array>
 #include <cstdint>
 
 #include "core/kernels/dispatch.h"
@@ -42,7 +41,7 @@ void convolve_strip(const DepthwiseLine& line, size_t first, size_t count) {
     TRACT_UNROLL for (size_t i = 0; i < Width; ++i) sums[i] = load(line.bias + channel);
     const float* weight = line.weights + channel;
     const float* input_line = first_input + channel;
-    for (size_t y = line.lines; y > 0; --y, input_line += line.line_stride) {
+    for (size_t y = line.lines; y > 0; --y, input_line = line.below(input_line)) {
       Vector weights[Kernel];
       TRACT_UNROLL for (size_t tap = 0; tap < Kernel; ++tap, weight += channels) weights[tap] = load(weight);
       const float* input = input_line;
@@ -95,10 +94,10 @@ HWY_INLINE void convolve_pixel(const DepthwiseLine& line, size_t pixel, Interval
                                  HWY_ATTR { return Vectors == 1 ? load_first(from, count) : load(from); };
   Vector sums[Vectors];
   TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) sums[v] = load_channels(line.bias + channel + v * kLanes);
-  for (size_t y = 0; y < line.lines; ++y) {
+  const float* input_line = line.input.data + channel;
+  for (size_t y = 0; y < line.lines; ++y, input_line = line.below(input_line)) {
     for (size_t tap = taps.begin; tap < taps.end; ++tap) {
-      const float* input =
-          line.input.at(line.x.first_input(pixel) + tap * line.x.dilation, channel) + y * line.line_stride;
+      const float* input = input_line + (line.x.first_input(pixel) + tap * line.x.dilation) * line.input.stride;
       const float* weight = line.weights + (y * line.x.kernel + tap) * line.channels + channel;
       TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) {
         sums[v] = hn::MulAdd(load_channels(input + v * kLanes), load_channels(weight + v * kLanes), sums[v]);

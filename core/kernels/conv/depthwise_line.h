@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 
 #include "core/kernels/conv/layer.h"
 
@@ -14,6 +15,7 @@ struct DepthwiseLine {
   Pixels input;
   size_t line_stride = 0;
   size_t lines = 0;
+  std::span<const float> ring;  ///< if the lines lie in one
   /// [lines][x.kernel][channels], and [channels].
   const float* weights = nullptr;
   const float* bias = nullptr;
@@ -21,6 +23,12 @@ struct DepthwiseLine {
   size_t output_stride = 0;
   float min = 0;
   float max = 0;
+
+  /// The same place in the next line.
+  const float* below(const float* place) const {
+    place += line_stride;
+    return place >= ring.data() + ring.size() ? place - ring.size() : place;
+  }
 };
 
 void convolve_line(Isa isa, const DepthwiseLine& line);

@@ -5,11 +5,13 @@
 #include <utility>
 
 #include "core/kernels/conv/row_passes.h"
+#include "core/kernels/sparse_rows.h"
 
 namespace tract::kernels {
 namespace {
 
 constexpr size_t kMostBlockRows = 240;
+constexpr size_t kSparseBlockRows = 96;
 
 /// How many rows to take through all the panels at once.
 size_t choose_block_rows(const PanelLayout& layout, size_t floats_per_row) {
@@ -62,6 +64,11 @@ DirectConv::DirectConv(ConvPart part, size_t input_stride, bool store_weights)
   const PanelLayout& layout = weights_.layout();
   const size_t rows = part_.window.output_pixels();
   block_rows_ = choose_block_rows(layout, channels * y.kernel * std::min(x.kernel, x.stride));
+  // Skipping zeros brings weights into L1 for each block, which takes more rows to repay.
+  if (sparse_scratch_floats(layout, tap_offsets_.size(), rows) != 0) {
+    block_rows_ = std::max(block_rows_, kSparseBlockRows);
+    sparse_floats_ = sparse_scratch_floats(layout, tap_offsets_.size(), std::min(rows, block_rows_));
+  }
   prefetch_ = !weights_.is_small();
   first_run_packs_ = !weights_.is_small() && rows <= 16 * block_rows_;
   const size_t panel_floats = std::max<size_t>(layout.depth * layout.width, 1);
@@ -74,9 +81,8 @@ DirectConv::DirectConv(ConvPart part, size_t input_stride, bool store_weights)
 
 size_t DirectConv::cost(const ConvPart& part) {
   const PanelLayout layout(part.taps.height * part.taps.width * part.taps.inputs(), part.taps.outputs());
-  // Two multiply-adds a cycle, unless there are so few rows that the weights' loads take longer.
-  const size_t rows = std::max<size_t>(part.window.output_pixels(), 2);
-  return rows * (layout.depth + 6) * layout.padded_columns() / layout.lanes / 2;
+  // A single row waits for its weights.
+  return std::max<size_t>(part.window.output_pixels(), 2) * layout.cycles_per_row();
 }
 
 size_t DirectConv::scratch_floats(size_t workers) const { return padded_floats_ + workers * worker_floats(); }
@@ -197,7 +203,11 @@ void DirectConv::multiply_rows(const Task& task, Interval rows, const Panels& we
     }
     product.c = to.at(pixel, channel);
     if (to.addend.data != nullptr) product.addend = to.addend.at(pixel, channel);
-    multiply(product, weights);
+    if (sparse_floats_ != 0 && task.weights_are_stored && weights_.stored_all_finite()) {
+      multiply_skipping_zeros(product, weights, task.scratch + packing_floats_ + rows_floats_);
+    } else {
+      multiply(product, weights);
+    }
     to.finish({pixel, step, product.rows, {channel, channel + weights.layout.columns}});
     if (product.row_offsets != nullptr) {
       product.row_offsets += product.rows;

@@ -25,7 +25,7 @@ class DirectConv final : public Layer {
   void run_task(const Task& task, Interval rows, Interval panels) const;
   void multiply_rows(const Task& task, Interval rows, const Panels& weights, size_t channel) const;
   void scale_rows(const Task& task, Interval rows, Product& product) const;
-  size_t worker_floats() const { return packing_floats_ + rows_floats_; }
+  size_t worker_floats() const { return packing_floats_ + rows_floats_ + sparse_floats_; }
 
   ConvPart part_;
   PackedTaps& weights_;
@@ -48,6 +48,7 @@ class DirectConv final : public Layer {
   size_t panels_per_packing_;
   size_t packing_floats_ = 0;
   size_t rows_floats_ = 0;
+  size_t sparse_floats_ = 0;
 };
 
 }  // namespace tract::kernels

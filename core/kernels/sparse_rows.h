@@ -1,0 +1,18 @@
+#pragma once
+
+// The matrix product for rows that are largely zeros, as they are after a ReLU. Each row's other values are listed,
+// and only those are multiplied. With finite weights the result is that of `multiply`, bit for bit.
+
+#include <cstddef>
+
+#include "core/kernels/matmul.h"
+
+namespace tract::kernels {
+
+/// The scratch memory for products of up to `rows` rows, or 0 if skipping zeros can never pay with this layout.
+size_t sparse_scratch_floats(const PanelLayout& layout, size_t taps, size_t rows);
+
+/// Like `multiply`, for one batch and a finite `b`. It looks at a few rows, and skips zeros if they are many.
+void multiply_skipping_zeros(const Product& product, const Panels& b, float* scratch);
+
+}  // namespace tract::kernels
