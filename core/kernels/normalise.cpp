@@ -6,6 +6,7 @@
 #include "core/kernels/dispatch.h"
 #include "core/kernels/sizes.h"
 #include "core/kernels/split_work.h"
+#include "core/kernels/strided_copy.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/kernels/normalise.cpp"
@@ -43,16 +44,19 @@ struct SquaredDistance {
   }
 };
 
-/// Rows shorter than a vector are turned, so that each lane holds one.
+constexpr size_t kShortRow = 3 * kCount;
+
+/// Short rows are turned, so that each lane holds one.
 void softmax_of_short_rows(const float* x, float* y, size_t rows, size_t columns, bool log) {
-  constexpr size_t kRows = 64;
-  HWY_ALIGN float turned[kCount][kRows];
+  constexpr size_t kRows = 112;
+  HWY_ALIGN float turned[kShortRow][kRows];
+  const int64_t along_rows[] = {static_cast<int64_t>(columns), 1};
+  const int64_t along_columns[] = {1, kRows};
   for (size_t first = 0; first < rows; first += kRows, x += kRows * columns, y += kRows * columns) {
     const size_t count = std::min(kRows, rows - first);
-    for (size_t column = 0; column < columns; ++column) {
-      store(splat(0), &turned[column][(count - 1) / kCount * kCount]);
-      for (size_t row = 0; row < count; ++row) turned[column][row] = x[row * columns + column];
-    }
+    const int64_t shape[] = {static_cast<int64_t>(count), static_cast<int64_t>(columns)};
+    for (size_t column = 0; column < columns; ++column) store(splat(0), &turned[column][(count - 1) / kCount * kCount]);
+    strided_copy(turned, x, sizeof(float), shape, along_columns, along_rows);
     for (size_t row = 0; row < count; row += kCount) {
       Vector top = load(&turned[0][row]);
       for (size_t column = 1; column < columns; ++column) top = hn::Max(top, load(&turned[column][row]));
@@ -69,9 +73,7 @@ void softmax_of_short_rows(const float* x, float* y, size_t rows, size_t columns
         store(log ? hn::Sub(v, norm) : hn::Mul(v, norm), &turned[column][row]);
       }
     }
-    for (size_t column = 0; column < columns; ++column) {
-      for (size_t row = 0; row < count; ++row) y[row * columns + column] = turned[column][row];
-    }
+    strided_copy(y, turned, sizeof(float), shape, along_rows, along_columns);
   }
 }
 
@@ -126,7 +128,7 @@ void multiply_rows(float* x, size_t rows, size_t columns, size_t row_stride, con
 }
 
 void softmax_rows(const float* x, float* y, size_t rows, size_t columns, bool log, bool turn) {
-  if (turn && columns < kCount) return softmax_of_short_rows(x, y, rows, columns, log);
+  if (turn && columns < kShortRow) return softmax_of_short_rows(x, y, rows, columns, log);
   const size_t group = group_size(columns);
   float found[kGroup];
   for (size_t first = 0; first < rows; first += group, x += group * columns, y += group * columns) {
@@ -189,7 +191,7 @@ namespace {
 void either_softmax(const float* x, float* y, size_t rows, size_t columns, bool log, Threads* threads) {
   if (columns == 0) return;
   split_work(threads, rows, 10 + 3 * columns / 2, [&](size_t begin, size_t end, int) {
-    TRACT_DISPATCH(softmax_rows)(x + begin * columns, y + begin * columns, end - begin, columns, log, rows >= columns);
+    TRACT_DISPATCH(softmax_rows)(x + begin * columns, y + begin * columns, end - begin, columns, log, rows >= 16);
   });
 }
 

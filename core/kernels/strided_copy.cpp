@@ -116,26 +116,41 @@ void transpose_words(char* dst, const char* src, const Axis& rows, const Axis& c
   }
 }
 
-/// Three dense planes from pixels of three words.
-void split_triples(char* dst, const char* src, const Axis& planes, const Axis& pixels, size_t /*unit*/) {
+/// Dense planes from pixels of two or three words.
+void split_pixels(char* dst, const char* src, const Axis& planes, const Axis& pixels, size_t /*unit*/) {
   const Words d;
-  for (int64_t next = 0; next < pixels.size; next += kWords) {
-    const int64_t at = std::min(next, pixels.size - kWords);
+  const int64_t size = pixels.size;
+  const int64_t stride = planes.dst;
+  const bool triples = pixels.src == 12;
+  for (int64_t next = 0; next < size; next += kWords) {
+    const int64_t at = std::min(next, size - kWords);
     hn::Vec<Words> a, b, c;
-    hn::LoadInterleaved3(d, words(src) + 3 * at, a, b, c);
+    if (triples) {
+      hn::LoadInterleaved3(d, words(src) + 3 * at, a, b, c);
+      hn::StoreU(c, d, words(dst + 2 * stride) + at);
+    } else {
+      hn::LoadInterleaved2(d, words(src) + 2 * at, a, b);
+    }
     hn::StoreU(a, d, words(dst) + at);
-    hn::StoreU(b, d, words(dst + planes.dst) + at);
-    hn::StoreU(c, d, words(dst + 2 * planes.dst) + at);
+    hn::StoreU(b, d, words(dst + stride) + at);
   }
 }
 
 /// The reverse.
-void join_triples(char* dst, const char* src, const Axis& pixels, const Axis& planes, size_t /*unit*/) {
+void join_pixels(char* dst, const char* src, const Axis& pixels, const Axis& planes, size_t /*unit*/) {
   const Words d;
-  for (int64_t next = 0; next < pixels.size; next += kWords) {
-    const int64_t at = std::min(next, pixels.size - kWords);
-    hn::StoreInterleaved3(hn::LoadU(d, words(src) + at), hn::LoadU(d, words(src + planes.src) + at),
-                          hn::LoadU(d, words(src + 2 * planes.src) + at), d, words(dst) + 3 * at);
+  const int64_t size = pixels.size;
+  const int64_t stride = planes.src;
+  const bool triples = planes.size == 3;
+  for (int64_t next = 0; next < size; next += kWords) {
+    const int64_t at = std::min(next, size - kWords);
+    const auto a = hn::LoadU(d, words(src) + at);
+    const auto b = hn::LoadU(d, words(src + stride) + at);
+    if (triples) {
+      hn::StoreInterleaved3(a, b, hn::LoadU(d, words(src + 2 * stride) + at), d, words(dst) + 3 * at);
+    } else {
+      hn::StoreInterleaved2(a, b, d, words(dst) + 2 * at);
+    }
   }
 }
 
@@ -184,8 +199,8 @@ StridedCopy::PlaneCopy choose_plane_copy(const Axis& rows, const Axis& columns, 
     if (rows.src == 4 && columns.src != 0) {
       if (rows.size >= 4 && columns.size >= kWords) return transpose_words<Words>;
       if (rows.size >= 4 && columns.size >= 4) return transpose_words<hn::CappedTag<float, 4>>;
-      if (rows.size == 3 && columns.src == 12 && columns.size >= kWords) return split_triples;
-      if (columns.size == 3 && rows.dst == 12 && rows.size >= kWords) return join_triples;
+      if (rows.size > 1 && columns.src == 4 * rows.size && columns.size >= kWords) return split_pixels;
+      if (columns.size > 1 && rows.dst == 4 * columns.size && rows.size >= kWords) return join_pixels;
     }
   }
   const bool crosses = rows.size > 1 && rows.src != 0 && std::abs(rows.src) < std::abs(columns.src);

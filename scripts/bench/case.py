@@ -1,0 +1,35 @@
+"""A benchmark case: a folder with case.json, a frozen graph, inputs.npz and TensorFlow's answers in expected.npz."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+
+class Case:
+    def __init__(self, folder: Path) -> None:
+        described = json.loads((folder / "case.json").read_text())
+        self.folder = folder
+        self.name = folder.resolve().name
+        self.model: Path = folder / described["model"]
+        self.rtol: float = described["rtol"]
+        self.atol: float = described["atol"]
+
+    def arrays(self, which: str) -> dict[str, np.ndarray]:
+        """The "inputs" or the "expected" outputs, by tensor name."""
+        return dict(np.load(self.folder / f"{which}.npz"))
+
+    def is_frozen(self) -> bool:
+        return self.model.suffix in (".pb", ".pbtxt") and self.model.stem != "saved_model"
+
+    def admits(self, outputs: Sequence[np.ndarray]) -> bool:
+        return all(
+            got.size == want.size and np.allclose(got.ravel(), want.ravel(), self.rtol, self.atol, equal_nan=True)
+            for got, want in zip(outputs, self.arrays("expected").values(), strict=True)
+        )
+
+
+def end_names(kind: str, count: int) -> list[str]:
+    """What the converted models call their inputs or outputs, in the order of the case's arrays."""
+    return [f"race_{kind}_{number}:0" for number in range(count)]

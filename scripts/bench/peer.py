@@ -1,0 +1,209 @@
+"""Times one peer on one case in f32, and prints JSON. Usage: peer.py PEER CASE CONVERTED_DIR THREADS SECONDS
+
+Only the inference call is timed, with the inputs already bound where the peer allows it. first_ms runs from opening
+the model to the first result, and leaves out importing the peer. added_mib is the memory that the model then adds.
+"""
+
+import ctypes
+import functools
+import importlib
+import importlib.metadata
+import json
+import resource
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from case import Case, end_names
+
+
+@dataclass(frozen=True)
+class Job:
+    folder: Path
+    inputs: dict[str, np.ndarray]
+    outputs: dict[str, np.ndarray]  # as expected, for their types
+    threads: int
+
+
+# The call to time, and one that gives the outputs.
+Runner = tuple[Callable[[], object], Callable[[], list[np.ndarray]]]
+
+
+def graph_function(graph: Any, inputs: list[str], outputs: list[str]) -> Any:
+    import tensorflow as tf
+
+    return tf.compat.v1.wrap_function(lambda: tf.import_graph_def(graph, name=""), []).prune(inputs, outputs)
+
+
+def tensorflow(job: Job) -> Runner:
+    import tensorflow as tf
+
+    v1 = tf.compat.v1
+    with tf.Graph().as_default() as graph:
+        tf.import_graph_def(v1.GraphDef.FromString((job.folder / "model.pb").read_bytes()), name="")
+    config = v1.ConfigProto(intra_op_parallelism_threads=job.threads, inter_op_parallelism_threads=-1)
+    call = v1.Session(graph=graph, config=config).make_callable(list(job.outputs), list(job.inputs))
+    infer = functools.partial(call, *job.inputs.values())
+    return infer, infer
+
+
+def xla(job: Job) -> Runner:
+    import tensorflow as tf
+
+    tf.config.threading.set_intra_op_parallelism_threads(job.threads)
+    graph = tf.compat.v1.GraphDef.FromString((job.folder / "model.pb").read_bytes())
+    function = graph_function(graph, list(job.inputs), list(job.outputs))
+    bound = [tf.constant(array) for array in job.inputs.values()]
+    call = tf.function(lambda *values: function(*values), jit_compile=True).get_concrete_function(*bound)
+    return (lambda: call(*bound)), (lambda: [output.numpy() for output in call(*bound)])
+
+
+def flatbuffer_runner(interpreter_class: Any, job: Job) -> Runner:
+    interpreter = interpreter_class(str(job.folder / "model.tflite"), num_threads=job.threads)
+    interpreter.allocate_tensors()
+    for details, array in zip(interpreter.get_input_details(), job.inputs.values(), strict=True):
+        interpreter.set_tensor(details["index"], array)
+    return interpreter.invoke, (lambda: [interpreter.get_tensor(d["index"]) for d in interpreter.get_output_details()])
+
+
+def tflite(job: Job) -> Runner:
+    import tensorflow as tf
+
+    return flatbuffer_runner(tf.lite.Interpreter, job)
+
+
+def litert(job: Job) -> Runner:
+    from ai_edge_litert.interpreter import Interpreter
+
+    return flatbuffer_runner(Interpreter, job)
+
+
+def onnxruntime(job: Job) -> Runner:
+    import onnxruntime as ort
+
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = job.threads
+    session = ort.InferenceSession(str(job.folder / "model.onnx"), options, ["CPUExecutionProvider"])
+    binding = session.io_binding()
+    for needed in session.get_inputs():
+        binding.bind_cpu_input(needed.name, job.inputs[needed.name])
+    for name in job.outputs:
+        binding.bind_output(name)
+    return (lambda: session.run_with_iobinding(binding)), binding.copy_outputs_to_cpu
+
+
+def rust_tract(job: Job) -> Runner:
+    """Through ONNX, as it reads no loops from TensorFlow. Its Python package runs on one thread."""
+    import tract
+
+    model = tract.onnx().load(job.folder / "model.onnx").into_model()
+    bound = [tract.Tensor.from_numpy(job.inputs[model.input_name(i)]) for i in range(model.input_count())]
+    runnable = model.into_runnable()
+    return (lambda: runnable.run(bound)), (lambda: [output.to_numpy() for output in runnable.run(bound)])
+
+
+@functools.cache
+def openvino_library() -> ctypes.CDLL:
+    for library in importlib.metadata.files("openvino") or []:
+        if library.name.startswith("libopenvino_c."):
+            return ctypes.CDLL(str(library.locate()))
+    raise ImportError("OpenVINO has no C library")
+
+
+def openvino(job: Job) -> Runner:
+    """Through its C library, since a call through its Python module takes longer than a small model."""
+    lib = openvino_library()
+
+    def made(function: Any, *before: object, after: tuple[bytes, ...] = ()) -> ctypes.c_void_p:
+        handle = ctypes.c_void_p()
+        if function(*before, ctypes.byref(handle), *after):
+            lib.ov_get_last_err_msg.restype = ctypes.c_char_p
+            raise RuntimeError(" ".join(lib.ov_get_last_err_msg().decode().split()))
+        return handle
+
+    def elements(name: str, like: np.ndarray) -> np.ndarray:
+        tensor, size = made(lib.ov_infer_request_get_tensor, request, name.encode()), ctypes.c_size_t()
+        lib.ov_tensor_get_byte_size(tensor, ctypes.byref(size))
+        data = ctypes.cast(made(lib.ov_tensor_data, tensor), ctypes.POINTER(ctypes.c_uint8))
+        return np.ctypeslib.as_array(data, (size.value,)).view(like.dtype)
+
+    options = (b"INFERENCE_PRECISION_HINT", b"f32", b"PERFORMANCE_HINT", b"LATENCY")
+    settings = (*options, b"INFERENCE_NUM_THREADS", b"%d" % job.threads)
+    core = made(lib.ov_core_create)
+    model = made(lib.ov_core_read_model, core, bytes(job.folder / "model.pb"), None)
+    compiled = made(lib.ov_core_compile_model, core, model, b"CPU", ctypes.c_size_t(len(settings)), after=settings)
+    request = made(lib.ov_compiled_model_create_infer_request, compiled)
+    for name, array in job.inputs.items():
+        elements(name, array)[:] = array.ravel()
+    infer = lib.ov_infer_request_infer
+    return (lambda: infer(request)), (lambda: [elements(name, like) for name, like in job.outputs.items()])
+
+
+@dataclass(frozen=True)
+class Peer:
+    title: str
+    open: Callable[[Job], Runner]
+    module: str | None  # None for OpenVINO's C library
+
+
+PEERS = {
+    "tensorflow": Peer("TensorFlow", tensorflow, "tensorflow"),
+    "xla": Peer("XLA", xla, "tensorflow"),
+    "tflite": Peer("TFLite", tflite, "tensorflow"),
+    "litert": Peer("LiteRT", litert, "ai_edge_litert.interpreter"),
+    "onnxruntime": Peer("ONNX Runtime", onnxruntime, "onnxruntime"),
+    "openvino": Peer("OpenVINO", openvino, None),
+    "rust_tract": Peer("Rust tract", rust_tract, "tract"),
+}
+
+
+def load(peer: Peer) -> str:
+    """Imports the peer, and gives its version."""
+    if peer.module is None:
+        openvino_library()
+        return importlib.metadata.version("openvino")
+    importlib.import_module(peer.module)
+    package = peer.module.partition(".")[0]
+    return getattr(sys.modules[package], "__version__", None) or importlib.metadata.version(package)
+
+
+def median_ms(call: Callable[[], object], seconds: float) -> float:
+    """Leaves out the first quarter of the calls, as a warm-up."""
+    times: list[float] = []
+    end = time.perf_counter() + seconds
+    while time.perf_counter() < end or len(times) < 8:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[len(times) // 4 :]) * 1e3
+
+
+def peak_mib() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def renamed(kind: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return dict(zip(end_names(kind, len(arrays)), arrays.values(), strict=True))
+
+
+def main() -> None:
+    peer, case = PEERS[sys.argv[1]], Case(Path(sys.argv[2]))
+    inputs, outputs = renamed("input", case.arrays("inputs")), renamed("output", case.arrays("expected"))
+    version = load(peer)
+    idle, opened = peak_mib(), time.perf_counter()
+    infer, results = peer.open(Job(Path(sys.argv[3]), inputs, outputs, int(sys.argv[4])))
+    infer()
+    first_ms = (time.perf_counter() - opened) * 1e3
+    if not case.admits(results()):
+        sys.exit("its answer is wrong")
+    figures = {"median_ms": median_ms(infer, float(sys.argv[5])), "first_ms": first_ms, "added_mib": peak_mib() - idle}
+    print(json.dumps({"version": version, "figures": figures}))
+
+
+if __name__ == "__main__":
+    main()

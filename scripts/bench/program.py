@@ -1,0 +1,44 @@
+"""Runs and times the tract program."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+Command = Sequence[str | Path]
+
+
+def pinned(threads: int) -> list[str]:
+    return ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[-threads:]))]
+
+
+def whole_process_ms(command: Command) -> float:
+    """The least of three runs."""
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode:
+            sys.exit(f"tract fails or answers wrongly: {shlex.join(map(str, command))}")
+        times.append((time.perf_counter() - start) * 1e3)
+    return min(times)
+
+
+def bench(model: Command, seconds: float) -> dict[str, float]:
+    """`model` is a command line up to the subcommand."""
+    start = time.perf_counter()
+    report = json.loads(subprocess.check_output([*model, "bench", "--json", "--max-time", str(round(seconds * 1e3))]))
+    if report["iterations"] * report["latency_ms"]["mean"] > (time.perf_counter() - start) * 1e3:
+        sys.exit(f"bench reports more time than the process took: {shlex.join(map(str, model))}")
+    return {"median_ms": report["latency_ms"]["median"], "added_mib": report["peak_rss_mib"]}
+
+
+def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---", *["---:"] * (len(header) - 1)], *rows))
+
+
+def three_digits(value: float) -> str:
+    return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
