@@ -18,7 +18,7 @@ libraries=$out/root/usr/lib/aarch64-linux-gnu
 compile() {
   local level=-O2
   [[ $1 == test/* ]] && level=-O0
-  ccache aarch64-linux-gnu-g++ -std=c++20 $level -DNDEBUG -Wno-psabi -I. -idirafter /usr/include \
+  ccache aarch64-linux-gnu-g++ -std=c++20 $level -DNDEBUG -fno-schedule-insns -Wno-psabi -I. -idirafter /usr/include \
     -c "$1" -o "build/neon/objects/${1//\//_}.o"
 }
 export -f compile
