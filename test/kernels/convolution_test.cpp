@@ -161,8 +161,8 @@ TEST_CASE("a bottleneck equals its convolutions one after another") {
     dice.plant(input);
     std::vector<float> values = input;
     const auto pass_on = [&](Convolution& from, Convolution& to) {
-      from.epilogue = {{.kind = EpilogueStep::Kind::Clamp, .min = -1, .max = 1}};
-      values = apply_epilogue(from.epilogue, plain_convolution(from, values), channels, {});
+      from.epilogue = {{.fn = ElementFn::Clamp, .min = -1, .max = 1}};
+      values = apply_epilogue(from.epilogue, plain_convolution(from, values), {});
       to.input_stride = channels;
     };
     if (expand) pass_on(*expand, depthwise);

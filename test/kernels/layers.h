@@ -3,6 +3,7 @@
 // Plain references for the layers of core/kernels/conv, and a way to hold a layer against them.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <memory>
@@ -27,45 +28,38 @@ inline WindowAxis draw_axis(Dice& dice, size_t kernel, size_t stride, size_t dil
 }
 
 inline Epilogue draw_epilogue(Dice& dice, size_t channels) {
+  using enum ElementFn;
   Epilogue steps;
-  if (dice.chance(3)) steps.push_back({.kind = EpilogueStep::Kind::Add});
-  if (dice.chance(2)) steps.push_back({.kind = EpilogueStep::Kind::Clamp, .min = -1, .max = 2});
+  if (dice.chance(3)) steps.push_back({.fn = Add});
+  if (dice.chance(2)) steps.push_back({.fn = Clamp, .min = -1, .max = 2});
   while (dice.chance(3)) {
-    steps.push_back({.kind = static_cast<EpilogueStep::Kind>(dice.between(0, 13)), .min = 0});
-    if (dice.chance(2)) steps.back().constants = dice.floats(channels, -1, 1);
+    const ElementFn fn = std::array{Add, Sub, Mul, Prelu, Clamp, Tanh}[dice.between(0, 5)];
+    steps.push_back({.fn = fn, .operand_first = arity(fn) == 2 && dice.chance(2), .min = 0});
+    if (dice.chance(2)) steps.back().constants = dice.floats(dice.chance(2) ? channels : 1, -1, 1);
   }
   return steps;
 }
 
-inline float apply_step(const EpilogueStep& step, float x, float operand) {
-  using enum EpilogueStep::Kind;
-  const float elu = x < 0 ? std::expm1(x) : x;
-  switch (step.kind) {
-    case Add: return x + operand;
-    case Multiply: return x * operand;
-    case LeakyRelu: return x > 0 ? x : x * operand;
-    case Clamp: return std::clamp(x, step.min, step.max);
-    case Swish: return x / (1 + std::exp(-x));
-    case HardSwish: return x * std::clamp(x + 3, 0.0F, 6.0F) / 6;
-    case HardSigmoid: return std::clamp(x + 3, 0.0F, 6.0F) / 6;
-    case Gelu: return x / 2 * (1 + std::erf(x / std::sqrt(2.0F)));
-    case GeluTanh: return x / 2 * (1 + std::tanh(0.79788456F * (x + 0.044715F * x * x * x)));
-    case Tanh: return std::tanh(x);
-    case Sigmoid: return 1 / (1 + std::exp(-x));
-    case Elu: return elu;
-    case Selu: return 1.05070099F * (x < 0 ? 1.67326324F * elu : x);
-    case Softplus: return std::max(x, 0.0F) + std::log1p(std::exp(-std::abs(x)));
+inline float apply_step(const EpilogueStep& step, float x, float y) {
+  if (step.operand_first) std::swap(x, y);
+  switch (step.fn) {
+    case ElementFn::Add: return x + y;
+    case ElementFn::Sub: return x - y;
+    case ElementFn::Mul: return x * y;
+    case ElementFn::Prelu: return x > 0 ? x : x * y;
+    case ElementFn::Clamp: return std::clamp(x, step.min, step.max);
+    default: return std::tanh(x);
   }
-  return x;
 }
 
-/// `values` and `operand` are dense, with `channels` floats to a pixel.
-inline std::vector<float> apply_epilogue(const Epilogue& epilogue, std::vector<float> values, size_t channels,
+/// `values` and `operand` are dense.
+inline std::vector<float> apply_epilogue(const Epilogue& epilogue, std::vector<float> values,
                                          const std::vector<float>& operand) {
   for (const EpilogueStep& step : epilogue) {
     for (size_t i = 0; i < values.size(); ++i) {
       const float given = operand.empty() ? 0 : operand[i];
-      values[i] = apply_step(step, values[i], step.constants.empty() ? given : step.constants[i % channels]);
+      values[i] =
+          apply_step(step, values[i], step.constants.empty() ? given : step.constants[i % step.constants.size()]);
     }
   }
   return values;
@@ -137,7 +131,7 @@ inline void require_layer_gives(const Layer& layer, LayerRun run, const std::vec
                                 const Epilogue& epilogue, Dice& dice, double tolerance = 2e-5) {
   static Threads threads(3);
   const std::vector<float> operand = dice.floats(sums.size());
-  const std::vector<float> dense = apply_epilogue(epilogue, sums, channels, operand);
+  const std::vector<float> dense = apply_epilogue(epilogue, sums, operand);
   run.output_stride = channels + dice.between(0, 1) * 3;
   std::vector<float> want(sums.size() / channels * run.output_stride, 7);
   for (size_t i = 0; i < dense.size(); ++i) want[i / channels * run.output_stride + i % channels] = dense[i];

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/kernels/batch_product.h"
 #include "core/kernels/sparse_rows.h"
 #include "test/kernels/each_isa.h"
 #include "test/kernels/samples.h"
@@ -48,6 +49,45 @@ TEST_CASE("the matrix product equals the plain sum") {
       }
       multiply(product, PackedMatrix(matrix, scale.data()).panels());
       samples::require_close(got, want, 1e-5, 5e-5);
+    }
+  });
+}
+
+TEST_CASE("a batch of products equals the plain sums on any number of threads") {
+  Threads threads(2);
+  for_each_isa([&] {
+    for (unsigned seed = 0; seed < 30; ++seed) {
+      samples::Dice dice(seed);
+      const size_t rows = dice.between(1, 110);
+      const size_t depth = dice.between(0, 40);
+      const size_t columns = dice.between(1, 100);
+      const bool flip_a = dice.chance(2);
+      const bool flip_b = dice.chance(2);
+      CAPTURE(seed);
+      std::vector<BatchProduct::Pair> pairs = {{1, 0}, {0, 1}, {1, 1}};
+      pairs.resize(dice.between(1, 3));
+      std::vector<float> a = dice.floats(2 * rows * depth);
+      std::vector<float> b = dice.floats(2 * depth * columns);
+      dice.plant(dice.chance(2) ? a : b);
+      std::vector<float> want(pairs.size() * rows * columns);
+      for (size_t index = 0; index < want.size(); ++index) {
+        const size_t i = index / columns % rows;
+        const size_t j = index % columns;
+        const float* left = a.data() + pairs[index / columns / rows].a * rows * depth;
+        const float* right = b.data() + pairs[index / columns / rows].b * depth * columns;
+        for (size_t k = 0; k < depth; ++k) {
+          want[index] += left[flip_a ? k * rows + i : i * depth + k] * right[flip_b ? j * depth + k : k * columns + j];
+        }
+      }
+      const BatchProduct product(pairs, rows, depth, columns, flip_a, flip_b);
+      const AlignedFloats scratch(product.scratch_floats(2));
+      std::vector<float> got(want.size(), 7);
+      product.run(a.data(), b.data(), got.data(), scratch.data(), threads);
+      samples::require_close(got, want, 1e-5, 5e-5);
+
+      Threads one;
+      product.run(a.data(), b.data(), want.data(), scratch.data(), one);
+      samples::require_close(got, want, 0, 0);
     }
   });
 }

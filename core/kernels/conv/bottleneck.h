@@ -22,8 +22,6 @@ class Bottleneck final : public Layer {
   /// shares with the depthwise one.
   static bool pays(size_t weights, size_t height, size_t width, size_t channels);
 
-  static constexpr size_t kMostOperands = 4;
-
  private:
   void run_lines(const LayerRun& run, Interval lines, float* scratch) const;
   size_t worker_floats() const { return ring_floats_ + line_floats_ + pointwise_floats_; }

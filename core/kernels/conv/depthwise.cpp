@@ -33,7 +33,7 @@ size_t Depthwise::cycles() const {
 }
 
 Destination Depthwise::destination(float* data, size_t stride, std::span<const Pixels> operands) const {
-  return {isa_, data, stride, epilogue_, operands, Destination::InRegisters::Clamp};
+  return {data, stride, epilogue_, operands, Destination::InRegisters::Clamp};
 }
 
 Interval Depthwise::lines_under(size_t y) const {

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "core/kernels/conv/layer.h"
+#include "core/kernels/isa.h"
 
 namespace tract::kernels {
 

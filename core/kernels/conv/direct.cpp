@@ -115,7 +115,7 @@ void DirectConv::run(const LayerRun& run) const {
   const bool stored = store_weights_ && weights_.begin_run(first_run_packs_);
   if (padded_floats_ != 0) pad_input(run);
   const float* image = padded_floats_ != 0 ? run.scratch : run.input.data + origin_;
-  const Destination destination(layout.isa, run.output, run.output_stride, *part_.epilogue, run.operands,
+  const Destination destination(run.output, run.output_stride, *part_.epilogue, run.operands,
                                 Destination::InRegisters::AddAndClamp);
 
   // Every worker reads all of the operand that is not cut, so cut the larger.

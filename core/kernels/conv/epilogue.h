@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "core/kernels/isa.h"
+#include "core/kernels/element_loops.h"
 #include "core/kernels/sizes.h"
 
 namespace tract::kernels {
@@ -20,32 +20,18 @@ struct Pixels {
   const float* at(size_t pixel, size_t channel) const { return data + pixel * stride + channel; }
 };
 
+/// A function of each result, or of each result and an operand. `Clamp` takes its bounds from here.
 struct EpilogueStep {
-  enum class Kind {
-    // These take an operand.
-    Add,
-    Multiply,
-    LeakyRelu,
-    // These do not.
-    Clamp,
-    Swish,
-    HardSwish,
-    HardSigmoid,
-    Gelu,
-    GeluTanh,
-    Tanh,
-    Sigmoid,
-    Elu,
-    Selu,
-    Softplus,
-  };
-
-  Kind kind;
-  std::vector<float> constants;  ///< the operand, one float per channel, if it is a constant
+  ElementFn fn;
+  std::vector<float> constants;  ///< the operand if it is constant: one float, or one for each channel
   size_t operand = 0;            ///< otherwise, its index among those of the run
+  bool operand_first = false;
   float min = -std::numeric_limits<float>::infinity();
   float max = std::numeric_limits<float>::infinity();
 };
+
+/// The most operands that an epilogue takes from a run.
+inline constexpr size_t kMostOperands = 4;
 
 using Epilogue = std::vector<EpilogueStep>;
 
@@ -63,7 +49,7 @@ class Destination {
   /// What a layer does in registers: an addition and then a clamp, or the clamp alone.
   enum class InRegisters { Nothing, Clamp, AddAndClamp };
 
-  Destination(Isa isa, float* data, size_t stride, const Epilogue& epilogue, std::span<const Pixels> operands,
+  Destination(float* data, size_t stride, const Epilogue& epilogue, std::span<const Pixels> operands,
               InRegisters in_registers);
 
   float* at(size_t pixel, size_t channel) const { return data + pixel * stride + channel; }
@@ -71,7 +57,7 @@ class Destination {
 
   /// Does the steps that were not done in registers.
   void finish(const Block& block) const {
-    if (has_later_steps()) run_later_steps(block);
+    for (const EpilogueStep& step : later_steps_) run_step(step, block);
   }
 
   float* data;
@@ -82,9 +68,8 @@ class Destination {
 
  private:
   Pixels operand_of(const EpilogueStep& step) const;
-  void run_later_steps(const Block& block) const;
+  void run_step(const EpilogueStep& step, const Block& block) const;
 
-  Isa isa_;
   std::span<const EpilogueStep> later_steps_;
   std::span<const Pixels> operands_;
 };

@@ -87,7 +87,7 @@ Pool::Pool(Kind kind, const Window& window, size_t channels, Epilogue epilogue)
     : kind_(kind), window_(window), channels_(channels), epilogue_(std::move(epilogue)) {}
 
 void Pool::run(const LayerRun& run) const {
-  const Destination to(isa_, run.output, run.output_stride, epilogue_, run.operands, Destination::InRegisters::Nothing);
+  const Destination to(run.output, run.output_stride, epilogue_, run.operands, Destination::InRegisters::Nothing);
   const size_t lines = window_.batch * window_.y.output;
   const size_t cycles = window_.output_pixels() * window_.y.kernel * window_.x.kernel * divide_up(channels_, 8);
   const size_t tasks = task_count(cycles, lines, run.workers());

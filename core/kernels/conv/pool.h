@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/kernels/conv/layer.h"
+#include "core/kernels/isa.h"
 
 namespace tract::kernels {
 

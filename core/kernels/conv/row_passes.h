@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "core/kernels/conv/epilogue.h"
+#include "core/kernels/isa.h"
 
 namespace tract::kernels {
 

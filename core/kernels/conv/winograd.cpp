@@ -259,7 +259,7 @@ bool WinogradConv::multiply_block(const Task& task, Interval tiles, Interval pan
 void WinogradConv::run(const LayerRun& run) const {
   const PanelLayout& layout = weights_.layout();
   const bool stored = weights_.begin_run(packing_floats_ != 0);
-  const Destination destination(layout.isa, run.output, run.output_stride, *part_.epilogue, run.operands,
+  const Destination destination(run.output, run.output_stride, *part_.epilogue, run.operands,
                                 Destination::InRegisters::AddAndClamp);
   const size_t points = y_.points * x_.points;
   const auto points_of = [&](int worker) { return run.scratch + worker * worker_floats(); };
