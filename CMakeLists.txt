@@ -40,6 +40,9 @@ function(tract_library name)
 endfunction()
 
 add_subdirectory(core)
+add_subdirectory(proto)
+add_subdirectory(tf)
+add_subdirectory(app)
 
 if(TRACT_TESTS)
   enable_testing()

@@ -1,1 +1,4 @@
-add_subdirectory(kernels)
+# Each folder is a library, and may use only those before it. scripts/lint.sh holds includes to the same order.
+foreach(folder base kernels tensor facts graph ops passes runtime)
+  add_subdirectory(${folder})
+endforeach()

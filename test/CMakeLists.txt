@@ -1,4 +1,5 @@
 find_package(Catch2 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 
 # Tests spend their time in the library, so their own code is compiled for a short build.
 add_compile_options(-O0)
@@ -21,4 +22,22 @@ function(tract_tests folder)
   endif()
 endfunction()
 
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_link_libraries(test_support PUBLIC tract_runtime)
+
 tract_tests(kernels tract_kernels)
+foreach(folder tensor facts graph ops passes codegen pulse runtime)
+  tract_tests(${folder} test_support)
+endforeach()
+foreach(folder tf export control wide)
+  tract_tests(${folder} test_support tract_tf tract_proto)
+endforeach()
+foreach(folder app inspect gates stream manual)
+  tract_tests(${folder} test_support tract_app nlohmann_json::nlohmann_json)
+  if(TARGET test_${folder})
+    add_dependencies(test_${folder} tract)
+  endif()
+endforeach()
+target_compile_definitions(test_support PRIVATE TRACT_PROGRAM="${PROJECT_BINARY_DIR}/tract"
+                                                TRACT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -14,7 +14,7 @@ class FunctionRef<Result(Args...)> {
  public:
   template <class F>
   requires(!std::is_same_v<std::remove_cvref_t<F>, FunctionRef> && std::is_invocable_r_v<Result, F&, Args...>)
-  FunctionRef(F&& callable)
+      FunctionRef(F&& callable)
       : callable_(const_cast<void*>(static_cast<const void*>(&callable))), call_([](void* f, Args... args) -> Result {
           return (*static_cast<std::remove_reference_t<F>*>(f))(std::forward<Args>(args)...);
         }) {}

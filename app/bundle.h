@@ -1,0 +1,43 @@
+#pragma once
+
+#include "core/tensor/npy.h"
+#include "tf/model_file.h"
+
+namespace tract::app {
+
+/// An .npz file whose keys are matched with a model's tensors. Arrays are decoded only on request.
+class Bundle {
+ public:
+  struct Entry {
+    /// As in the file.
+    std::string key;
+    /// Without "turn_N/".
+    std::string name;
+    /// Missing for a key that holds for every run.
+    std::optional<size_t> turn;
+    /// Missing if the key names no tensor.
+    std::optional<tf::TensorId> id;
+  };
+
+  Bundle(const std::string& path, const tf::ModelFile& file);
+
+  const std::string& path() const { return npz_.path(); }
+  const std::vector<Entry>& entries() const { return entries_; }
+  /// The number of successive runs that its keys describe; at least 1.
+  size_t turns() const { return turns_; }
+
+  /// Null if there is none.
+  const Entry* find(tf::TensorId id, size_t turn = 0) const;
+  Tensor read(const Entry& entry) const { return npz_.read(&entry - entries_.data()); }
+
+ private:
+  Npz npz_;
+  std::vector<Entry> entries_;
+  std::map<std::pair<tf::TensorId, std::optional<size_t>>, size_t> by_tensor_;
+  size_t turns_ = 1;
+};
+
+/// The key of a tensor in one of several runs.
+std::string turn_key(size_t turn, const std::string& name);
+
+}  // namespace tract::app

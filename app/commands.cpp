@@ -1,0 +1,16 @@
+#include "app/command.h"
+
+namespace tract::app {
+
+// Each is defined in the file of its name.
+std::unique_ptr<Command> make_run();
+std::unique_ptr<Command> make_list_ops();
+
+std::vector<std::unique_ptr<Command>> make_commands() {
+  std::vector<std::unique_ptr<Command>> commands;
+  commands.push_back(make_run());
+  commands.push_back(make_list_ops());
+  return commands;
+}
+
+}  // namespace tract::app

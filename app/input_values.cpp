@@ -1,0 +1,186 @@
+#include "app/input_values.h"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "app/input_file.h"
+#include "app/terminal.h"
+#include "core/base/text.h"
+#include "core/graph/analysis.h"
+
+namespace tract::app {
+namespace {
+
+ValueOptions::Range parse_range(const std::string& text) {
+  const size_t equals = text.rfind('='), dots = text.find("..", equals + 1);
+  if (dots == std::string::npos) fail<UsageError>("'{}' is not of the form [name=]LO..HI", text);
+  ValueOptions::Range range{equals == std::string::npos ? "" : text.substr(0, equals),
+                            parse_real(text.substr(equals + 1, dots - equals - 1)), parse_real(text.substr(dots + 2))};
+  if (!std::isfinite(range.high - range.low) || range.low > range.high)
+    fail<UsageError>("the range '{}' is empty", text);
+  return range;
+}
+
+class Gatherer {
+ public:
+  Gatherer(const OpenModel& model, const ValueOptions& options, const Bundle* bundle)
+      : model_(model), options_(options), bundle_(bundle), random_(options.seed.value_or(0)) {}
+
+  InputValues run(Draw draw) && {
+    for (const ValueOptions::Range& range : options_.ranges) {
+      if (!range.name.empty()) require_input(range.name);
+    }
+    const bool none_given = !bundle_ && std::ranges::none_of(model_.given, &Tensor::operator bool);
+    const bool may_draw =
+        options_.allow_random || !options_.ranges.empty() || (draw == Draw::IfNoneGiven && none_given);
+    if (options_.seed && !may_draw) fail_with_hint<UsageError>("--seed has no effect, as nothing is drawn", "add -R");
+    for (size_t turn = 0; turn < (bundle_ ? bundle_->turns() : 1); ++turn) {
+      Tensors& values = result_.turns.emplace_back();
+      Facts facts;
+      for (size_t i = 0; i < model_.inputs.size(); ++i) {
+        values.push_back(given_value(i, turn));
+        facts.push_back(values.back() ? Fact::like(values.back()) : Fact());
+      }
+      Bindings bindings = match_inputs(model_.graph, facts);
+      for (size_t i = 0; i < values.size(); ++i) {
+        if (!values[i]) values[i] = missing_value(i, may_draw, bindings);
+      }
+    }
+    for (const tf::UserNode& node : model_.nodes) {
+      const bool is_fed = std::ranges::count(model_.graph.inputs(),
+                                             node.outputs.empty() ? Outlet{NodeId(-1)} : node.outputs[0], &End::outlet);
+      if (node.entry->op == "PlaceholderWithDefault" && !is_fed)
+        note(fmt::format("'{}' keeps its default", node.entry->name));
+    }
+    return std::move(result_);
+  }
+
+ private:
+  const std::string& name(size_t input) const { return model_.graph.inputs()[input].name; }
+  const Fact& fact(size_t input) const { return model_.graph.fact(model_.graph.inputs()[input].outlet); }
+
+  void note(const std::string& text) {
+    if (!std::ranges::count(result_.notes, text)) result_.notes.push_back(text);
+  }
+
+  void require_input(const std::string& wanted) const {
+    const std::optional<tf::TensorId> id = model_.file->find(wanted);
+    if (!id) throw UsageError("--random-range: " + model_.file->describe_unknown_name(wanted));
+    if (!std::ranges::count(model_.inputs, *id, &tf::Model::Input::id))
+      fail<UsageError>("--random-range: '{}' is no input", wanted);
+  }
+
+  Tensor given_value(size_t input, size_t turn) const {
+    if (model_.given[input]) return model_.given[input];
+    const Bundle::Entry* entry = bundle_ ? bundle_->find(model_.inputs[input].id, turn) : nullptr;
+    return entry ? convert_input(bundle_->read(*entry), name(input), fact(input).type) : Tensor();
+  }
+
+  Tensor missing_value(size_t input, bool may_draw, Bindings& bindings) {
+    if (model_.graph.uses(model_.graph.inputs()[input].outlet) == 0) {
+      note(fmt::format("'{}' is not needed, and has no value", name(input)));
+      Shape shape;
+      for (const Dim& dim : fact(input).shape.value_or(Dims{})) {
+        for (const std::string& symbol : dim.symbols()) bindings.emplace(symbol, 1);
+        shape.push_back(dim.bind(bindings).integer().value_or(1));
+      }
+      return Tensor::zeros(fact(input).type.value_or(Type::F32), shape);
+    }
+    if (may_draw) return drawn_value(input, bindings);
+    Error error(fmt::format("input '{}' {} has no value", name(input), fact(input).to_string()));
+    std::vector<std::string> unused;
+    for (size_t i = 0; bundle_ && i < bundle_->entries().size() && unused.size() < 12; ++i) {
+      const Bundle::Entry& entry = bundle_->entries()[i];
+      if (!entry.id || !std::ranges::count(model_.inputs, *entry.id, &tf::Model::Input::id))
+        unused.push_back("'" + entry.key + "'");
+    }
+    if (!unused.empty())
+      error.details.push_back(fmt::format("unused keys of '{}': {}", bundle_->path(), join(unused, ", ")));
+    error.hint = fmt::format("give it with --input-from-npz or -i {}, or draw it with -R",
+                             shell_word(name(input) + ":@FILE.npy"));
+    throw error;
+  }
+
+  Shape drawn_shape(size_t input, Bindings& bindings) {
+    const Fact& known = fact(input);
+    if (!known.type || !known.shape || !is_plain(*known.type)) {
+      fail_with_hint(fmt::format("input '{}' {} cannot be drawn at random", name(input), known.to_string()),
+                     known.type == Type::String
+                         ? "give it a value, with -i name:@FILE"
+                         : "give its shape and type, as in -i " + shell_word(name(input) + ":1,3,f32"));
+    }
+    for (const std::string& symbol : known.dim(0).symbols()) {
+      if (bindings.emplace(symbol, 1).second) note(fmt::format("{} is taken as 1", symbol));
+    }
+    const Fact bound = known.bind(bindings);
+    for (const Dim& dim : *bound.shape) {
+      if (dim.integer()) continue;
+      fail_with_hint(
+          fmt::format("input '{}' {} cannot be drawn while its size is open", name(input), bound.to_string()),
+          dim.is_known() ? fmt::format("choose one with --set {}=N", dim.symbols()[0]) : "give its shape with -i");
+    }
+    return *bound.fixed_shape();
+  }
+
+  Tensor drawn_value(size_t input, Bindings& bindings) {
+    const Shape shape = drawn_shape(input, bindings);
+    const Type type = *fact(input).type;
+    const bool is_inexact = is_float(type) || is_complex(type);
+    const ValueOptions::Range* chosen = nullptr;
+    for (const ValueOptions::Range& range : options_.ranges) {
+      const bool is_named = !range.name.empty() && model_.file->find(range.name) == model_.inputs[input].id;
+      if (is_named || (range.name.empty() && (!chosen || chosen->name.empty()))) chosen = &range;
+    }
+    if (!chosen && is_float(type) && shape.empty()) {
+      fail_with_hint(
+          fmt::format("input '{}' is a scalar such as a keep probability, and is not drawn unasked", name(input)),
+          fmt::format("give it a value with --fix {}, or a range with --random-range", shell_word(name(input) + "=1")));
+    }
+    double low = chosen ? chosen->low : is_inexact ? -1 : 0, high = chosen ? chosen->high : type == Type::Bool ? 0 : 1;
+    if (!is_inexact) std::tie(low, high) = std::pair(std::ceil(low), std::floor(high));
+    if (low > high) fail<UsageError>("--random-range holds no integer for '{}'", name(input));
+    Tensor values(Type::F64, shape);
+    for (double& value : values.mutable_values<double>()) {
+      const double share = double(random_() >> 11) * 0x1p-53;  // the standard's distributions differ between libraries
+      value = is_inexact ? low + share * (high - low) : low + std::floor(share * (high - low + 1));
+    }
+    note(fmt::format("'{}' {}{} is drawn from {}..{} with seed {}", name(input), name_of(type), to_string(shape), low,
+                     high, options_.seed.value_or(0)));
+    return convert_input(values, name(input), type);
+  }
+
+  const OpenModel& model_;
+  const ValueOptions& options_;
+  const Bundle* bundle_;
+  std::mt19937_64 random_;
+  InputValues result_;
+};
+
+}  // namespace
+
+void ValueOptions::declare(Flags& flags) {
+  flags.group("Input values");
+  flags.add("--input-from-npz,--input-from-bundle", "FILE", bundle,
+            "Feed inputs from an .npz; keys turn_N/name give successive runs");
+  flags.add("-R,--allow-random-input", allow_random, "Draw the inputs that have no value");
+  flags.add("--seed", "N", seed, "Of the random values; default 0");
+  const auto add_range = [this](auto words) { ranges.push_back(parse_range(words[0])); };
+  flags
+      .add_custom("--random-range", "[NAME=]LO..HI", "Default: floats in -1..1, integers in 0..1, booleans false",
+                  add_range)
+      .is_repeatable = true;
+}
+
+bool InputValues::have_one_shape() const {
+  const auto is_like_first = [&](const Tensors& turn) {
+    return std::ranges::equal(turn, turns[0], {}, &Tensor::shape, &Tensor::shape);
+  };
+  return std::ranges::all_of(turns, is_like_first);
+}
+
+InputValues gather_inputs(const OpenModel& model, const ValueOptions& options, const Bundle* bundle, Draw draw) {
+  return Gatherer(model, options, bundle).run(draw);
+}
+
+}  // namespace tract::app

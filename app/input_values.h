@@ -1,0 +1,38 @@
+#pragma once
+
+#include "app/open_model.h"
+
+namespace tract::app {
+
+/// The options that give values to inputs.
+struct ValueOptions {
+  struct Range {
+    /// Empty for every input.
+    std::string name;
+    double low, high;
+  };
+
+  void declare(Flags& flags);
+
+  std::optional<std::string> bundle;
+  bool allow_random = false;
+  std::optional<int64_t> seed;
+  std::vector<Range> ranges;
+};
+
+struct InputValues {
+  /// For each successive run, a tensor per input.
+  std::vector<Tensors> turns;
+  /// What was drawn, defaulted or bound, a line each. Every report lists them.
+  std::vector<std::string> notes;
+
+  bool have_one_shape() const;
+};
+
+/// When inputs that have no value are drawn without -R.
+enum class Draw { OnRequest, IfNoneGiven };
+
+/// For an analysed model. An input that is left without a value is an Error.
+InputValues gather_inputs(const OpenModel& model, const ValueOptions& options, const Bundle* bundle, Draw draw);
+
+}  // namespace tract::app

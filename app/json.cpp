@@ -1,0 +1,41 @@
+#include "app/json.h"
+
+#include <cmath>
+
+namespace tract::app {
+
+void add_fact(Json& object, const Fact& fact) {
+  object["type"] = fact.type ? Json(name_of(*fact.type)) : Json();
+  Json& shape = object["shape"] = fact.shape ? Json::array() : Json();
+  for (int axis = 0; axis < fact.rank().value_or(0); ++axis) {
+    const Dim& dim = (*fact.shape)[axis];
+    shape.push_back(dim.integer() ? Json(*dim.integer()) : dim.is_known() ? Json(dim.to_string()) : Json());
+  }
+}
+
+Json tensor_json(const std::string& name, const Fact& fact) {
+  Json object = Json::object();
+  object["name"] = name;
+  add_fact(object, fact);
+  return object;
+}
+
+Json values_json(const Tensor& tensor, int64_t limit) {
+  Json values = Json::array();
+  for (int64_t i = 0; i < std::min(limit, tensor.size()); ++i) {
+    if (tensor.type() == Type::String) {
+      values.push_back(tensor.values<std::string>()[i]);
+      continue;
+    }
+    const std::string text = element_text(tensor, i);
+    Json value = Json::parse(text, nullptr, false);
+    values.push_back(value.is_discarded() ? Json(text == "-nan" ? "nan" : text) : std::move(value));
+  }
+  return values;
+}
+
+std::string json_text(const Json& document) {
+  return document.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace tract::app

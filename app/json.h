@@ -1,0 +1,21 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "app/command.h"
+
+namespace tract::app {
+
+/// Adds "type" and "shape". A dim is an integer, an expression or null, and an unknown rank is a null shape.
+void add_fact(Json& object, const Fact& fact);
+
+/// {"name", "type", "shape"}.
+Json tensor_json(const std::string& name, const Fact& fact);
+
+/// The first `limit` elements, flat. NaN and the infinities, which JSON lacks, are the strings "nan", "inf" and "-inf".
+Json values_json(const Tensor& tensor, int64_t limit);
+
+/// With a final newline. Bytes that are not UTF-8 are replaced.
+std::string json_text(const Json& document);
+
+}  // namespace tract::app

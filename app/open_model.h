@@ -1,0 +1,24 @@
+#pragma once
+
+#include "app/bundle.h"
+#include "app/options.h"
+#include "tf/load.h"
+
+namespace tract::app {
+
+/// A model at the stage `load`, cut and described as the options say.
+struct OpenModel : tf::Model {
+  /// For each input, its value from `-i`, or an empty tensor.
+  Tensors given;
+  /// For each input, the option that described it, or "" if the model did.
+  std::vector<std::string> described_by;
+};
+
+std::shared_ptr<const tf::ModelFile> read_model_file(const Options& options);
+
+/// The options' inputs come before those of `request`, and their outputs replace its.
+/// `values` holds values for the inputs, if there are any.
+OpenModel open_model(std::shared_ptr<const tf::ModelFile> file, const Options& options, tf::LoadOptions request = {},
+                     const Bundle* values = nullptr);
+
+}  // namespace tract::app

@@ -1,0 +1,115 @@
+#include "app/options.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdlib>
+
+#include "core/base/error.h"
+#include "core/base/limits.h"
+#include "core/kernels/isa.h"
+
+namespace tract::app {
+namespace {
+
+constexpr std::array<std::string_view, 6> kStages = {"load", "analyse", "type", "declutter", "pulse", "optimize"};
+constexpr int64_t kMaxThreads = 1024;
+
+std::pair<std::string, std::string> split_assignment(const std::string& text, const char* form) {
+  const size_t equals = text.find('=');
+  if (equals == 0 || equals == std::string::npos) fail<UsageError>("'{}' is not of the form {}", text, form);
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+size_t parse_size(std::string_view text) {
+  std::string_view number = text.substr(0, text.find_last_not_of("iBb") + 1);
+  const size_t unit =
+      number.empty() ? std::string_view::npos : std::string_view("KMGT").find(char(std::toupper(number.back())));
+  if (unit != std::string_view::npos) number.remove_suffix(1);
+  const double bytes = parse_real(number) * std::pow(1024, unit + 1);
+  if (!(bytes >= 1 && bytes < 0x1p63)) fail<UsageError>("'{}' is not a size such as 512M or 4G", text);
+  return size_t(bytes);
+}
+
+void limit_isa(std::string_view name) {
+  const std::optional<kernels::Isa> isa = kernels::parse_isa(name);
+  if (!isa) fail<UsageError>("'{}' is not an instruction set: use avx512, avx2, neon or baseline", name);
+  kernels::limit_isa(*isa);
+}
+
+}  // namespace
+
+std::string_view name_of(Stage stage) { return kStages[size_t(stage)]; }
+
+Stage parse_stage(std::string_view name) {
+  const auto* found = std::ranges::find(kStages, name == "analyze"    ? "analyse"
+                                                 : name == "optimise" ? "optimize"
+                                                                      : name);
+  if (found == kStages.end()) {
+    fail<UsageError>("'{}' is not a stage: use load, analyse, type, declutter, pulse or optimize", name);
+  }
+  return Stage(found - kStages.begin());
+}
+
+void Options::declare_output_flags(Flags& flags) {
+  flags.group("Output");
+  flags.add("--json", json, "Print one JSON document, also on failure");
+  flags.add("-q,--quiet", quiet, "Print only errors and failed checks");
+  flags.add_custom("-v,--verbose", {}, "Log more; repeatable", [this](auto) { ++verbosity; }).is_repeatable = true;
+  flags.add_custom("--color,--colour", "WHEN", "auto (on a terminal, unless NO_COLOR is set), always or never",
+                   [this](auto words) {
+                     if (words[0] != "auto" && words[0] != "always" && words[0] != "never")
+                       fail<UsageError>("use auto, always or never");
+                     colour = words[0] == "auto" ? Colour::Auto : words[0] == "always" ? Colour::Always : Colour::Never;
+                   });
+}
+
+void Options::declare_model_flags(Flags& flags) {
+  const auto add_repeatable = [&](const char* names, const char* value, const char* help, decltype(Flag::set) set) {
+    flags.add_custom(names, value, help, std::move(set)).is_repeatable = true;
+  };
+  flags.group("Model");
+  add_repeatable("-i,--input", "SPEC", "[name:]dim,dim,...[,type][=v,v,...] or [name:]@file; a dim is 3, _ or 2*S+1",
+                 [this](auto words) { input_specs.push_back(parse_input_spec(words[0])); });
+  flags.add("--input-node", "TENSOR", input_nodes, "Cut the graph here and make this an input; repeatable");
+  flags.add("--output-node", "TENSOR", output_nodes, "Make this an output, and drop what is not needed; repeatable");
+  flags.add("--input-facts-from-bundle", "FILE", facts_bundle, "Take the inputs' types and shapes from an .npz");
+  add_repeatable("--fix", "TENSOR=VALUE", "Make a tensor constant, such as a training flag",
+                 [this](auto words) { fixes.push_back(split_assignment(words[0], "TENSOR=VALUE")); });
+  add_repeatable("--set", "SYMBOL=N", "Give a symbolic dim a size", [this](auto words) {
+    const auto [symbol, size] = split_assignment(words[0], "SYMBOL=N");
+    bindings[symbol] = parse_integer(size, 0);
+  });
+  const auto set_stage = [this](Stage chosen) {
+    if (stage.value_or(chosen) != chosen) fail<UsageError>("-O and --pass ask for different stages");
+    stage = chosen;
+  };
+  flags.add_custom("--pass", "STAGE", "Stop after load, analyse, type, declutter, pulse or optimize",
+                   [=](auto words) { set_stage(parse_stage(words[0])); });
+  flags.add_custom("-O", {}, "The same as --pass optimize", [=](auto) { set_stage(Stage::Optimize); });
+
+  flags.group("Machine");
+  flags.add_custom("--threads", "N", "Default: the cores this process may use. Results do not depend on it",
+                   [this](auto words) {
+                     threads = parse_integer(words[0], 1);
+                     if (threads > kMaxThreads) fail<UsageError>("the limit is {}", kMaxThreads);
+                   });
+  flags.add_custom("--isa", "NAME", "Use no instruction set above avx512, avx2, neon or baseline (or set TRACT_ISA)",
+                   [](auto words) { limit_isa(words[0]); });
+  flags.add_custom("--max-memory", "SIZE",
+                   "Refuse what needs more, such as 512M or 4G. Default: all this process may use",
+                   [](auto words) { set_memory_limit(parse_size(words[0])); });
+}
+
+int Options::thread_count() const {
+  cpu_set_t allowed;
+  return int(threads.value_or(sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1));
+}
+
+void apply_environment() {
+  if (const char* isa = std::getenv("TRACT_ISA"); isa && *isa) limit_isa(isa);
+}
+
+}  // namespace tract::app

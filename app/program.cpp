@@ -1,0 +1,81 @@
+#include "app/program.h"
+
+#include <unistd.h>
+
+#include "app/arguments.h"
+#include "app/json.h"
+#include "core/base/error.h"
+
+namespace tract::app {
+namespace {
+
+enum ExitCode { kDone = 0, kCheckFailed = 1, kWrongUsage = 2, kCannotRun = 3 };
+
+void print_to_stderr(const Options& options, std::string_view label, const std::string& message) {
+  std::string text = Style(options.colour, STDERR_FILENO).paint(Ink::Red, label);
+  text += " " + message + "\n";
+  std::fputs(text.c_str(), stderr);
+}
+
+ExitCode report_error(const Error& error, const Options& options, Json& document) {
+  std::string text = printable(error.message());
+  for (const std::string& line : error.details) text += "\n  " + printable(line);
+  if (!error.hint.empty()) text += "\n  hint: " + printable(error.hint);
+  print_to_stderr(options, "error:", text);
+  const auto or_null = [](const std::string& value) { return value.empty() ? Json() : Json(value); };
+  document["error"] = {{"message", error.message()},
+                       {"node", or_null(error.node)},
+                       {"op", or_null(error.op)},
+                       {"details", error.details},
+                       {"hint", or_null(error.hint)}};
+  return dynamic_cast<const UsageError*>(&error) ? kWrongUsage : kCannotRun;
+}
+
+ExitCode execute(const std::vector<std::string>& words, Options& options, Json& document) {
+  apply_environment();
+  Invocation invocation = parse_arguments(words, options);
+  if (!invocation.command) {
+    if (options.json) document["text"] = invocation.answer;
+    if (!options.json) write_stdout(invocation.answer);
+    return kDone;
+  }
+  set_up_log(options);
+  const std::unique_ptr<Report> report = invocation.command->run(options);
+  if (options.json) {
+    report->json(document);
+    document["failures"] = report->failures;
+  } else if (!options.quiet) {
+    write_stdout(report->text(Style(options.colour, STDOUT_FILENO)));
+  }
+  for (const std::string& failure : report->failures) print_to_stderr(options, "failed:", printable(failure));
+  if (report->error) std::rethrow_exception(report->error);
+  return report->failures.empty() ? kDone : kCheckFailed;
+}
+
+template <class Action>
+ExitCode guarded(const Options& options, Json& document, Action action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    return report_error(error, options, document);
+  } catch (const std::bad_alloc&) {
+    return report_error(Error("there is not enough memory; use smaller inputs or a larger machine"), options, document);
+  } catch (const std::exception& error) {
+    return report_error(Error(error.what()), options, document);
+  }
+}
+
+}  // namespace
+
+int run_program(const std::vector<std::string>& words) {
+  Options options;
+  options.json = std::ranges::count(words, "--json") > 0;  // known even if the other words cannot be parsed
+  Json document = {{"schema", 1}};
+  const ExitCode code = guarded(options, document, [&] { return execute(words, options, document); });
+  return guarded(options, document, [&] {
+    if (options.json) write_stdout(json_text(document));
+    return code;
+  });
+}
+
+}  // namespace tract::app

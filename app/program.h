@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace tract::app {
+
+/// Runs the command line, without the program's name, and gives the exit code.
+int run_program(const std::vector<std::string>& words);
+
+}  // namespace tract::app

@@ -1,0 +1,138 @@
+#include <algorithm>
+
+#include "app/input_values.h"
+#include "app/stages.h"
+#include "app/step_watcher.h"
+#include "app/tolerance_options.h"
+#include "core/runtime/runner.h"
+
+namespace tract::app {
+namespace {
+
+// The keys of a reference that are not inputs.
+std::vector<std::string> outputs_named_by(const Bundle& reference, const tf::ModelFile& file, const Options& options,
+                                          const Bundle* values) {
+  std::vector<std::optional<tf::TensorId>> taken;
+  for (const std::string& name : options.input_nodes) taken.push_back(file.find(name));
+  for (const InputSpec& spec : options.input_specs) taken.push_back(file.find(spec.name));
+  for (const auto& [name, id] : file.signature_inputs) taken.emplace_back(id);
+  std::vector<std::string> names;
+  for (const Bundle::Entry& entry : reference.entries()) {
+    if (!entry.id || std::ranges::count(taken, entry.id)) continue;
+    const std::string_view op = (*file.index)[entry.id->node].op;
+    if (op == "Placeholder" || (op == "PlaceholderWithDefault" && values && values->find(*entry.id))) continue;
+    names.push_back(entry.name);
+    taken.push_back(entry.id);
+  }
+  return names;
+}
+
+class Run : public Command {
+ public:
+  About about() const override {
+    return {"run",
+            {},
+            "Run the model and show, save or check its outputs",
+            "tract model.pb run -R\n"
+            "tract model.pb run -i x:@x.npy --save-outputs-npz out.npz\n"
+            "tract model.pb run --input-from-npz io.npz --assert-output-bundle io.npz"};
+  }
+
+  void declare(Flags& flags) override {
+    flags.add("--dump", shows_all_values_, "Show all values");
+    flags.add("--save-outputs-npz,--save-outputs", "FILE", save_path_, "Write the outputs to an .npz");
+    flags.add("--assert-output-bundle", "FILE", reference_path_,
+              "Hold the outputs against an .npz; without --output-node, its keys choose them");
+    watcher_.declare(flags);
+    values_.declare(flags);
+    tolerance_.declare(flags);
+  }
+
+  std::unique_ptr<Report> run(const Options& options) override {
+    if (tolerance_.is_given() && !reference_path_) fail<UsageError>("a tolerance needs --assert-output-bundle");
+    const auto file = read_model_file(options);
+    std::optional<Bundle> bundle, reference;
+    if (values_.bundle) bundle.emplace(*values_.bundle, *file);
+    if (reference_path_) reference.emplace(*reference_path_, *file);
+    const Bundle* values = bundle ? &*bundle : nullptr;
+    tf::LoadOptions request;
+    if (reference) request.outputs = outputs_named_by(*reference, *file, options, values);
+
+    OpenModel model = open_model(file, options, request, values);
+    analyse_model(model, options);
+    const InputValues inputs = gather_inputs(model, values_, values, Draw::OnRequest);
+    auto report = std::make_unique<RunReport>();
+    report->notes = inputs.notes;
+    report->shows_all_values = shows_all_values_;
+
+    const std::vector<End> ends = model.graph.outputs();
+    const std::vector<Tensors> turns = run_turns(model, inputs, options);
+    for (size_t turn = 0; turn < turns.size(); ++turn) {
+      for (size_t i = 0; i < ends.size(); ++i) {
+        report->outputs.push_back({turns.size() > 1 ? turn_key(turn, ends[i].name) : ends[i].name, turns[turn][i]});
+      }
+    }
+    watcher_.finish(*report);
+    if (save_path_) write_npz(*save_path_, report->outputs);
+    if (reference) check(model, ends, turns.size(), *reference, *report);
+    return report;
+  }
+
+ private:
+  std::vector<Tensors> run_turns(OpenModel& model, const InputValues& inputs, const Options& options) {
+    if (inputs.have_one_shape()) fit_to_inputs(model, inputs.turns[0]);
+    const PlanOptions plan_options = prepare_to_run(model.graph, options.stage.value_or(Stage::Optimize));
+    Session session(options.thread_count());
+    if (watcher_.is_wanted()) session.observer = &watcher_;
+    Runner runner(std::move(model.graph), plan_options, session);
+    std::vector<Tensors> turns;
+    for (const Tensors& turn : inputs.turns) {
+      watcher_.set_prefix(inputs.turns.size() > 1 ? turn_key(turns.size(), {}) : "");
+      Tensors& outputs = turns.emplace_back();
+      for (const Tensor& output : runner.run(turn)) outputs.push_back(output.owned());
+    }
+    return turns;
+  }
+
+  void check(const OpenModel& model, const std::vector<End>& ends, size_t turns, const Bundle& reference,
+             RunReport& report) const {
+    for (const Bundle::Entry& entry : reference.entries()) {
+      if (!entry.id)
+        report.failures.push_back(
+            fmt::format("in '{}', {}", reference.path(), model.file->describe_unknown_name(entry.name)));
+    }
+    if (reference.turns() > turns) {
+      report.failures.push_back(
+          fmt::format("'{}' has {} turns, and the inputs have {}", reference.path(), reference.turns(), turns));
+    }
+    for (size_t i = 0; i < report.outputs.size(); ++i) {
+      const auto& [name, got] = report.outputs[i];
+      const tf::TensorId id = *model.file->find(ends[i % ends.size()].name);
+      if (std::ranges::count(model.inputs, id, &tf::Model::Input::id)) continue;  // a fed tensor proves nothing
+      const Bundle::Entry* entry = reference.find(id, i / ends.size());
+      if (!entry) {
+        report.failures.push_back(fmt::format("'{}' has no reference for the output '{}'", reference.path(), name));
+        continue;
+      }
+      const Tensor want = reference.read(*entry);
+      const Closeness closeness = compare_tensors(got, want, tolerance_.tolerance());
+      report.checks.push_back({name, closeness});
+      if (!closeness.holds())
+        report.failures.push_back(fmt::format("'{}': {}", name, describe_difference(closeness, got, want)));
+    }
+    if (report.checks.empty())
+      report.failures.push_back(fmt::format("nothing was compared with '{}'", reference.path()));
+  }
+
+  bool shows_all_values_ = false;
+  std::optional<std::string> save_path_, reference_path_;
+  StepWatcher watcher_;
+  ValueOptions values_;
+  ToleranceOptions tolerance_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_run() { return std::make_unique<Run>(); }
+
+}  // namespace tract::app

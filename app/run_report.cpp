@@ -1,0 +1,87 @@
+#include "app/run_report.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "app/json.h"
+#include "core/base/error.h"
+
+namespace tract::app {
+namespace {
+
+constexpr int64_t kShownValues = 10;
+
+std::string statistics_text(const Tensor& tensor) {
+  if (!is_real(tensor.type()) || tensor.size() <= kShownValues) return {};
+  double least = INFINITY, greatest = -INFINITY, sum = 0;
+  int64_t nans = 0;
+  for (const double value : tensor.doubles()) {
+    nans += std::isnan(value);
+    least = std::fmin(least, value);
+    greatest = std::fmax(greatest, value);
+    sum += value;
+  }
+  const std::string text =
+      fmt::format("min {:.6g}, mean {:.6g}, max {:.6g}", least, sum / double(tensor.size()), greatest);
+  return nans ? fmt::format("{}, {} NaN", text, nans) : text;
+}
+
+// A row of the last axis per line.
+std::string all_values_text(const Tensor& tensor) {
+  const int64_t row = tensor.rank() > 1 ? tensor.dim(-1) : tensor.size();
+  std::string text;
+  for (int64_t i = 0; i < tensor.size(); ++i) {
+    text += (i % row == 0 ? "  " : ", ") + element_text(tensor, i) + ((i + 1) % row == 0 ? "\n" : "");
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string RunReport::text(const Style& style) const {
+  std::string text;
+  for (const std::string& note : notes) text += style.paint(Ink::Dim, printable(note)) + "\n";
+  for (const Step& step : steps) {
+    text += fmt::format("{} {} {}  {}\n", printable(step.name), style.paint(Ink::Blue, printable(step.op)),
+                        style.paint(Ink::Cyan, step.fact.to_string()), step.values);
+  }
+  for (const auto& [name, tensor] : outputs) {
+    const std::string statistics = style.paint(Ink::Dim, statistics_text(tensor));
+    text += fmt::format("{} {}{}\n", style.paint(Ink::Bold, printable(name)),
+                        style.paint(Ink::Cyan, Fact::like(tensor).to_string()),
+                        statistics.empty() ? "" : "  " + statistics);
+    text += shows_all_values || tensor.size() == 0 ? all_values_text(tensor)
+                                                   : "  " + values_text(tensor, kShownValues) + "\n";
+  }
+  for (const auto& [name, c] : checks) {
+    text += fmt::format("{} {}: {} elements, largest error {:.3g} (atol {:.3g}, rtol {:.3g})\n",
+                        c.holds() ? style.paint(Ink::Green, "ok") : style.paint(Ink::Red, "FAILED"), printable(name),
+                        c.elements, c.max_absolute_error, c.atol, c.rtol);
+  }
+  return text;
+}
+
+void RunReport::json(Json& document) const {
+  document["notes"] = notes;
+  for (const Step& step : steps) {
+    document["steps"].push_back(tensor_json(step.name, step.fact));
+    document["steps"].back()["op"] = step.op;
+  }
+  Json& results = document["outputs"] = Json::array();
+  for (const auto& [name, tensor] : outputs) {
+    Json& result = results.emplace_back(tensor_json(name, Fact::like(tensor)));
+    result["values"] = values_json(tensor, shows_all_values ? tensor.size() : kShownValues);
+    result["truncated"] = !shows_all_values && tensor.size() > kShownValues;
+  }
+  for (const auto& [name, c] : checks) {
+    document["checks"].push_back({{"name", name},
+                                  {"passed", c.holds()},
+                                  {"elements", c.elements},
+                                  {"elements_off", c.elements_off},
+                                  {"max_absolute_error", c.max_absolute_error},
+                                  {"atol", c.atol},
+                                  {"rtol", c.rtol}});
+  }
+}
+
+}  // namespace tract::app

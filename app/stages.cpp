@@ -1,0 +1,77 @@
+#include "app/stages.h"
+
+#include <algorithm>
+
+#include "core/base/text.h"
+
+namespace tract::app {
+namespace {
+
+void require_symbols(const Graph& graph, const Bindings& bindings) {
+  std::vector<std::string> symbols;
+  for (const End& input : graph.inputs()) {
+    for (const Dim& dim : graph.fact(input.outlet).shape.value_or(Dims{})) {
+      for (const std::string& symbol : dim.symbols()) symbols.push_back(symbol);
+    }
+  }
+  for (const auto& [symbol, size] : bindings) {
+    if (std::ranges::count(symbols, symbol)) continue;
+    fail_with_hint<UsageError>(
+        fmt::format("--set: no input has the symbol '{}'", symbol),
+        symbols.empty() ? "give an input a symbol, as in -i x:N,3,f32" : suggest(symbol, symbols));
+  }
+}
+
+}  // namespace
+
+void analyse_model(OpenModel& model, const Options& options, AnalysisLog* log) {
+  // The symbols of -i are bound first, so that the sizes are checked as if they had been typed there.
+  Bindings remaining = options.bindings;
+  for (const End& input : model.graph.inputs()) {
+    Fact& fact = model.graph.mutable_fact(input.outlet);
+    for (const Dim& dim : fact.shape.value_or(Dims{})) {
+      for (const std::string& symbol : dim.symbols()) remaining.erase(symbol);
+    }
+    fact = fact.bind(options.bindings);
+  }
+  analyse_with_symbols(model.graph, log);
+  if (remaining.empty()) return;
+  require_symbols(model.graph, remaining);
+  bind_symbols(model.graph, remaining);
+  if (log) log->failures.clear();
+  analyse(model.graph, log);
+}
+
+void fit_to_inputs(OpenModel& model, const Tensors& inputs) {
+  Graph& graph = model.graph;
+  Facts facts;
+  for (const Tensor& input : inputs) facts.push_back(Fact::like(input));
+  const Bindings bindings = match_inputs(graph, facts);
+  const auto is_fixed = [&](const End& input) { return graph.fact(input.outlet).is_fixed(); };
+  if (std::ranges::all_of(graph.inputs(), is_fixed)) return;
+  bind_symbols(graph, bindings);
+  reinfer(graph, facts);
+}
+
+void advance(Graph& graph, Stage stage, PassLog* log) {
+  if (stage < Stage::Declutter) return;
+  Pipeline pipeline = tf::pipeline();
+  if (stage < Stage::Optimize) {
+    pipeline.declutter.insert(pipeline.declutter.end(), pipeline.fold_weights.begin(), pipeline.fold_weights.end());
+    pipeline.codegen.clear();
+  }
+  run_passes(graph, pipeline.declutter, log);
+  for (const Pass& pass : pipeline.codegen) run_passes(graph, {pass}, log);
+}
+
+PlanOptions prepare_to_run(Graph& graph, Stage stage) {
+  if (stage < Stage::Optimize) {
+    advance(graph, stage);
+    return {.plain = true};
+  }
+  const Pipeline pipeline = tf::pipeline();
+  run_passes(graph, pipeline.declutter);
+  return {pipeline.declutter, pipeline.codegen};
+}
+
+}  // namespace tract::app

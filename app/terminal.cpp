@@ -1,0 +1,92 @@
+#include "app/terminal.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <spdlog/logger.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+
+#include "core/base/error.h"
+
+namespace tract::app {
+namespace {
+
+spdlog::logger& logger() {
+  static spdlog::logger instance = [] {
+    spdlog::logger made("tract", std::make_shared<spdlog::sinks::stderr_sink_mt>());
+    made.set_pattern("%v");
+    return made;
+  }();
+  return instance;
+}
+
+spdlog::level::level_enum least_level = spdlog::level::info;
+
+void log(spdlog::level::level_enum level, const std::string& message) {
+  if (level < least_level) return;
+  logger().set_level(least_level);
+  logger().log(level, spdlog::string_view_t(printable(message)));
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  if (std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; })) return std::string(text);
+  const std::string quoted = fmt::format("{:?}", text);
+  std::string plain;
+  for (size_t i = 1; i + 1 < quoted.size(); ++i) {
+    if (quoted[i] == '\\' && (quoted[i + 1] == '"' || quoted[i + 1] == '\\')) ++i;  // those two were harmless
+    plain += quoted[i];
+  }
+  return plain;
+}
+
+std::string shell_word(std::string_view text) {
+  const auto is_safe = [](unsigned char letter) {
+    return std::isalnum(letter) || (letter && std::strchr("_-+=/.,:@%", letter));
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_safe)) return std::string(text);
+  const bool needs_escapes = printable(text) != text;
+  std::string word = needs_escapes ? "$'" : "'";
+  for (const unsigned char letter : text) {
+    if (needs_escapes && !is_safe(letter)) {
+      word += fmt::format("\\x{:02x}", letter);
+    } else {
+      word += letter == '\'' ? "'\\''" : std::string(1, char(letter));
+    }
+  }
+  return word + "'";
+}
+
+Style::Style(Colour colour, int descriptor) {
+  const char* no_colour = std::getenv("NO_COLOR");
+  has_colour_ =
+      colour == Colour::Always || (colour == Colour::Auto && isatty(descriptor) && !(no_colour && *no_colour));
+}
+
+std::string Style::paint(Ink ink, std::string_view text) const {
+  constexpr std::array kCodes = {1, 2, 31, 32, 33, 34, 35, 36};
+  return has_colour_ && !text.empty() ? fmt::format("\x1b[{}m{}\x1b[0m", kCodes[size_t(ink)], text) : std::string(text);
+}
+
+bool write_stdout(std::string_view bytes) {
+  if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) == bytes.size() && std::fflush(stdout) == 0) return true;
+  if (errno != EPIPE) fail("cannot write to standard output: {}", std::strerror(errno));
+  return false;
+}
+
+void set_up_log(const Options& options) {
+  least_level = options.quiet ? spdlog::level::err : options.verbosity > 0 ? spdlog::level::debug : spdlog::level::info;
+}
+
+void log_warning(const std::string& message) { log(spdlog::level::warn, "warning: " + message); }
+void log_note(const std::string& message) { log(spdlog::level::info, message); }
+void log_detail(const std::string& message) { log(spdlog::level::debug, message); }
+
+}  // namespace tract::app

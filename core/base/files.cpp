@@ -1,0 +1,105 @@
+#include "core/base/files.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+
+#include "core/base/error.h"
+#include "core/base/limits.h"
+
+namespace tract {
+namespace {
+
+struct Descriptor {
+  explicit Descriptor(int number) : number(number) {}
+  Descriptor(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (number >= 0) close(number);
+  }
+  int number;
+};
+
+// Holds back the signals that end a process, so that they find the file whole or gone.
+class SignalsDeferred {
+ public:
+  SignalsDeferred() {
+    sigset_t held;
+    sigemptyset(&held);
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXFSZ}) sigaddset(&held, signal);
+    pthread_sigmask(SIG_BLOCK, &held, &before_);
+  }
+  SignalsDeferred(const SignalsDeferred&) = delete;
+  ~SignalsDeferred() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+[[noreturn]] void fail_on(std::string_view verb, const std::string& path, int cause = errno) {
+  fail("cannot {} '{}': {}", verb, path, std::strerror(cause));
+}
+
+bool write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    bytes.remove_prefix(std::max<ssize_t>(written, 0));
+  }
+  return true;
+}
+
+FileBytes read_stream(int descriptor, const std::string& path) {
+  auto text = std::make_shared<std::string>();
+  std::array<char, 1 << 16> block{};
+  while (const ssize_t count = read(descriptor, block.data(), block.size())) {
+    if (count < 0) fail_on("read", path);
+    require_memory(3 * text->size(), "reading '" + path + "'");
+    text->append(block.data(), count);
+  }
+  return {*text, text};
+}
+
+}  // namespace
+
+FileBytes read_file(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status {};
+  if (file.number < 0 || fstat(file.number, &status) != 0) fail_on("open", path);
+  if (S_ISCHR(status.st_mode)) fail("cannot read '{}': it is a device, not a file", path);
+  if (!S_ISREG(status.st_mode) || status.st_size == 0) return read_stream(file.number, path);
+  const size_t size = status.st_size;
+  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number, 0);
+  if (address == MAP_FAILED) fail_on("map", path);
+  const std::shared_ptr<void> owner(address, [size](void* start) { munmap(start, size); });
+  return {{static_cast<const char*>(address), size}, owner, true};
+}
+
+void write_file(const std::string& path, std::string_view bytes) {
+  struct stat old {};
+  const bool exists = stat(path.c_str(), &old) == 0;
+  if (exists && !S_ISREG(old.st_mode)) {  // a pipe or a device cannot be replaced
+    const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    if (file.number < 0 || !write_all(file.number, bytes)) fail_on("write", path);
+    return;
+  }
+  const SignalsDeferred deferred;
+  const std::string target = exists ? std::filesystem::canonical(path).string() : path;
+  const std::string temporary = fmt::format("{}.{}.tmp", target, gettid());
+  const Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (file.number < 0) fail_on("write", path);
+  if (exists) fchmod(file.number, old.st_mode);
+  if (!write_all(file.number, bytes) || rename(temporary.c_str(), target.c_str()) != 0) {
+    const int cause = errno;
+    unlink(temporary.c_str());
+    fail_on("write", path, cause);
+  }
+}
+
+}  // namespace tract

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace tract {
+
+/// A file's bytes, mapped read-only for as long as a copy of `owner` lives. A pipe is read to its end instead.
+struct FileBytes {
+  std::string_view bytes;
+  std::shared_ptr<const void> owner;
+  bool is_mapped = false;
+};
+
+FileBytes read_file(const std::string& path);
+
+/// Writes the whole file or leaves any old one untouched, also on a full disk or an interrupt.
+void write_file(const std::string& path, std::string_view bytes);
+
+}  // namespace tract

@@ -1,0 +1,57 @@
+#include "core/base/limits.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <fstream>
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+
+namespace tract {
+namespace {
+
+std::atomic<size_t> chosen_limit = 0;
+std::atomic<size_t> claimed = 0;
+
+size_t machine_limit() {
+  size_t limit = size_t(sysconf(_SC_PHYS_PAGES)) * size_t(sysconf(_SC_PAGE_SIZE));
+  for (const char* path : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    if (size_t bytes = 0; std::ifstream(path) >> bytes) limit = std::min(limit, bytes);
+  }
+  if (rlimit address_space{}; getrlimit(RLIMIT_AS, &address_space) == 0) {
+    limit = std::min<size_t>(limit, address_space.rlim_cur);
+  }
+  return limit;
+}
+
+}  // namespace
+
+size_t memory_limit() {
+  if (const size_t limit = chosen_limit) return limit;
+  static const size_t limit = machine_limit();
+  return limit;
+}
+
+void set_memory_limit(size_t bytes) { chosen_limit = bytes; }
+
+void require_memory(size_t bytes, std::string_view what) {
+  const size_t limit = memory_limit();
+  const size_t in_use = claimed;
+  if (bytes <= limit && in_use <= limit - bytes) return;
+  fail_with_hint(
+      fmt::format("{} needs {} of memory, and the limit is {} with {} in use", what, describe_bytes(double(bytes)),
+                  describe_bytes(double(limit)), describe_bytes(double(in_use))),
+      "use smaller inputs, or raise --max-memory if the machine has more");
+}
+
+MemoryClaim::MemoryClaim(size_t bytes, std::string_view what) : bytes_(bytes) {
+  require_memory(bytes, what);
+  claimed += bytes;
+}
+
+MemoryClaim::~MemoryClaim() { claimed -= bytes_; }
+
+}  // namespace tract

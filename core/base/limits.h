@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace tract {
+
+inline constexpr int kMaxRank = 16;
+inline constexpr size_t kMaxNodes = 10'000'000;
+inline constexpr size_t kMaxPorts = 1 << 20;
+/// Of functions, branches and loops inside one another.
+inline constexpr int kMaxNesting = 64;
+inline constexpr int64_t kDefaultMaxIterations = 10'000'000;
+
+/// What this process's tensors may hold at once. By default, the least of physical memory, the cgroup limit and
+/// the address-space limit.
+size_t memory_limit();
+void set_memory_limit(size_t bytes);
+
+/// Refuses `what` if that many more bytes would pass the limit.
+void require_memory(size_t bytes, std::string_view what);
+
+/// Counts bytes against the limit for as long as it lives.
+class MemoryClaim {
+ public:
+  MemoryClaim(size_t bytes, std::string_view what);
+  MemoryClaim(const MemoryClaim&) = delete;
+  MemoryClaim& operator=(const MemoryClaim&) = delete;
+  ~MemoryClaim();
+
+ private:
+  size_t bytes_;
+};
+
+}  // namespace tract

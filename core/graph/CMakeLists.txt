@@ -1,0 +1,1 @@
+tract_library(tract_graph tract_facts tract_kernels)

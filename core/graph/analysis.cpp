@@ -1,0 +1,230 @@
+#include "core/graph/analysis.h"
+
+#include <algorithm>
+#include <cctype>
+#include <functional>
+#include <queue>
+#include <set>
+
+#include "core/graph/infer.h"
+#include "core/graph/leaves.h"
+
+namespace tract {
+namespace {
+
+// Nodes wait in running order. So facts flow forwards first, and a conflict shows at the first node that meets it.
+class Analysis {
+ public:
+  Analysis(Graph& graph, AnalysisLog* log)
+      : graph_(graph), log_(log), order_(graph.order()), place_(graph.size(), kAbsent), status_(order_.size()) {
+    for (uint32_t place = 0; place < order_.size(); ++place) place_[order_[place]] = place;
+    for (const NodeId id : order_) wake(id);
+  }
+
+  void run() {
+    while (!waiting_.empty()) {
+      const uint32_t place = waiting_.top();
+      waiting_.pop();
+      status_[place] = visit(order_[place]) ? Status::Idle : Status::Failed;
+    }
+  }
+
+  void wake_around(Outlet outlet) {
+    wake(outlet.node);
+    for (const NodeId reader : graph_.output(outlet).readers) wake(reader);
+  }
+
+ private:
+  enum class Status : uint8_t { Idle, Waiting, Failed };
+  static constexpr uint32_t kAbsent = -1;
+
+  void wake(NodeId id) {
+    const uint32_t place = place_[id];
+    if (place == kAbsent || status_[place] != Status::Idle) return;
+    status_[place] = Status::Waiting;
+    waiting_.push(place);
+  }
+
+  // The rules work on copies, so that a node that fails teaches nothing.
+  bool visit(NodeId id) {
+    const Node& node = graph_.node(id);
+    outlets_ = node.inputs;
+    for (uint32_t port = 0; port < node.outputs.size(); ++port) outlets_.push_back({id, port});
+    if (facts_.size() < outlets_.size()) facts_.resize(outlets_.size());
+    pointers_.clear();
+    for (size_t i = 0; i < outlets_.size(); ++i) pointers_.push_back(&(facts_[i] = graph_.fact(outlets_[i])));
+    solver_.clear();
+    try {
+      const std::span all(pointers_);
+      solve(*node.op, all.first(node.inputs.size()), all.subspan(node.inputs.size()), solver_);
+      keep_lessons(id);
+    } catch (Error& error) {
+      node.blame(error);
+      if (!log_) throw;
+      record_failure(id, error);
+      return false;
+    }
+    return true;
+  }
+
+  void keep_lessons(NodeId id) {
+    std::vector<bool> kept(solver_.lessons().empty() ? 0 : outlets_.size());
+    for (const auto& [learnt, source] : solver_.lessons()) {
+      const std::optional<OutletPart> part = locate(learnt);
+      if (!part) continue;
+      if (log_) log_->lessons.push_back({*part, id, locate(source)});
+      const size_t slot = learnt.fact - facts_.data();
+      if (kept[slot]) continue;
+      kept[slot] = true;
+      // Merged, not assigned: a node may read one outlet twice and learn a different part through each edge.
+      Solver().equals(Port(&graph_.mutable_fact(part->outlet)), *learnt.fact);
+      wake_around(part->outlet);
+    }
+  }
+
+  void record_failure(NodeId id, const Error& error) {
+    const auto* conflict = dynamic_cast<const Conflict*>(&error);
+    std::vector<OutletPart> sides;
+    for (const FactPart& side : conflict ? conflict->sides : std::vector<FactPart>{}) {
+      if (const std::optional<OutletPart> part = locate(side)) sides.push_back(*part);
+    }
+    log_->failures.push_back({id, error, conflict != nullptr, std::move(sides)});
+  }
+
+  std::optional<OutletPart> locate(const FactPart& part) const {
+    const Fact* first = facts_.data();
+    if (std::less<>()(part.fact, first) || !std::less<>()(part.fact, first + outlets_.size())) return std::nullopt;
+    return OutletPart{outlets_[part.fact - first], part.part, part.index};
+  }
+
+  Graph& graph_;
+  AnalysisLog* log_;
+  std::vector<NodeId> order_;
+  std::vector<uint32_t> place_;
+  std::vector<Status> status_;
+  std::priority_queue<uint32_t, std::vector<uint32_t>, std::greater<>> waiting_;
+  // Of the node being visited.
+  Solver solver_;
+  Outlets outlets_;
+  Facts facts_;
+  std::vector<Fact*> pointers_;
+};
+
+std::string symbol_name(std::string input, size_t axis, std::set<std::string>& taken) {
+  if (input.ends_with(":0")) input.resize(input.size() - 2);
+  std::ranges::replace_if(
+      input, [](unsigned char letter) { return !std::isalnum(letter); }, '_');
+  std::string name = fmt::format("{}{}_{}", input.empty() || std::isdigit(input[0]) ? "_" : "", input, axis);
+  while (!taken.insert(name).second) name += '_';
+  return name;
+}
+
+// Binds the one free symbol of `dim`, where that is linear in it.
+bool solve_for_symbol(const Dim& dim, int64_t size, Bindings& bindings) {
+  const std::vector<std::string> symbols = dim.symbols();
+  if (symbols.size() != 1) return false;
+  const Dim start = dim.substitute(symbols[0], 0), slope = dim.substitute(symbols[0], 1) - start;
+  if (slope.integer() == 0 || dim != start + slope * Dim::symbol(symbols[0])) return false;
+  bindings[symbols[0]] = std::max<int64_t>(*((size - start) / slope).integer(), 0);
+  return true;
+}
+
+bool fits(const Fact& declared, const Fact& given) {
+  if (declared.type && given.type && declared.type != given.type) return false;
+  if (!declared.shape || !given.shape) return true;
+  return std::ranges::equal(*declared.shape, *given.shape, std::not_fn(always_differ));
+}
+
+}  // namespace
+
+void analyse(Graph& graph, AnalysisLog* log) { Analysis(graph, log).run(); }
+
+void analyse_with_symbols(Graph& graph, AnalysisLog* log) {
+  Analysis analysis(graph, log);
+  analysis.run();
+  std::set<std::string> taken;
+  for (const End& input : graph.inputs()) {
+    for (const Dim& dim : graph.fact(input.outlet).shape.value_or(Dims{})) {
+      for (const std::string& symbol : dim.symbols()) taken.insert(symbol);
+    }
+  }
+  // Input by input, so that dims which must be equal get one symbol.
+  for (const End& input : graph.inputs()) {
+    std::optional<Dims>& shape = graph.mutable_fact(input.outlet).shape;
+    for (size_t axis = 0; shape && axis < shape->size(); ++axis) {
+      if ((*shape)[axis].is_known()) continue;
+      (*shape)[axis] = Dim::symbol(symbol_name(input.name, axis, taken));
+      analysis.wake_around(input.outlet);
+    }
+    analysis.run();
+  }
+}
+
+void bind_symbols(Graph& graph, const Bindings& bindings) {
+  if (bindings.empty()) return;
+  for (const NodeId id : graph.order()) {
+    const Node& node = graph.node(id);
+    try {
+      if (OpPtr bound = node.op->bind(bindings)) graph.set_op(id, std::move(bound));
+      if (Bodies bodies = node.op->bodies(); !bodies.empty()) {
+        for (auto& body : bodies) {
+          Graph copy = *body;
+          bind_symbols(copy, bindings);
+          body = std::make_shared<const Graph>(std::move(copy));
+        }
+        graph.set_op(id, node.op->with_bodies(std::move(bodies)));
+      }
+      for (uint32_t port = 0; port < node.outputs.size(); ++port) {
+        graph.mutable_fact({id, port}) = graph.fact({id, port}).bind(bindings);
+      }
+    } catch (Error& error) {
+      node.blame(error);
+      throw;
+    }
+  }
+}
+
+Bindings match_inputs(const Graph& graph, const Facts& inputs) {
+  if (inputs.size() != graph.inputs().size()) {
+    fail("the graph takes {} inputs and gets {}", graph.inputs().size(), inputs.size());
+  }
+  Bindings bindings;
+  for (bool progress = true; progress;) {
+    progress = false;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const Fact& declared = graph.fact(graph.inputs()[i].outlet);
+      for (int axis = 0; declared.rank() == inputs[i].rank() && axis < declared.rank().value_or(0); ++axis) {
+        const std::optional<int64_t> size = inputs[i].dim(axis).integer();
+        if (size) progress |= solve_for_symbol(declared.dim(axis).bind(bindings), *size, bindings);
+      }
+    }
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const End& input = graph.inputs()[i];
+    const Fact& declared = graph.fact(input.outlet);
+    if (fits(declared.bind(bindings), inputs[i])) continue;
+    Error error(fmt::format("input '{}' has the wrong {}: it is {}, and the model takes {}", input.name,
+                            declared.type == inputs[i].type ? "shape" : "type", inputs[i].to_string(),
+                            declared.to_string()));
+    if (fits(declared, inputs[i])) error.details.push_back("here that means " + declared.bind(bindings).to_string());
+    throw error;
+  }
+  return bindings;
+}
+
+void reinfer(Graph& graph, const Facts& inputs) {
+  for (size_t i = 0; i < inputs.size(); ++i) graph.mutable_fact(graph.inputs()[i].outlet) = inputs[i];
+  for (const NodeId id : graph.order()) {
+    const Node& node = graph.node(id);
+    if (node.as<Source>() || node.as<Opaque>() || (node.as<Const>() && node.outputs[0].fact.value)) continue;
+    try {
+      Facts facts = infer(*node.op, graph.input_facts(id));
+      for (uint32_t port = 0; port < facts.size(); ++port) graph.mutable_fact({id, port}) = std::move(facts[port]);
+    } catch (Error& error) {
+      node.blame(error);
+      throw;
+    }
+  }
+}
+
+}  // namespace tract

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "core/graph/graph.h"
+
+namespace tract {
+
+/// A part of the fact of an outlet.
+struct OutletPart {
+  Outlet outlet;
+  Part part = Part::Type;
+  /// Of an axis or an element; never negative.
+  int64_t index = 0;
+};
+
+/// What an analysis met on its way.
+struct AnalysisLog {
+  struct Lesson {
+    OutletPart learnt;
+    /// The node whose rules taught it.
+    NodeId teacher;
+    std::optional<OutletPart> source;
+  };
+  struct Failure {
+    NodeId node;
+    Error error;
+    /// Whether the error was a Conflict, and then the parts that disagree.
+    bool is_conflict;
+    std::vector<OutletPart> sides;
+  };
+  std::vector<Lesson> lessons;
+  std::vector<Failure> failures;
+};
+
+/// Solves facts forwards and backwards to a fixed point. With a log, a node whose rules fail is recorded and left
+/// out from then on. Without one, the first failure is thrown.
+void analyse(Graph& graph, AnalysisLog* log = nullptr);
+
+/// `analyse`, after which each input dim that is still unknown becomes a symbol `<input>_<axis>`.
+void analyse_with_symbols(Graph& graph, AnalysisLog* log = nullptr);
+
+/// Replaces symbols by sizes in all facts and ops, bodies included.
+void bind_symbols(Graph& graph, const Bindings& bindings);
+
+/// The sizes that the symbols of the graph's inputs take for these facts. Facts that do not fit are an Error.
+Bindings match_inputs(const Graph& graph, const Facts& inputs);
+
+/// Gives the inputs these facts and infers all others anew, forwards only.
+void reinfer(Graph& graph, const Facts& inputs);
+
+}  // namespace tract

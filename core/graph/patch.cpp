@@ -1,0 +1,160 @@
+#include "core/graph/patch.h"
+
+#include <algorithm>
+
+#include "core/graph/infer.h"
+#include "core/graph/leaves.h"
+
+namespace tract {
+namespace {
+
+// Keeps a long chain of merges linear in time. No fusion does the work of this many nodes.
+constexpr size_t kMaxOrigins = 64;
+// A change to a tensor that many nodes read, such as a shared constant, seldom helps them all.
+constexpr size_t kMaxWoken = 16;
+
+void merge_origins(Origins& into, const Origins& more) {
+  for (const auto& origin : more) {
+    if (into.size() < kMaxOrigins && !std::ranges::count(into, origin)) into.push_back(origin);
+  }
+}
+
+template <class T>
+void move_all(std::vector<T>& from, std::vector<T>& to) {
+  if (from.size() > to.size()) std::swap(from, to);
+  std::ranges::move(from, std::back_inserter(to));
+  from.clear();
+}
+
+}  // namespace
+
+Patch::Patch(const Graph& graph) : graph_(&graph) {}
+Patch::Patch(Patch&&) noexcept = default;
+Patch& Patch::operator=(Patch&&) noexcept = default;
+Patch::~Patch() = default;
+
+Outlets Patch::add_all(OpPtr op, Outlets inputs) {
+  Facts input_facts;
+  for (const Outlet input : inputs) input_facts.push_back(fact(input));
+  Node node;
+  Outlets outlets;
+  for (Fact& fact : infer(*op, std::move(input_facts))) {
+    outlets.push_back({NodeId(graph_->size() + nodes_.size()), uint32_t(outlets.size())});
+    node.outputs.push_back({std::move(fact)});
+  }
+  node.op = std::move(op);
+  node.inputs = std::move(inputs);
+  nodes_.push_back(std::move(node));
+  return outlets;
+}
+
+const Fact& Patch::fact(Outlet outlet) const {
+  if (outlet.node < graph_->size()) return graph_->fact(outlet);
+  return nodes_[outlet.node - graph_->size()].outputs[outlet.port].fact;
+}
+
+Outlets Patch::inline_graph(const Graph& body, const Outlets& inputs) {
+  std::vector<Outlets> copies(body.size());
+  for (size_t i = 0; i < body.inputs().size(); ++i) copies[body.inputs()[i].outlet.node] = {inputs.at(i)};
+  for (const NodeId id : body.order()) {
+    const Node& original = body.node(id);
+    if (original.as<Source>()) continue;
+    Outlets operands;
+    for (const Outlet input : original.inputs) operands.push_back(copies[input.node][input.port]);
+    try {
+      copies[id] = add_all(original.op, std::move(operands));
+    } catch (Error& error) {
+      original.blame(error);
+      throw;
+    }
+    Node& copy = nodes_.back();
+    copy.name = original.name;
+    copy.origins = original.origins;
+    for (size_t port = 0; port < copy.outputs.size(); ++port) copy.outputs[port].labels = original.outputs[port].labels;
+  }
+  Outlets results;
+  for (const End& end : body.outputs()) results.push_back(copies[end.outlet.node][end.outlet.port]);
+  return results;
+}
+
+void Patch::replace(Outlet old, Outlet by) {
+  if (old != by) replacements_.emplace_back(old, by);
+}
+
+void Patch::remove(NodeId id) { removals_.push_back(id); }
+
+std::vector<NodeId> Patch::apply(Graph& graph) && {
+  const auto first_new = NodeId(graph.size());
+  const size_t old_sequence = graph.sequence_.size();
+  std::vector<NodeId> touched, dying = removals_;
+  for (Node& node : nodes_) {
+    const NodeId id = graph.add_node(std::move(node.name), node.op, std::move(node.inputs), std::move(node.origins));
+    graph.nodes_[id].outputs = std::move(node.outputs);
+    touched.push_back(id);
+  }
+  for (const auto& [old, by] : replacements_) dying.push_back(old.node);
+  if (dying.empty()) return touched;
+  const NodeId root = dying[0];
+  const std::string root_name = graph.node(root).name;
+
+  if (graph.sequence_.size() > old_sequence) {
+    const auto added = graph.sequence_.begin() + ptrdiff_t(old_sequence);
+    std::rotate(std::find(graph.sequence_.begin(), added, root), added, graph.sequence_.end());
+  }
+
+  Origins origins;
+  for (const auto& [old, by] : replacements_) {
+    Output &from = graph.mutable_output(old), &to = graph.mutable_output(by);
+    std::vector<NodeId> staying;
+    for (const NodeId reader : from.readers) {
+      if (reader >= first_new || reader == by.node) {
+        staying.push_back(reader);
+        continue;
+      }
+      *std::ranges::find(graph.nodes_[reader].inputs, old) = by;
+      to.readers.push_back(reader);
+      touched.push_back(reader);
+    }
+    from.readers = std::move(staying);
+    for (size_t i = 0; from.fetches > 0; ++i) {
+      if (graph.outputs_[i].outlet != old) continue;
+      graph.outputs_[i].outlet = by;
+      --from.fetches;
+      ++to.fetches;
+    }
+    move_all(from.labels, to.labels);
+    Solver().equals(Port(&to.fact), from.fact);  // analysis may know more, from the readers
+    if (graph.nodes_[by.node].name.empty()) graph.nodes_[by.node].name = graph.node(old).name;
+    merge_origins(origins, graph.node(old).origins);
+    touched.push_back(by.node);
+  }
+
+  for (NodeId id = first_new; id < graph.size(); ++id) dying.push_back(id);
+  while (!dying.empty()) {
+    const NodeId id = dying.back();
+    dying.pop_back();
+    Node& node = graph.nodes_[id];
+    const auto is_used = [](const Output& output) { return !output.readers.empty() || output.fetches > 0; };
+    if (!node.op || node.as<Source>() || std::ranges::any_of(node.outputs, is_used)) continue;
+    if (node.op->purity() == Purity::Effect && !std::ranges::count(removals_, id)) continue;
+    if (!node.inputs.empty()) merge_origins(origins, node.origins);
+    for (const Outlet input : node.inputs) {
+      graph.drop_reader(input, id);
+      dying.push_back(input.node);
+      touched.push_back(input.node);
+      const std::vector<NodeId>& siblings = graph.output(input).readers;
+      if (siblings.size() <= kMaxWoken) touched.insert(touched.end(), siblings.begin(), siblings.end());
+    }
+    node = Node();
+  }
+
+  for (NodeId id = first_new; id < graph.size(); ++id) {
+    Node& node = graph.nodes_[id];
+    if (!node.op) continue;
+    if (node.name.empty()) node.name = fmt::format("{}.{}", root_name.substr(0, root_name.find('.')), node.op->name());
+    if (node.origins.empty() && !node.inputs.empty()) node.origins = origins;
+  }
+  return touched;
+}
+
+}  // namespace tract

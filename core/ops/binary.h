@@ -1,0 +1,39 @@
+#pragma once
+
+#include "core/graph/op.h"
+
+namespace tract::ops {
+
+enum class BinaryFn {
+  // clang-format off
+  Add, Sub, Mul,
+  Div,  // integers round towards zero
+  FloorDiv, FloorMod, TruncateDiv, TruncateMod, Pow, Maximum, Minimum, SquaredDifference,
+  DivNoNan, MulNoNan, Xdivy, Xlogy, Xlog1py, Atan2,
+  Prelu,  // a > 0 ? a : a * b
+  BitwiseAnd, BitwiseOr, BitwiseXor, LeftShift, RightShift, LogicalAnd, LogicalOr,
+  Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual
+  // clang-format on
+};
+
+/// Which shapes two operands may have. A narrower form computes the same, and tells the solver more.
+enum class Operands {
+  Broadcast,
+  /// The second is a vector along the last axis of the first.
+  Bias,
+  SameShape,
+};
+
+/// A function of two elements.
+class Binary : public Op {
+ public:
+  explicit Binary(BinaryFn fn, Operands operands = Operands::Broadcast) : fn(fn), operands(operands) {}
+  std::string name() const override;
+  void rules(Solver& s, Ports in, Ports out) const override;
+  void eval(const Tensors& in, Tensors& out) const override;
+
+  const BinaryFn fn;
+  const Operands operands;
+};
+
+}  // namespace tract::ops

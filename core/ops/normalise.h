@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/graph/op.h"
+
+namespace tract::ops {
+
+/// Over the last axis.
+class Softmax : public Op {
+ public:
+  explicit Softmax(bool log = false) : log(log) {}
+  std::string name() const override { return log ? "LogSoftmax" : "Softmax"; }
+  void rules(Solver& s, Ports in, Ports out) const override;
+  void eval(const Tensors& in, Tensors& out) const override;
+
+  const bool log;
+};
+
+/// (x, scale, offset): (x - mean) / sqrt(variance + epsilon) * scale + offset over the last axis, along which
+/// scale and offset are vectors.
+class LayerNorm : public Op {
+ public:
+  explicit LayerNorm(double epsilon) : epsilon(epsilon) {}
+  std::string name() const override { return "LayerNorm"; }
+  Attributes attributes() const override;
+  void rules(Solver& s, Ports in, Ports out) const override;
+  void eval(const Tensors& in, Tensors& out) const override;
+
+  const double epsilon;
+};
+
+}  // namespace tract::ops

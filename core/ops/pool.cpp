@@ -1,0 +1,50 @@
+#include "core/ops/pool.h"
+
+#include <cmath>
+
+#include "core/ops/wide_type.h"
+
+namespace tract::ops {
+
+Pool::Pool(PoolFn fn, Ints kernel, Window window) : fn(fn), kernel(std::move(kernel)), window(std::move(window)) {
+  this->window.check();
+}
+
+Attributes Pool::attributes() const {
+  Attributes attributes = window.attributes();
+  attributes.insert(attributes.begin(), {"kernel", to_string(kernel)});
+  return attributes;
+}
+
+void Pool::rules(Solver& s, Ports in, Ports out) const {
+  s.equals(out[0].type, in[0].type);
+  s.require(in[0].type, is_real, "real numbers");
+  window.rules(s, in[0], out[0], to_dims(kernel));
+  s.equals(out[0].shape[-1], in[0].shape[-1]);
+}
+
+void Pool::eval(const Tensors& in, Tensors& out) const {
+  if (out[0].size() == 0) return;
+  const Widened<double> x(in[0]);
+  Accumulator<double> y(out[0]);
+  Taps taps(window, in[0].shape(), out[0].shape(), kernel);
+  const int64_t channels = in[0].dim(-1), inputs = taps.inputs(), outputs = taps.outputs();
+  for (int64_t output = 0; output < outputs; ++output) {
+    const Ints& positions = taps.at(output);
+    for (int64_t i = 0; i < in[0].dim(0) * channels; ++i) {
+      const int64_t image = i / channels, channel = i % channels;
+      double sum = 0, count = 0, greatest = -INFINITY;
+      for (const int64_t position : positions) {
+        if (position < 0) continue;
+        const double value = x[(image * inputs + position) * channels + channel];
+        if (value > greatest || std::isnan(value)) greatest = value;
+        sum += value;
+        ++count;
+      }
+      y[(image * outputs + output) * channels + channel] = fn == PoolFn::Max ? greatest : sum / count;
+    }
+  }
+  y.store();
+}
+
+}  // namespace tract::ops

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "core/graph/op.h"
+
+namespace tract::ops {
+
+enum class ReduceFn { Sum, Mean, Prod, Max, Min, All, Any };
+
+/// (x, axes).
+class Reduce : public Op {
+ public:
+  Reduce(ReduceFn fn, bool keep_dims) : fn(fn), keep_dims(keep_dims) {}
+  std::string name() const override;
+  Attributes attributes() const override;
+  void rules(Solver& s, Ports in, Ports out) const override;
+  void eval(const Tensors& in, Tensors& out) const override;
+
+  const ReduceFn fn;
+  const bool keep_dims;
+};
+
+/// For each axis, whether `axes` lists it.
+std::vector<bool> listed_axes(const Ints& axes, size_t rank);
+
+/// (x, axis): the position of the first greatest or least element.
+class ArgExtreme : public Op {
+ public:
+  ArgExtreme(bool greatest, Type index_type) : greatest(greatest), index_type(index_type) {}
+  std::string name() const override { return greatest ? "ArgMax" : "ArgMin"; }
+  Attributes attributes() const override;
+  void rules(Solver& s, Ports in, Ports out) const override;
+  void eval(const Tensors& in, Tensors& out) const override;
+
+  const bool greatest;
+  const Type index_type;
+};
+
+}  // namespace tract::ops

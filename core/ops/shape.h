@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/graph/op.h"
+
+namespace tract::ops {
+
+enum class ShapeQuestion { Shape, Size, Rank };
+
+/// Tells its input's shape, size or rank.
+class ShapeOf : public Op {
+ public:
+  explicit ShapeOf(ShapeQuestion question = ShapeQuestion::Shape, Type type = Type::I32)
+      : question(question), type(type) {}
+  std::string name() const override;
+  Attributes attributes() const override;
+  void rules(Solver& s, Ports in, Ports out) const override;
+  void eval(const Tensors& in, Tensors& out) const override;
+
+  const ShapeQuestion question;
+  const Type type;
+};
+
+}  // namespace tract::ops

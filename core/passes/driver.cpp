@@ -1,0 +1,142 @@
+#include <algorithm>
+#include <deque>
+
+#include "core/graph/infer.h"
+#include "core/passes/pass.h"
+
+namespace tract {
+namespace {
+
+// Rewrites that undo each other are a bug. These caps keep it from becoming a hang; the graph is valid at any point.
+constexpr size_t kMaxPatchesPerNode = 64;
+constexpr int kMaxRounds = 32;
+
+class Driver {
+ public:
+  Driver(Graph& graph, const Pass& pass, PassLog* log) : graph_(graph), pass_(pass), log_(log) {}
+
+  size_t run() {
+    if (!pass_.rewrites.empty()) {
+      for (const NodeId id : graph_.order()) wake(id);
+      const size_t cap = kMaxPatchesPerNode * (graph_.size() + 64);
+      while (!waiting_.empty() && changes_ < cap) {
+        const NodeId id = waiting_.front();
+        waiting_.pop_front();
+        is_waiting_[id] = false;
+        if (graph_.node(id).op) visit(id);
+      }
+    }
+    if (pass_.sweep) {
+      const size_t swept = pass_.sweep(graph_);
+      if (log_) log_->entries.insert(log_->entries.end(), swept, {pass_.name, pass_.name, {}, {}});
+      changes_ += swept;
+    }
+    return changes_;
+  }
+
+ private:
+  void wake(NodeId id) {
+    if (is_waiting_.size() < graph_.size()) is_waiting_.resize(graph_.size());
+    if (!is_waiting_[id]) waiting_.push_back(id);
+    is_waiting_[id] = true;
+  }
+
+  void visit(NodeId id) {
+    try {
+      if (changes_ > 0) refresh_facts(id);
+      for (const Rewrite& rewrite : pass_.rewrites) {
+        Match match(graph_, id);
+        std::optional<Patch> patch = rewrite.apply(match);
+        if (log_ && (patch || !match.declined.empty())) {
+          log_->entries.push_back(
+              {pass_.name, std::string(rewrite.name), match.node.name, patch ? "" : match.declined});
+        }
+        if (!patch) continue;
+        ++changes_;
+        for (const NodeId touched : std::move(*patch).apply(graph_)) wake(touched);
+        return;
+      }
+    } catch (Error& error) {
+      if (graph_.node(id).op) graph_.node(id).blame(error);
+      throw;
+    }
+  }
+
+  // A rewrite upstream may have settled a shape that analysis could not, by folding or by choosing a branch.
+  void refresh_facts(NodeId id) {
+    const Node& node = graph_.node(id);
+    const auto is_settled = [](const Output& output) {
+      return output.fact.type && output.fact.size().is_known() && (output.fact.value || !output.fact.dims());
+    };
+    if (node.inputs.empty() || std::all_of(node.outputs.begin(), node.outputs.end(), is_settled)) return;
+    const Facts facts = infer(*node.op, graph_.input_facts(id));
+    for (uint32_t port = 0; port < facts.size(); ++port) {
+      Solver solver;
+      solver.equals(Port(&graph_.mutable_fact({id, port})), facts[port]);
+      if (solver.lessons().empty()) continue;
+      for (const NodeId reader : node.outputs[port].readers) wake(reader);
+    }
+  }
+
+  Graph& graph_;
+  const Pass& pass_;
+  PassLog* log_;
+  std::deque<NodeId> waiting_;
+  std::vector<bool> is_waiting_;
+  size_t changes_ = 0;
+};
+
+void run_on_bodies(Graph& graph, const std::vector<Pass>& passes, PassLog* log) {
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    Bodies bodies = graph.node(id).op->bodies();
+    if (bodies.empty()) continue;
+    for (auto& body : bodies) {
+      Graph copy = *body;
+      try {
+        run_passes(copy, passes, log);
+        body = std::make_shared<const Graph>(std::move(copy));
+      } catch (const Error&) {
+        // The body stays as it was: its fault counts only if it runs, and will show again then.
+      }
+    }
+    graph.set_op(id, graph.node(id).op->with_bodies(std::move(bodies)));
+  }
+}
+
+void run_to_fixed_point(Graph& graph, const std::vector<Pass>& passes, PassLog* log) {
+  size_t idle = 0;
+  for (size_t turn = 0; idle < passes.size() && turn < kMaxRounds * passes.size(); ++turn) {
+    const Pass& pass = passes[turn % passes.size()];
+    if (Driver(graph, pass, log).run() == 0) {
+      ++idle;
+    } else {
+      idle = pass.sweep ? 0 : 1;
+      graph.compact();
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<Patch> Match::replace(Patch& patch, Outlet by) const {
+  patch.replace(output(), by);
+  return std::move(patch);
+}
+
+std::optional<Patch> Match::replace(Outlet by) const {
+  Patch patch(graph);
+  return replace(patch, by);
+}
+
+std::nullopt_t Match::decline(std::string_view reason) {
+  declined = reason;
+  return std::nullopt;
+}
+
+void run_passes(Graph& graph, const std::vector<Pass>& passes, PassLog* log) {
+  graph.compact();
+  run_on_bodies(graph, passes, log);
+  run_to_fixed_point(graph, passes, log);
+}
+
+}  // namespace tract

@@ -1,0 +1,253 @@
+#include <algorithm>
+
+#include "core/graph/analysis.h"
+#include "core/graph/infer.h"
+#include "core/kernels/isa.h"
+#include "core/runtime/schedule.h"
+
+namespace tract {
+namespace {
+
+bool describes(const Fact& fact, const Tensor& tensor) {
+  if (!tensor || fact.type != tensor.type() || fact.rank() != tensor.rank()) return false;
+  return std::ranges::equal(*fact.shape, tensor.shape(), [](const Dim& a, int64_t b) { return a.integer() == b; });
+}
+
+// A step that is prepared while it runs, as it stands for the shapes that it last met.
+struct LatePreparation {
+  Facts in, out;
+  /// Whether the shapes of the inputs settle those of the outputs, whatever the values.
+  bool shapes_suffice = false;
+  std::unique_ptr<Kernel> kernel;
+};
+
+struct RunningStep {
+  const Step* step = nullptr;
+  const Kernel* kernel = nullptr;
+  Tensors in, out;
+  /// The outputs' places in the arena; empty tensors for those on the heap.
+  Tensors homes;
+  std::unique_ptr<KernelState> state;
+  bool uses_heap = false;
+  std::unique_ptr<LatePreparation> late;
+};
+
+}  // namespace
+
+class State::Machine {
+ public:
+  Machine(std::shared_ptr<const Plan> plan, Session& session)
+      : plan(std::move(plan)), schedule_(*this->plan->schedule_), session_(session), heap_(schedule_.heap_tensors) {
+    arena_ = Tensor(Type::U8, {int64_t(schedule_.arena_bytes)});
+    inputs = fixed_tensors(schedule_.inputs);
+    outputs_ = fixed_tensors(schedule_.outputs);
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      if (!lies_on_input(schedule_.outputs[i])) continue;
+      passed_through_.emplace_back(i, outputs_[i]);
+      outputs_[i] = Tensor(outputs_[i].type(), outputs_[i].shape());
+    }
+    steps_.reserve(schedule_.steps.size());
+    for (const Step& step : schedule_.steps) add_step(step);
+  }
+
+  const Tensors& run() {
+    const kernels::FlushDenormals flush;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (schedule_.inputs[i].home == Slot::Home::Heap) heap_[schedule_.inputs[i].place] = inputs[i];
+    }
+    if (session_.observer) {
+      for (RunningStep& step : steps_) execute(step);
+    } else {
+      for (RunningStep* step : working_steps_) execute(*step);
+    }
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      if (schedule_.outputs[i].home == Slot::Home::Heap) outputs_[i] = heap_[schedule_.outputs[i].place];
+    }
+    for (const auto& [index, source] : passed_through_) outputs_[index].assign(source);
+    return outputs_;
+  }
+
+  void set_inputs(const Tensors& values) {
+    const auto fits = [](const Slot& slot, const Tensor& value) { return describes(*slot.fact, value); };
+    if (!std::ranges::equal(schedule_.inputs, values, fits)) {
+      Facts facts;
+      for (const Tensor& value : values) facts.push_back(Fact::like(value));
+      match_inputs(plan->graph(), facts);
+    }
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (schedule_.inputs[i].home == Slot::Home::Arena) inputs[i].assign(values[i]);
+      if (schedule_.inputs[i].home == Slot::Home::Heap) inputs[i] = values[i];
+    }
+  }
+
+  void for_each_state(const std::string& prefix, FunctionRef<void(const std::string&, KernelState&)> visit) const {
+    std::map<std::string, int> namesakes;
+    for (const RunningStep& step : steps_) {
+      if (!step.state) continue;
+      const std::string& name = step.step->node->name;
+      const int earlier = namesakes[name]++;
+      visit(prefix + name + (earlier ? fmt::format("#{}", earlier) : ""), *step.state);
+    }
+  }
+
+  const std::shared_ptr<const Plan> plan;
+  Tensors inputs;
+
+ private:
+  Tensors fixed_tensors(const std::vector<Slot>& slots) {
+    Tensors tensors;
+    tensors.reserve(slots.size());
+    for (const auto& [home, place, fact] : slots) {
+      const bool in_arena = home == Slot::Home::Arena;
+      tensors.push_back(in_arena ? Tensor::borrow(*fact->type, *fact->fixed_shape(), arena_.data() + place)
+                        : home == Slot::Home::Constant ? fact->value
+                                                       : Tensor());
+    }
+    return tensors;
+  }
+
+  bool lies_on_input(const Slot& slot) const {
+    const auto shares = [&](const Slot& input) { return input.home == slot.home && input.place == slot.place; };
+    return slot.home == Slot::Home::Arena && std::ranges::any_of(schedule_.inputs, shares);
+  }
+
+  void add_step(const Step& step) {
+    RunningStep& running = steps_.emplace_back();
+    running.step = &step;
+    running.in = fixed_tensors(step.in);
+    running.out = running.homes = fixed_tensors(step.out);
+    const auto on_heap = [](const Slot& slot) { return slot.home == Slot::Home::Heap; };
+    running.uses_heap =
+        !step.is_prepared || std::ranges::any_of(step.in, on_heap) || std::ranges::any_of(step.out, on_heap);
+    use_kernel(running, step.kernel.get());
+    if (!step.is_alias) working_steps_.push_back(&running);
+  }
+
+  void use_kernel(RunningStep& step, const Kernel* kernel) {
+    FrozenState carried;
+    if (step.state) step.state->freeze({}, carried);
+    step.kernel = kernel;
+    step.state = kernel ? kernel->make_state(session_) : nullptr;
+    if (step.state && !carried.empty()) step.state->thaw({}, carried);
+    const auto needed = int64_t(kernel ? kernel->scratch_bytes(session_.threads.count()) : 0);
+    if (needed > scratch_.size()) scratch_ = Tensor(Type::U8, {needed});
+  }
+
+  void execute(RunningStep& step) {
+    const Node& node = *step.step->node;
+    try {
+      if (step.uses_heap) fetch_from_heap(step);
+      if (session_.observer) session_.observer->before(node);
+      if (step.kernel) {
+        step.kernel->run({step.in, step.out, scratch_.mutable_data(), step.state.get(), session_});
+      } else if (!node.op->is_view()) {
+        node.op->eval(step.in, step.out);
+      }
+      for (size_t i = 0; i < step.out.size(); ++i) {
+        if (step.homes[i] && step.out[i].unaligned_data() != step.homes[i].unaligned_data()) bring_home(step, i);
+      }
+      if (session_.observer) session_.observer->after(node, step.in, step.out);
+      if (step.uses_heap) store_on_heap(step);
+    } catch (Error& error) {
+      node.blame(error);
+      throw;
+    }
+  }
+
+  // The op gave a tensor of its own in place of the one in the arena.
+  static void bring_home(RunningStep& step, size_t port) {
+    const Tensor result = std::exchange(step.out[port], step.homes[port]);
+    const Fact& expected = *step.step->out[port].fact;
+    if (!describes(expected, result))
+      fail("it gives {} where {} is due", Fact::like(result).to_string(), expected.to_string());
+    step.out[port].assign(result);
+  }
+
+  void fetch_from_heap(RunningStep& running) {
+    const Step& step = *running.step;
+    for (size_t i = 0; i < step.in.size(); ++i) {
+      if (step.in[i].home == Slot::Home::Heap) running.in[i] = heap_[step.in[i].place];
+    }
+    if (!step.is_prepared) prepare_late(running);
+    for (size_t i = 0; i < step.out.size(); ++i) {
+      if (running.homes[i]) continue;
+      const Fact& fact = step.is_prepared ? *step.out[i].fact : running.late->out[i];
+      if (step.node->op->is_view()) {
+        running.out[i] = running.in[0].reshaped(fact.fixed_shape().value_or(running.in[0].shape()));
+      } else {
+        running.out[i] = fact.is_fixed() ? Tensor(*fact.type, *fact.fixed_shape()) : Tensor();
+      }
+    }
+  }
+
+  void prepare_late(RunningStep& running) {
+    const Op& op = *running.step->node->op;
+    const bool is_new = !running.late || !std::ranges::equal(running.late->in, running.in, describes);
+    if (!is_new && running.late->shapes_suffice) return;
+    auto late = std::make_unique<LatePreparation>();
+    if (is_new) {
+      for (size_t i = 0; i < running.in.size(); ++i) {
+        Fact& fact = late->in.emplace_back(*running.step->in[i].fact);
+        fact.type = running.in[i].type();
+        fact.shape = to_dims(running.in[i].shape());
+      }
+      late->out = infer(op, late->in);
+      late->shapes_suffice = !op.has_eval() || (!op.is_view() && std::ranges::all_of(late->out, &Fact::is_fixed));
+    }
+    if (!late->shapes_suffice) {
+      late->out = infer(op, running.in);
+      for (Fact& fact : late->out) fact = Fact(fact.type, std::move(fact.shape));
+      if (!is_new && late->out == running.late->out) return;
+      if (!is_new) late->in = running.late->in;
+    }
+    late->kernel = prepare_kernel(op, late->in, late->out, plan->options_);
+    use_kernel(running, late->kernel.get());
+    running.late = std::move(late);
+  }
+
+  void store_on_heap(RunningStep& running) {
+    const Step& step = *running.step;
+    for (size_t i = 0; i < step.out.size(); ++i) {
+      if (!running.homes[i]) heap_[step.out[i].place] = std::exchange(running.out[i], {}).owned();
+    }
+    for (size_t i = 0; i < step.in.size(); ++i) {
+      if (step.in[i].home == Slot::Home::Heap) running.in[i] = {};
+    }
+    for (const size_t place : step.releases) heap_[place] = {};
+  }
+
+  const Schedule& schedule_;
+  Session& session_;
+  Tensor arena_, scratch_;
+  Tensors heap_, outputs_;
+  /// Outputs that are inputs, and so need a copy.
+  std::vector<std::pair<size_t, Tensor>> passed_through_;
+  std::vector<RunningStep> steps_;
+  std::vector<RunningStep*> working_steps_;
+};
+
+State::State(std::shared_ptr<const Plan> plan, Session& session)
+    : machine_(std::make_unique<Machine>(std::move(plan), session)) {}
+State::State(State&&) noexcept = default;
+State::~State() = default;
+
+const Plan& State::plan() const { return *machine_->plan; }
+
+Tensor& State::input(size_t index) { return machine_->inputs[index]; }
+
+const Tensors& State::run() { return machine_->run(); }
+
+const Tensors& State::run(const Tensors& inputs) {
+  machine_->set_inputs(inputs);
+  return run();
+}
+
+void State::freeze(FrozenState& frozen, const std::string& prefix) const {
+  machine_->for_each_state(prefix, [&](const std::string& key, KernelState& state) { state.freeze(key, frozen); });
+}
+
+void State::thaw(const FrozenState& frozen, const std::string& prefix) {
+  machine_->for_each_state(prefix, [&](const std::string& key, KernelState& state) { state.thaw(key, frozen); });
+}
+
+}  // namespace tract

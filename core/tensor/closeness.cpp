@@ -1,0 +1,131 @@
+#include "core/tensor/closeness.h"
+
+#include <algorithm>
+#include <cmath>
+#include <complex>
+#include <limits>
+
+#include "core/base/error.h"
+
+namespace tract {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+bool is_inexact(Type type) { return is_float(type) || is_complex(type); }
+
+double default_rtol(Type got, Type want) {
+  if (got == Type::BF16 || want == Type::BF16) return 3e-2;
+  return got == Type::F16 || want == Type::F16 ? 4e-3 : 5e-4;
+}
+
+double widened(float value) { return value; }
+double widened(double value) { return value; }
+std::complex<double> widened(std::complex<double> value) { return value; }
+
+bool is_nan(double value) { return std::isnan(value); }
+bool is_nan(std::complex<double> value) { return std::isnan(value.real()) || std::isnan(value.imag()); }
+
+// The root mean square of the finite elements. Masks such as -1e9 would hide every other error, so they count only
+// where there is nothing else.
+template <class T>
+double scale_of(std::span<const T> values) {
+  constexpr double kMask = 1e8;
+  double ordinary = 0;
+  long double masks = 0;
+  int64_t ordinary_count = 0, mask_count = 0;
+  for (const T value : values) {
+    const double size = std::abs(widened(value));
+    if (size < kMask) {
+      ordinary += size * size;
+      ++ordinary_count;
+    } else if (std::isfinite(size)) {
+      masks += static_cast<long double>(size) * size;
+      ++mask_count;
+    }
+  }
+  if (ordinary > 0) return std::sqrt(ordinary / double(ordinary_count));
+  return mask_count ? double(std::sqrt(masks / (ordinary_count + mask_count))) : 0;
+}
+
+template <class T>
+void compare_inexact(const Tensor& got_tensor, const Tensor& want_tensor, const Tolerance& tolerance, Closeness& c) {
+  const Tensor got_cast = got_tensor.cast(type_of<T>()), want_cast = want_tensor.cast(type_of<T>());
+  const std::span<const T> got = got_cast.values<T>(), want = want_cast.values<T>();
+  c.rtol = tolerance.rtol.value_or(default_rtol(got_tensor.type(), want_tensor.type()));
+  c.atol = tolerance.atol ? *tolerance.atol : c.rtol / 5 * scale_of(want);
+  double worst_excess = -kInfinity;
+  for (size_t i = 0; i < want.size(); ++i) {
+    const auto a = widened(got[i]), b = widened(want[i]);
+    if (a == b || (is_nan(a) && is_nan(b))) continue;
+    const double size = std::abs(b), difference = std::abs(a - b);
+    const bool finite = std::isfinite(difference);
+    const double error = finite ? difference : kInfinity;
+    const double excess = finite ? error - (c.atol + c.rtol * size) : kInfinity;
+    c.elements_off += excess > 0;
+    c.max_absolute_error = std::max(c.max_absolute_error, error);
+    if (size != 0) c.max_relative_error = std::max(c.max_relative_error, finite ? error / size : kInfinity);
+    if (excess > worst_excess) {
+      worst_excess = excess;
+      c.worst = int64_t(i);
+    }
+  }
+}
+
+void compare_integers(const Tensor& got, const Tensor& want, Closeness& c) {
+  const Ints got_bits = got.ints(), want_bits = want.ints();
+  const std::vector<double> a = got.doubles(), b = want.doubles();
+  for (size_t i = 0; i < a.size(); ++i) {
+    if (got_bits[i] == want_bits[i] && a[i] == b[i]) continue;
+    const double error = std::max(std::abs(a[i] - b[i]), 1.0);
+    ++c.elements_off;
+    if (error > c.max_absolute_error) c.worst = int64_t(i);
+    c.max_absolute_error = std::max(c.max_absolute_error, error);
+    if (b[i] != 0) c.max_relative_error = std::max(c.max_relative_error, error / std::abs(b[i]));
+  }
+}
+
+void compare_strings(const Tensor& got, const Tensor& want, Closeness& c) {
+  // NumPy cannot store zero bytes at the end of a string.
+  const auto trimmed = [](std::string_view text) { return text.substr(0, text.find_last_not_of('\0') + 1); };
+  for (int64_t i = want.size(); i-- > 0;) {
+    if (trimmed(got.values<std::string>()[i]) == trimmed(want.values<std::string>()[i])) continue;
+    ++c.elements_off;
+    c.worst = i;
+  }
+}
+
+}  // namespace
+
+Closeness compare_tensors(const Tensor& got, const Tensor& want, const Tolerance& tolerance) {
+  Closeness c;
+  c.elements = want.size();
+  const Type a = got.type(), b = want.type();
+  if (got.shape() != want.shape()) {
+    c.mismatch =
+        fmt::format("the shape is {}, and the reference's is {}", to_string(got.shape()), to_string(want.shape()));
+  } else if (a == Type::String && b == Type::String) {
+    compare_strings(got, want, c);
+  } else if (!is_plain(a) || !is_plain(b)) {
+    c.mismatch = fmt::format("the type is {}, and the reference's is {}", name_of(a), name_of(b));
+  } else if (!is_inexact(a)) {
+    compare_integers(got, want, c);
+  } else if (is_complex(a) || is_complex(b)) {
+    compare_inexact<std::complex<double>>(got, want, tolerance, c);
+  } else if (a == Type::F32 && b == Type::F32) {
+    compare_inexact<float>(got, want, tolerance, c);
+  } else {
+    compare_inexact<double>(got, want, tolerance, c);
+  }
+  return c;
+}
+
+std::string describe_difference(const Closeness& c, const Tensor& got, const Tensor& want) {
+  if (!c.mismatch.empty()) return c.mismatch;
+  Ints position = strides_of(want.shape());
+  for (int axis = 0; axis < want.rank(); ++axis) position[axis] = c.worst / position[axis] % want.dim(axis);
+  return fmt::format("{} of {} elements are off; the worst, at {}, is {} and should be {}", c.elements_off, c.elements,
+                     to_string(position), element_text(got, c.worst), element_text(want, c.worst));
+}
+
+}  // namespace tract

@@ -1,0 +1,107 @@
+#include <zip.h>
+
+#include <deque>
+
+#include "core/base/error.h"
+#include "core/base/files.h"
+#include "core/base/limits.h"
+#include "core/tensor/npy.h"
+
+namespace tract {
+namespace {
+
+constexpr std::string_view kSuffix = ".npy";
+
+using Zip = std::unique_ptr<zip_t, decltype(&zip_discard)>;
+using ZipSource = std::unique_ptr<zip_source_t, decltype(&zip_source_free)>;
+
+ZipSource memory_source(std::string_view bytes) {
+  ZipSource source(zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr), zip_source_free);
+  if (!source) throw std::bad_alloc();
+  return source;
+}
+
+Zip open_zip(const ZipSource& source, int flags) {
+  Zip zip(zip_open_from_source(source.get(), flags, nullptr), zip_discard);
+  if (zip) zip_source_keep(source.get());  // the archive has taken one reference
+  return zip;
+}
+
+}  // namespace
+
+struct Npz::Archive {
+  FileBytes file;
+  Zip zip;
+};
+
+Npz::Npz(const std::string& path) : path_(path) {
+  const FileBytes file = read_file(path);
+  Zip zip = open_zip(memory_source(file.bytes), ZIP_RDONLY);
+  if (!zip || file.bytes.empty()) {
+    if (file.bytes.starts_with("PK")) fail("'{}' is a truncated or corrupt zip archive; copy or save it again", path);
+    fail_with_hint(fmt::format("'{}' is not an .npz file (a zip archive of arrays)", path),
+                   "write it with numpy.savez; a single .npy array is given as -i name:@file");
+  }
+  for (zip_int64_t i = 0; i < zip_get_num_entries(zip.get(), 0); ++i) {
+    const char* name = zip_get_name(zip.get(), i, 0);
+    std::string& key = keys_.emplace_back(name ? name : "");
+    if (key.ends_with(kSuffix)) key.resize(key.size() - kSuffix.size());
+  }
+  archive_ = std::make_unique<Archive>(Archive{file, std::move(zip)});
+}
+
+Npz::Npz(Npz&&) noexcept = default;
+Npz::~Npz() = default;
+
+Tensor Npz::read(size_t index) const {
+  zip_t* zip = archive_->zip.get();
+  try {
+    zip_stat_t entry;
+    const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(zip, index, 0), zip_fclose);
+    if (!file || zip_stat_index(zip, index, 0, &entry) != 0) fail("the archive is corrupt: {}", zip_strerror(zip));
+    const MemoryClaim claim(entry.size, "it");
+    const auto bytes = std::make_unique_for_overwrite<char[]>(entry.size + 1);
+    // The checksum is verified by the read that finds the end.
+    if (zip_fread(file.get(), bytes.get(), entry.size) != zip_int64_t(entry.size) ||
+        zip_fread(file.get(), &bytes[entry.size], 1) != 0) {
+      fail("the archive is corrupt: {}", zip_file_strerror(file.get()));
+    }
+    return decode_npy({bytes.get(), entry.size});
+  } catch (const std::runtime_error& error) {
+    fail("cannot read '{}' from '{}': {}", keys_[index], path_, error.what());
+  }
+}
+
+void write_npz(const std::string& path, const std::vector<NamedTensor>& tensors) {
+  // libzip writes nothing for an archive with no entries.
+  if (tensors.empty()) return write_file(path, std::string("PK\5\6").append(18, '\0'));
+  std::deque<std::string> arrays;
+  const ZipSource buffer = memory_source({});
+  Zip zip = open_zip(buffer, ZIP_TRUNCATE);
+  const auto require = [&](bool done) {
+    if (!done) fail("cannot write '{}': {}", path, zip_strerror(zip.get()));
+  };
+  for (const auto& [name, tensor] : tensors) {
+    ZipSource source = memory_source(arrays.emplace_back(encode_npy(tensor)));
+    const zip_int64_t index = zip_file_add(zip.get(), (name + ".npy").c_str(), source.get(), ZIP_FL_OVERWRITE);
+    require(index >= 0);
+    std::ignore = source.release();
+    zip_set_file_compression(zip.get(), index, ZIP_CM_STORE, 0);
+    constexpr zip_uint16_t kFirstDosDate = 1 << 5 | 1;  // so that the same arrays give the same bytes
+    zip_file_set_dostime(zip.get(), index, 0, kFirstDosDate, 0);
+  }
+  require(zip_close(zip.get()) == 0);
+  std::ignore = zip.release();
+  arrays.clear();
+
+  zip_stat_t archive;
+  zip_source_stat(buffer.get(), &archive);
+  std::string bytes(archive.size, '\0');
+  if (zip_source_open(buffer.get()) != 0 ||
+      zip_source_read(buffer.get(), bytes.data(), bytes.size()) != zip_int64_t(bytes.size())) {
+    fail("cannot write '{}': the archive could not be built", path);
+  }
+  write_file(path, bytes);
+}
+
+}  // namespace tract

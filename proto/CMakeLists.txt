@@ -1,0 +1,24 @@
+# Newer Protobuf releases need their own package file, and Debian 12's has none.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  # Loading the shared library would take longer than running a small model.
+  set(Protobuf_USE_STATIC_LIBS ON)
+  find_package(Protobuf REQUIRED)
+endif()
+
+file(GLOB schemas CONFIGURE_DEPENDS *.proto)
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+foreach(schema ${schemas})
+  cmake_path(GET schema STEM name)
+  list(APPEND sources ${generated}/proto/${name}.pb.cc)
+  add_custom_command(
+    OUTPUT ${generated}/proto/${name}.pb.cc ${generated}/proto/${name}.pb.h
+    COMMAND protobuf::protoc --cpp_out=${generated} -I ${PROJECT_SOURCE_DIR} ${schema}
+    DEPENDS ${schema}
+    VERBATIM)
+endforeach()
+
+add_library(tract_proto STATIC ${sources})
+target_include_directories(tract_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
+target_link_libraries(tract_proto PUBLIC protobuf::libprotobuf)

@@ -1,0 +1,2 @@
+tract_library(tract_tf tract_runtime)
+target_link_libraries(tract_tf PRIVATE tract_proto)

@@ -1,0 +1,113 @@
+#include "tf/formats/message.h"
+
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+#include <google/protobuf/text_format.h>
+#include <google/protobuf/wire_format_lite.h>
+
+#include <algorithm>
+
+#include "core/base/error.h"
+#include "proto/graph.pb.h"
+
+namespace tract::tf {
+namespace {
+
+namespace protobuf = google::protobuf;
+using Wire = protobuf::internal::WireFormatLite;
+
+// Smaller fields are cheaper to copy than to walk.
+constexpr uint32_t kLargeField = 16 << 10;
+constexpr int kMaxDepth = 100;
+
+void append_varint(std::string& bytes, uint64_t value) {
+  std::array<uint8_t, 10> buffer{};
+  bytes.append(buffer.begin(), protobuf::io::CodedOutputStream::WriteVarint64ToArray(value, buffer.data()));
+}
+
+void append_varint_field(std::string& bytes, int number, uint64_t value) {
+  append_varint(bytes, Wire::MakeTag(number, Wire::WIRETYPE_VARINT));
+  append_varint(bytes, value);
+}
+
+// Appends `message` to `slim`, with each large tensor_content replaced by its place in the file.
+bool strip_tensors(std::string_view message, const protobuf::Descriptor& schema, const char* file_start, int depth,
+                   std::string& slim) {
+  protobuf::io::CodedInputStream stream(reinterpret_cast<const uint8_t*>(message.data()), int(message.size()));
+  size_t copied = 0;
+  for (size_t start = 0; (start = stream.CurrentPosition()) < message.size();) {
+    const uint32_t tag = stream.ReadTag();
+    if (Wire::GetTagWireType(tag) != Wire::WIRETYPE_LENGTH_DELIMITED) {
+      if (!Wire::SkipField(&stream, tag)) return false;
+      continue;
+    }
+    uint32_t size = 0;
+    if (!stream.ReadVarint32(&size) || !stream.Skip(int(size))) return false;
+    const auto* field = size < kLargeField ? nullptr : schema.FindFieldByNumber(Wire::GetTagFieldNumber(tag));
+    if (!field || (!field->message_type() && field->name() != "tensor_content")) continue;
+
+    const std::string_view content = message.substr(stream.CurrentPosition() - size, size);
+    slim.append(message.substr(copied, start - copied));
+    copied = stream.CurrentPosition();
+    if (!field->message_type()) {
+      append_varint_field(slim, pb::TensorProto::kContentOffsetFieldNumber, content.data() - file_start);
+      append_varint_field(slim, pb::TensorProto::kContentSizeFieldNumber, size);
+      continue;
+    }
+    std::string inner;
+    if (depth == kMaxDepth || !strip_tensors(content, *field->message_type(), file_start, depth + 1, inner))
+      return false;
+    append_varint(slim, tag);
+    append_varint(slim, inner.size());
+    slim.append(inner);
+  }
+  slim.append(message.substr(copied));
+  return true;
+}
+
+class FirstError : public protobuf::io::ErrorCollector {
+ public:
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
+  void RecordError(int line, int column, absl::string_view message) override {
+#else
+  void AddError(int line, int column, const std::string& message) override {
+#endif
+    if (text.empty()) text = fmt::format("line {}, column {}: {}", line + 1, column + 1, std::string(message));
+  }
+  std::string text;
+};
+
+void parse_text(std::string_view text, protobuf::Message& message) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  protobuf::io::ArrayInputStream stream(text.data(), int(text.size()));
+  protobuf::TextFormat::Parser parser;
+  FirstError error;
+  parser.RecordErrorsTo(&error);
+  parser.AllowUnknownField(true);
+  parser.SetRecursionLimit(kMaxDepth);
+  if (!parser.Parse(&stream, &message)) fail("its text cannot be parsed: {}", error.text);
+}
+
+}  // namespace
+
+bool looks_like_text(std::string_view bytes) {
+  // A binary graph has a small tag, such as 0x12 for a node's op, right after its first name.
+  constexpr size_t kSample = 4096;
+  return std::ranges::none_of(bytes.substr(0, kSample),
+                              [](unsigned char byte) { return byte < ' ' && !std::isspace(byte); });
+}
+
+bool parse_message(const FileBytes& file, protobuf::Message& message) {
+  if (file.bytes.size() > INT32_MAX) fail("it is too large: Protobuf's limit is 2 GiB");
+  if (looks_like_text(file.bytes)) {
+    parse_text(file.bytes, message);
+    return true;
+  }
+  std::string slim;
+  return strip_tensors(file.bytes, *message.GetDescriptor(), file.bytes.data(), 0, slim) &&
+         message.ParseFromString(slim);
+}
+
+}  // namespace tract::tf

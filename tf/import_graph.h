@@ -1,0 +1,43 @@
+#pragma once
+
+#include "core/graph/graph.h"
+#include "tf/scope.h"
+
+namespace tract::tf {
+
+struct Feed {
+  std::string name;
+  TensorId id;
+  Fact fact;
+};
+
+struct Fetch {
+  std::string name;
+  TensorId id;
+  /// Every result of the node, under its own name.
+  bool whole_node = false;
+};
+
+/// A node of the file, and the outlets that it became.
+struct UserNode {
+  const GraphIndex::Entry* entry;
+  Outlets outputs;
+  /// How many of the outputs are results, and not by-products such as batch statistics.
+  size_t results;
+};
+
+struct ImportedGraph {
+  /// Not compact, so that the outlets in `nodes` hold until a pass runs.
+  Graph graph;
+  /// Those that the outputs need, in running order.
+  std::vector<UserNode> nodes;
+};
+
+/// Whether each node is needed to compute `roots`, when `fed` tensors are given.
+std::vector<bool> needed_nodes(const GraphIndex& index, const std::vector<Feed>& fed, const std::vector<Fetch>& roots);
+
+/// Imports what the fetches need. The feeds become the graph's inputs.
+ImportedGraph import_graph(const GraphIndex& index, const std::vector<Feed>& feeds, const std::vector<Fetch>& fetches,
+                           Scope& scope);
+
+}  // namespace tract::tf

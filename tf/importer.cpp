@@ -1,0 +1,57 @@
+#include "tf/importer.h"
+
+#include "core/base/text.h"
+#include "tf/ops/families.h"
+#include "tf/scope.h"
+
+namespace tract::tf {
+
+Import::Import(Scope& scope, Graph& graph, const pb::NodeDef& node, std::shared_ptr<const Origin> origin,
+               Outlets inputs)
+    : scope(scope),
+      node(node),
+      origin(std::move(origin)),
+      attrs(node, scope.file.bytes),
+      inputs(std::move(inputs)),
+      graph_(graph) {}
+
+Outlets Import::add_all(OpPtr op, Outlets operands) {
+  const NodeId id = graph_.add_node(origin->name, std::move(op), std::move(operands), {origin});
+  Outlets outlets(graph_.node(id).outputs.size());
+  for (uint32_t port = 0; port < outlets.size(); ++port) outlets[port] = {id, port};
+  return outlets;
+}
+
+Outlet Import::input(size_t slot) const {
+  if (slot >= inputs.size()) fail("it has {} and needs more", counted(int64_t(inputs.size()), "input"));
+  return inputs[slot];
+}
+
+Outlets Import::emit(OpPtr op) {
+  scope.verbatim.emplace(op.get(), Verbatim{op, &node});
+  return add_all(std::move(op), inputs);
+}
+
+Registry::Entry& Registry::add(std::string_view op, int inputs, Importer import) {
+  return entries_[op] = {inputs, std::move(import)};
+}
+
+Registry::Entry& Registry::add(std::string_view op, int inputs, OpPtr shared) {
+  return add(op, inputs, [shared = std::move(shared)](Import& node) { return node.add_all(shared, node.inputs); });
+}
+
+const Registry::Entry* Registry::find(std::string_view op) const {
+  const auto found = entries_.find(op);
+  return found == entries_.end() ? nullptr : &found->second;
+}
+
+Registry& registry() {
+  static Registry all = [] {
+    Registry registry;
+    register_all_families(registry);
+    return registry;
+  }();
+  return all;
+}
+
+}  // namespace tract::tf

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "core/graph/op.h"
+#include "tf/model_file.h"
+
+namespace tract::tf {
+
+/// The nodes that ops stand for just as they are, by op.
+struct Verbatim {
+  /// Keeps the key from being used again.
+  OpPtr op;
+  const pb::NodeDef* node;
+};
+using VerbatimNodes = std::unordered_map<const Op*, Verbatim>;
+
+/// What all the imports of one model share.
+struct Scope {
+  const ModelFile& file;
+  VerbatimNodes& verbatim;
+  /// See `LoadOptions`.
+  bool keep_optional_inputs = false;
+};
+
+}  // namespace tract::tf
