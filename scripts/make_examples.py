@@ -1,0 +1,101 @@
+#!/usr/bin/env python3
+"""Makes the manual's small models and inputs in docs/examples. Needs TensorFlow.
+
+Usage: make_examples.py [NAME...]
+"""
+
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+import numpy as np
+import tensorflow as tf
+
+v1 = tf.compat.v1
+EXAMPLES = Path(__file__).resolve().parent.parent / "docs" / "examples"
+DIGIT_NAMES = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+# Each digit is a line through these points of a grid that is 3 wide and 5 high, as "xy" pairs.
+DIGIT_STROKES = (
+    "10 01 03 14 23 21 10",
+    "10 14",
+    "01 10 21 04 24",
+    "00 10 21 12 23 14 04",
+    "23 03 20 24",
+    "20 00 02 12 23 14 04",
+    "10 02 03 14 23 12 02",
+    "00 20 14",
+    "10 01 23 14 03 21 10",
+    "21 12 01 10 21 22 14",
+)
+
+
+def draw_digit(digit: int, rng: np.random.Generator) -> np.ndarray:
+    """A shaky white digit on black, 28 by 28, from 0 to 1."""
+    points = np.array([[int(x) - 1, int(y) - 2] for x, y in DIGIT_STROKES[digit].split()], float)
+    points = (points + rng.normal(0, 0.1, points.shape)) @ (np.diag([5, 4.5]) + rng.normal(0, 0.5, (2, 2)))
+    points += rng.normal(13.5, 1.2, 2)
+    line = np.concatenate([np.linspace(a, b, 20) for a, b in zip(points, points[1:], strict=False)])
+    rows, columns = np.mgrid[:28, :28]
+    distance = np.hypot(columns[..., None] - line[:, 0], rows[..., None] - line[:, 1]).min(-1)
+    return np.clip(rng.uniform(1.4, 2.2) - distance, 0, 1).astype(np.float32)[..., None]
+
+
+def weights(rng: np.random.Generator, name: str, *shape: int) -> Any:
+    return v1.Variable(rng.normal(0, (2 / np.prod(shape[:-1])) ** 0.5, shape), dtype=tf.float32, name=name)
+
+
+def with_bias(x: Any) -> Any:
+    return tf.nn.bias_add(x, v1.Variable(tf.zeros(x.shape[-1]), name="bias"))
+
+
+def write_frozen(session: Any, name: str, output: str) -> None:
+    frozen = v1.graph_util.convert_variables_to_constants(session, session.graph_def, [output])
+    frozen.ClearField("library")
+    (EXAMPLES / name).write_bytes(frozen.SerializeToString(deterministic=True))
+
+
+def make_digits() -> None:
+    """A classifier of drawn digits, its labels, a picture, and an input with TensorFlow's answer."""
+    rng = np.random.default_rng(0)
+    x = image = v1.placeholder(tf.float32, [None, 28, 28, 1], "image")
+    for layer, channels in enumerate((8, 16), 1):
+        with tf.name_scope(f"conv{layer}"):
+            x = tf.nn.conv2d(x, weights(rng, "filter", 3, 3, x.shape[-1], channels), 1, "SAME")
+            x = tf.nn.relu(with_bias(x))
+        x = tf.nn.max_pool2d(x, 2, 2, "VALID", name=f"pool{layer}")
+    with tf.name_scope("head"):
+        x = tf.reshape(x, tf.stack([tf.shape(x)[0], -1]), name="flatten")
+        logits = with_bias(tf.matmul(x, weights(rng, "weights", 7 * 7 * 16, 10), name="dense"))
+    probabilities = tf.nn.softmax(logits, name="probabilities")
+
+    labels = np.arange(2000) % 10
+    images = np.stack([draw_digit(label, rng) for label in labels])
+    wanted = v1.placeholder(tf.int64, [None])
+    step = v1.train.AdamOptimizer(3e-3).minimize(v1.losses.sparse_softmax_cross_entropy(wanted, logits))
+    with v1.Session() as session:
+        session.run(v1.global_variables_initializer())
+        for batch in rng.integers(0, len(labels), (300, 32)):
+            session.run(step, {image: images[batch], wanted: labels[batch]})
+        write_frozen(session, "digits.pb", "probabilities")
+        pixels = np.round(draw_digit(7, rng) * 255).astype(np.uint8)
+        (EXAMPLES / "seven.png").write_bytes(session.run(tf.io.encode_png(pixels)))
+        seven = pixels[None].astype(np.float32) / 255
+        answer = session.run(probabilities, {image: seven})
+    np.savez_compressed(EXAMPLES / "digits_io.npz", image=seven, probabilities=answer)
+    (EXAMPLES / "digits.txt").write_text("\n".join(DIGIT_NAMES) + "\n")
+
+
+MAKERS: dict[str, Callable[[], None]] = {
+    "digits": make_digits,
+}
+
+if __name__ == "__main__":
+    v1.disable_v2_behavior()
+    for chosen in sys.argv[1:] or MAKERS:
+        with tf.Graph().as_default():
+            MAKERS[chosen]()
