@@ -1,4 +1,5 @@
 #include "core/ops/view.h"
+#include "core/passes/einsum.h"
 #include "core/passes/pass.h"
 
 namespace tract {
@@ -13,7 +14,7 @@ std::optional<Patch> drop_identity(Match& match) {
 }  // namespace
 
 std::vector<Pass> normalisation_passes() {
-  return {{"simplify", {{"drop_identity", drop_identity}, constant_folding()}}};
+  return {{"simplify", {{"drop_identity", drop_identity}, constant_folding(), einsum_lowering()}}};
 }
 
 std::vector<Pass> weight_folding_passes() { return {}; }

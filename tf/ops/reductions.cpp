@@ -1,5 +1,6 @@
 // Reductions, softmax and matrix products.
 #include "core/ops/build.h"
+#include "core/ops/einsum.h"
 #include "core/ops/matmul.h"
 #include "core/ops/normalise.h"
 #include "tf/importer.h"
@@ -49,6 +50,8 @@ void register_reductions(Registry& r) {
   r.add("Softmax", 1, make_op<ops::Softmax>());
   r.add("LogSoftmax", 1, make_op<ops::Softmax>(true));
   r.add("MatMul", 2, import_matmul);
+  r.add("Einsum", Registry::kAnyInputs,
+        [](Import& node) { return node.emit(make_op<ops::Einsum>(node.attrs.text("equation"))); });
   for (const char* op : {"BatchMatMul", "BatchMatMulV2", "BatchMatMulV3"}) r.add(op, 2, import_batch_matmul);
 }
 
