@@ -31,6 +31,7 @@ class Binary : public Op {
   std::string name() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
   void eval(const Tensors& in, Tensors& out) const override;
+  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
 
   const BinaryFn fn;
   const Operands operands;

@@ -12,6 +12,7 @@ class Gather : public Op {
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
   void eval(const Tensors& in, Tensors& out) const override;
+  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
   bool moves(size_t input, size_t /*input_count*/) const override { return input == 0; }
 
   const int64_t batch_dims;

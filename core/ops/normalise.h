@@ -11,6 +11,7 @@ class Softmax : public Op {
   std::string name() const override { return log ? "LogSoftmax" : "Softmax"; }
   void rules(Solver& s, Ports in, Ports out) const override;
   void eval(const Tensors& in, Tensors& out) const override;
+  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
 
   const bool log;
 };
@@ -24,6 +25,7 @@ class LayerNorm : public Op {
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
   void eval(const Tensors& in, Tensors& out) const override;
+  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
 
   const double epsilon;
 };

@@ -14,6 +14,7 @@ class Reduce : public Op {
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
   void eval(const Tensors& in, Tensors& out) const override;
+  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
 
   const ReduceFn fn;
   const bool keep_dims;
@@ -30,6 +31,7 @@ class ArgExtreme : public Op {
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
   void eval(const Tensors& in, Tensors& out) const override;
+  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
 
   const bool greatest;
   const Type index_type;

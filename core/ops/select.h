@@ -12,6 +12,7 @@ class Select : public Op {
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
   void eval(const Tensors& in, Tensors& out) const override;
+  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
   bool moves(size_t input, size_t /*input_count*/) const override { return input > 0; }
 
   /// The choices have one shape, and the condition has that shape, is a scalar, or is a vector along the first axis.

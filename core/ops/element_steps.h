@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "core/graph/op.h"
+#include "core/kernels/elementwise.h"
+
+namespace tract::ops {
+
+/// How the element-wise kernels read and write a type, if they can.
+std::optional<kernels::Storage> element_storage(Type type);
+
+/// Appends an op's arithmetic on the values `operands` to a program, and gives the value of its result.
+/// Nothing, and no step, if the op is not element-wise or the kernels lack it for these types.
+std::optional<int> add_element_steps(kernels::ElementProgram& program, const Op& op, const Facts& in,
+                                     std::span<const int> operands);
+
+/// The strides with which an element-wise op reads its input `slot` for a result of shape `result`.
+Ints operand_strides(const Op& op, size_t slot, Shape operand, const Shape& result);
+
+}  // namespace tract::ops

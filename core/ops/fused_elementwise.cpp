@@ -1,0 +1,108 @@
+// The fast path of element-wise ops, fused or alone.
+
+#include "core/ops/fused_elementwise.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/graph/kernel.h"
+#include "core/ops/binary.h"
+#include "core/ops/element_steps.h"
+#include "core/ops/select.h"
+#include "core/ops/unary.h"
+
+namespace tract::ops {
+namespace {
+
+using Definition = FusedElementwise::Definition;
+
+bool is_dense(const kernels::ElementInput& input, const Shape& shape) {
+  const Ints dense = strides_of(shape);
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] != 1 && input.strides[axis] != dense[axis]) return false;
+  }
+  return input.offset == 0;
+}
+
+std::vector<kernels::Storage> storages_of(const Facts& facts) {
+  std::vector<kernels::Storage> storages;
+  for (const Fact& fact : facts) storages.push_back(*element_storage(*fact.type));
+  return storages;
+}
+
+class ElementwiseKernel : public Kernel {
+ public:
+  explicit ElementwiseKernel(const Definition& d) : loop_(d.program, d.shape, d.inputs, storages_of(d.results)) {
+    for (const kernels::ElementInput& input : d.inputs) {
+      overwritable_.push_back(d.results.size() == 1 && size_of(input.storage) == size_of(*d.results[0].type) &&
+                              is_dense(input, d.shape));
+    }
+  }
+
+  void run(const Call& call) const override {
+    std::array<const void*, FusedElementwise::kMaxOperands> in;
+    std::array<void*, FusedElementwise::kMaxOperands> out;
+    auto next_in = in.begin();
+    auto next_out = out.begin();
+    for (const Tensor& tensor : call.in) *next_in++ = tensor.data();
+    for (Tensor& tensor : call.out) *next_out++ = tensor.mutable_data();
+    loop_.run(in.data(), out.data(), call.scratch, &call.session.threads);
+  }
+
+  size_t scratch_bytes(int threads) const override { return loop_.scratch_bytes(threads); }
+  bool may_overwrite(size_t input) const override { return overwritable_[input]; }
+
+ private:
+  kernels::Elementwise loop_;
+  std::vector<bool> overwritable_;
+};
+
+std::unique_ptr<Kernel> prepare_alone(const Op& op, const Preparation& preparation) {
+  Definition alone{.shape = *preparation.out[0].fixed_shape(), .results = preparation.out};
+  std::vector<int> operands;
+  for (size_t slot = 0; slot < preparation.in.size(); ++slot) operands.push_back(alone.program.input(int(slot)));
+  const std::optional<int> result = add_element_steps(alone.program, op, preparation.in, operands);
+  if (!result) return nullptr;
+  alone.program.outputs = {*result};
+  for (const Fact& fact : preparation.in) {
+    alone.inputs.push_back(
+        {operand_strides(op, alone.inputs.size(), *fact.fixed_shape(), alone.shape), 0, *element_storage(*fact.type)});
+  }
+  return std::make_unique<ElementwiseKernel>(alone);
+}
+
+}  // namespace
+
+Attributes FusedElementwise::attributes() const {
+  Attributes attributes = {{"formula", definition.formula}, {"over", to_string(definition.shape)}};
+  for (size_t i = 0; i < definition.inputs.size(); ++i) {
+    const kernels::ElementInput& input = definition.inputs[i];
+    if (is_dense(input, definition.shape)) continue;
+    attributes.emplace_back(fmt::format("x{}", i),
+                            fmt::format("{} + strides {}", input.offset, to_string(input.strides)));
+  }
+  return attributes;
+}
+
+void FusedElementwise::rules(Solver& s, Ports /*in*/, Ports out) const {
+  for (size_t port = 0; port < out.size(); ++port) s.equals(out[port], definition.results[port]);
+}
+
+std::unique_ptr<Kernel> FusedElementwise::prepare(const Preparation& /*preparation*/) const {
+  return std::make_unique<ElementwiseKernel>(definition);
+}
+
+std::unique_ptr<Kernel> Unary::prepare(const Preparation& preparation) const {
+  return prepare_alone(*this, preparation);
+}
+std::unique_ptr<Kernel> Cast::prepare(const Preparation& preparation) const {
+  return prepare_alone(*this, preparation);
+}
+std::unique_ptr<Kernel> Binary::prepare(const Preparation& preparation) const {
+  return prepare_alone(*this, preparation);
+}
+std::unique_ptr<Kernel> Select::prepare(const Preparation& preparation) const {
+  return prepare_alone(*this, preparation);
+}
+
+}  // namespace tract::ops

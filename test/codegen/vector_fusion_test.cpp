@@ -1,0 +1,133 @@
+#include <random>
+
+#include "core/ops/build.h"
+#include "core/ops/fused_attention.h"
+#include "core/ops/fused_elementwise.h"
+#include "core/ops/gather.h"
+#include "core/ops/join.h"
+#include "core/ops/matmul.h"
+#include "core/ops/normalise.h"
+#include "core/ops/select.h"
+#include "core/runtime/plan.h"
+#include "test/support/catch.h"
+#include "test/support/tensors.h"
+
+namespace tract {
+namespace {
+
+using namespace ops;
+using enum BinaryFn;
+
+/// A graph with its inputs, to be run both plainly and lowered.
+struct Trial {
+  Outlet input(const Shape& shape, Type type = Type::F32) {
+    values.push_back(test::random_tensor(shape, values.size() + 1, -2, 2, type));
+    facts.push_back(Fact::like(values.back()));
+    return graph.add_input("x" + std::to_string(values.size()), facts.back());
+  }
+
+  /// Requires the plain answers, and gives how many ops of class T the lowered graph has.
+  template <class T = FusedElementwise>
+  size_t run(const Outlets& outputs) {
+    for (const Outlet output : outputs) graph.add_output("y" + std::to_string(graph.outputs().size()), output);
+    Session session(2);
+    State plain(std::make_shared<const Plan>(graph, facts, PlanOptions{.plain = true}), session);
+    State fast(std::make_shared<const Plan>(graph, facts, PlanOptions{.codegen = codegen_passes()}), session);
+    const Tensors &want = plain.run(values), &got = fast.run(values);
+    for (size_t i = 0; i < want.size(); ++i) REQUIRE(test::difference(got[i], want[i]) == "");
+    size_t count = 0;
+    steps = 0;
+    for (const NodeId id : fast.plan().graph().order()) {
+      const Node& node = fast.plan().graph().node(id);
+      count += node.as<T>() != nullptr;
+      steps += !node.inputs.empty() && !node.op->is_view();
+    }
+    return count;
+  }
+
+  Graph graph;
+  GraphBuilder b{graph};
+  Tensors values;
+  Facts facts;
+  size_t steps = 0;
+};
+
+TEST_CASE("an LSTM cell is one loop with two results") {
+  Trial t;
+  const Outlet all = t.input({3, 4 * 21}), cell = t.input({3, 21});
+  t.values[0].mutable_values<float>()[5] = NAN;
+  t.values[1].mutable_values<float>()[30] = INFINITY;
+  const Outlets gates = t.b.add_all(make_op<Split>(4), {all, t.b.constant(Type::I32, 1)});
+  const auto opened = [&](int gate, Outlet x) {
+    return binary(t.b, Mul, unary(t.b, UnaryFn::Sigmoid, gates[gate]), x);
+  };
+  const Outlet next = binary(t.b, Add, opened(1, cell), opened(0, unary(t.b, UnaryFn::Tanh, gates[2])));
+  CHECK(t.run({opened(3, unary(t.b, UnaryFn::Tanh, next)), next}) == 1);
+  CHECK(t.steps == 1);
+}
+
+TEST_CASE("fusion keeps the rounding of a narrow value in the middle of a chain") {
+  Trial t;
+  const Outlet x = binary(t.b, Mul, t.input({50}), t.b.constant(Type::F32, 3));
+  const auto lost = [&](Type type) { return binary(t.b, Sub, cast(t.b, cast(t.b, x, type), Type::F32), x); };
+  CHECK(t.run({lost(Type::F16), lost(Type::BF16), lost(Type::I32)}) > 0);
+}
+
+TEST_CASE("random graphs of element-wise ops, views, slices and reductions give the plain answers") {
+  std::mt19937 dice(1);
+  size_t fused = 0;
+  for (int trial = 0; trial < 150; ++trial) {
+    CAPTURE(trial);
+    Trial t;
+    const Dims shape = {4, 6, 5};
+    const Outlets narrow = {t.input({5}), t.input({4, 1, 1}), t.input({6, 1}), t.b.constant(Type::F32, 0.5)};
+    Outlets made = {t.input({4, 6, 5}), slice(t.b, t.input({4, 6, 9}), 2, 3, 8),
+                    transpose(t.b, t.input({6, 4, 5}), {1, 0, 2})};
+    const auto pick = [&] { return made[made.size() - 1 - dice() % std::min<size_t>(made.size(), 5)]; };
+    for (int nodes = trial % 10 == 0 ? 120 : 12; nodes > 0; --nodes) {
+      const Outlet x = pick();
+      const Outlet y = dice() % 3 == 0 ? narrow[dice() % 4] : pick();
+      switch (dice() % 8) {
+        case 0: made.push_back(unary(t.b, UnaryFn::Tanh, binary(t.b, Mul, x, y))); break;
+        case 1: made.push_back(binary(t.b, Add, y, x)); break;
+        case 2: made.push_back(binary(t.b, Minimum, x, y)); break;
+        case 3: made.push_back(t.b.add(make_op<Select>(), {binary(t.b, Less, narrow[0], narrow[1]), x, y})); break;
+        case 4: made.push_back(binary(t.b, Sub, x, reduce(t.b, ReduceFn::Mean, pick(), {1}, true))); break;
+        case 5: made.push_back(reshape(t.b, binary(t.b, Mul, reshape(t.b, x, {3, 8, 5}), narrow[0]), shape)); break;
+        case 6: made.push_back(reshape(t.b, transpose(t.b, x, {2, 0, 1}), shape)); break;
+        default: made.push_back(unary(t.b, UnaryFn::Softsign, x));
+      }
+    }
+    fused += t.run({made.back(), pick(), made[dice() % made.size()]});
+  }
+  CHECK(fused > 150);
+}
+
+TEST_CASE("reductions, softmax and gathers have fast paths that give the plain answers") {
+  for (const Type type : {Type::F32, Type::F16}) {
+    Trial t;
+    const Outlet x = t.input({3, 7, 19}, type), one = t.b.constant(Type::I32, 1);
+    const Outlet best = t.b.add(make_op<ArgExtreme>(true, Type::I64), {x, one});
+    t.run({reduce(t.b, ReduceFn::Mean, x, {0, 2}, false), t.b.add(make_op<Softmax>(true), {x}), best,
+           t.b.add(make_op<Gather>(1), {x, best, one}),
+           reduce(t.b, ReduceFn::Any, binary(t.b, Greater, x, t.b.constant(type, 1.7)), {1}, true)});
+  }
+}
+
+TEST_CASE("attention is fused with its transposes, unless its weights are read too") {
+  const bool reads_weights = GENERATE(false, true);
+  Trial t;
+  const Outlet packed = t.input({2, 9, 3, 8});
+  const auto heads = [&](Outlet x) { return transpose(t.b, x, {0, 2, 1, 3}); };
+  const Outlet query = heads(t.input({2, 5, 3, 8})), mask = t.input({2, 1, 1, 9});
+  const Outlet scores = t.b.add(make_op<MatMul>(false, true), {query, heads(packed)});
+  const Outlet scaled = binary(t.b, Div, scores, t.b.constant(Type::F32, 3));
+  const Outlet weights = t.b.add(make_op<Softmax>(), {binary(t.b, Add, mask, scaled)});
+  Outlets outputs = {heads(t.b.add(make_op<MatMul>(), {weights, heads(t.input({2, 9, 1, 6}))}))};
+  if (reads_weights) outputs.push_back(weights);
+  CHECK(t.run<FusedAttention>(outputs) == (reads_weights ? 0 : 1));
+  if (!reads_weights) CHECK(t.steps == 1);
+}
+
+}  // namespace
+}  // namespace tract
