@@ -39,6 +39,17 @@ function(tract_library name)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
+# Compiles a text file into a target, as `extern const char* const symbol` in the namespace `tract`.
+function(tract_embed target file symbol)
+  get_filename_component(file ${file} ABSOLUTE)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${file} text)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/embedded/${symbol}.cpp)
+  file(CONFIGURE OUTPUT ${source} @ONLY
+       CONTENT "namespace tract {\nextern const char* const @symbol@ = R\"embedded(@text@)embedded\";\n}\n")
+  target_sources(${target} PRIVATE ${source})
+endfunction()
+
 add_subdirectory(core)
 add_subdirectory(proto)
 add_subdirectory(tf)
