@@ -95,7 +95,7 @@ MAKERS: dict[str, Callable[[], None]] = {
 }
 
 if __name__ == "__main__":
-    v1.disable_v2_behavior()
+    v1.disable_eager_execution()
     for chosen in sys.argv[1:] or MAKERS:
         with tf.Graph().as_default():
             MAKERS[chosen]()
