@@ -36,7 +36,8 @@ std::vector<uint32_t> default_output_nodes(const GraphIndex& index) {
     bookkeeping[id] = is_bookkeeping(node) ||
                       std::ranges::any_of(node.inputs, [&](TensorId input) { return bookkeeping[input.node]; }) ||
                       std::ranges::any_of(node.control_inputs, [&](uint32_t input) { return bookkeeping[input]; });
-    if (node.ports_read > 0 || node.is_awaited || bookkeeping[id] || gives_no_result(node.op)) continue;
+    if (node.is_in_function || node.ports_read > 0 || node.is_awaited || bookkeeping[id] || gives_no_result(node.op))
+      continue;
     const bool reads_parameter = (node.op == "Identity" || node.op == "ReadVariableOp") && !node.inputs.empty() &&
                                  is_parameter(index[node.inputs[0].node].op);
     (reads_parameter ? parameter_reads : results).push_back(id);

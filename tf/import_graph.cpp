@@ -5,6 +5,8 @@
 
 #include "core/base/text.h"
 #include "core/graph/leaves.h"
+#include "tf/control/function_library.h"
+#include "tf/control/output_names.h"
 #include "tf/importer.h"
 
 namespace tract::tf {
@@ -63,7 +65,8 @@ class GraphImporter {
       throw;
     }
     Import node(scope_, result_.graph, *entry.def, origin, std::move(inputs));
-    const Registry::Entry* importer = registry().find(entry.op);
+    const Registry::Entry* importer = registry().find(entry.is_inlined_call ? "IdentityN" : entry.op);
+    if (!importer && index_.library().has(entry.op)) importer = registry().find("PartitionedCall");
     Outlets outputs = importer ? import_known(id, *importer, node) : import_opaque(id, {}, node);
     for (uint32_t port = 0; port < outputs.size(); ++port) {
       if (const auto source = fed_.find({id, port}); source != fed_.end()) {
@@ -82,7 +85,14 @@ class GraphImporter {
       if (importer.inputs != Registry::kAnyInputs && size_t(importer.inputs) != node.inputs.size()) {
         fail("it has {} and takes {}", counted(int64_t(node.inputs.size()), "input"), importer.inputs);
       }
-      return importer.import(node);
+      const GraphIndex::Entry& entry = index_[id];
+      // A call that could not be inlined says why.
+      if (!entry.is_inlined_call && index_.library().callee(entry)) fail("its function is too large to inline");
+      Outlets outputs = importer.import(node);
+      if (entry.is_in_function && !entry.is_inlined_call && outputs.size() > 1 && !has_named_outputs(entry.op)) {
+        fail("a function reads its outputs by names, which tract does not know for this op");
+      }
+      return outputs;
     } catch (const Error& error) {
       return import_opaque(id, error.node.empty() ? error.what() : error.message(), node);
     }

@@ -4,6 +4,7 @@ namespace tract::tf {
 
 // Each is defined in the file of its name.
 void register_arrays(Registry& registry);
+void register_control(Registry& registry);
 void register_elementwise(Registry& registry);
 void register_reductions(Registry& registry);
 void register_sources(Registry& registry);
@@ -11,6 +12,7 @@ void register_windows(Registry& registry);
 
 void register_all_families(Registry& registry) {
   register_arrays(registry);
+  register_control(registry);
   register_elementwise(registry);
   register_reductions(registry);
   register_sources(registry);
