@@ -4,11 +4,13 @@ namespace tract::app {
 
 // Each is defined in the file of its name.
 std::unique_ptr<Command> make_run();
+std::unique_ptr<Command> make_bench();
 std::unique_ptr<Command> make_list_ops();
 
 std::vector<std::unique_ptr<Command>> make_commands() {
   std::vector<std::unique_ptr<Command>> commands;
   commands.push_back(make_run());
+  commands.push_back(make_bench());
   commands.push_back(make_list_ops());
   return commands;
 }

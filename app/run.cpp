@@ -1,10 +1,8 @@
 #include <algorithm>
 
-#include "app/input_values.h"
-#include "app/stages.h"
+#include "app/execution.h"
 #include "app/step_watcher.h"
 #include "app/tolerance_options.h"
-#include "core/runtime/runner.h"
 
 namespace tract::app {
 namespace {
@@ -51,22 +49,17 @@ class Run : public Command {
   std::unique_ptr<Report> run(const Options& options) override {
     if (tolerance_.is_given() && !reference_path_) fail<UsageError>("a tolerance needs --assert-output-bundle");
     const auto file = read_model_file(options);
-    std::optional<Bundle> bundle, reference;
-    if (values_.bundle) bundle.emplace(*values_.bundle, *file);
-    if (reference_path_) reference.emplace(*reference_path_, *file);
-    const Bundle* values = bundle ? &*bundle : nullptr;
+    const auto bundle = open_bundle(values_.bundle, *file), reference = open_bundle(reference_path_, *file);
     tf::LoadOptions request;
-    if (reference) request.outputs = outputs_named_by(*reference, *file, options, values);
+    if (reference) request.outputs = outputs_named_by(*reference, *file, options, bundle.get());
 
-    OpenModel model = open_model(file, options, request, values);
-    analyse_model(model, options);
-    const InputValues inputs = gather_inputs(model, values_, values, Draw::OnRequest);
+    FedModel model = feed_model(file, options, values_, bundle.get(), Draw::OnRequest, request);
     auto report = std::make_unique<RunReport>();
-    report->notes = inputs.notes;
+    report->notes = model.values.notes;
     report->shows_all_values = shows_all_values_;
 
     const std::vector<End> ends = model.graph.outputs();
-    const std::vector<Tensors> turns = run_turns(model, inputs, options);
+    const std::vector<Tensors> turns = run_turns(model, options);
     for (size_t turn = 0; turn < turns.size(); ++turn) {
       for (size_t i = 0; i < ends.size(); ++i) {
         report->outputs.push_back({turns.size() > 1 ? turn_key(turn, ends[i].name) : ends[i].name, turns[turn][i]});
@@ -79,17 +72,13 @@ class Run : public Command {
   }
 
  private:
-  std::vector<Tensors> run_turns(OpenModel& model, const InputValues& inputs, const Options& options) {
-    if (inputs.have_one_shape()) fit_to_inputs(model, inputs.turns[0]);
-    const PlanOptions plan_options = prepare_to_run(model.graph, options.stage.value_or(Stage::Optimize));
-    Session session(options.thread_count());
-    if (watcher_.is_wanted()) session.observer = &watcher_;
-    Runner runner(std::move(model.graph), plan_options, session);
+  std::vector<Tensors> run_turns(FedModel& model, const Options& options) {
+    Execution execution(std::move(model.graph), options);
+    if (watcher_.is_wanted()) execution.session().observer = &watcher_;
     std::vector<Tensors> turns;
-    for (const Tensors& turn : inputs.turns) {
-      watcher_.set_prefix(inputs.turns.size() > 1 ? turn_key(turns.size(), {}) : "");
-      Tensors& outputs = turns.emplace_back();
-      for (const Tensor& output : runner.run(turn)) outputs.push_back(output.owned());
+    for (const Tensors& turn : model.values.turns) {
+      watcher_.set_prefix(model.values.turns.size() > 1 ? turn_key(turns.size(), {}) : "");
+      turns.push_back(execution.run(turn));
     }
     return turns;
   }

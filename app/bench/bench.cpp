@@ -1,0 +1,160 @@
+#include "app/bench/machine.h"
+#include "app/bench/report.h"
+#include "app/execution.h"
+#include "core/kernels/isa.h"
+
+namespace tract::app {
+namespace {
+
+// Noise only ever slows a run down, so a gate fails only if that many measurements all say so.
+constexpr int kMaxRounds = 5;
+constexpr double kMaxProfileSeconds = 1;
+constexpr int64_t kMaxProfileRuns = 1000;
+
+// A model that is loaded and has run once.
+class Subject {
+ public:
+  Subject(const Options& options, const ValueOptions& values) {
+    const Stopwatch clock;
+    const auto file = read_model_file(options);
+    FedModel model = feed_model(file, options, values, open_bundle(values.bundle, *file).get(), Draw::IfNoneGiven);
+    inputs = std::move(model.values);
+    timed.model = options.model;
+    for (size_t i = 0; i < model.inputs.size(); ++i)
+      timed.inputs.emplace_back(model.graph.inputs()[i].name, Fact::like(inputs.turns[0][i]));
+    execution.emplace(std::move(model.graph), options);
+    state_ = &execution->state_for(inputs.turns[0]);
+    timed.load_seconds = clock.seconds();
+    iterate(1);
+    timed.first_run_seconds = clock.seconds() - timed.load_seconds;
+  }
+
+  void iterate(int64_t count) {
+    for (int64_t i = 0; i < count; ++i) {
+      const Tensors& turn = inputs.turns[next_turn_];
+      if (inputs.turns.size() > 1) {
+        state_ = &execution->state_for(turn);
+        next_turn_ = (next_turn_ + 1) % inputs.turns.size();
+      }
+      state_->run(turn);
+    }
+  }
+
+  InputValues inputs;
+  Timed timed;
+  std::optional<Execution> execution;
+
+ private:
+  State* state_ = nullptr;
+  size_t next_turn_ = 0;
+};
+
+class Bench : public Command {
+ public:
+  About about() const override {
+    return {"bench",
+            {},
+            "Time the model: loading, the first run and the steady state",
+            "tract model.pb bench\n"
+            "tract model.pb bench -i 1,224,224,3,f32 --threads 1 --profile\n"
+            "tract model.pb bench --json > baseline.json\n"
+            "tract model.pb bench --baseline baseline.json --max-regression 10\n"
+            "tract new.pb bench --vs old.pb"};
+  }
+
+  void declare(Flags& flags) override {
+    flags.add("--profile", shows_profile_, "Show the time and GFLOP/s of each node and op");
+    flags.add("--trace", "FILE", trace_path_, "Write a trace of a few runs, which Perfetto opens");
+    flags.add("--vs", "MODEL", other_path_, "Time another model too, in alternating slices");
+    flags.add("--machine-friendly", is_machine_friendly_, "Print only 'real: SECONDS', the median");
+    flags.group("Gates, on the median");
+    flags.add("--baseline", "FILE", baseline_path_, "Compare with an earlier 'bench --json' of the same conditions");
+    flags.add("--max-regression", "PCT", max_regression_, "Fail if this much slower than the baseline, or else --vs");
+    flags.add("--max-latency", "MS", max_latency_ms_, "Fail if slower than this");
+    timing_.declare(flags);
+    values_.declare(flags);
+  }
+
+  std::unique_ptr<Report> run(const Options& options) override {
+    if (max_regression_ && !baseline_path_ && !other_path_)
+      fail<UsageError>("--max-regression needs --baseline or --vs");
+    if (is_machine_friendly_ && (options.json || shows_profile_ || other_path_))
+      fail<UsageError>("--machine-friendly prints one number, so it does not go with --json, --profile or --vs");
+
+    Subject subject(options, values_);
+    auto report = std::make_unique<BenchReport>();
+    report->notes = subject.inputs.notes;
+    report->cpu = cpu_name();
+    report->isa = kernels::isa_name(kernels::current_isa());
+    report->threads = options.thread_count();
+    report->stage = options.stage.value_or(Stage::Optimize);
+    report->timed = subject.timed;
+    report->peak_rss_mib = peak_rss_mib();
+    report->is_machine_friendly = is_machine_friendly_;
+    if (baseline_path_) report->baseline_seconds = report->read_baseline(*baseline_path_);
+
+    std::vector<Workload> workloads = {[&](int64_t count) { subject.iterate(count); }};
+    std::optional<Subject> other;
+    if (other_path_) {
+      Options other_options = options;
+      other_options.model = *other_path_;
+      report->other = other.emplace(other_options, values_).timed;
+      workloads.emplace_back([&](int64_t count) { other->iterate(count); });
+    }
+    measure_and_judge(workloads, *report);
+    if (shows_profile_ || trace_path_) add_profile(subject, *report);
+    return report;
+  }
+
+ private:
+  void measure_and_judge(std::span<const Workload> workloads, BenchReport& report) const {
+    do {
+      const std::vector<Latency> latencies = measure(workloads, timing_);
+      const std::vector<std::string> failures = judge(latencies, report.baseline_seconds);
+      if (report.rounds++ > 0 && !failures.empty() && latencies[0].median >= report.timed.latency.median) continue;
+      report.timed.latency = latencies[0];
+      if (report.other) report.other->latency = latencies[1];
+      report.failures = failures;
+    } while (!report.failures.empty() && report.rounds < kMaxRounds);
+  }
+
+  std::vector<std::string> judge(const std::vector<Latency>& latencies, std::optional<double> baseline) const {
+    std::vector<std::string> failures;
+    const double median = latencies[0].median;
+    if (max_latency_ms_ && median * 1e3 > *max_latency_ms_) {
+      failures.push_back(
+          fmt::format("the median latency is {}, and the limit is {} ms", describe_seconds(median), *max_latency_ms_));
+    }
+    if (!max_regression_) return failures;
+    const double reference = baseline ? *baseline : latencies[1].median, percent = 100 * (median / reference - 1);
+    if (percent > *max_regression_) {
+      failures.push_back(fmt::format("the median latency is {}, {:.1f}% above the {} of '{}'; the limit is {}%",
+                                     describe_seconds(median), percent, describe_seconds(reference),
+                                     baseline ? *baseline_path_ : *other_path_, *max_regression_));
+    }
+    return failures;
+  }
+
+  // In runs of its own, since watching each step slows a run down.
+  void add_profile(Subject& subject, BenchReport& report) const {
+    const Latency& latency = report.timed.latency;
+    Profile profile = take_profile(
+        subject.execution->session(), [&] { subject.iterate(1); },
+        std::min(latency.mean * double(latency.iterations), kMaxProfileSeconds),
+        std::min(latency.iterations, kMaxProfileRuns));
+    if (trace_path_) write_trace(*trace_path_, profile);
+    if (shows_profile_) report.profile = std::move(profile);
+  }
+
+  bool shows_profile_ = false, is_machine_friendly_ = false;
+  std::optional<std::string> trace_path_, other_path_, baseline_path_;
+  std::optional<double> max_regression_, max_latency_ms_;
+  TimingOptions timing_;
+  ValueOptions values_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_bench() { return std::make_unique<Bench>(); }
+
+}  // namespace tract::app

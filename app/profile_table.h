@@ -1,0 +1,20 @@
+#pragma once
+
+#include "app/command.h"
+#include "core/runtime/profiler.h"
+
+namespace tract::app {
+
+/// "2.38 ms", "41.2 µs".
+std::string describe_seconds(double seconds);
+
+/// Time and GFLOP/s by node, in running order, and then by op.
+std::string profile_text(const Profile& profile, const Style& style);
+
+/// {"runs", "total_ms", "nodes", "ops"}.
+Json profile_json(const Profile& profile);
+
+/// In the Trace Event format, which Perfetto and chrome://tracing open.
+void write_trace(const std::string& path, const Profile& profile);
+
+}  // namespace tract::app
