@@ -75,7 +75,7 @@ inline std::shared_ptr<Filter> draw_filter(Dice& dice, size_t height, size_t wid
   Taps taps = Taps::dense(bytes->data() + 1, height, width, inputs, outputs);
   if (outputs_first) taps.first = {taps.first.data, inputs, outputs, 1, inputs};
   std::vector<float> scale = dice.floats(dice.chance(2) ? outputs : 0);
-  return std::make_shared<Filter>(taps, scale, dice.floats(dice.chance(2) ? outputs : 0), bytes);
+  return std::make_shared<Filter>(taps, scale, dice.floats(dice.chance(2) ? outputs : 0), [bytes] {});
 }
 
 /// Calls `visit(output pixel, input pixel, y tap, x tap)` for each tap that is inside the image.

@@ -57,12 +57,10 @@ void PackedTaps::done_packing() const {
   if (after_reading_) after_reading_();
 }
 
-Filter::Filter(const Taps& taps, std::vector<float> scale, std::vector<float> bias, std::shared_ptr<const void> owner,
-               std::function<void()> after_reading)
+Filter::Filter(const Taps& taps, std::vector<float> scale, std::vector<float> bias,               std::function<void()> after_reading)
     : taps_(taps),
       scale_(std::move(scale)),
       bias_(std::move(bias)),
-      owner_(std::move(owner)),
       after_reading_(std::move(after_reading)) {}
 
 PackedTaps& Filter::packed(const Taps& part, size_t channel, Points points) const {

@@ -78,9 +78,8 @@ class PackedTaps {
 /// Computes `taps * scale + bias`, where `scale` and `bias` have one float for each output channel, or none.
 class Filter {
  public:
-  /// `owner` keeps the taps alive. `after_reading` is told when they will not be needed for a while.
-  Filter(const Taps& taps, std::vector<float> scale, std::vector<float> bias, std::shared_ptr<const void> owner = {},
-         std::function<void()> after_reading = {});
+  /// `after_reading` is told when the taps will not be needed for a while. It may also be what keeps them alive.
+  Filter(const Taps& taps, std::vector<float> scale, std::vector<float> bias, std::function<void()> after_reading = {});
 
   const Taps& taps() const { return taps_; }
   const float* scale(size_t channel) const { return scale_.empty() ? nullptr : &scale_[channel]; }
@@ -95,7 +94,6 @@ class Filter {
   Taps taps_;
   std::vector<float> scale_;
   std::vector<float> bias_;
-  std::shared_ptr<const void> owner_;
   std::function<void()> after_reading_;
   mutable std::mutex mutex_;
   mutable std::map<FormKey, PackedTaps> forms_;
