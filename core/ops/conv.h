@@ -13,6 +13,7 @@ class Conv : public Op {
   Attributes attributes() const override { return window.attributes(); }
   void rules(Solver& s, Ports in, Ports out) const override;
   void eval(const Tensors& in, Tensors& out) const override;
+  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
   Dim multiply_adds(const Facts& in, const Facts& out) const override;
 
   const Window window;
@@ -27,6 +28,7 @@ class ConvTranspose : public Op {
   Attributes attributes() const override { return window.attributes(); }
   void rules(Solver& s, Ports in, Ports out) const override;
   void eval(const Tensors& in, Tensors& out) const override;
+  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
   Dim multiply_adds(const Facts& in, const Facts& out) const override;
 
   const Window window;

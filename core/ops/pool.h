@@ -14,6 +14,7 @@ class Pool : public Op {
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
   void eval(const Tensors& in, Tensors& out) const override;
+  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
 
   const PoolFn fn;
   const Ints kernel;

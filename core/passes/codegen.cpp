@@ -1,8 +1,13 @@
 #include "core/passes/codegen/fuse_vectors.h"
+#include "core/passes/codegen/layers.h"
 #include "core/passes/pass.h"
 
 namespace tract {
 
-std::vector<Pass> codegen_passes() { return {attention_fusion(), elementwise_fusion()}; }
+std::vector<Pass> codegen_passes() {
+  return {
+      attention_fusion(), lower_layers(), reorder_layers(), join_layers(), elementwise_fusion(),
+  };
+}
 
 }  // namespace tract

@@ -57,11 +57,8 @@ void PackedTaps::done_packing() const {
   if (after_reading_) after_reading_();
 }
 
-Filter::Filter(const Taps& taps, std::vector<float> scale, std::vector<float> bias,               std::function<void()> after_reading)
-    : taps_(taps),
-      scale_(std::move(scale)),
-      bias_(std::move(bias)),
-      after_reading_(std::move(after_reading)) {}
+Filter::Filter(const Taps& taps, std::vector<float> scale, std::vector<float> bias, std::function<void()> after_reading)
+    : taps_(taps), scale_(std::move(scale)), bias_(std::move(bias)), after_reading_(std::move(after_reading)) {}
 
 PackedTaps& Filter::packed(const Taps& part, size_t channel, Points points) const {
   const FormKey key = {part.first.data, part.height, part.width, part.y_stride, part.x_stride,

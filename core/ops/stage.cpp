@@ -1,0 +1,121 @@
+#include "core/ops/stage.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/graph/infer.h"
+#include "core/ops/conv.h"
+#include "core/ops/matmul.h"
+#include "core/ops/pool.h"
+
+namespace tract::ops {
+namespace {
+
+// The kernels copy the input with its padding, and give each phase of a transposed convolution a plan of its own.
+// Absurd windows are left to plain evaluation, which does neither.
+bool is_reasonable(const Stage& stage) {
+  constexpr double kMostPixels = 1 << 16, kMostPhases = 1 << 12;
+  const Window& window = *stage.window();
+  const Ints kernel = stage.kernel();
+  double span = 1, phases = 1;
+  for (size_t axis = 0; axis < window.rank(); ++axis) {
+    span *= double(kernel[axis] - 1) * double(window.dilations[axis]) + 1;
+    phases *= double(window.strides[axis]);
+  }
+  const bool pads = window.same || window.before != window.after || window.before != Ints(window.rank());
+  if (stage.as<ConvTranspose>()) return span <= kMostPixels && phases <= kMostPhases;
+  return !pads || (span <= kMostPixels && phases <= kMostPhases);
+}
+
+// The depthwise kernel leaves out the padding, where a weight that is not finite would make a NaN.
+bool is_finite(const Tensor& weights) {
+  return std::ranges::all_of(weights.values<float>(), [](float weight) { return weight - weight == 0; });
+}
+
+}  // namespace
+
+std::optional<Stage> Stage::of(OpPtr op, const Facts& inputs) {
+  Stage stage{.op = std::move(op), .inputs = inputs};
+  const auto* product = stage.as<MatMul>();
+  const auto* transposed = stage.as<ConvTranspose>();
+  const Window* window = stage.window();
+  if (!product && (!window || window->rank() < 1 || window->rank() > 2)) return std::nullopt;
+
+  stage.x_slot = transposed ? 2 : 0;
+  const Fact x = std::exchange(stage.inputs[stage.x_slot], {});
+  if (x.type != Type::F32 || x.dim(-1).integer().value_or(0) == 0) return std::nullopt;
+  if (stage.as<Pool>()) return stage;
+
+  stage.weights = inputs[1].value;
+  if (stage.weights.size() <= 0) return std::nullopt;
+  if (product && (product->transpose_a || stage.weights.rank() != 2)) return std::nullopt;
+  if (window && !is_reasonable(stage)) return std::nullopt;
+  if (stage.is_depthwise() && !is_finite(stage.weights)) return std::nullopt;
+  if (transposed &&
+      (transposed->depthwise || !inputs[0].value || stage.result_for(x).dim(-1).integer() != stage.weights.dim(-2))) {
+    return std::nullopt;
+  }
+  return stage;
+}
+
+Attributes Stage::attributes() const {
+  Attributes attributes = op->attributes();
+  if (weights) attributes.emplace_back("weights", to_string(weights.shape()));
+  if (!absorbed.empty()) attributes.emplace_back("then", absorbed);
+  return attributes;
+}
+
+Facts Stage::inputs_with(const Fact& x) const {
+  Facts facts = inputs;
+  facts[x_slot] = Fact(x.type, x.shape);
+  return facts;
+}
+
+Fact Stage::result_for(const Fact& x) const { return infer(*op, inputs_with(x))[0]; }
+
+kernels::Window Stage::window_for(const Fact& x, const Fact& y) const {
+  const Shape in = *x.fixed_shape(), out = *y.fixed_shape();
+  const Window* window = this->window();
+  if (!window) {
+    const auto rows = size_t(volume(in) / in.back());
+    return {.x = {.input = rows, .output = rows}};
+  }
+  const Ints kernel = this->kernel();
+  const auto axis_at = [&](size_t axis) {
+    const int64_t padded_size = (as<ConvTranspose>() ? out : in)[axis + 1];
+    return kernels::WindowAxis{size_t(in[axis + 1]),
+                               size_t(out[axis + 1]),
+                               size_t(kernel[axis]),
+                               size_t(window->strides[axis]),
+                               size_t(window->dilations[axis]),
+                               *window->padding(axis, padded_size, kernel[axis]).first.integer()};
+  };
+  // The kernels work along lines, so an image of one column is taken as one line.
+  if (window->rank() == 1 || (in[2] == 1 && axis_at(1).is_identity())) return {size_t(in[0]), {}, axis_at(0)};
+  return {size_t(in[0]), axis_at(0), axis_at(1)};
+}
+
+const Window* Stage::window() const {
+  if (const auto* conv = as<Conv>()) return &conv->window;
+  if (const auto* transposed = as<ConvTranspose>()) return &transposed->window;
+  return as<Pool>() ? &as<Pool>()->window : nullptr;
+}
+
+Ints Stage::kernel() const {
+  return as<Pool>() ? as<Pool>()->kernel : Ints(weights.shape().begin(), weights.shape().end() - 2);
+}
+
+bool Stage::is_depthwise() const { return as<Conv>() && as<Conv>()->depthwise; }
+
+bool Stage::is_pointwise() const {
+  if ((!as<Conv>() && !as<Pool>()) || std::ranges::count(kernel(), 1) != window()->rank()) return false;
+  const Ints none(window()->rank());
+  return window()->before == none && window()->after == none;
+}
+
+bool Stage::mixes_channels_only(const Fact& x) const {
+  return as<Conv>() && !is_depthwise() && is_pointwise() && window()->strides == Ints(window()->rank(), 1) &&
+         x.dim(-1) == weights.dim(-2);
+}
+
+}  // namespace tract::ops

@@ -1,0 +1,48 @@
+#include "core/passes/codegen/fused_layer.h"
+
+namespace tract::ops {
+
+std::string FusedLayer::name() const { return stages.size() == 1 ? "Fused" + stages[0].op->name() : "FusedBottleneck"; }
+
+Attributes FusedLayer::attributes() const {
+  Attributes all;
+  if (slots.has_scale) all.emplace_back("scales_input", "true");
+  for (size_t i = 0; i < stages.size(); ++i) {
+    for (auto& [key, value] : stages[i].attributes()) {
+      all.emplace_back(stages.size() == 1 ? key : fmt::format("{}.{}", i + 1, key), std::move(value));
+    }
+  }
+  return all;
+}
+
+void FusedLayer::rules(Solver& s, Ports in, Ports out) const {
+  Fact fact = *in[slots.x_slot()];
+  for (const Stage& stage : stages) fact = stage.result_for(fact);
+  s.equals(out[0], fact);
+}
+
+std::unique_ptr<Kernel> FusedLayer::prepare(const Preparation& preparation) const {
+  return prepare_stages(stages, slots, preparation);
+}
+
+Dim FusedLayer::multiply_adds(const Facts& in, const Facts& /*out*/) const {
+  Dim total = 0;
+  Fact x = in[slots.x_slot()];
+  for (const Stage& stage : stages) {
+    const Fact y = stage.result_for(x);
+    total = total + stage.op->multiply_adds(stage.inputs_with(x), {y});
+    x = y;
+  }
+  return total;
+}
+
+Tensors FusedLayer::parameters() const {
+  Tensors all;
+  for (const Stage& stage : stages) {
+    if (stage.weights) all.push_back(stage.weights);
+    if (!stage.bias.empty()) all.push_back(Tensor::of<float>({int64_t(stage.bias.size())}, stage.bias));
+  }
+  return all;
+}
+
+}  // namespace tract::ops

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/ops/stage_kernel.h"
+
+namespace tract::ops {
+
+/// The lowered form of a convolution, product or pool: one stage, or a depthwise one with pointwise ones around it.
+/// An operand has as many elements as the result, or as one of its pixels.
+class FusedLayer : public Op {
+ public:
+  FusedLayer(std::vector<Stage> stages, StageInputs slots) : stages(std::move(stages)), slots(slots) {}
+  std::string name() const override;
+  Attributes attributes() const override;
+  void rules(Solver& s, Ports in, Ports out) const override;
+  bool has_eval() const override { return false; }
+  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
+  Dim multiply_adds(const Facts& in, const Facts& out) const override;
+  Tensors parameters() const override;
+
+  const std::vector<Stage> stages;
+  const StageInputs slots;
+};
+
+}  // namespace tract::ops

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/passes/pass.h"
+
+namespace tract {
+
+/// Turns each convolution, product and pool with constant weights into a FusedLayer, along with the element-wise
+/// ops that follow it.
+Pass lower_layers();
+
+/// Reorders fused layers so that they do less work.
+Pass reorder_layers();
+
+/// Joins fused layers that are faster when run together.
+Pass join_layers();
+
+}  // namespace tract

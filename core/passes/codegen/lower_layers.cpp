@@ -1,0 +1,225 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/ops/build.h"
+#include "core/ops/conv.h"
+#include "core/ops/element_steps.h"
+#include "core/ops/matmul.h"
+#include "core/ops/pool.h"
+#include "core/passes/codegen/fused_layer.h"
+#include "core/passes/codegen/layers.h"
+
+namespace tract {
+namespace {
+
+using kernels::ElementFn;
+using kernels::EpilogueStep;
+using ops::BinaryFn;
+using ops::UnaryFn;
+
+bool same_shape(const Fact& a, const Fact& b) { return a.shape && b.shape && same_sizes(*a.shape, *b.shape); }
+
+// The element loop that does all of an op on f32, if there is one.
+std::optional<ElementFn> element_fn(const Op& op) {
+  kernels::ElementProgram program;
+  const std::array operands = {program.input(0), program.input(1)};
+  const bool known = ops::add_element_steps(program, op, Facts(2, Fact(Type::F32, Dims())), operands).has_value();
+  if (!known || program.steps.size() != 3 || program.steps.back().args[0] != operands[0]) return std::nullopt;
+  return program.steps.back().fn;
+}
+
+// Follows a layer's result through the ops that alone read it, and takes them into the layer.
+class Absorber {
+ public:
+  Absorber(const Graph& graph, Outlet result, ops::Stage& stage)
+      : end(result), graph_(graph), stage_(stage), channels_(*graph.fact(result).dim(-1).integer()) {
+    // Each step is a pass over a block. A longer chain is left to the element-wise kernel.
+    constexpr size_t kMostSteps = 6;
+    for (Outlet at = result;
+         graph.uses(at) == 1 && graph.output(at).fetches == 0 && stage.epilogue.size() < kMostSteps;) {
+      const Outlet next = {graph.output(at).readers[0], 0};
+      const Node& reader = graph.node(next);
+      if (!is_plain_view(reader, at)) {
+        if (!absorb(reader, at)) break;
+        (stage.absorbed += stage.absorbed.empty() ? "" : ", ") += reader.op->name();
+        end = next;
+      }
+      at = next;
+    }
+  }
+
+  /// The last tensor that the layer now stands for.
+  Outlet end;
+  Outlets operands;
+
+ private:
+  bool is_plain_view(const Node& node, Outlet input) const {
+    const auto is_constant = [&](Outlet outlet) { return bool(graph_.fact(outlet).value); };
+    return node.op->is_view() && node.op->purity() == Purity::Pure && node.inputs[0] == input &&
+           graph_.fact(input).is_fixed() && node.outputs[0].fact.is_fixed() &&
+           std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_constant);
+  }
+
+  bool absorb(const Node& node, Outlet input) {
+    if (const auto* unary = node.as<ops::Unary>()) return node.outputs[0].fact.type == Type::F32 && absorb(*unary);
+    const auto* binary = node.as<ops::Binary>();
+    if (!binary || node.outputs[0].fact.type != Type::F32) return false;
+    const bool operand_first = node.inputs[1] == input;
+    const Outlet operand = node.inputs[operand_first ? 0 : 1];
+    const Fact &x = graph_.fact(input), &other = graph_.fact(operand);
+    const bool is_per_channel = other.size() == channels_ && other.dim(-1) == channels_ && x.dim(-1) == channels_;
+    if (!other.rank() || other.rank() > x.rank()) return false;
+    if (other.value && (other.value.size() == 1 || is_per_channel)) {
+      const auto values = other.value.values<float>();
+      return absorb_constant(binary->fn, {values.begin(), values.end()}, operand_first);
+    }
+    const bool is_whole =
+        same_shape(other, x) || (other.is_fixed() && other.size() == x.size() && same_shape(x, node.outputs[0].fact));
+    return (is_whole || is_per_channel) && absorb_operand(binary->fn, operand, operand_first);
+  }
+
+  bool absorb(const ops::Unary& unary) {
+    if (unary.fn == UnaryFn::Relu) return clamp(0, INFINITY);
+    if (unary.fn == UnaryFn::Relu6) return clamp(0, 6);
+    if (unary.fn == UnaryFn::LeakyRelu) return push({ElementFn::Prelu, {unary.alpha}});
+    const std::optional<ElementFn> fn = element_fn(unary);
+    return fn && push({*fn});
+  }
+
+  bool absorb_constant(BinaryFn fn, std::vector<float> values, bool operand_first) {
+    if (std::ranges::count(values, values[0]) == std::ssize(values)) values.resize(1);
+    if (values.size() == 1 && !std::isnan(values[0])) {
+      if (fn == BinaryFn::Maximum) return clamp(values[0], INFINITY);
+      if (fn == BinaryFn::Minimum) return clamp(-INFINITY, values[0]);
+    }
+    if (stage_.weights && stage_.epilogue.empty() && fold(fn, values, operand_first)) return true;
+    const std::optional<ElementFn> step = element_fn(ops::Binary(fn));
+    return step && push({.fn = *step, .constants = std::move(values), .operand_first = operand_first});
+  }
+
+  // (x * scale + bias) * factor + shift = x * (scale * factor) + (bias * factor + shift)
+  bool fold(BinaryFn fn, const std::vector<float>& values, bool operand_first) {
+    const bool multiplies = fn == BinaryFn::Mul || (fn == BinaryFn::Div && !operand_first);
+    if (!multiplies && fn != BinaryFn::Add && fn != BinaryFn::Sub) return false;
+    std::vector<float> scale = stage_.scale, bias = stage_.bias;
+    if (multiplies || (fn == BinaryFn::Sub && operand_first)) scale.resize(channels_, 1);
+    if (!multiplies) bias.resize(channels_, 0);
+    for (int64_t channel = 0; channel < channels_; ++channel) {
+      const float value = values[values.size() == 1 ? 0 : channel];
+      const bool negates = fn == BinaryFn::Sub && operand_first;
+      const float factor = fn == BinaryFn::Mul ? value : fn == BinaryFn::Div ? 1 / value : negates ? -1 : 1;
+      const float shift = multiplies ? 0 : fn == BinaryFn::Sub && !operand_first ? -value : value;
+      // A huge factor could overflow in a weight where it would not in the sum.
+      constexpr float kLargestScale = 1e12F;
+      if (!scale.empty() && !(std::abs(scale[channel] *= factor) < kLargestScale)) return false;
+      if (!bias.empty() && !std::isfinite(bias[channel] = bias[channel] * factor + shift)) return false;
+    }
+    stage_.scale = std::move(scale);
+    stage_.bias = std::move(bias);
+    return true;
+  }
+
+  bool absorb_operand(BinaryFn fn, Outlet operand, bool operand_first) {
+    // One operand of each kind, or the first layer of a long sum would keep all the other terms waiting in memory.
+    const std::optional<ElementFn> step = element_fn(ops::Binary(fn));
+    const auto is_alike = [&](const EpilogueStep& other) { return other.fn == step && other.constants.empty(); };
+    if (!step || operands.size() == kernels::kMostOperands || std::ranges::any_of(stage_.epilogue, is_alike))
+      return false;
+    if (fn == BinaryFn::Mul && absorb_gate(operand)) return true;
+    operands.push_back(operand);
+    return push({.fn = *step, .operand = operands.size() - 1, .operand_first = operand_first});
+  }
+
+  // tanh(a) * sigmoid(b) is one step, with one division.
+  bool absorb_gate(Outlet operand) {
+    const auto* other = graph_.node(operand).as<ops::Unary>();
+    if (!other || graph_.uses(operand) != 1 || stage_.epilogue.empty()) return false;
+    EpilogueStep& last = stage_.epilogue.back();
+    const bool tanh_first = last.fn == ElementFn::Tanh && other->fn == UnaryFn::Sigmoid;
+    if (!tanh_first && !(last.fn == ElementFn::Sigmoid && other->fn == UnaryFn::Tanh)) return false;
+    last = {.fn = ElementFn::Gate, .operand = operands.size(), .operand_first = !tanh_first};
+    operands.push_back(graph_.node(operand).inputs[0]);
+    return true;
+  }
+
+  bool clamp(float min, float max) {
+    if (stage_.epilogue.empty() || stage_.epilogue.back().fn != ElementFn::Clamp) push({ElementFn::Clamp});
+    EpilogueStep& step = stage_.epilogue.back();
+    step.min = std::clamp(step.min, min, max);
+    step.max = std::clamp(step.max, min, max);
+    return true;
+  }
+
+  bool push(EpilogueStep step) {
+    stage_.epilogue.push_back(std::move(step));
+    return true;
+  }
+
+  const Graph& graph_;
+  ops::Stage& stage_;
+  int64_t channels_;
+};
+
+// For x = image * factors, with one factor for each image and channel as in squeeze-and-excite: (factors, image).
+Outlets split_scaled_input(const Graph& graph, Outlet x) {
+  const Node& node = graph.node(x);
+  const auto* product = node.as<ops::Binary>();
+  if (!product || product->fn != BinaryFn::Mul || graph.uses(x) != 1) return {};
+  const Fact& whole = graph.fact(x);
+  if (!whole.shape) return {};
+  Dims factors(whole.shape->size(), 1);
+  factors.front() = whole.dim(0);
+  factors.back() = whole.dim(-1);
+  for (const size_t slot : {0, 1}) {
+    if (same_shape(graph.fact(node.inputs[slot]), Fact(Type::F32, factors)) &&
+        same_shape(graph.fact(node.inputs[1 - slot]), whole)) {
+      return {node.inputs[slot], node.inputs[1 - slot]};
+    }
+  }
+  return {};
+}
+
+bool is_layer(const Node& node) {
+  return node.as<ops::Conv>() || node.as<ops::MatMul>() || node.as<ops::Pool>() || node.as<ops::ConvTranspose>();
+}
+
+std::optional<Patch> fuse_layer(Match& match) {
+  if (!is_layer(match.node) || match.fact(match.output()).dim(-1).integer().value_or(0) == 0) return std::nullopt;
+  std::optional<ops::Stage> stage = ops::Stage::of(match.node.op, match.graph.input_facts(match.id));
+  if (!stage) return match.decline("only f32 with constant weights and an ordinary 1-D or 2-D window is fused");
+
+  const Absorber absorber(match.graph, match.output(), *stage);
+  const Outlet x = match.input(stage->x_slot);
+  Outlets data = stage->mixes_channels_only(match.fact(x)) ? split_scaled_input(match.graph, x) : Outlets();
+  const ops::StageInputs slots = {absorber.operands.size(), !data.empty()};
+  if (data.empty()) data = {x};
+  data.insert(data.begin(), absorber.operands.begin(), absorber.operands.end());
+
+  Patch patch(match.graph);
+  Outlet y = patch.add(make_op<ops::FusedLayer>(std::vector{std::move(*stage)}, slots), std::move(data));
+  const Fact& wanted = match.fact(absorber.end);
+  if (wanted.is_fixed() && wanted.shape != match.fact(match.output()).shape) y = ops::reshape(patch, y, *wanted.shape);
+  patch.replace(absorber.end, y);
+  return patch;
+}
+
+// Only f32 has kernels, so f16 and bf16 are converted around them.
+std::optional<Patch> widen_layer(Match& match) {
+  const std::optional<Type> type = match.node.outputs.empty() ? std::nullopt : match.fact(match.output()).type;
+  if (!is_layer(match.node) || (type != Type::F16 && type != Type::BF16)) return std::nullopt;
+  Patch patch(match.graph);
+  Outlets inputs = match.node.inputs;
+  for (Outlet& input : inputs) {
+    const Fact& fact = match.fact(input);
+    if (fact.type == type)
+      input = fact.value ? patch.constant(fact.value.cast(Type::F32)) : ops::cast(patch, input, Type::F32);
+  }
+  return match.replace(patch, ops::cast(patch, patch.add(match.node.op, std::move(inputs)), *type));
+}
+
+}  // namespace
+
+Pass lower_layers() { return {"lower-layers", {{"widen-layer", widen_layer}, {"fuse-layer", fuse_layer}}}; }
+
+}  // namespace tract
