@@ -7,3 +7,5 @@ target_link_libraries(tract_kernels PRIVATE ${PTHREADPOOL})
 target_include_directories(tract_kernels SYSTEM PRIVATE $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
 # On Arm, GCC's early scheduling pass hoists so many loads that a register tile spills to the stack.
 target_compile_options(tract_kernels PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+# Honours `#pragma omp simd`, and links no OpenMP library.
+set_source_files_properties(typed_loops.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)

@@ -63,6 +63,11 @@ HWY_INLINE Vector widen(const void* from) {
   }
 }
 
+/// Out of range it gives x86's result, and so TensorFlow's there, on every target.
+HWY_INLINE IntVector truncate(Vector v) {
+  return hn::ConvertTo(Ints(), hn::IfThenElse(hn::Lt(hn::Abs(v), splat(0x1p31F)), v, splat(-0x1p31F)));
+}
+
 /// `bits` without its lowest `kDropped`, rounded to the nearest, and to even on a tie.
 template <int kDropped>
 HWY_INLINE IntVector round_off(IntVector bits) {
@@ -74,9 +79,9 @@ template <Storage storage>
 HWY_INLINE void narrow(Vector v, void* to) {
   [[maybe_unused]] const auto nan = hn::RebindMask(Ints(), hn::IsNaN(v));
   if constexpr (storage == Storage::I32) {
-    hn::StoreU(hn::ConvertTo(Ints(), v), Ints(), static_cast<int32_t*>(to));
+    hn::StoreU(truncate(v), Ints(), static_cast<int32_t*>(to));
   } else if constexpr (storage == Storage::U8) {
-    store_ints<uint8_t>(hn::And(hn::ConvertTo(Ints(), v), ints(0xFF)), to);
+    store_ints<uint8_t>(hn::And(truncate(v), ints(0xFF)), to);
   } else if constexpr (storage == Storage::Bool) {
     store_ints<uint8_t>(hn::IfThenZeroElse(hn::RebindMask(Ints(), hn::Eq(v, splat(0))), ints(1)), to);
   } else if constexpr (storage == Storage::Bf16) {
@@ -130,7 +135,7 @@ ElementLoop find_conversion(Storage storage, bool widening) {
     case Storage::Bool: return widening ? widen_all<Storage::U8> : narrow_all<Storage::Bool>;
     case Storage::U8: return widening ? widen_all<Storage::U8> : narrow_all<Storage::U8>;
     case Storage::I32: return widening ? widen_all<Storage::I32> : narrow_all<Storage::I32>;
-    case Storage::F32: break;
+    default: break;
   }
   return element_loop(ElementFn::Copy);
 }

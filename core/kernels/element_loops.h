@@ -42,9 +42,10 @@ constexpr bool is_light(ElementFn fn) {
 
 /// How the elements of an input or an output are stored. Writing rounds to the nearest half-precision value, and
 /// towards zero for integers.
-enum class Storage : uint8_t { F32, F16, Bf16, Bool, U8, I32 };
+enum class Storage : uint8_t { F32, F16, Bf16, Bool, U8, I32, I64, F64 };
 
 constexpr size_t size_of(Storage storage) {
+  if (storage >= Storage::I64) return 8;
   if (storage == Storage::F32 || storage == Storage::I32) return 4;
   return storage == Storage::F16 || storage == Storage::Bf16 ? 2 : 1;
 }
@@ -54,7 +55,7 @@ constexpr size_t size_of(Storage storage) {
 using ElementLoop = void (*)(void* out, const void* a, const void* b, const void* c, size_t count, unsigned moving);
 
 ElementLoop element_loop(ElementFn fn);
-/// Loops that convert `a` from that storage to f32, and back.
+/// Loops that convert `a` from that storage to f32, and back. Not for I64 or F64.
 ElementLoop widening_loop(Storage storage);
 ElementLoop narrowing_loop(Storage storage);
 

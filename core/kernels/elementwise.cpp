@@ -109,9 +109,9 @@ Elementwise::Elementwise(ElementProgram program, std::span<const int64_t> shape,
       places[value] = {constant_slots_.emplace_back(slot_count_++), false};
     } else if (step.fn == ElementFn::Input) {
       const ElementInput& input = inputs[step.args[0]];
-      Access access{};
-      const Slot slot = add_reader(step.args[0], input, axes, access);
-      places[value] = input.storage == Storage::F32 ? Place{slot, access != Access::Uniform} : take_buffer();
+      const Slot slot = add_reader(step.args[0], input, axes, input.storage == Storage::F32);
+      places[value] =
+          input.storage == Storage::F32 ? Place{slot, readers_.back().access != Access::Uniform} : take_buffer();
       if (input.storage != Storage::F32) {
         instructions_.push_back({widening_loop(input.storage), places[value].slot, {slot}, 1});
       }
@@ -140,6 +140,20 @@ Elementwise::Elementwise(ElementProgram program, std::span<const int64_t> shape,
   cycles_per_block_ = 50 + piece_ * cycles_per_vector / 8;
 }
 
+Elementwise::Elementwise(ElementLoop loop, std::span<const int> operands, std::span<const int64_t> shape,
+                         std::vector<ElementInput> inputs, Storage output) {
+  if (std::ranges::find(shape, 0) != shape.end()) return;
+  const std::vector<int64_t> axes = merge_axes(shape, inputs);
+  cut_into_blocks(axes, cache_sizes().l1 / 8 / sizeof(double));
+  block_ *= sizeof(double) / sizeof(float);
+  writers_.push_back({slot_count_++, static_cast<uint8_t>(size_of(output))});
+  Instruction& instruction = instructions_.emplace_back(Instruction{loop, writers_[0].slot});
+  for (size_t i = 0; i < operands.size(); ++i)
+    instruction.in[i] = add_reader(operands[i], inputs[operands[i]], axes, false);
+  buffer_count_ = buffer_slots_.size();
+  cycles_per_block_ = 50 + piece_;
+}
+
 /// A block is some whole axes and a piece of the one above them. Long rows are read where they lie, one at a time;
 /// short ones are gathered, so that each loop has enough to do.
 void Elementwise::cut_into_blocks(const std::vector<int64_t>& shape, size_t most) {
@@ -160,7 +174,7 @@ void Elementwise::cut_into_blocks(const std::vector<int64_t>& shape, size_t most
 }
 
 Elementwise::Slot Elementwise::add_reader(int number, const ElementInput& input, const std::vector<int64_t>& shape,
-                                          Access& access) {
+                                          bool may_stand) {
   const auto size = static_cast<int64_t>(size_of(input.storage));
   const size_t cut = grid_.size() - 1;
   const std::span<const int64_t> inner = std::span(input.strides).subspan(cut);
@@ -168,8 +182,10 @@ Elementwise::Slot Elementwise::add_reader(int number, const ElementInput& input,
   std::vector<int64_t> dense(block.size(), 1);
   for (size_t axis = block.size() - 1; axis > 0; --axis) dense[axis - 1] = dense[axis] * block[axis];
 
-  const bool uniform = input.storage == Storage::F32 && std::ranges::count(inner, 0) == std::ssize(inner);
-  access = std::ranges::equal(inner, dense) ? Access::InPlace : uniform ? Access::Uniform : Access::Gathered;
+  const bool uniform = may_stand && std::ranges::count(inner, 0) == std::ssize(inner);
+  const Access access = std::ranges::equal(inner, dense) ? Access::InPlace
+                        : uniform                        ? Access::Uniform
+                                                         : Access::Gathered;
   Reader reader{number, access, slot_count_++, input.offset * size, {}, copies_.size()};
   for (size_t axis = 0; axis <= cut; ++axis) reader.strides.push_back(input.strides[axis] * size);
   reader.strides.back() *= static_cast<int64_t>(piece_ / tail_);

@@ -45,6 +45,10 @@ class Elementwise {
   Elementwise(ElementProgram program, std::span<const int64_t> shape, std::vector<ElementInput> inputs,
               std::span<const Storage> outputs);
 
+  /// A single loop on the elements as they are stored. `operands` are the numbers of its inputs.
+  Elementwise(ElementLoop loop, std::span<const int> operands, std::span<const int64_t> shape,
+              std::vector<ElementInput> inputs, Storage output);
+
   size_t scratch_bytes(int threads) const { return threads * buffer_count_ * block_ * sizeof(float); }
   void run(const void* const* inputs, void* const* outputs, std::byte* scratch, Threads* threads = nullptr) const;
 
@@ -81,7 +85,7 @@ class Elementwise {
   };
 
   void cut_into_blocks(const std::vector<int64_t>& shape, size_t most);
-  Slot add_reader(int number, const ElementInput& input, const std::vector<int64_t>& shape, Access& access);
+  Slot add_reader(int number, const ElementInput& input, const std::vector<int64_t>& shape, bool may_stand);
   void run_blocks(const void* const* inputs, void* const* outputs, float* buffers, size_t begin, size_t end) const;
 
   std::vector<Instruction> instructions_;
@@ -98,8 +102,8 @@ class Elementwise {
   size_t blocks_ = 0;
   size_t row_ = 0;
   size_t piece_ = 0;
-  size_t tail_ = 0;  // the elements under the axis that is cut
-  size_t block_ = 0;
+  size_t tail_ = 0;   // the elements under the axis that is cut
+  size_t block_ = 0;  // the floats that a buffer has room for
   size_t buffer_count_ = 0;
   size_t cycles_per_block_ = 0;
 };

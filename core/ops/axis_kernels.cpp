@@ -9,6 +9,7 @@
 #include "core/kernels/reduce.h"
 #include "core/kernels/sizes.h"
 #include "core/kernels/split_work.h"
+#include "core/kernels/typed_loops.h"
 #include "core/ops/element_steps.h"
 #include "core/ops/gather.h"
 #include "core/ops/normalise.h"
@@ -21,7 +22,7 @@ size_t count_of(const Fact& fact) { return *fact.size().integer(); }
 
 /// Whether an f32 holds each of its values exactly, and there is one at all.
 bool fits_f32_kernels(const Fact& fact) {
-  return element_storage(*fact.type) && fact.type != Type::I32 && count_of(fact) > 0;
+  return element_storage(*fact.type) && (fact.type == Type::F32 || size_of(*fact.type) < 4) && count_of(fact) > 0;
 }
 
 /// Runs `compute(x, y, scratch, call)` in f32. A first input or a result of a narrower type goes through scratch
@@ -77,6 +78,29 @@ kernels::Fold fold_of(ReduceFn fn) {
   }
 }
 
+class TypedFoldKernel : public Kernel {
+ public:
+  TypedFoldKernel(kernels::TypedFold fold, kernels::AroundAxis shape) : fold_(fold), shape_(shape) {}
+  void run(const Call& call) const override { fold_(call.in[0].data(), call.out[0].mutable_data(), shape_); }
+
+ private:
+  kernels::TypedFold fold_;
+  kernels::AroundAxis shape_;
+};
+
+/// For integers and f64, over neighbouring axes.
+std::unique_ptr<Kernel> typed_fold_kernel(ReduceFn fn, const Fact& x, const std::vector<bool>& reduced) {
+  const std::optional<kernels::Storage> storage = element_storage(*x.type);
+  const kernels::TypedFold fold = storage ? kernels::typed_fold(fold_of(fn), *storage) : nullptr;
+  if (!fold || count_of(x) == 0) return nullptr;
+  kernels::AroundAxis shape;
+  for (size_t axis = 0; axis < reduced.size(); ++axis) {
+    if (reduced[axis] && shape.inner > 1) return nullptr;
+    (reduced[axis] ? shape.count : shape.count == 1 ? shape.outer : shape.inner) *= *(*x.shape)[axis].integer();
+  }
+  return std::make_unique<TypedFoldKernel>(fold, shape);
+}
+
 template <class Index>
 class GatherKernel : public Kernel {
  public:
@@ -115,8 +139,10 @@ class GatherKernel : public Kernel {
 std::unique_ptr<Kernel> Reduce::prepare(const Preparation& preparation) const {
   const Fact& x = preparation.in[0];
   const std::optional<Ints> axes = preparation.in[1].ints();
-  if (!axes || !fits_f32_kernels(x) || is_integer(*x.type)) return nullptr;
-  const kernels::Reduction reduction(fold_of(fn), *x.fixed_shape(), listed_axes(*axes, *x.rank()));
+  if (!axes) return nullptr;
+  const std::vector<bool> reduced = listed_axes(*axes, *x.rank());
+  if (!fits_f32_kernels(x) || is_integer(*x.type)) return typed_fold_kernel(fn, x, reduced);
+  const kernels::Reduction reduction(fold_of(fn), *x.fixed_shape(), reduced);
   return f32_kernel(preparation, reduction.scratch_bytes(), false,
                     [reduction](const float* from, float* to, std::byte* scratch, const Call& call) {
                       reduction.run(from, to, scratch, &call.session.threads);

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "core/kernels/typed_loops.h"
 #include "core/ops/binary.h"
 #include "core/ops/select.h"
 #include "core/ops/unary.h"
@@ -11,6 +12,7 @@ namespace {
 
 using Fn = kernels::ElementFn;
 using kernels::ElementProgram;
+using kernels::TypedFn;
 using Value = std::optional<int>;
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
@@ -68,6 +70,22 @@ constexpr std::pair<BinaryFn, Fn> kBinaryLoops[] = {
     {BinaryFn::LessEqual, Fn::LessEqual},
 };
 
+constexpr std::pair<BinaryFn, TypedFn> kTypedLoops[] = {
+    {BinaryFn::Add, TypedFn::Add},
+    {BinaryFn::Sub, TypedFn::Sub},
+    {BinaryFn::Mul, TypedFn::Mul},
+    {BinaryFn::Div, TypedFn::Div},
+    {BinaryFn::Maximum, TypedFn::Max},
+    {BinaryFn::Minimum, TypedFn::Min},
+    {BinaryFn::BitwiseAnd, TypedFn::And},
+    {BinaryFn::BitwiseOr, TypedFn::Or},
+    {BinaryFn::BitwiseXor, TypedFn::Xor},
+    {BinaryFn::Equal, TypedFn::Equal},
+    {BinaryFn::NotEqual, TypedFn::NotEqual},
+    {BinaryFn::Less, TypedFn::Less},
+    {BinaryFn::LessEqual, TypedFn::LessEqual},
+};
+
 Value unary_steps(ElementProgram& p, const Unary& op, int x) {
   const auto with = [&](Fn fn, int value, float constant) { return p.add(fn, value, p.constant(constant)); };
   switch (op.fn) {
@@ -113,7 +131,8 @@ Value binary_steps(ElementProgram& p, BinaryFn fn, const Tensor& right, int a, i
 /// The conversion itself happens where a value is read or written.
 Value cast_steps(ElementProgram& p, Type from, Type to, int x) {
   // An f32 cannot carry every i32 on to another integer type.
-  if (!element_storage(from) || !element_storage(to) || (from == Type::I32 && is_integer(to))) return std::nullopt;
+  if (from == Type::I32 && is_integer(to)) return std::nullopt;
+  if (!element_storage(from) || !element_storage(to) || size_of(from) == 8 || size_of(to) == 8) return std::nullopt;
   return to == Type::Bool ? p.add(Fn::NotEqual, x, p.constant(0)) : x;
 }
 
@@ -127,6 +146,8 @@ std::optional<kernels::Storage> element_storage(Type type) {
     case Type::Bool: return kernels::Storage::Bool;
     case Type::U8: return kernels::Storage::U8;
     case Type::I32: return kernels::Storage::I32;
+    case Type::I64: return kernels::Storage::I64;
+    case Type::F64: return kernels::Storage::F64;
     default: return std::nullopt;
   }
 }
@@ -142,6 +163,23 @@ Value add_element_steps(ElementProgram& program, const Op& op, const Facts& in, 
   }
   if (dynamic_cast<const Select*>(&op)) return program.add(Fn::Select, operands[0], operands[1], operands[2]);
   return std::nullopt;
+}
+
+TypedLoop typed_loop_for(const Op& op, Type type) {
+  const std::optional<kernels::Storage> storage = element_storage(type);
+  if (!storage) return {};
+  if (dynamic_cast<const Select*>(&op)) return {kernels::typed_select(*storage), {0, 1, 2}};
+  if (const auto* cast = dynamic_cast<const Cast*>(&op); cast && element_storage(cast->to)) {
+    return {kernels::typed_cast(*storage, *element_storage(cast->to)), {0}};
+  }
+  const auto* binary = dynamic_cast<const Binary*>(&op);
+  if (!binary) return {};
+  if (binary->fn == BinaryFn::Greater) return {kernels::typed_loop(TypedFn::Less, *storage), {1, 0}};
+  if (binary->fn == BinaryFn::GreaterEqual) return {kernels::typed_loop(TypedFn::LessEqual, *storage), {1, 0}};
+  for (const auto& [listed, fn] : kTypedLoops) {
+    if (listed == binary->fn) return {kernels::typed_loop(fn, *storage), {0, 1}};
+  }
+  return {};
 }
 
 Ints operand_strides(const Op& op, size_t slot, Shape operand, const Shape& result) {

@@ -16,6 +16,14 @@ std::optional<kernels::Storage> element_storage(Type type);
 std::optional<int> add_element_steps(kernels::ElementProgram& program, const Op& op, const Facts& in,
                                      std::span<const int> operands);
 
+/// One loop that does an op on its elements as they are stored, and the order in which it takes the inputs.
+struct TypedLoop {
+  kernels::ElementLoop loop = nullptr;
+  std::vector<int> operands;
+};
+/// For integers and f64, which programs cannot carry. The loop is null if there is none.
+TypedLoop typed_loop_for(const Op& op, Type type);
+
 /// The strides with which an element-wise op reads its input `slot` for a result of shape `result`.
 Ints operand_strides(const Op& op, size_t slot, Shape operand, const Shape& result);
 

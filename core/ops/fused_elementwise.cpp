@@ -32,7 +32,9 @@ std::vector<kernels::Storage> storages_of(const Facts& facts) {
 
 class ElementwiseKernel : public Kernel {
  public:
-  explicit ElementwiseKernel(const Definition& d) : loop_(d.program, d.shape, d.inputs, storages_of(d.results)) {
+  explicit ElementwiseKernel(const Definition& d)
+      : ElementwiseKernel(d, {d.program, d.shape, d.inputs, storages_of(d.results)}) {}
+  ElementwiseKernel(const Definition& d, kernels::Elementwise loop) : loop_(std::move(loop)) {
     for (const kernels::ElementInput& input : d.inputs) {
       overwritable_.push_back(d.results.size() == 1 && size_of(input.storage) == size_of(*d.results[0].type) &&
                               is_dense(input, d.shape));
@@ -62,12 +64,18 @@ std::unique_ptr<Kernel> prepare_alone(const Op& op, const Preparation& preparati
   std::vector<int> operands;
   for (size_t slot = 0; slot < preparation.in.size(); ++slot) operands.push_back(alone.program.input(int(slot)));
   const std::optional<int> result = add_element_steps(alone.program, op, preparation.in, operands);
-  if (!result) return nullptr;
-  alone.program.outputs = {*result};
+  const TypedLoop typed = result ? TypedLoop() : typed_loop_for(op, *preparation.in.back().type);
+  if (!result && !typed.loop) return nullptr;
   for (const Fact& fact : preparation.in) {
     alone.inputs.push_back(
         {operand_strides(op, alone.inputs.size(), *fact.fixed_shape(), alone.shape), 0, *element_storage(*fact.type)});
   }
+  if (!result) {
+    const kernels::Storage output = storages_of(alone.results)[0];
+    return std::make_unique<ElementwiseKernel>(
+        alone, kernels::Elementwise(typed.loop, typed.operands, alone.shape, alone.inputs, output));
+  }
+  alone.program.outputs = {*result};
   return std::make_unique<ElementwiseKernel>(alone);
 }
 

@@ -114,6 +114,33 @@ TEST_CASE("reductions, softmax and gathers have fast paths that give the plain a
   }
 }
 
+TEST_CASE("integers and f64 have fast paths that give the plain answers") {
+  for (const Type type : {Type::I32, Type::I64, Type::F64}) {
+    Trial t;
+    const Outlet x = t.input({3, 40, 37}, type), y = t.input({40, 1}, type);
+    if (type == Type::F64) t.values[0].mutable_values<double>()[99] = NAN;
+    Outlets results = {t.b.add(make_op<Select>(), {binary(t.b, Less, x, y), x, y})};
+    for (const BinaryFn fn : {Add, Sub, Mul, Maximum, Minimum, Equal, NotEqual, LessEqual, Greater, GreaterEqual}) {
+      results.push_back(binary(t.b, fn, x, y));
+    }
+    for (const BinaryFn fn : type == Type::F64 ? std::vector{Div} : std::vector{BitwiseAnd, BitwiseOr, BitwiseXor}) {
+      results.push_back(binary(t.b, fn, y, x));
+    }
+    for (const Type to : {Type::F32, Type::F64, Type::I32, Type::I64}) results.push_back(cast(t.b, x, to));
+    for (const ReduceFn fn : {ReduceFn::Sum, ReduceFn::Max, ReduceFn::Min}) {
+      for (const Ints& axes : {Ints{1}, {2}, {1, 2}, {0, 2}, {}}) results.push_back(reduce(t.b, fn, x, axes, false));
+    }
+    t.run(results);
+  }
+}
+
+TEST_CASE("a cast of floats out of range gives the plain answer") {
+  Trial t;
+  const Outlet x = t.input({6});
+  t.values[0] = test::floats({6}, {NAN, INFINITY, -INFINITY, 3e9F, 300.7F, -1.5F});
+  t.run({cast(t.b, x, Type::I32), cast(t.b, x, Type::U8), cast(t.b, x, Type::F16), cast(t.b, x, Type::F64)});
+}
+
 TEST_CASE("attention is fused with its transposes, unless its weights are read too") {
   const bool reads_weights = GENERATE(false, true);
   Trial t;
