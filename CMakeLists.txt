@@ -31,6 +31,11 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 
+# Finds a library, and prefers its static form: loading a shared one can take longer than running a small model.
+function(tract_find_library variable name)
+  find_library(${variable} NAMES lib${name}.a ${name} REQUIRED)
+endfunction()
+
 # A library made of the sources in the current folder and below.
 function(tract_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)

@@ -8,6 +8,7 @@
 #include "app/terminal.h"
 #include "core/base/text.h"
 #include "core/graph/analysis.h"
+#include "core/runtime/arena.h"
 
 namespace tract::app {
 namespace {
@@ -20,6 +21,17 @@ ValueOptions::Range parse_range(const std::string& text) {
   if (!std::isfinite(range.high - range.low) || range.low > range.high)
     fail<UsageError>("the range '{}' is empty", text);
   return range;
+}
+
+void require_room_for_each_tensor(const Graph& graph) {
+  for (const NodeId id : graph.order()) {
+    try {
+      for (const Output& output : graph.node(id).outputs) require_memory_for(output.fact);
+    } catch (Error& error) {
+      graph.node(id).blame(error);
+      throw;
+    }
+  }
 }
 
 class Gatherer {
@@ -133,6 +145,7 @@ class Gatherer {
       if (is_named || (range.name.empty() && (!chosen || chosen->name.empty()))) chosen = &range;
     }
     if (!chosen && is_float(type) && shape.empty()) {
+      require_room_for_each_tensor(model_.graph);  // no use asking for a value if the model can never run
       fail_with_hint(
           fmt::format("input '{}' is a scalar such as a keep probability, and is not drawn unasked", name(input)),
           fmt::format("give it a value with --fix {}, or a range with --random-range", shell_word(name(input) + "=1")));

@@ -95,7 +95,9 @@ void apply_specs(OpenModel& model, const std::vector<InputSpec>& specs) {
 
 }  // namespace
 
-std::shared_ptr<const tf::ModelFile> read_model_file(const Options& options) { return tf::read_model(options.model); }
+std::shared_ptr<const tf::ModelFile> read_model_file(const Options& options, bool takes_any_signature) {
+  return tf::read_model(options.model, {options.signature, options.tags, options.checkpoint, takes_any_signature});
+}
 
 OpenModel open_model(std::shared_ptr<const tf::ModelFile> file, const Options& options, tf::LoadOptions request,
                      const Bundle* values) {

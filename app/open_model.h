@@ -14,7 +14,7 @@ struct OpenModel : tf::Model {
   std::vector<std::string> described_by;
 };
 
-std::shared_ptr<const tf::ModelFile> read_model_file(const Options& options);
+std::shared_ptr<const tf::ModelFile> read_model_file(const Options& options, bool takes_any_signature = false);
 
 /// The options' inputs come before those of `request`, and their outputs replace its.
 /// `values` holds values for the inputs, if there are any.

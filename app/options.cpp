@@ -71,6 +71,9 @@ void Options::declare_model_flags(Flags& flags) {
     flags.add_custom(names, value, help, std::move(set)).is_repeatable = true;
   };
   flags.group("Model");
+  flags.add("--signature", "NAME", signature, "Of a SavedModel. Default: serving_default, or the only one");
+  flags.add("--tags", "A,B", tags, "Of a SavedModel's graph. Default: serve, or those of the only one");
+  flags.add("--checkpoint", "PREFIX", checkpoint, "Take the variables from this checkpoint");
   add_repeatable("-i,--input", "SPEC", "[name:]dim,dim,...[,type][=v,v,...] or [name:]@file; a dim is 3, _ or 2*S+1",
                  [this](auto words) { input_specs.push_back(parse_input_spec(words[0])); });
   flags.add("--input-node", "TENSOR", input_nodes, "Cut the graph here and make this an input; repeatable");

@@ -22,6 +22,7 @@ struct Options {
   int thread_count() const;
 
   std::string model;
+  std::optional<std::string> signature, tags, checkpoint;
   std::vector<InputSpec> input_specs;
   std::vector<std::string> input_nodes, output_nodes;
   std::optional<std::string> facts_bundle;

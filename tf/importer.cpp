@@ -1,10 +1,25 @@
 #include "tf/importer.h"
 
 #include "core/base/text.h"
+#include "core/ops/variable.h"
 #include "tf/ops/families.h"
 #include "tf/scope.h"
 
 namespace tract::tf {
+namespace {
+
+// A reference variable is read when its reader runs, which may be after an assignment.
+Outlets with_references_read(Graph& graph, const std::shared_ptr<const Origin>& reader, Outlets inputs) {
+  for (Outlet& input : inputs) {
+    const Node& source = graph.node(input);
+    if (const auto* read = source.as<ops::ReadVariable>(); read && read->is_reference) {
+      input = {graph.add_node(reader->name, source.op, source.inputs, {reader})};
+    }
+  }
+  return inputs;
+}
+
+}  // namespace
 
 Import::Import(Scope& scope, Graph& graph, const pb::NodeDef& node, std::shared_ptr<const Origin> origin,
                Outlets inputs)
@@ -12,7 +27,7 @@ Import::Import(Scope& scope, Graph& graph, const pb::NodeDef& node, std::shared_
       node(node),
       origin(std::move(origin)),
       attrs(node, scope.file.bytes),
-      inputs(std::move(inputs)),
+      inputs(with_references_read(graph, this->origin, std::move(inputs))),
       graph_(graph) {}
 
 Outlets Import::add_all(OpPtr op, Outlets operands) {

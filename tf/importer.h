@@ -20,6 +20,8 @@ class Import : public Builder {
   const Fact& fact(Outlet outlet) const override { return graph_.fact(outlet); }
 
   Outlet input(size_t slot) const;
+  /// Valid until a node is added.
+  const Node& producer(Outlet outlet) const { return graph_.node(outlet); }
   /// Adds an op that takes the node's inputs and gives its outputs, just as they are. Export can then write the
   /// node back as it was, so the op needs no exporter.
   Outlets emit(OpPtr op);

@@ -4,6 +4,7 @@
 
 #include "core/graph/analysis.h"
 #include "tf/default_outputs.h"
+#include "tf/resources.h"
 
 namespace tract::tf {
 namespace {
@@ -20,10 +21,17 @@ TensorId resolve(const ModelFile& file, const std::string& name) {
 
 std::vector<Fetch> choose_fetches(const ModelFile& file, const LoadOptions& options) {
   std::vector<Fetch> fetches;
-  for (const std::string& name : options.outputs) fetches.push_back({name, resolve(file, name)});
+  for (const std::string& name : options.outputs) {
+    // A signature may have one key for an input and for an output.
+    const auto output = std::ranges::find(file.signature_outputs, name, &NamedId::name);
+    fetches.push_back({name, output == file.signature_outputs.end() ? resolve(file, name) : output->id});
+  }
   if (!fetches.empty()) return fetches;
   for (const auto& [name, id] : file.signature_outputs) fetches.push_back({name, id});
   if (!fetches.empty()) return fetches;
+  if (!file.signatures.empty() && file.signature.empty()) {
+    fail_with_hint<UsageError>("'" + file.path + "' has no default signature", file.describe_signatures());
+  }
   for (const uint32_t node : default_output_nodes(*file.index))
     fetches.push_back({file.index->name_of({node}), {node}, true});
   if (fetches.empty())
@@ -70,6 +78,15 @@ std::vector<Feed> choose_feeds(const ModelFile& file, const LoadOptions& options
   return feeds;
 }
 
+const Fact* signature_fact(const ModelFile& file, TensorId id) {
+  for (const Signature& signature : file.signatures) {
+    for (const Signature::Entry& input : signature.inputs) {
+      if (file.index->find(input.tensor) == id) return &input.fact;
+    }
+  }
+  return nullptr;
+}
+
 // An inner tensor has no declaration, so its type and shape come from the nodes that are cut away, as far as they tell.
 void describe_cuts(const ModelFile& file, std::vector<Feed>& feeds) {
   std::vector<Fetch> cuts;
@@ -81,6 +98,8 @@ void describe_cuts(const ModelFile& file, std::vector<Feed>& feeds) {
   add_needed_placeholders(file, placeholders, cuts);
   VerbatimNodes unused;
   Scope scope{file, unused};
+  Resources without_values(file, {});
+  scope.resources = &without_values;
   Graph upstream = import_graph(*file.index, placeholders, cuts, scope).graph;
   AnalysisLog tolerated;
   analyse(upstream, &tolerated);
@@ -89,6 +108,8 @@ void describe_cuts(const ModelFile& file, std::vector<Feed>& feeds) {
     if (is_placeholder(file, feed.id)) continue;
     const Fact& fact = upstream.fact(cut++->outlet);
     feed.fact = Fact(fact.type, fact.shape);
+    if (const Fact* declared = signature_fact(file, feed.id); declared && !(fact.type && fact.shape))
+      feed.fact = *declared;
   }
 }
 
@@ -101,6 +122,8 @@ Model load(std::shared_ptr<const ModelFile> file, const LoadOptions& options) {
   Model model;
   for (const Feed& feed : feeds) model.inputs.push_back({feed.id, is_placeholder(*file, feed.id)});
   Scope scope{*file, model.verbatim, options.keep_optional_inputs};
+  Resources resources(*file, needed_nodes(*file->index, feeds, fetches));
+  scope.resources = &resources;
   static_cast<ImportedGraph&>(model) = import_graph(*file->index, feeds, fetches, scope);
   model.file = std::move(file);
   return model;

@@ -7,6 +7,8 @@
 
 namespace tract::tf {
 
+class Resources;
+
 /// The nodes that ops stand for just as they are, by op.
 struct Verbatim {
   /// Keeps the key from being used again.
@@ -21,6 +23,7 @@ struct Scope {
   VerbatimNodes& verbatim;
   /// See `LoadOptions`.
   bool keep_optional_inputs = false;
+  Resources* resources = nullptr;
 };
 
 }  // namespace tract::tf

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/checked.h"
+#include "core/base/limits.h"
 
 namespace tract {
 namespace {
@@ -10,6 +11,13 @@ namespace {
 size_t in_cache_lines(size_t bytes) { return std::max<size_t>(checked_add(int64_t(bytes), 63) / 64, 1) * 64; }
 
 }  // namespace
+
+size_t bytes_of(const Fact& fact) { return checked_mul(volume(*fact.fixed_shape()), int64_t(size_of(*fact.type))); }
+
+void require_memory_for(const Fact& fact) {
+  if (fact.is_fixed() && bytes_of(fact) > memory_limit())
+    require_memory(bytes_of(fact), "its result " + fact.to_string());
+}
 
 size_t ArenaLayout::take(size_t bytes) {
   bytes = in_cache_lines(bytes);

@@ -3,7 +3,15 @@
 #include <cstddef>
 #include <map>
 
+#include "core/facts/fact.h"
+
 namespace tract {
+
+/// Of a tensor whose type and shape are fixed.
+size_t bytes_of(const Fact& fact);
+
+/// Refuses a tensor that is known to be past the memory limit.
+void require_memory_for(const Fact& fact);
 
 /// Hands out offsets in one block of memory. The lowest that fits is taken, so that memory is reused while it is
 /// still in cache.

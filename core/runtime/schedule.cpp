@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "core/base/checked.h"
-#include "core/base/limits.h"
 #include "core/graph/leaves.h"
 #include "core/runtime/arena.h"
 
@@ -11,8 +9,6 @@ namespace tract {
 namespace {
 
 bool fits_arena(const Fact& fact) { return fact.is_fixed() && is_plain(*fact.type); }
-
-size_t bytes_of(const Fact& fact) { return checked_mul(volume(*fact.fixed_shape()), int64_t(size_of(*fact.type))); }
 
 class Scheduler {
  public:
@@ -78,7 +74,7 @@ class Scheduler {
       step.is_alias = step.is_prepared = step.in[0].home == Slot::Home::Arena && out[0].is_fixed() &&
                                          std::all_of(in.begin() + 1, in.end(), is_constant);
     } else if (std::ranges::all_of(in, &Fact::is_fixed) && std::ranges::all_of(out, &Fact::is_fixed)) {
-      for (const Fact& fact : out) require_memory(bytes_of(fact), "its result " + fact.to_string());
+      for (const Fact& fact : out) require_memory_for(fact);
       step.is_prepared = true;
       step.kernel = prepare_kernel(*node.op, in, out, options_);
     }

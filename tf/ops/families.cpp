@@ -8,6 +8,7 @@ void register_control(Registry& registry);
 void register_elementwise(Registry& registry);
 void register_reductions(Registry& registry);
 void register_sources(Registry& registry);
+void register_variables(Registry& registry);
 void register_windows(Registry& registry);
 
 void register_all_families(Registry& registry) {
@@ -16,6 +17,7 @@ void register_all_families(Registry& registry) {
   register_elementwise(registry);
   register_reductions(registry);
   register_sources(registry);
+  register_variables(registry);
   register_windows(registry);
 }
 

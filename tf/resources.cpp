@@ -1,0 +1,150 @@
+#include "tf/resources.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/graph/analysis.h"
+#include "core/graph/leaves.h"
+#include "core/ops/variable.h"
+#include "core/ops/view.h"
+#include "core/runtime/runner.h"
+#include "tf/formats/checkpoint.h"
+#include "tf/resource_walk.h"
+
+namespace tract::tf {
+namespace {
+
+std::vector<Fetch> as_targets(const std::vector<uint32_t>& nodes, const GraphIndex& index) {
+  std::vector<Fetch> targets;
+  for (const uint32_t node : nodes) targets.push_back({index.name_of({node}), {node}, true});
+  return targets;
+}
+
+// A graph that names no init op may still hold the nodes that fill its tables.
+std::vector<uint32_t> init_nodes(const ModelFile& file) {
+  if (file.init_node) return {*file.init_node};
+  std::vector<uint32_t> nodes;
+  for (uint32_t node = 0; node < file.index->size(); ++node) {
+    const GraphIndex::Entry& entry = (*file.index)[node];
+    if (entry.op.starts_with("InitializeTable") ||
+        (entry.op.starts_with("LookupTableImport") && !entry.name.starts_with("save"))) {
+      nodes.push_back(node);
+    }
+  }
+  return nodes;
+}
+
+}  // namespace
+
+Resources::Resources(const ModelFile& file, const std::vector<bool>& needed) : Resources(file, needed, true) {}
+
+Resources::Resources(const ModelFile& file, const std::vector<bool>& needed, bool may_initialise) : file_(file) {
+  std::vector<std::string> names;
+  for (uint32_t node = 0; node < needed.size(); ++node) {
+    if (needed[node] && makes_resource((*file.index)[node].op)) names.emplace_back((*file.index)[node].name);
+  }
+  if (names.empty()) return;
+  assigned_ = assigned_resources(file, needed);
+  restore(names);
+  if (may_initialise) initialise();
+}
+
+void Resources::restore(const std::vector<std::string>& names) {
+  if (file_.checkpoint.empty()) {
+    problem_ = "the graph is not frozen; give its checkpoint with --checkpoint PREFIX";
+    return;
+  }
+  if (std::error_code ignored; !std::filesystem::exists(file_.checkpoint + ".index", ignored)) {
+    problem_ =
+        std::filesystem::is_regular_file(file_.checkpoint, ignored)
+            ? fmt::format("'{}' is a checkpoint in the format from before TensorFlow 0.12; restore and save it again",
+                          file_.checkpoint)
+            : fmt::format("the checkpoint '{}.index' is missing; put it there, or give --checkpoint PREFIX",
+                          file_.checkpoint);
+    return;
+  }
+  problem_ = fmt::format("the checkpoint '{}' does not hold it", file_.checkpoint);
+  Checkpoint checkpoint(file_.checkpoint);
+  const std::map<std::string, SavedAs> saved = saved_variables(
+      file_, file_.restore_node ? needed_nodes(*file_.index, {}, as_targets({*file_.restore_node}, *file_.index))
+                                : std::vector<bool>(file_.index->size(), true));
+  for (const std::string& name : names) {
+    if (const auto found = saved.find(name); found != saved.end()) {
+      values_[name] = checkpoint.read(found->second.key, found->second.slice);
+    } else if (saved.empty() && checkpoint.has(name)) {  // with no saver in the graph, TensorFlow goes by names too
+      values_[name] = checkpoint.read(name);
+    }
+  }
+}
+
+void Resources::initialise() {
+  const std::vector<Fetch> targets = as_targets(init_nodes(file_), *file_.index);
+  std::vector<Feed> feeds;
+  Tensors paths;
+  for (const auto& [name, id] : file_.assets) {
+    feeds.push_back({name, id, Fact(Type::String, Dims{})});
+    paths.push_back(Tensor::scalar(name));
+  }
+  const std::vector<bool> needed = needed_nodes(*file_.index, feeds, targets);
+  try {
+    Resources resources(file_, needed, false);
+    if (!resources.has_assigned()) return;
+    VerbatimNodes unused;
+    Scope scope{file_, unused};
+    scope.resources = &resources;
+    Graph graph = import_graph(*file_.index, feeds, targets, scope).graph;
+    graph.set_outputs({});
+    analyse(graph);
+    Session session;
+    Runner(std::move(graph), {}, session).run(paths);
+    for (auto& [name, value] : session.variables) values_[name] = std::move(value);
+  } catch (const Error& error) {
+    problem_ = "the model's init op fails: " + error.message();
+  }
+}
+
+Tensor Resources::handle(const std::string& node, const Fact& declared) {
+  Tensor& handle = handles_[node];
+  if (handle) return handle;
+  auto variable = std::make_shared<ops::Variable>();
+  variable->name = node;
+  variable->fact = declared;
+  variable->is_assigned = assigned_.contains(node);
+  if (const auto found = values_.find(node); found != values_.end()) {
+    variable->initial = found->second;
+    Fact saved = Fact::like(found->second);
+    try {
+      Solver().equals(Port(&saved), declared);
+    } catch (const Conflict&) {
+      fail("it is {}, and the checkpoint '{}' holds {}", declared.to_string(), file_.checkpoint,
+           Fact::like(found->second).to_string());
+    }
+  } else {
+    variable->problem =
+        fmt::format("'{}' has no value: {}", node, problem_.empty() ? "nothing initialises it" : problem_);
+  }
+  return handle = Tensor::scalar<Handle>(std::move(variable));
+}
+
+Outlet resource_handle(Import& node, const Fact& declared) {
+  if (!node.scope.resources) fail("its value is not loaded here");
+  return node.constant(node.scope.resources->handle(node.origin->name, declared));
+}
+
+Outlet read_resource(Import& node, Outlet handle, Type type, bool as_reference) {
+  const ops::Variable* variable = ops::Variable::behind(node.fact(handle));
+  if (!variable || variable->is_assigned) {
+    const bool may_change = !node.scope.resources || node.scope.resources->has_assigned();
+    return node.add(make_op<ops::ReadVariable>(type, may_change ? Purity::Varying : Purity::Pure, as_reference),
+                    {handle});
+  }
+  if (variable->initial) return node.constant(variable->initial);
+  const Outlet missing = node.add(make_op<Opaque>(node.origin->op, variable->problem, 1, Purity::Varying), {});
+  return node.add(make_op<ops::Ensure>(variable->fact), {missing});
+}
+
+void write_resource(Import& node, Outlet handle, Outlet value) {
+  node.add_all(make_op<ops::WriteVariable>(), {handle, value});
+}
+
+}  // namespace tract::tf

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <set>
+
+#include "core/graph/kernel.h"
+#include "tf/import_graph.h"
+#include "tf/importer.h"
+
+namespace tract::tf {
+
+/// The variables and tables of one cut of a model, with the values that its checkpoint and init op give them.
+class Resources {
+ public:
+  /// `needed` marks the nodes of the main graph that will run. A checkpoint that cannot be read is an Error.
+  Resources(const ModelFile& file, const std::vector<bool>& needed);
+
+  /// A scalar that points to an `ops::Variable`. `declared` is what the node says of its value.
+  Tensor handle(const std::string& node, const Fact& declared);
+  bool has_assigned() const { return !assigned_.empty(); }
+
+ private:
+  Resources(const ModelFile& file, const std::vector<bool>& needed, bool may_initialise);
+  void restore(const std::vector<std::string>& names);
+  void initialise();
+
+  const ModelFile& file_;
+  std::set<std::string> assigned_;
+  FrozenState values_;
+  /// Why the resources that have no value have none.
+  std::string problem_;
+  std::map<std::string, Tensor> handles_;
+};
+
+// For importers. A table is a variable whose value is a scalar Variant.
+
+/// The handle of the resource that this node makes.
+Outlet resource_handle(Import& node, const Fact& declared);
+/// A constant, if the resource is known here and never assigned.
+Outlet read_resource(Import& node, Outlet handle, Type type, bool as_reference = false);
+void write_resource(Import& node, Outlet handle, Outlet value);
+
+}  // namespace tract::tf
