@@ -86,15 +86,15 @@ TEST_CASE("depthwise convolutions equal the plain sum") {
 
 TEST_CASE("every Winograd transform equals the plain sum, with and without NaNs and infinities") {
   for_each_seed(120, [](Dice& dice) {
-    const bool flat = dice.chance(2);
-    Points points = {flat ? 1 : 2 * static_cast<size_t>(dice.between(2, 4)),
-                     2 * static_cast<size_t>(dice.between(2, flat ? 6 : 4))};
+    constexpr Points kForms[] = {{1, 4}, {1, 6}, {1, 8}, {1, 10}, {4, 4}, {4, 6}, {6, 6}, {4, 8}, {6, 8}};
+    Points points = kForms[dice.between(0, 8)];
     if (dice.chance(2)) std::swap(points.y, points.x);
-    const auto axis = [&](size_t count) {
-      const size_t kernel = count == 1 ? 1 : dice.between(2, count - 1);
-      return draw_axis(dice, kernel, 1, dice.chance(4) ? 2 : 1, 13);
+    const auto axis = [&](size_t count, size_t most_plain_taps) {
+      const size_t kernel = count == 1 ? dice.between(1, most_plain_taps) : dice.between(2, count - 1);
+      const size_t stride = count == 1 ? dice.between(1, 2) : 1;
+      return draw_axis(dice, kernel, stride, dice.chance(4) ? 2 : 1, 13);
     };
-    const Window window = {dice.chance(3) ? 2U : 1U, axis(points.y), axis(points.x)};
+    const Window window = {dice.chance(3) ? 2U : 1U, axis(points.y, 4), axis(points.x, 1)};
     const bool deep = dice.chance(4);
     const Convolution conv =
         draw_convolution(dice, window, 1, dice.between(1, deep ? 80 : 5), dice.between(1, deep ? 5 : 80));
@@ -108,7 +108,7 @@ TEST_CASE("large weights give the same bits while a first run packs them as once
     const WindowAxis axis = {.input = 5, .output = 5, .kernel = 3, .pad = 1};
     const Convolution conv = draw_convolution(dice, {1, axis, axis}, 1, 70, 200);
     check(DirectConv(part_of(conv), conv.input_stride), conv, dice, true);
-    check(WinogradConv(part_of(conv), conv.input_stride, {8, 8}), conv, dice, false, 1e-4);
+    check(WinogradConv(part_of(conv), conv.input_stride, {6, 8}), conv, dice, false, 1e-4);
   });
 }
 

@@ -173,7 +173,7 @@ void DirectConv::multiply_rows(const Task& task, Interval rows, const Panels& we
                      .max = to.max,
                      .tap_offsets = tap_offsets_.data(),
                      .taps = tap_offsets_.size(),
-                     .split_lone_row = part_.window.output_pixels() == 1,
+                     .split_lone_row = part_.window.output_pixels() == 1 && sparse_floats_ == 0,
                      .prefetch = prefetch_ && task.weights_are_stored};
 
   std::array<size_t, kMostBlockRows> offsets;

@@ -22,7 +22,8 @@ PackedTaps::PackedTaps(const Taps& taps, const float* scale, Points points, std:
       scale_(scale),
       points_(points),
       after_reading_(std::move(after_reading)),
-      layout_((points.count() > 1 ? points.count() : taps.height * taps.width) * taps.inputs(), taps.outputs()),
+      layout_((points.count() > 1 ? points.count() : taps.width) * points.plain_lines(taps.height) * taps.inputs(),
+              taps.outputs()),
       memory_(layout_.size()) {}
 
 bool PackedTaps::begin_run(bool can_pack) {

@@ -37,6 +37,8 @@ struct Points {
   size_t x = 1;
 
   size_t count() const { return y * x; }
+  /// The lines of a kernel that stay untransformed, and so add to the depth of each point's product.
+  size_t plain_lines(size_t height) const { return y == 1 ? height : 1; }
 };
 
 /// Taps, or their Winograd transform, as one tall matrix in panels.

@@ -8,18 +8,24 @@
 namespace tract::kernels {
 namespace {
 
-constexpr size_t kMostTilePoints = 64;
+constexpr size_t kMostTilePoints = 48;
 /// Channels that go through both passes of a transform at once, so that the tile between them stays in L1.
 constexpr size_t kChannelsPerPass = 64;
-/// That of 8 by 8 points, where the largest error is about 5e-5 of a typical output.
-constexpr double kMostErrorGrowth = 22;
+/// That of 6 by 8 points, or of 10 on one axis. The largest error of a layer is then about 2e-5 of a typical output.
+constexpr double kMostErrorGrowth = 10;
+
+size_t tile_outputs(const WindowAxis& axis, size_t points) { return points == 1 ? 1 : points - axis.kernel + 1; }
+
+PanelLayout layout_of_one_point(const ConvPart& part, Points points) {
+  return {points.plain_lines(part.taps.height) * part.taps.inputs(), part.taps.outputs()};
+}
 
 /// An odd number of cache lines, so that successive points fall in different sets of the cache.
 size_t staggered(size_t floats) { return (divide_up(floats, kLineFloats) | 1) * kLineFloats; }
 
 /// With dilation, a tile takes every d-th output, so each of the d phases has tiles of its own.
 size_t count_tiles(const WindowAxis& axis, size_t points) {
-  const size_t outputs = points - axis.kernel + 1;
+  const size_t outputs = tile_outputs(axis, points);
   const size_t shorter = axis.output / axis.dilation;
   const size_t longer_phases = axis.output % axis.dilation;
   return longer_phases * divide_up(shorter + 1, outputs) +
@@ -43,7 +49,7 @@ size_t choose_block_tiles(size_t tiles, Points points, const PanelLayout& one_po
 /// An estimate, in cycles.
 double cost(const ConvPart& part, Points points) {
   constexpr double kBytesPerCycle = 7;  // from memory to one core
-  const PanelLayout layout(part.taps.inputs(), part.taps.outputs());
+  const PanelLayout layout = layout_of_one_point(part, points);
   const auto tiles = static_cast<double>(count_tiles(part.window, points));
   const auto count = static_cast<double>(points.count());
   const auto input_vectors = static_cast<double>(divide_up(layout.depth, layout.lanes));
@@ -58,9 +64,8 @@ double cost(const ConvPart& part, Points points) {
 }
 
 std::vector<size_t> candidate_points(const WindowAxis& axis) {
-  if (axis.stride != 1) return {};
-  if (axis.kernel == 1) return {1};
-  std::vector<size_t> candidates;
+  std::vector<size_t> candidates = {1};
+  if (axis.stride != 1 || axis.kernel == 1) return candidates;
   for (size_t points = 4; points <= winograd::kMostPoints; points += 2) {
     if (points > axis.kernel) candidates.push_back(points);
   }
@@ -70,13 +75,18 @@ std::vector<size_t> candidate_points(const WindowAxis& axis) {
 }  // namespace
 
 std::optional<Points> WinogradConv::choose(const ConvPart& part) {
+  if (part.taps.height * part.taps.width > winograd::kMostTaps) return std::nullopt;
   std::optional<Points> best;
   // Near a tie the direct form wins, being more exact and smaller.
   double best_cost = 0.85 * static_cast<double>(DirectConv::cost(part));
   for (size_t y : candidate_points(part.window.y)) {
     for (size_t x : candidate_points(part.window.x)) {
-      if (y * x == 1 || y * x > kMostTilePoints) continue;
+      if (y * x == 1 || (x == 1 && part.window.x.kernel > 1)) continue;
       if (winograd::error_growth(y) * winograd::error_growth(x) > kMostErrorGrowth) continue;
+      // Large tiles of a small kernel save little, and deep networks magnify their errors.
+      if (y > 1 && x > 1 &&
+          (y > std::max<size_t>(6, part.taps.height + 4) || x > std::max<size_t>(6, part.taps.width + 4)))
+        continue;
       if (const double cycles = cost(part, {y, x}); cycles < best_cost) {
         best = Points{y, x};
         best_cost = cycles;
@@ -87,7 +97,7 @@ std::optional<Points> WinogradConv::choose(const ConvPart& part) {
 }
 
 WinogradConv::TiledAxis::TiledAxis(const WindowAxis& axis, size_t points, Isa isa)
-    : points(points), outputs(points - axis.kernel + 1) {
+    : points(points), outputs(tile_outputs(axis, points)) {
   if (points > 1) transforms = winograd::transforms_for(points, isa);
   for (size_t start = 0; start < axis.output; start += outputs * axis.dilation) {
     for (size_t first = start; first < std::min(start + axis.dilation, axis.output); ++first) {
@@ -115,8 +125,11 @@ WinogradConv::WinogradConv(ConvPart part, size_t input_stride, Points points)
       tiles_(count_tiles(part_.window, points)),
       cycles_(static_cast<size_t>(cost(part_, points))) {
   const PanelLayout& layout = weights_.layout();
-  block_tiles_ = choose_block_tiles(tiles_, points, PanelLayout(part_.taps.inputs(), layout.columns));
-  input_tile_stride_ = round_up(part_.taps.inputs(), layout.lanes);
+  block_tiles_ = choose_block_tiles(tiles_, points, layout_of_one_point(part_, points));
+  const size_t line_floats = round_up(part_.taps.inputs(), layout.lanes);
+  for (size_t line = 0; line < points.plain_lines(part_.taps.height); ++line)
+    line_offsets_.push_back(line * line_floats);
+  input_tile_stride_ = line_offsets_.size() * line_floats;
   input_point_stride_ = staggered(block_tiles_ * input_tile_stride_);
 
   const size_t fitting_columns = cache_sizes().l2 / 4 / sizeof(float) / (points.count() * block_tiles_);
@@ -165,12 +178,21 @@ void WinogradConv::transform_inputs(const Pixels& input, Interval tiles, float* 
     const size_t pixel = (image * window.y.input + y.first_input) * window.x.input + x.first_input;
     const float* from = input.at(pixel, part_.input_channel);
     float* to = points + index * input_tile_stride_;
-    if (y_.points == 1 || x_.points == 1) {
-      const bool vertical = x_.points == 1;
-      const bool any = y.present.size() != 0 && x.present.size() != 0;
-      const Interval present = any ? (vertical ? y : x).present : Interval{};
-      (vertical ? y_ : x_)
-          .transforms.input({{from, vertical ? down : across}, {to, input_point_stride_}, 1, channels, present});
+    if (x_.points == 1) {
+      y_.transforms.input(
+          {{from, down}, {to, input_point_stride_}, 1, channels, x.present.size() != 0 ? y.present : Interval{}});
+      return;
+    }
+    if (y_.points == 1) {
+      for (size_t line = 0; line < line_offsets_.size(); ++line) {
+        const bool inside = line >= y.present.begin && line < y.present.end;
+        x_.transforms.input({{from, across},
+                             {to + line_offsets_[line], input_point_stride_},
+                             1,
+                             channels,
+                             inside ? x.present : Interval{}});
+        if (inside) from += down;
+      }
       return;
     }
     for (size_t channel = 0; channel < channels; channel += kChannelsPerPass) {
@@ -236,6 +258,8 @@ bool WinogradConv::multiply_block(const Task& task, Interval tiles, Interval pan
                      .a = task.points,
                      .a_stride = input_tile_stride_,
                      .c_stride = result_tile_stride_,
+                     .tap_offsets = line_offsets_.data(),
+                     .taps = line_offsets_.size(),
                      .batches = y_.points * x_.points,
                      .a_batch_stride = input_point_stride_,
                      .c_batch_stride = result_point_stride_,

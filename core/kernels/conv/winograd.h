@@ -14,7 +14,8 @@ namespace tract::kernels {
 /// The transforms would spread a NaN or an infinity over a tile, so a run that meets one is done again directly.
 class WinogradConv final : public Layer {
  public:
-  /// Each axis has one point if its kernel has one tap, and otherwise more points than taps. At most 64 in all.
+  /// An axis has more points than taps, or one point for no transform, which `x` may have only with one tap.
+  /// There are at most 48 points in all.
   WinogradConv(ConvPart part, size_t input_stride, Points points);
 
   size_t scratch_floats(size_t workers) const override;
@@ -57,6 +58,7 @@ class WinogradConv final : public Layer {
 
   // A block of tiles is held as [point][tile][channel], both before and after the products.
   size_t block_tiles_;
+  std::vector<size_t> line_offsets_;  ///< within a tile, of the lines that are not transformed
   size_t input_tile_stride_;
   size_t input_point_stride_;
   size_t panels_per_group_;

@@ -8,23 +8,22 @@
 
 namespace tract::kernels::winograd {
 
-inline constexpr size_t kMostPoints = 12;
+inline constexpr size_t kMostPoints = 10;
 inline constexpr size_t kMostPairs = kMostPoints / 2 - 1;
 
 /// The positive point of each pair. They are exact in binary, and were picked among such for the least rounding.
 constexpr std::array<double, kMostPairs> pairs_of(size_t points) {
   switch (points) {
     case 4: return {1};
-    case 6: return {0.625, 1.5};
+    case 6: return {0.65625, 1.53125};
     case 8: return {1, 2, 0.5};
-    case 10: return {0.4375, 0.8125, 1.25, 2.25};
-    default: return {1, 0.375, 2.625, 0.6875, 1.4375};
+    default: return {0.4375, 0.8125, 1.25, 2.25};
   }
 }
 
-/// By how much an axis of that many points multiplies the rounding error of a plain sum, as measured.
+/// By how much an axis of that many points multiplies the rounding error of a plain sum (root mean square).
 constexpr double error_growth(size_t points) {
-  constexpr std::array<double, kMostPoints / 2 + 1> kGrowth = {1, 1, 1.3, 2.3, 4.6, 8, 21};
+  constexpr std::array<double, kMostPoints / 2 + 1> kGrowth = {1, 1, 1.3, 2.2, 4.5, 10};
   return kGrowth[points / 2];
 }
 

@@ -191,7 +191,7 @@ void tap_pass(const float* from, size_t from_stride, size_t taps, size_t floats,
 }
 
 auto tap_pass_for(size_t points) {
-  static constexpr std::array kPasses = {tap_pass<4>, tap_pass<6>, tap_pass<8>, tap_pass<10>, tap_pass<12>};
+  static constexpr std::array kPasses = {tap_pass<4>, tap_pass<6>, tap_pass<8>, tap_pass<10>};
   return kPasses[points / 2 - 2];
 }
 
@@ -201,14 +201,13 @@ constexpr Transforms kTransforms = {input_pass<N>, first_output_pass<N>, last_ou
 }  // namespace
 
 Transforms winograd_transforms(size_t points) {
-  static constexpr std::array kAll = {kTransforms<4>, kTransforms<6>, kTransforms<8>, kTransforms<10>, kTransforms<12>};
+  static constexpr std::array kAll = {kTransforms<4>, kTransforms<6>, kTransforms<8>, kTransforms<10>};
   return kAll[points / 2 - 2];
 }
 
 void winograd_taps(const Taps& taps, const float* scale, Points points, const PanelLayout& layout, float* to) {
   // A few inputs at a time: their taps are packed, then transformed down and then across.
   constexpr size_t kRun = 256;
-  constexpr size_t kMostTaps = 64;
   HWY_ALIGN float packed[kMostTaps * kRun];
   HWY_ALIGN float half_done[kMostTaps * kRun];
   const size_t inputs = taps.inputs();
@@ -216,7 +215,7 @@ void winograd_taps(const Taps& taps, const float* scale, Points points, const Pa
     const Interval columns = layout.panel(panel);
     PanelLayout few = layout.slice({panel, panel + 1});
     const size_t width = few.padded_columns();
-    const size_t point_stride = inputs * width;
+    const size_t point_stride = points.plain_lines(taps.height) * inputs * width;
     for (size_t input = 0; input < inputs; input += few.depth) {
       few.depth = std::min(kRun / width, inputs - input);
       for (size_t tap = 0; tap < taps.height * taps.width; ++tap) {
@@ -225,11 +224,18 @@ void winograd_taps(const Taps& taps, const float* scale, Points points, const Pa
         pack(part, few, packed + tap * kRun, scale == nullptr ? nullptr : scale + columns.begin);
       }
       float* result = to + columns.begin * layout.depth + input * width;
-      if (points.y == 1 || points.x == 1) {
-        tap_pass_for(points.count())(packed, kRun, taps.height * taps.width, few.size(), result, point_stride);
+      const size_t line = taps.width * kRun;
+      if (points.x == 1) {
+        tap_pass_for(points.y)(packed, kRun, taps.height, few.size(), result, point_stride);
         continue;
       }
-      const size_t line = taps.width * kRun;
+      if (points.y == 1) {
+        for (size_t y = 0; y < taps.height; ++y) {
+          tap_pass_for(points.x)(packed + y * line, kRun, taps.width, few.size(), result + y * inputs * width,
+                                 point_stride);
+        }
+        continue;
+      }
       for (size_t x = 0; x < line; x += kRun) {
         tap_pass_for(points.y)(packed + x, line, taps.height, few.size(), half_done + x, line);
       }

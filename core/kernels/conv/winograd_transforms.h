@@ -53,7 +53,9 @@ struct Transforms {
 /// For an even number of points from 4 to `kMostPoints`.
 Transforms transforms_for(size_t points, Isa isa);
 
-/// Packs a matrix of `points.count() * taps.inputs()` rows: for each point, the transform of every input's taps.
+inline constexpr size_t kMostTaps = 81;
+
+/// Packs one tall matrix: for each point and each plain line, the transform of every input's taps.
 void transform_taps(const Taps& taps, const float* scale, Points points, const PanelLayout& layout, float* to);
 
 }  // namespace tract::kernels::winograd
