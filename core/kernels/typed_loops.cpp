@@ -20,6 +20,8 @@ auto apply(T a, T b) {
   else if constexpr (fn == Max) return b > a || b != b ? b : a;  // NOLINT(misc-redundant-expression): finds NaN
   else if constexpr (fn == Min) return b < a || b != b ? b : a;  // NOLINT(misc-redundant-expression)
   else if constexpr (fn == Div) return a / b;
+  else if constexpr (fn == FloorDiv) return a / b - T{a % b != 0} * T{(a ^ b) < 0};
+  else if constexpr (fn == FloorMod) return a % b + T{a % b != 0} * T{(a ^ b) < 0} * b;
   else if constexpr (fn == And) return a & b;
   else if constexpr (fn == Or) return a | b;
   else if constexpr (fn == Xor) return a ^ b;
@@ -88,6 +90,8 @@ ElementLoop loop_for(TypedFn fn) {
   using enum TypedFn;
   using Bits = Wrapping<T>;
   if constexpr (std::is_integral_v<T>) {
+    if (fn == FloorDiv) return combine<FloorDiv, T>;
+    if (fn == FloorMod) return combine<FloorMod, T>;
     if (fn == And) return combine<And, Bits>;
     if (fn == Or) return combine<Or, Bits>;
     if (fn == Xor) return combine<Xor, Bits>;

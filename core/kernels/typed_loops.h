@@ -7,11 +7,28 @@
 
 namespace tract::kernels {
 
-enum class TypedFn : uint8_t { Add, Sub, Mul, Max, Min, Div, And, Or, Xor, Equal, NotEqual, Less, LessEqual };
+enum class TypedFn : uint8_t {
+  Add,
+  Sub,
+  Mul,
+  Max,
+  Min,
+  Div,
+  FloorDiv,
+  FloorMod,
+  And,
+  Or,
+  Xor,
+  Equal,
+  NotEqual,
+  Less,
+  LessEqual
+};
 
 // Each gives null where it has no loop. They take I32, I64 and F64, and integers wrap. No operand may stand still.
 
-/// A comparison gives `Storage::Bool`. Div is for F64, and the bitwise functions for integers.
+/// A comparison gives `Storage::Bool`. Div is for F64. The bitwise functions, FloorDiv and FloorMod are for integers,
+/// and the last two for divisors other than 0 and -1.
 ElementLoop typed_loop(TypedFn fn, Storage storage);
 /// Also to and from F32, but from no float to an integer.
 ElementLoop typed_cast(Storage from, Storage to);

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "core/kernels/library_loops.h"
 #include "core/kernels/typed_loops.h"
 #include "core/ops/binary.h"
 #include "core/ops/select.h"
@@ -12,6 +13,7 @@ namespace {
 
 using Fn = kernels::ElementFn;
 using kernels::ElementProgram;
+using kernels::LibraryFn;
 using kernels::TypedFn;
 using Value = std::optional<int>;
 
@@ -75,6 +77,8 @@ constexpr std::pair<BinaryFn, TypedFn> kTypedLoops[] = {
     {BinaryFn::Sub, TypedFn::Sub},
     {BinaryFn::Mul, TypedFn::Mul},
     {BinaryFn::Div, TypedFn::Div},
+    {BinaryFn::FloorDiv, TypedFn::FloorDiv},
+    {BinaryFn::FloorMod, TypedFn::FloorMod},
     {BinaryFn::Maximum, TypedFn::Max},
     {BinaryFn::Minimum, TypedFn::Min},
     {BinaryFn::BitwiseAnd, TypedFn::And},
@@ -84,6 +88,15 @@ constexpr std::pair<BinaryFn, TypedFn> kTypedLoops[] = {
     {BinaryFn::NotEqual, TypedFn::NotEqual},
     {BinaryFn::Less, TypedFn::Less},
     {BinaryFn::LessEqual, TypedFn::LessEqual},
+};
+
+constexpr std::pair<UnaryFn, LibraryFn> kLibraryLoops[] = {
+    {UnaryFn::Tan, LibraryFn::Tan},       {UnaryFn::Asin, LibraryFn::Asin},       {UnaryFn::Acos, LibraryFn::Acos},
+    {UnaryFn::Atan, LibraryFn::Atan},     {UnaryFn::Sinh, LibraryFn::Sinh},       {UnaryFn::Cosh, LibraryFn::Cosh},
+    {UnaryFn::Asinh, LibraryFn::Asinh},   {UnaryFn::Acosh, LibraryFn::Acosh},     {UnaryFn::Atanh, LibraryFn::Atanh},
+    {UnaryFn::Lgamma, LibraryFn::Lgamma}, {UnaryFn::Exp, LibraryFn::Exp},         {UnaryFn::Log, LibraryFn::Log},
+    {UnaryFn::Tanh, LibraryFn::Tanh},     {UnaryFn::Sigmoid, LibraryFn::Sigmoid}, {UnaryFn::Sqrt, LibraryFn::Sqrt},
+    {UnaryFn::Relu, LibraryFn::Relu},
 };
 
 Value unary_steps(ElementProgram& p, const Unary& op, int x) {
@@ -172,8 +185,14 @@ TypedLoop typed_loop_for(const Op& op, Type type) {
   if (const auto* cast = dynamic_cast<const Cast*>(&op); cast && element_storage(cast->to)) {
     return {kernels::typed_cast(*storage, *element_storage(cast->to)), {0}};
   }
+  if (const auto* unary = dynamic_cast<const Unary*>(&op)) {
+    for (const auto& [listed, fn] : kLibraryLoops) {
+      if (listed == unary->fn) return {kernels::library_loop(fn, *storage), {0}};
+    }
+  }
   const auto* binary = dynamic_cast<const Binary*>(&op);
   if (!binary) return {};
+  if (binary->fn == BinaryFn::Atan2) return {kernels::library_loop(LibraryFn::Atan2, *storage), {0, 1}};
   if (binary->fn == BinaryFn::Greater) return {kernels::typed_loop(TypedFn::Less, *storage), {1, 0}};
   if (binary->fn == BinaryFn::GreaterEqual) return {kernels::typed_loop(TypedFn::LessEqual, *storage), {1, 0}};
   for (const auto& [listed, fn] : kTypedLoops) {

@@ -21,7 +21,7 @@ struct TypedLoop {
   kernels::ElementLoop loop = nullptr;
   std::vector<int> operands;
 };
-/// For integers and f64, which programs cannot carry. The loop is null if there is none.
+/// For what programs cannot do: integers, f64 and the rarer functions. The loop is null if there is none.
 TypedLoop typed_loop_for(const Op& op, Type type);
 
 /// The strides with which an element-wise op reads its input `slot` for a result of shape `result`.

@@ -59,6 +59,26 @@ class ElementwiseKernel : public Kernel {
   std::vector<bool> overwritable_;
 };
 
+/// Leaves to plain evaluation the integer divisions that fail or overflow.
+class DivisionKernel : public Kernel {
+ public:
+  DivisionKernel(const Binary& op, std::unique_ptr<Kernel> fast) : op_(op), fast_(std::move(fast)) {}
+
+  void run(const Call& call) const override {
+    const Tensor& divisors = call.in[1];
+    const auto is_awkward = [](int64_t divisor) { return divisor == 0 || divisor == -1; };
+    const bool awkward = divisors.type() == Type::I32 ? std::ranges::any_of(divisors.values<int32_t>(), is_awkward)
+                                                      : std::ranges::any_of(divisors.values<int64_t>(), is_awkward);
+    awkward ? op_.eval(call.in, call.out) : fast_->run(call);
+  }
+
+  size_t scratch_bytes(int threads) const override { return fast_->scratch_bytes(threads); }
+
+ private:
+  Binary op_;
+  std::unique_ptr<Kernel> fast_;
+};
+
 std::unique_ptr<Kernel> prepare_alone(const Op& op, const Preparation& preparation) {
   Definition alone{.shape = *preparation.out[0].fixed_shape(), .results = preparation.out};
   std::vector<int> operands;
@@ -107,7 +127,9 @@ std::unique_ptr<Kernel> Cast::prepare(const Preparation& preparation) const {
   return prepare_alone(*this, preparation);
 }
 std::unique_ptr<Kernel> Binary::prepare(const Preparation& preparation) const {
-  return prepare_alone(*this, preparation);
+  std::unique_ptr<Kernel> kernel = prepare_alone(*this, preparation);
+  const bool divides = (fn == BinaryFn::FloorDiv || fn == BinaryFn::FloorMod) && is_integer(*preparation.in[0].type);
+  return kernel && divides ? std::make_unique<DivisionKernel>(*this, std::move(kernel)) : std::move(kernel);
 }
 std::unique_ptr<Kernel> Select::prepare(const Preparation& preparation) const {
   return prepare_alone(*this, preparation);

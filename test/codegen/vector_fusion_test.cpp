@@ -9,6 +9,8 @@
 #include "core/ops/normalise.h"
 #include "core/ops/select.h"
 #include "core/runtime/plan.h"
+#include "core/runtime/runner.h"
+#include "test/kernels/each_isa.h"
 #include "test/support/catch.h"
 #include "test/support/tensors.h"
 
@@ -131,6 +133,37 @@ TEST_CASE("integers and f64 have fast paths that give the plain answers") {
       for (const Ints& axes : {Ints{1}, {2}, {1, 2}, {0, 2}, {}}) results.push_back(reduce(t.b, fn, x, axes, false));
     }
     t.run(results);
+  }
+}
+
+TEST_CASE("integer division rounds down, and refuses zero") {
+  const int64_t odd_one = GENERATE(9, -1, 0);
+  Trial t;
+  const Outlet x = t.input({5, 1}, Type::I32), y = t.input({4}, Type::I32);
+  t.values = {test::ints({5, 1}, {7, -7, 0, 6, INT32_MIN}), test::ints({4}, {2, -3, 1, odd_one})};
+  const Outlets results = {binary(t.b, FloorDiv, x, y), binary(t.b, FloorMod, x, y)};
+  if (odd_one != 0) {
+    t.run(results);
+  } else {
+    t.graph.add_output("quotient", results[0]);
+    CHECK_THROWS_WITH(run_once(t.graph, t.values), ContainsSubstring("division by zero"));
+  }
+}
+
+TEST_CASE("every function of floats gives the plain answer on every instruction set") {
+  for (const Type type : {Type::F32, Type::F64}) {
+    kernels::for_each_isa([&] {
+      Trial t;
+      const Outlet x = t.input({160}, type), y = t.input({160}, type);
+      std::vector<double> values = t.values[0].doubles();
+      for (int i = 0; i < 32; ++i) values[i] /= 2, values[32 + i] = 1.1 + 9 * std::abs(values[32 + i]);
+      std::ranges::copy(std::vector<double>{NAN, INFINITY, -INFINITY, 0, 1, -1}, values.end() - 20);
+      t.values[0].assign(values);
+      Outlets results;
+      for (int fn = 0; fn <= int(UnaryFn::IsNan); ++fn) results.push_back(unary(t.b, UnaryFn(fn), x));
+      for (int fn = 0; fn <= int(Prelu); ++fn) results.push_back(binary(t.b, BinaryFn(fn), y, x));
+      t.run(results);
+    });
   }
 }
 
