@@ -1,7 +1,15 @@
+#include "core/passes/declutter/rewrites.h"
 #include "tf/load.h"
+#include "tf/passes/idioms.h"
 
 namespace tract::tf {
 
-Pipeline pipeline() { return {normalisation_passes(), weight_folding_passes(), codegen_passes()}; }
+Pipeline pipeline() {
+  std::vector<Pass> passes = declutter::simplifying_passes();
+  passes.push_back(declutter::pass_of("windows", {{declutter::reshape_merging()}, window_idioms()}));
+  passes.push_back(declutter::pass_of("idioms", {activation_idioms(), normalisation_idioms()}));
+  for (Pass& pass : declutter::reordering_passes()) passes.push_back(std::move(pass));
+  return {std::move(passes), weight_folding_passes(), codegen_passes()};
+}
 
 }  // namespace tract::tf

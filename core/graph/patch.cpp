@@ -19,6 +19,46 @@ void merge_origins(Origins& into, const Origins& more) {
   }
 }
 
+/// The nodes that a patch replaces or leaves unread. Their names and origins pass to the nodes that it adds.
+class Legacy {
+ public:
+  void add(NodeId id, const Node& node) {
+    if (node.inputs.empty() || gone_.size() == kMaxOrigins || std::ranges::count(gone_, id, &Gone::id)) return;
+    gone_.push_back({id, node.op, node.name, node.origins});
+  }
+
+  /// An op that was only moved keeps its own. The other heirs share what is left.
+  void bequeath(const std::vector<Node*>& heirs) {
+    std::vector<Node*> others;
+    Origins all, rest;
+    for (Node* heir : heirs) {
+      const auto same = std::ranges::find(gone_, heir->op, &Gone::op);
+      if (same == gone_.end()) {
+        others.push_back(heir);
+        continue;
+      }
+      heir->name = same->name;
+      heir->origins = same->origins;
+      same->op = nullptr;
+    }
+    for (const Gone& gone : gone_) {
+      merge_origins(all, gone.origins);
+      if (gone.op) merge_origins(rest, gone.origins);
+    }
+    for (Node* heir : others) heir->origins = rest.empty() ? all : rest;
+    if (others.empty() && !heirs.empty()) merge_origins(heirs.back()->origins, rest);
+  }
+
+ private:
+  struct Gone {
+    NodeId id;
+    OpPtr op;
+    std::string name;
+    Origins origins;
+  };
+  std::vector<Gone> gone_;
+};
+
 template <class T>
 void move_all(std::vector<T>& from, std::vector<T>& to) {
   if (from.size() > to.size()) std::swap(from, to);
@@ -102,7 +142,7 @@ std::vector<NodeId> Patch::apply(Graph& graph) && {
     std::rotate(std::find(graph.sequence_.begin(), added, root), added, graph.sequence_.end());
   }
 
-  Origins origins;
+  Legacy legacy;
   for (const auto& [old, by] : replacements_) {
     Output &from = graph.mutable_output(old), &to = graph.mutable_output(by);
     std::vector<NodeId> staying;
@@ -125,7 +165,7 @@ std::vector<NodeId> Patch::apply(Graph& graph) && {
     move_all(from.labels, to.labels);
     Solver().equals(Port(&to.fact), from.fact);  // analysis may know more, from the readers
     if (graph.nodes_[by.node].name.empty()) graph.nodes_[by.node].name = graph.node(old).name;
-    merge_origins(origins, graph.node(old).origins);
+    legacy.add(old.node, graph.node(old));
     touched.push_back(by.node);
   }
 
@@ -137,7 +177,7 @@ std::vector<NodeId> Patch::apply(Graph& graph) && {
     const auto is_used = [](const Output& output) { return !output.readers.empty() || output.fetches > 0; };
     if (!node.op || node.as<Source>() || std::ranges::any_of(node.outputs, is_used)) continue;
     if (node.op->purity() == Purity::Effect && !std::ranges::count(removals_, id)) continue;
-    if (!node.inputs.empty()) merge_origins(origins, node.origins);
+    legacy.add(id, node);
     for (const Outlet input : node.inputs) {
       graph.drop_reader(input, id);
       dying.push_back(input.node);
@@ -148,12 +188,14 @@ std::vector<NodeId> Patch::apply(Graph& graph) && {
     node = Node();
   }
 
+  std::vector<Node*> heirs;
   for (NodeId id = first_new; id < graph.size(); ++id) {
     Node& node = graph.nodes_[id];
     if (!node.op) continue;
     if (node.name.empty()) node.name = fmt::format("{}.{}", root_name.substr(0, root_name.find('.')), node.op->name());
-    if (node.origins.empty() && !node.inputs.empty()) node.origins = origins;
+    if (node.origins.empty() && !node.inputs.empty()) heirs.push_back(&node);
   }
+  legacy.bequeath(heirs);
   return touched;
 }
 

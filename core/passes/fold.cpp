@@ -1,40 +1,71 @@
 #include <algorithm>
 
 #include "core/graph/infer.h"
-#include "core/graph/leaves.h"
-#include "core/passes/pass.h"
+#include "core/ops/conv.h"
+#include "core/ops/matmul.h"
+#include "core/passes/plan_options.h"
 
 namespace tract {
 namespace {
 
 // A result may outgrow its inputs by this much: a Fill or a Tile is smaller as a node than as a constant.
 constexpr int64_t kMaxGrowth = 4096;
+// But weights are worth more as a constant, which can be packed once.
+constexpr int64_t kMaxWeightsGrowth = 1 << 24;
+// From this many elements on, a kernel repays its preparation.
+constexpr int64_t kLarge = 4096;
 
 bool has_value(const Output& output) { return bool(output.fact.value); }
+
+bool is_read_as_weights(const Match& match) {
+  return std::ranges::any_of(match.node.outputs[0].readers, [&](NodeId id) {
+    const Node& reader = match.graph.node(id);
+    const bool is_product = reader.as<ops::Conv>() || reader.as<ops::ConvTranspose>() || reader.as<ops::MatMul>();
+    return is_product && reader.inputs[1] == match.output();
+  });
+}
+
+Tensors evaluate_quickly(const Op& op, const Tensors& in) {
+  const auto is_large = [](const Tensor& value) { return value.size() >= kLarge; };
+  if (op.is_view() || std::ranges::none_of(in, is_large)) return evaluate(op, in);
+  const Facts results = infer(op, in);
+  if (!std::ranges::all_of(results, &Fact::is_fixed)) return evaluate(op, in);
+  Facts operands;
+  for (const Tensor& value : in) operands.push_back(Fact::constant(value));
+  const PlanOptions options;
+  const std::unique_ptr<Kernel> kernel = op.prepare({operands, results, *options.weights, options});
+  if (!kernel) return evaluate(op, in);
+  Tensors out;
+  for (const Fact& result : results) out.emplace_back(*result.type, *result.fixed_shape());
+  Session session;
+  Tensor scratch(Type::U8, {int64_t(kernel->scratch_bytes(1))});
+  kernel->run({in, out, scratch.mutable_data(), kernel->make_state(session).get(), session});
+  return out;
+}
 
 // op(constants) = constant
 std::optional<Patch> fold(Match& match) {
   const Node& node = match.node;
   if (node.inputs.empty() || node.outputs.empty() || node.op->purity() != Purity::Pure) return std::nullopt;
   const auto is_constant = [&](Outlet input) { return bool(match.fact(input).value); };
-  if (!std::ranges::all_of(node.inputs, is_constant) && !std::ranges::all_of(node.outputs, has_value))
-    return std::nullopt;
+  const auto is_handle = [](const Output& output) { return output.fact.type == Type::Variant; };
+  const bool is_known = std::ranges::all_of(node.outputs, has_value);
+  if (!is_known && !(node.op->has_eval() && std::ranges::all_of(node.inputs, is_constant))) return std::nullopt;
+  if (std::ranges::any_of(node.outputs, is_handle)) return match.decline("a list cannot be written as a constant");
 
   Tensors values;
-  if (std::ranges::all_of(node.outputs, has_value)) {
+  if (is_known) {
     for (const Output& output : node.outputs) values.push_back(output.fact.value);
   } else {
-    if (!node.op->has_eval()) return std::nullopt;
-    int64_t room = kMaxGrowth;
+    int64_t room = is_read_as_weights(match) ? kMaxWeightsGrowth : kMaxGrowth;
     for (const Outlet input : node.inputs) room += values.emplace_back(match.fact(input).value).size();
     for (const Output& output : node.outputs) {
       room -= output.fact.size().integer().value_or(0);
       if (room < 0) return match.decline("the result is far larger than what makes it");
     }
-    values = evaluate(*node.op, values);
+    values = evaluate_quickly(*node.op, values);
+    if (std::ranges::count(values, Type::Variant, &Tensor::type) > 0) return std::nullopt;
   }
-  const auto is_handle = [](const Tensor& value) { return value.type() == Type::Variant; };
-  if (std::ranges::any_of(values, is_handle)) return match.decline("a list cannot be written as a constant");
   Patch patch(match.graph);
   for (uint32_t port = 0; port < values.size(); ++port) patch.replace(match.output(port), patch.constant(values[port]));
   return patch;

@@ -1,22 +1,32 @@
-#include "core/ops/view.h"
+#include "core/passes/declutter/rewrites.h"
 #include "core/passes/einsum.h"
-#include "core/passes/pass.h"
 
 namespace tract {
-namespace {
+namespace declutter {
 
-// identity(x) = x
-std::optional<Patch> drop_identity(Match& match) {
-  if (!match.node.as<ops::Identity>()) return std::nullopt;
-  return match.replace(match.input(0));
+Pass pass_of(std::string name, const std::vector<std::vector<Rewrite>>& groups) {
+  Pass pass{std::move(name)};
+  for (const std::vector<Rewrite>& group : groups)
+    pass.rewrites.insert(pass.rewrites.end(), group.begin(), group.end());
+  return pass;
 }
 
-}  // namespace
+std::vector<Pass> simplifying_passes() {
+  return {pass_of("simplify", {identities(), neutral_arithmetic(), {reshape_merging(), einsum_lowering()}}),
+          {"drop_proven_checks", {}, drop_proven_checks},
+          {"merge_twins", {}, merge_twins}};
+}
+
+std::vector<Pass> reordering_passes() {
+  return {pass_of("layout", {reshapes(), transposes()}), pass_of("arithmetic", {affine_chains()})};
+}
+
+}  // namespace declutter
 
 std::vector<Pass> normalisation_passes() {
-  return {{"simplify", {{"drop_identity", drop_identity}, constant_folding(), einsum_lowering()}}};
+  std::vector<Pass> passes = declutter::simplifying_passes();
+  for (Pass& pass : declutter::reordering_passes()) passes.push_back(std::move(pass));
+  return passes;
 }
-
-std::vector<Pass> weight_folding_passes() { return {}; }
 
 }  // namespace tract

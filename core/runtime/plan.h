@@ -1,21 +1,9 @@
 #pragma once
 
 #include "core/graph/graph.h"
-#include "core/graph/kernel.h"
-#include "core/passes/pass.h"
+#include "core/passes/plan_options.h"
 
 namespace tract {
-
-struct PlanOptions {
-  /// Run to a fixed point if the plan's inputs say more than the graph knew.
-  std::vector<Pass> declutter;
-  /// Then each of these, once. With no passes at all, the plan runs the graph as it is.
-  std::vector<Pass> codegen;
-  /// Asks ops that have an `eval` to prepare no fast path, so that a run can serve as a reference.
-  bool plain = false;
-  /// Shared by all the plans of a model.
-  std::shared_ptr<WeightCache> weights = std::make_shared<WeightCache>();
-};
 
 /// A graph made ready to run on inputs of given shapes. Immutable: any number of States share one, on any threads.
 class Plan {

@@ -1,0 +1,207 @@
+// Scales and offsets by constants, per channel: what is left of batch norm once its statistics are folded.
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/ops/conv.h"
+#include "core/ops/matmul.h"
+#include "core/ops/normalise.h"
+#include "core/passes/declutter/rewrites.h"
+#include "core/passes/declutter/value.h"
+
+namespace tract::declutter {
+namespace {
+
+using enum ops::BinaryFn;
+using enum ops::UnaryFn;
+
+// What comes before has been merged already, so longer chains do not arise.
+constexpr size_t kMaxSteps = 4;
+// A larger scale may be there to overflow, or to undo an underflow.
+constexpr double kMaxScale = 1e8;
+// Offsets further apart than this do not survive being added: (1 - x) + 1e-7, or (x + 2^23) - 2^23.
+constexpr double kMaxOffsetRatio = 64;
+// Shared weights are copied for each scale only up to this many elements.
+constexpr int64_t kMaxCopiedWeights = 4096;
+
+/// One number, or one per channel.
+using Channels = std::vector<double>;
+
+Channels combined(const Channels& a, const Channels& b, double (*fn)(double, double)) {
+  Channels result(std::max(a.size(), b.size()));
+  for (size_t i = 0; i < result.size(); ++i) result[i] = fn(a[a.size() > 1 ? i : 0], b[b.size() > 1 ? i : 0]);
+  return result;
+}
+Channels times(const Channels& a, const Channels& b) {
+  return combined(a, b, [](double x, double y) { return x * y; });
+}
+Channels plus(const Channels& a, const Channels& b) {
+  return combined(a, b, [](double x, double y) { return x + y; });
+}
+double largest(const Channels& values) {
+  return std::abs(std::ranges::max(values, {}, [](double value) { return std::abs(value); }));
+}
+bool are_all(const Channels& values, double wanted) { return std::ranges::count(values, wanted) == std::ssize(values); }
+bool are_finite(const Channels& values) {
+  return std::ranges::all_of(values, [](double value) { return std::isfinite(float(value)); });
+}
+
+/// x * scale + offset.
+struct Affine {
+  Value x;
+  Channels scale = {1}, offset = {0};
+};
+
+std::optional<Affine> affine_step(Value y) {
+  if (!(y.is(Neg) || y.is(Add) || y.is(Sub) || y.is(Mul) || y.is(Div)) || !y.is_precise()) return std::nullopt;
+  if (y.is(Neg)) return Affine{y[0], {-1}};
+  const std::optional<WithConstant> operands = with_constant(y);
+  if (!operands || operands->constant.fact().size() == 0 || !is_per_channel(operands->constant.fact())) {
+    return std::nullopt;
+  }
+  const auto& [x, constant, is_first] = *operands;
+  const Channels values = constant.fact().value.doubles();
+  if (!are_finite(values) || (y.is(Div) && (is_first || std::ranges::count(values, 0.) > 0))) return std::nullopt;
+  if (y.is(Add)) return Affine{x, {1}, values};
+  if (y.is(Sub)) return is_first ? Affine{x, {-1}, values} : Affine{x, {1}, times(values, {-1})};
+  return Affine{x, y.is(Mul) ? values : combined({1}, values, [](double a, double b) { return a / b; })};
+}
+
+bool is_product(Value y) { return y.as<ops::Conv>() || y.as<ops::ConvTranspose>() || y.as<ops::MatMul>(); }
+
+// outer(inner(x)), unless floats would not give nearly the same. A product's output is rounded already, so its
+// per-channel offsets can always be added.
+std::optional<Affine> composed(const Affine& inner, const Affine& outer) {
+  const Channels carried = times(inner.offset, outer.scale);
+  const Affine whole{inner.x, times(inner.scale, outer.scale), plus(carried, outer.offset)};
+  if (largest(inner.scale) > kMaxScale || largest(outer.scale) > kMaxScale || !are_finite(whole.offset)) {
+    return std::nullopt;
+  }
+  const Channels underflows = combined(inner.scale, outer.scale, [](double a, double b) {
+    return double(std::isnormal(float(a)) && std::isnormal(float(b)) && !std::isnormal(float(a * b)));
+  });
+  if (largest(underflows) > 0) return std::nullopt;
+  if (are_all(outer.offset, 0) || (is_product(inner.x) && whole.offset.size() > 1)) return whole;
+  const bool survives = largest(carried) <= kMaxOffsetRatio * std::min(largest(outer.offset), largest(whole.offset));
+  return survives ? std::optional(whole) : std::nullopt;
+}
+
+// Whether the last bit of `y` may soon decide between two integers, or between a number and NaN.
+bool is_read_exactly(Value y) {
+  const auto jumps = [](Value next) {
+    const auto* binary = next.as<ops::Binary>();
+    if (binary) return binary->fn >= Equal || (binary->fn >= FloorDiv && binary->fn <= TruncateMod);
+    if (next.as<ops::Cast>()) return !is_float(next.as<ops::Cast>()->to);
+    return std::ranges::any_of(std::array{Floor, Ceil, Round, Sign, Sqrt, Rsqrt, Log, Reciprocal},
+                               [&](ops::UnaryFn fn) { return next.is(fn); });
+  };
+  return leads_to(y, jumps, [](Value next) { return next.is_reshaped() || with_constant(next).has_value(); });
+}
+
+Outlet channel_constant(Builder& b, Type type, const Channels& values, bool is_vector) {
+  return b.constant(Tensor::of(is_vector ? Shape{std::ssize(values)} : Shape{}, values).cast(type));
+}
+
+Outlet write_affine(Builder& b, const Affine& affine) {
+  Outlet y = affine.x;
+  const auto apply = [&](ops::BinaryFn fn, const Channels& values) {
+    y = ops::binary(b, fn, y, channel_constant(b, *affine.x.fact().type, values, values.size() > 1));
+  };
+  if (!are_all(affine.scale, 1)) apply(Mul, affine.scale);
+  if (!are_all(affine.offset, 0)) apply(Add, affine.offset);
+  return y;
+}
+
+bool is_mul_then_add(Value y, size_t steps) {
+  return steps == 1 ? y.is(Mul) || y.is(Add) : steps == 2 && y.is(Add) && y[0].is(Mul);
+}
+
+// A chain of scales and offsets is x * scale + offset. It is written so where that is shorter, and after a
+// product, whose weights can then take the scale.
+Result merge_affine_chain(Match& match) {
+  const Value y(match);
+  std::vector<Affine> steps;
+  for (std::optional<Affine> step = affine_step(y); step && steps.size() < kMaxSteps;) {
+    const Value x = steps.emplace_back(std::move(*step)).x;
+    step = x.is_private() ? affine_step(x) : std::nullopt;
+  }
+  for (; !steps.empty(); steps.pop_back()) {
+    const bool follows_product = is_product(steps.back().x) && steps.back().x.is_private();
+    if (is_mul_then_add(y, steps.size()) || (steps.size() == 1 && !follows_product)) break;
+    if (is_read_exactly(y)) return match.decline("what reads it is sensitive to rounding");
+    std::optional<Affine> whole = steps.back();
+    for (size_t i = steps.size() - 1; whole && i-- > 0;) whole = composed(*whole, steps[i]);
+    if (!whole || !are_finite(whole->scale)) {
+      match.decline("a constant would be lost to rounding");
+      continue;
+    }
+    const size_t needed = size_t(!are_all(whole->scale, 1)) + size_t(!are_all(whole->offset, 0));
+    if (needed >= steps.size() && !follows_product) continue;
+    Patch patch(match.graph);
+    return match.replace(patch, write_affine(patch, *whole));
+  }
+  return std::nullopt;
+}
+
+// layer_norm(x, s, b) * t + c = layer_norm(x, s * t, b * t + c)
+Result merge_affine_into_layer_norm(Match& match) {
+  const Value y(match);
+  const std::optional<WithConstant> operands = with_constant(y);
+  if (!operands || !operands->x.as<ops::LayerNorm>() || !operands->x.is_private()) return std::nullopt;
+  const Value norm = operands->x;
+  const std::optional<Affine> step = affine_step(y);
+  const Tensor &scale = norm[1].fact().value, &offset = norm[2].fact().value;
+  if (!step || !scale || !offset || scale.size() == 0) return match.decline("it is not a constant per channel");
+  const std::optional<Affine> whole = composed({norm[0], scale.doubles(), offset.doubles()}, *step);
+  if (!whole) return match.decline("a constant would be lost to rounding");
+  Patch patch(match.graph);
+  return match.replace(patch,
+                       patch.add(norm.node().op, {norm[0], channel_constant(patch, scale.type(), whole->scale, true),
+                                                  channel_constant(patch, scale.type(), whole->offset, true)}));
+}
+
+// The shape in which a scale per output channel broadcasts against the weights of `product`.
+std::optional<Shape> shape_against_weights(Value product, const Tensor& weights, int64_t channels) {
+  if (channels == 1) return Shape{};
+  const auto* conv = product.as<ops::Conv>();
+  const auto* matmul = product.as<ops::MatMul>();
+  if (conv && conv->depthwise) return Shape{weights.dim(-2), weights.dim(-1)};
+  if (conv || (matmul && !matmul->transpose_b)) return Shape{channels};
+  return weights.dim(-2) == channels ? std::optional(Shape{channels, 1}) : std::nullopt;
+}
+
+// product(x, w) * scale = product(x, w * scale)
+Result fold_scale_into_weights(Match& match) {
+  const Value y(match);
+  if (!y.is(Mul) || !is_product(y[0]) || !y[1].fact().value) return std::nullopt;
+  const Value product = y[0];
+  const std::optional<Affine> step = affine_step(y);
+  const Tensor& weights = product[1].fact().value;
+  if (!step || step->x != product) return match.decline("the scale is not a finite f32 or f64 per channel");
+  if (!product.is_private()) return match.decline("the product is also used without the scale");
+  if (!weights) return match.decline("the weights are not constant");
+  if (!product[1].is_private() && weights.size() > kMaxCopiedWeights) return match.decline("the weights are shared");
+  if (largest(step->scale) > kMaxScale || is_read_exactly(y)) return match.decline("the result would round otherwise");
+  const std::optional<Shape> shape = shape_against_weights(product, weights, std::ssize(step->scale));
+  if (!shape) return match.decline("the channels are grouped");
+  Patch patch(match.graph);
+  Outlets operands = product.node().inputs;
+  operands[1] = ops::binary(patch, Mul, operands[1], patch.constant(y[1].fact().value.reshaped(*shape)));
+  return match.replace(patch, patch.add(product.node().op, operands));
+}
+
+}  // namespace
+
+std::vector<Rewrite> affine_chains() {
+  return {{"merge_affine_into_layer_norm", merge_affine_into_layer_norm}, {"merge_affine_chain", merge_affine_chain}};
+}
+
+}  // namespace tract::declutter
+
+namespace tract {
+
+std::vector<Pass> weight_folding_passes() {
+  return {{"fold_weights", {constant_folding(), {"fold_scale_into_weights", declutter::fold_scale_into_weights}}}};
+}
+
+}  // namespace tract

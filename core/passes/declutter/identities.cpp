@@ -1,0 +1,147 @@
+// Nodes that do nothing, or less than they seem to.
+#include <algorithm>
+
+#include "core/ops/join.h"
+#include "core/ops/pad.h"
+#include "core/ops/repeat.h"
+#include "core/ops/select.h"
+#include "core/ops/slice.h"
+#include "core/ops/view.h"
+#include "core/passes/declutter/rewrites.h"
+#include "core/passes/declutter/value.h"
+
+namespace tract::declutter {
+namespace {
+
+// identity(x) = x, and so is a cast to the type of x
+Result drop_identity(Match& match) {
+  const auto* cast = match.node.as<ops::Cast>();
+  if (!match.node.as<ops::Identity>() && !(cast && match.fact(match.input(0)).type == cast->to)) return std::nullopt;
+  return match.replace(match.input(0));
+}
+
+bool keeps_order(const Match& match) {
+  const Node& node = match.node;
+  if (const auto* slice = dynamic_cast<const ops::SliceOp*>(node.op.get())) {
+    const std::optional<ops::SliceLayout> layout = slice->layout(match.graph.input_facts(match.id));
+    const auto runs_forwards = [](const ops::AxisRange& range) { return range.step == 1 || range.count == 1; };
+    return layout && std::ranges::all_of(layout->ranges, runs_forwards);
+  }
+  return node.as<ops::Tile>() || node.as<ops::BroadcastTo>() || node.as<ops::Pad>() || node.as<ops::Pack>() ||
+         node.as<ops::Concat>() || node.as<ops::Split>() || node.as<ops::Unpack>() || node.as<ops::Reduce>();
+}
+
+// A slice, join, repetition, padding or reduction that gives as many elements as it takes is at most a reshape.
+Result drop_idle_copy(Match& match) {
+  if (match.node.outputs.size() != 1 || match.node.inputs.empty() || !keeps_order(match)) return std::nullopt;
+  const Value y(match);
+  if (!same_size(y.fact().size(), y[0].fact().size())) return std::nullopt;
+  Patch patch(match.graph);
+  return replace_reshaped(match, patch, y[0]);
+}
+
+// concat(split(x)) = x and pack(unpack(x)) = x, in order and along one axis
+Result drop_rejoin(Match& match) {
+  const Value y(match);
+  const auto* pack = y.as<ops::Pack>();
+  if ((!pack && !y.as<ops::Concat>()) || match.node.inputs.empty()) return std::nullopt;
+  const auto* unpack = y[0].as<ops::Unpack>();
+  if (pack ? !unpack : !y[0].as<ops::Split>()) return std::nullopt;
+  const size_t parts = match.node.inputs.size() - (pack ? 0 : 1);
+  if (y[0].node().outputs.size() != parts) return std::nullopt;
+  for (uint32_t part = 0; part < parts; ++part) {
+    if (match.input(part) != Outlet{match.input(0).node, part}) return match.decline("the parts are rearranged");
+  }
+  const std::optional<int64_t> joined = pack ? pack->axis : y[parts].fact().integer();
+  const std::optional<int64_t> cut = pack ? unpack->axis : y[0][1].fact().integer();
+  const std::optional<int> rank = y.fact().rank();
+  if (!joined || !cut || !rank || resolve_axis(*joined, *rank) != resolve_axis(*cut, *rank)) {
+    return match.decline("the parts are joined along another axis");
+  }
+  return match.replace(y[0][0]);
+}
+
+// select(true, a, b) = a and select(false, a, b) = b
+Result drop_decided_select(Match& match) {
+  const Value y(match);
+  const auto* select = y.as<ops::Select>();
+  if (!select) return std::nullopt;
+  const std::optional<double> condition = (y[0].as<ops::Fill>() ? y[0][1] : y[0]).uniform();
+  if (!condition) return std::nullopt;
+  const Value chosen = y[*condition != 0 ? 1 : 2];
+  if (!select->by_row && !have_same_shape(chosen.fact(), y.fact())) return match.decline("the choice is broadcast");
+  return match.replace(chosen);
+}
+
+// zeros_like(x) = fill(the shape of x, 0), which no longer needs x
+Result detach_fill(Match& match) {
+  const auto* like = match.node.as<ops::FillLike>();
+  if (!like) return std::nullopt;
+  const Fact& fact = match.fact(match.output());
+  if (!fact.is_fixed() || !is_real(*fact.type) || is_quantised(*fact.type)) return std::nullopt;
+  Patch patch(match.graph);
+  return match.replace(patch, patch.add(make_op<ops::Fill>(),
+                                        {patch.ints(*fact.fixed_shape()), patch.constant(*fact.type, like->ones)}));
+}
+
+// f(fill(shape, v)) = fill(shape, f(v))
+Result compute_before_fill(Match& match) {
+  const Value y(match);
+  if (!(y.as<ops::Unary>() || y.as<ops::Cast>()) || !y[0].as<ops::Fill>()) return std::nullopt;
+  Patch patch(match.graph);
+  return match.replace(patch, patch.add(y[0].node().op, {y[0][0], patch.add(match.node.op, {y[0][1]})}));
+}
+
+// f(x, broadcast(v)) = f(x, v), where x has the whole shape anyway
+Result drop_broadcast(Match& match) {
+  const Value y(match);
+  const auto* binary = y.as<ops::Binary>();
+  for (size_t slot = 0; binary && slot < 2; ++slot) {
+    const Value spread = y[slot];
+    if (!spread.as<ops::Fill>() && !spread.as<ops::BroadcastTo>()) continue;
+    if (!fits_in(spread.fact(), y[1 - slot].fact())) continue;
+    Outlets operands = match.node.inputs;
+    operands[slot] = spread[spread.as<ops::Fill>() ? 1 : 0];
+    Patch patch(match.graph);
+    return match.replace(patch, ops::binary(patch, binary->fn, operands[0], operands[1]));
+  }
+  return std::nullopt;
+}
+
+// Shape arithmetic whose result is known in terms of the inputs' symbols is a constant over those symbols.
+Result fold_symbolic_shapes(Match& match) {
+  const Node& node = match.node;
+  if (node.inputs.empty() || node.outputs.empty() || node.op->purity() != Purity::Pure) return std::nullopt;
+  const auto is_known = [&](const Output& output) {
+    const Fact& fact = output.fact;
+    return fact.value || (fact.elements && fact.is_fixed() && follow_from_inputs(match.graph, *fact.elements));
+  };
+  const auto is_symbolic = [](const Output& output) { return !output.fact.value; };
+  if (!std::ranges::all_of(node.outputs, is_known) || std::ranges::none_of(node.outputs, is_symbolic)) {
+    return std::nullopt;
+  }
+  Patch patch(match.graph);
+  for (uint32_t port = 0; port < node.outputs.size(); ++port) {
+    const Fact& fact = node.outputs[port].fact;
+    patch.replace(match.output(port), fact.value
+                                          ? patch.constant(fact.value)
+                                          : ops::dims_constant(patch, *fact.elements, *fact.fixed_shape(), *fact.type));
+  }
+  return patch;
+}
+
+}  // namespace
+
+std::vector<Rewrite> identities() {
+  return {{"drop_identity", drop_identity},
+          constant_folding(),
+          {"fold_symbolic_shapes", fold_symbolic_shapes},
+          {"drop_idle_copy", drop_idle_copy},
+          {"drop_rejoin", drop_rejoin},
+          {"drop_decided_select", drop_decided_select},
+          {"detach_fill", detach_fill},
+          {"compute_before_fill", compute_before_fill},
+          {"drop_broadcast", drop_broadcast}};
+}
+
+}  // namespace tract::declutter

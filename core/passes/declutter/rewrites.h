@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/passes/pass.h"
+
+// The parts of normalisation. Each is defined in the file of its name.
+namespace tract::declutter {
+
+std::vector<Rewrite> identities();
+std::vector<Rewrite> neutral_arithmetic();
+std::vector<Rewrite> reshapes();
+std::vector<Rewrite> transposes();
+std::vector<Rewrite> affine_chains();
+
+/// Part of `reshapes`, for passes that leave pairs of them behind.
+Rewrite reshape_merging();
+
+size_t merge_twins(Graph& graph);
+size_t drop_proven_checks(Graph& graph);
+
+/// Passes that keep the graph as it was spelt, so that a front end can still recognise its idioms afterwards.
+std::vector<Pass> simplifying_passes();
+/// Passes that move and merge nodes.
+std::vector<Pass> reordering_passes();
+
+Pass pass_of(std::string name, const std::vector<std::vector<Rewrite>>& groups);
+
+}  // namespace tract::declutter
