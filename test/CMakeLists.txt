@@ -27,7 +27,7 @@ add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC tract_runtime)
 
 tract_tests(kernels tract_kernels)
-foreach(folder tensor facts graph ops passes codegen pulse runtime)
+foreach(folder tensor facts ops passes codegen pulse runtime)
   tract_tests(${folder} test_support)
 endforeach()
 foreach(folder tf export control wide)

@@ -51,6 +51,7 @@ void register_variables(Registry& r) {
   r.add("AssignVariableOp", 2, assign_resource({}));
   r.add("AssignAddVariableOp", 2, assign_resource(BinaryFn::Add));
   r.add("AssignSubVariableOp", 2, assign_resource(BinaryFn::Sub));
+  r.add("DisableCopyOnRead", 1, [](Import&) { return Outlets{}; });
   r.add("ResourceGather", 2, [](Import& node) {
     const int64_t batch_dims = node.attrs.integer("batch_dims", 0);
     if (batch_dims < 0) fail("its attribute 'batch_dims' is negative");

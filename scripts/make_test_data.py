@@ -1,0 +1,55 @@
+#!/usr/bin/env python3
+"""Makes the checkpoints in test/data, which only TensorFlow can write."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+v1 = tf.compat.v1
+DATA = Path(__file__).resolve().parent.parent / "test" / "data"
+
+
+def make_tally() -> None:
+    """A SavedModel of TensorFlow 2. `total` adds up twice each `x` from call to call, starting from 10."""
+    module = tf.Module()
+    module.gain = tf.Variable(2.0)
+    module.total = tf.Variable([10.0, 10.0])
+    module.names = tf.Variable(["zero", "one"])
+
+    @tf.function(input_signature=[tf.TensorSpec([2], name="x")])
+    def tally(x: Any) -> dict[str, Any]:
+        return {"total": module.total.assign_add(module.gain * x).read_value()}
+
+    @tf.function(input_signature=[tf.TensorSpec([], tf.int32, name="index")])
+    def name(index: Any) -> dict[str, Any]:
+        return {"name": tf.gather(module.names, index)}
+
+    tf.saved_model.save(module, str(DATA / "tally"), {"serving_default": tally, "name": name})
+    shutil.rmtree(DATA / "tally" / "assets")
+    (DATA / "tally" / "fingerprint.pb").unlink()
+
+
+def make_sharded() -> None:
+    """A checkpoint of TensorFlow 1 in two shards, with a partitioned variable and one saved under another name."""
+    (DATA / "sharded").mkdir(exist_ok=True)
+    config = v1.ConfigProto(device_count={"CPU": 2})
+    with tf.Graph().as_default(), v1.Session(config=config) as session:
+        numbers = v1.constant_initializer(np.arange(2.0).reshape(1, 2))
+        table = v1.get_variable("table", [2, 2], initializer=numbers, partitioner=v1.fixed_size_partitioner(2))
+        with tf.device("/cpu:1"):
+            offset = v1.get_variable("offset", [2], initializer=v1.zeros_initializer(), use_resource=False)
+        tf.identity(tf.matmul(v1.placeholder(tf.float32, [1, 2], "x"), table) + offset, "y")
+        session.run(v1.global_variables_initializer())
+        for variable, value in zip([*table, offset], ([[1, 2]], [[3, 4]], [100, 200]), strict=True):
+            variable.load(np.array(value), session)
+        saver = v1.train.Saver({"table": table, "average/offset": offset}, sharded=True)
+        saver.save(session, str(DATA / "sharded" / "model.ckpt-7"), write_meta_graph=False, write_state=False)
+        saver.export_meta_graph(str(DATA / "sharded" / "model.ckpt-7.meta"), clear_devices=True)
+
+
+if __name__ == "__main__":
+    make_tally()
+    make_sharded()
