@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.22)
 project(tract VERSION 0.1.0 LANGUAGES CXX)
 
 option(TRACT_TESTS "Build the tests" OFF)
+option(TRACT_FUZZERS "Build the libFuzzer targets, with Clang" OFF)
+set(TRACT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 option(TRACT_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -10,6 +12,8 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+elseif(NOT CMAKE_BUILD_TYPE)
+  add_compile_options(-O2 -DNDEBUG) # inside another project, whose build type is not ours to set
 endif()
 # -O3 doubles the build time and gains nothing: the hot loops are vectorised by hand.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
@@ -27,6 +31,12 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
                       -Wno-stringop-overread)
 endif()
 
+if(TRACT_SANITIZE)
+  add_compile_options(-O1 -fsanitize=${TRACT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
+                      $<$<BOOL:${TRACT_FUZZERS}>:-fsanitize=fuzzer-no-link>)
+  add_link_options(-fsanitize=${TRACT_SANITIZE})
+endif()
+
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
@@ -42,6 +52,7 @@ function(tract_library name)
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_link_libraries(${name} PUBLIC ${ARGN})
+  set_property(GLOBAL APPEND PROPERTY TRACT_LIBRARIES ${name})
 endfunction()
 
 # Compiles a text file into a target, as `extern const char* const symbol` in the namespace `tract`.
@@ -58,9 +69,20 @@ endfunction()
 add_subdirectory(core)
 add_subdirectory(proto)
 add_subdirectory(tf)
-add_subdirectory(app)
 
-if(TRACT_TESTS)
+add_library(tract_library INTERFACE)
+add_library(tract::tract ALIAS tract_library)
+set_target_properties(tract_library PROPERTIES EXPORT_NAME tract)
+target_compile_features(tract_library INTERFACE cxx_std_20)
+target_include_directories(tract_library INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tf/api>)
+target_link_libraries(tract_library INTERFACE tract_tf)
+
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(app)
+  include(scripts/cmake/Install.cmake)
+endif()
+
+if(TRACT_TESTS OR TRACT_FUZZERS)
   enable_testing()
   add_subdirectory(test)
 endif()

@@ -6,12 +6,14 @@ namespace tract::app {
 std::unique_ptr<Command> make_run();
 std::unique_ptr<Command> make_bench();
 std::unique_ptr<Command> make_list_ops();
+std::unique_ptr<Command> make_generate();
 
 std::vector<std::unique_ptr<Command>> make_commands() {
   std::vector<std::unique_ptr<Command>> commands;
   commands.push_back(make_run());
   commands.push_back(make_bench());
   commands.push_back(make_list_ops());
+  commands.push_back(make_generate());
   return commands;
 }
 

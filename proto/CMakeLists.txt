@@ -1,10 +1,4 @@
-# Newer Protobuf releases need their own package file, and Debian 12's has none.
-find_package(Protobuf CONFIG QUIET)
-if(NOT Protobuf_FOUND)
-  # Loading the shared library would take longer than running a small model.
-  set(Protobuf_USE_STATIC_LIBS ON)
-  find_package(Protobuf REQUIRED)
-endif()
+include(${PROJECT_SOURCE_DIR}/scripts/cmake/FindProtobufForTract.cmake)
 
 file(GLOB schemas CONFIGURE_DEPENDS *.proto)
 set(generated ${PROJECT_BINARY_DIR}/generated)

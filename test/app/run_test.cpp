@@ -136,3 +136,11 @@ TEST_CASE("names from a model cannot drive the terminal or the shell") {
   CHECK(Json::accept(scratch.shell("tract m.pbtxt run -R --json").out));
   CHECK(scratch.shell("printf %s " + app::shell_word(name)).out == name);
 }
+
+TEST_CASE("the man page and the completions know every command's flags") {
+  const Scratch scratch;
+  CHECK_THAT(scratch.shell("tract generate --man").out, ContainsSubstring("\\-\\-assert\\-output\\-bundle"));
+  const std::string complete =
+      "source <(tract generate --bash); COMP_WORDS=(tract m.pb run --assert-s); COMP_CWORD=3; _tract; ";
+  CHECK(scratch.shell(complete + "echo ${COMPREPLY[@]}").out == "--assert-sane-floats\n");
+}

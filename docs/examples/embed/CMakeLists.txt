@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.22)
+project(embed LANGUAGES CXX)
+
+set(TRACT_GIT_URL "" CACHE STRING "Where to fetch tract from, if it is not installed")
+if(TRACT_GIT_URL)
+  include(FetchContent)
+  FetchContent_Declare(tract GIT_REPOSITORY ${TRACT_GIT_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(tract)
+else()
+  find_package(tract REQUIRED)
+endif()
+
+foreach(example classify custom_op)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE tract::tract)
+endforeach()

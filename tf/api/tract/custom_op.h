@@ -1,0 +1,7 @@
+#pragma once
+
+// What it takes to add an op of one's own: `Op`, its rules' `Solver`, and `tf::registry()`.
+
+#include "core/ops/build.h"
+#include "tf/importer.h"
+#include "tract/tract.h"
