@@ -9,6 +9,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
 add_library(tract_app STATIC ${sources})
 target_link_libraries(tract_app PUBLIC tract_tf PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog)
+tract_embed(tract_app compare/run_tensorflow.py kTensorFlowScript)
 set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS TRACT_VERSION="${PROJECT_VERSION}")
 
 add_executable(tract main.cpp)

@@ -5,6 +5,7 @@ namespace tract::app {
 // Each is defined in the file of its name.
 std::unique_ptr<Command> make_run();
 std::unique_ptr<Command> make_bench();
+std::unique_ptr<Command> make_compare();
 std::unique_ptr<Command> make_list_ops();
 std::unique_ptr<Command> make_generate();
 
@@ -12,6 +13,7 @@ std::vector<std::unique_ptr<Command>> make_commands() {
   std::vector<std::unique_ptr<Command>> commands;
   commands.push_back(make_run());
   commands.push_back(make_bench());
+  commands.push_back(make_compare());
   commands.push_back(make_list_ops());
   commands.push_back(make_generate());
   return commands;

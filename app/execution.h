@@ -13,9 +13,18 @@ struct FedModel : OpenModel {
 /// Null if there is no path.
 std::unique_ptr<Bundle> open_bundle(const std::optional<std::string>& path, const tf::ModelFile& file);
 
-/// Opens the model, analyses it and gathers its inputs. If all the runs have one shape, the graph is narrowed to it.
+/// If all the runs have one shape, and do not stream, narrows the analysed graph to it.
+void narrow_to_values(OpenModel& model, const InputValues& values, const Options& options);
+
+/// Opens the model, analyses it, gathers its inputs and narrows it to them.
 FedModel feed_model(std::shared_ptr<const tf::ModelFile> file, const Options& options, const ValueOptions& values,
                     const Bundle* bundle, Draw draw, tf::LoadOptions request = {});
+
+/// For a second model on one command line. What chooses within a SavedModel holds only if that is one too.
+Options options_for_other_model(Options options, const std::string& path);
+
+/// For a run over the whole of a signal.
+Options without_pulse(Options options);
 
 /// An analysed graph as `run` runs it: at the options' stage, on their threads.
 class Execution {
@@ -27,6 +36,8 @@ class Execution {
   State& state_for(const Tensors& inputs) { return runner_->state_for(inputs); }
   /// The outputs may be kept.
   Tensors run(const Tensors& inputs);
+  /// Gives the variables their first values again.
+  void reset() { session_.variables.clear(); }
 
  private:
   Session session_;

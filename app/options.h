@@ -13,6 +13,12 @@ Stage parse_stage(std::string_view name);
 
 enum class Colour { Auto, Always, Never };
 
+/// `--pulse`.
+struct PulseOption {
+  std::string symbol;
+  int64_t frames;
+};
+
 /// The options that every command takes.
 struct Options {
   void declare_output_flags(Flags& flags);
@@ -30,6 +36,7 @@ struct Options {
   std::vector<std::pair<std::string, std::string>> fixes;
   Bindings bindings;
   std::optional<Stage> stage;
+  std::optional<PulseOption> pulse;
   std::optional<int64_t> threads;
 
   bool json = false;

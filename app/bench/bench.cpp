@@ -99,9 +99,7 @@ class Bench : public Command {
     std::vector<Workload> workloads = {[&](int64_t count) { subject.iterate(count); }};
     std::optional<Subject> other;
     if (other_path_) {
-      Options other_options = options;
-      other_options.model = *other_path_;
-      report->other = other.emplace(other_options, values_).timed;
+      report->other = other.emplace(options_for_other_model(options, *other_path_), values_).timed;
       workloads.emplace_back([&](int64_t count) { other->iterate(count); });
     }
     measure_and_judge(workloads, *report);

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/facts/fact.h"
+#include "core/tensor/closeness.h"
+#include "tf/graph_index.h"
+
+namespace tract::app {
+
+/// One tensor held against its reference.
+struct Check {
+  Check(std::string name, tf::TensorId id, const Tensor& got, const Tensor& want, const Tolerance& tolerance);
+
+  bool holds() const { return closeness.holds(); }
+  /// For one that does not hold: the share of elements that are off, the worst, and the largest errors.
+  std::string describe() const;
+
+  /// Over several runs, a turn key.
+  std::string name;
+  tf::TensorId id;
+  std::string op;
+  Fact fact;
+  Closeness closeness;
+  /// The position and the two values of the worst element, if any is off.
+  Ints worst;
+  std::string got_text, want_text;
+};
+
+/// The name under which a tensor of one of `turns` runs is reported and saved.
+std::string name_in_turn(const std::string& name, size_t turn, size_t turns);
+
+}  // namespace tract::app

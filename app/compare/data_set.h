@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tract::app {
+
+/// Part `index` of `count`. Part 0 is the last one too, so that jobs may be numbered from 0 or from 1.
+struct Shard {
+  /// "2/8". Bad text is a UsageError.
+  static Shard parse(const std::string& text);
+
+  int64_t index = 1, count = 1;
+};
+
+/// The files of one sample.
+struct SampleFiles {
+  /// The file's name in its folder; empty outside a data set.
+  std::string name;
+  std::optional<std::string> inputs, expected;
+};
+
+/// Each path is an .npz file or a folder of them, and two folders pair up by file name. The order is that of the names.
+std::vector<SampleFiles> list_samples(const std::optional<std::string>& inputs,
+                                      const std::optional<std::string>& expected, std::optional<Shard> shard);
+
+/// One line on stderr, if that is a terminal. It is wiped at the end.
+class ProgressBar {
+ public:
+  ProgressBar(size_t total, bool is_wanted);
+  ProgressBar(const ProgressBar&) = delete;
+  ~ProgressBar();
+
+  void show(size_t done, size_t failed) const;
+
+ private:
+  size_t total_;
+  bool is_shown_;
+};
+
+}  // namespace tract::app

@@ -1,0 +1,193 @@
+#include "app/compare/judge.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "core/base/text.h"
+#include "core/runtime/profiler.h"
+
+namespace tract::app {
+namespace {
+
+void count_top_classes(const Tensor& got, const Tensor& want, Verdict& verdict) {
+  if (!is_float(got.type()) || !is_real(want.type()) || got.rank() == 0 || got.dim(-1) < 2) return;
+  const int64_t classes = got.dim(-1);
+  verdict.rows += got.size() / classes;
+  if (got.shape() != want.shape()) return;
+  const std::vector<double> ours = got.doubles(), theirs = want.doubles();
+  for (int64_t row = 0; row < got.size(); row += classes) {
+    const auto top = [&](const double* scores) { return std::max_element(scores, scores + classes) - scores; };
+    verdict.rows_agreeing += top(&ours[row]) == top(&theirs[row]);
+  }
+}
+
+bool all_hold(const std::vector<Check>& checks) { return std::ranges::all_of(checks, &Check::holds); }
+
+}  // namespace
+
+Judge::Judge(const OpenModel& model, const Options& options, Reference& reference, Tolerance tolerance,
+             bool is_cumulative)
+    : model_(model),
+      options_(options),
+      reference_(reference),
+      tolerance_(tolerance),
+      output_ids_(output_ids(model)),
+      execution_(model.graph, options),
+      node_checker_(model, options, tolerance, is_cumulative) {}
+
+Verdict Judge::judge(const Sample& sample, bool wants_inner, const std::optional<std::string>& save_path) {
+  const Stopwatch clock;
+  std::vector<Tensors> outputs;
+  execution_.reset();
+  for (const Tensors& turn : sample.turns) outputs.push_back(execution_.run(turn));
+
+  const bool has_inner = sample.expected || (reference_.judges_inner_tensors() && (wants_inner || save_path));
+  Answers answers = reference_.answer(sample, has_inner);
+  if (save_path) save(sample, answers, *save_path);
+  Verdict verdict;
+  verdict.failures = answers.failures;
+  check_outputs(outputs, answers, verdict);
+  if (!has_inner && !all_hold(verdict.outputs)) answers = reference_.answer(sample, true);
+  check_nodes(sample, answers, verdict);
+  if (!all_hold(verdict.outputs) && !verdict.divergence && !std::exchange(has_searched_passes_, true))
+    search_passes(sample, answers, verdict);
+  if (verdict.outputs.empty() && verdict.nodes.empty())
+    verdict.failures.push_back("nothing was compared with " + reference_.name());
+  verdict.seconds = clock.seconds();
+  return verdict;
+}
+
+void Judge::check_outputs(const std::vector<Tensors>& outputs, const Answers& answers, Verdict& verdict) const {
+  for (size_t turn = 0; turn < outputs.size(); ++turn) {
+    for (size_t i = 0; i < output_ids_.size(); ++i) {
+      const tf::TensorId id = output_ids_[i];
+      if (is_fed(model_, id)) continue;  // a fed tensor proves nothing
+      const std::string name = name_in_turn(model_.graph.outputs()[i].name, turn, outputs.size());
+      const auto answer = answers.turns[turn].find(id);
+      if (answer == answers.turns[turn].end()) {
+        verdict.failures.push_back(
+            fmt::format("{} has no reference for the output '{}'; add one, or choose the outputs with --output-node",
+                        reference_.name(), name));
+        continue;
+      }
+      const Tensor want = answer->second();
+      Check& check = verdict.outputs.emplace_back(name, id, outputs[turn][i], want, tolerance_);
+      check.op = (*model_.file->index)[id.node].op;
+      verdict.elements += check.closeness.elements;
+      count_top_classes(outputs[turn][i], want, verdict);
+      if (!check.holds()) verdict.failures.push_back(fmt::format("the output '{}': {}", name, check.describe()));
+    }
+  }
+}
+
+void Judge::check_nodes(const Sample& sample, const Answers& answers, Verdict& verdict) {
+  try {
+    verdict.nodes = node_checker_.check(sample, answers);
+  } catch (const Error& error) {
+    if (verdict.holds()) throw;
+    verdict.failures.push_back("the nodes cannot be checked one by one: " + error.message());
+    return;
+  }
+  const auto is_inner = [&](tf::TensorId id) { return !is_fed(model_, id) && !std::ranges::count(output_ids_, id); };
+  for (Check& check : verdict.nodes) {
+    check.op = (*model_.file->index)[check.id.node].op;
+    verdict.inner_tensors += is_inner(check.id);
+    verdict.elements += is_inner(check.id) ? check.closeness.elements : 0;
+  }
+  for (const TurnAnswers& turn : answers.turns)
+    verdict.skipped += std::ranges::count_if(turn, is_inner, &TurnAnswers::value_type::first);
+  verdict.skipped -= verdict.inner_tensors;
+
+  const auto first = std::ranges::find_if_not(verdict.nodes, &Check::holds);
+  if (first == verdict.nodes.end()) return;
+  verdict.divergence = describe(*first);
+  const std::vector<std::string>& readers = verdict.divergence->readers;
+  verdict.failures.insert(verdict.failures.begin(),
+                          fmt::format("the first node that diverges is '{}' ({}{}): {}", first->name, first->op,
+                                      readers.empty() ? "" : ", read by '" + readers[0] + "'", first->describe()));
+}
+
+Divergence Judge::describe(const Check& check) const {
+  constexpr size_t kShownReaders = 4;
+  const tf::GraphIndex& index = *model_.file->index;
+  const auto outlet_of = [&](tf::TensorId id) -> std::optional<Outlet> {
+    const auto node = std::ranges::find(model_.nodes, &index[id.node], &tf::UserNode::entry);
+    return node != model_.nodes.end() && id.port < node->outputs.size() ? std::optional(node->outputs[id.port])
+                                                                        : std::nullopt;
+  };
+  Divergence divergence{check};
+  const tf::GraphIndex::Entry& entry = index[check.id.node];
+  for (const tf::TensorId input : entry.is_inlined_call ? entry.arguments : entry.inputs) {
+    const std::optional<Outlet> outlet = outlet_of(input);
+    const Fact fact = outlet ? model_.graph.fact(*outlet) : Fact();
+    divergence.inputs.emplace_back(index.name_of(input), Fact(fact.type, fact.shape));
+  }
+  if (const std::optional<Outlet> outlet = outlet_of(check.id); outlet && !entry.inputs.empty())
+    divergence.attributes = model_.graph.node(*outlet).op->attributes();
+  // A weight is often read through an Identity.
+  std::set<tf::TensorId> copies = {check.id};
+  for (const uint32_t id : entry.inputs.empty() ? index.order() : std::vector<uint32_t>()) {
+    if (std::ranges::none_of(index[id].inputs, [&](tf::TensorId input) { return copies.contains(input); })) continue;
+    if (index[id].op == "Identity") {
+      copies.insert({id, 0});
+    } else if (divergence.readers.size() < kShownReaders) {
+      divergence.readers.emplace_back(index[id].name);
+    }
+  }
+  return divergence;
+}
+
+void Judge::search_passes(const Sample& sample, const Answers& answers, Verdict& verdict) const {
+  const auto is_misshapen = [](const Check& check) { return !check.closeness.mismatch.empty(); };
+  const Stage stage = options_.stage.value_or(Stage::Optimize);
+  if (stage < Stage::Declutter || std::ranges::any_of(verdict.outputs, is_misshapen)) return;
+  Pipeline pipeline = tf::pipeline();
+  if (stage < Stage::Optimize) {
+    pipeline.declutter.insert(pipeline.declutter.end(), pipeline.fold_weights.begin(), pipeline.fold_weights.end());
+    pipeline.codegen.clear();
+  }
+  const auto agrees = [&](const std::vector<Tensors>& outputs) {
+    Verdict trial;
+    check_outputs(outputs, answers, trial);
+    return all_hold(trial.outputs);
+  };
+  verdict.faulty_pass = find_faulty_pass(model_.graph, pipeline, sample.turns, agrees, tolerance_);
+  if (!verdict.faulty_pass) {
+    verdict.advice = verdict.nodes.empty()
+                         ? "The unoptimised graph is off too. To find the node, take a reference with inner tensors, "
+                           "such as --tf."
+                         : "Each node agrees by itself, and the unoptimised graph is off too. --cumulative shows where "
+                           "small errors add up.";
+    return;
+  }
+  if (options_.pulse && verdict.faulty_pass->pass == "plan") verdict.faulty_pass->pass = "pulse";
+  const auto& [pass, tensor] = *verdict.faulty_pass;
+  verdict.advice = fmt::format("The unoptimised graph agrees; the outputs go wrong in the pass '{}'{}", pass,
+                               tensor.empty() ? "" : ", first at '" + tensor + "'");
+  verdict.failures.push_back(verdict.advice);
+}
+
+void Judge::save(const Sample& sample, const Answers& answers, const std::string& path) const {
+  std::vector<NamedTensor> tensors;
+  for (size_t turn = 0; turn < sample.turns.size(); ++turn) {
+    std::set<tf::TensorId> saved;
+    const auto add = [&](const std::string& name, tf::TensorId id, const Tensor& given = {}) {
+      const auto answer = answers.turns[turn].find(id);
+      if ((given || answer != answers.turns[turn].end()) && saved.insert(id).second)
+        tensors.push_back({name_in_turn(name, turn, sample.turns.size()), given ? given : answer->second()});
+    };
+    for (size_t i = 0; i < model_.inputs.size(); ++i)
+      add(model_.graph.inputs()[i].name, model_.inputs[i].id, sample.turns[turn][i]);
+    for (size_t i = 0; i < output_ids_.size(); ++i) add(model_.graph.outputs()[i].name, output_ids_[i]);
+    for (const InnerTensor& tensor : node_checker_.tensors()) {
+      // Read back, the key of a PlaceholderWithDefault would feed it.
+      if (!tensor.varies || (*model_.file->index)[tensor.id.node].op == "PlaceholderWithDefault") continue;
+      const std::string name = model_.file->index->name_of(tensor.id);
+      add(model_.file->find(name) == tensor.id ? name : name + ":0", tensor.id);  // a signature's key may hide it
+    }
+  }
+  write_npz(path, tensors);
+}
+
+}  // namespace tract::app

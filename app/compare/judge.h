@@ -1,0 +1,36 @@
+#pragma once
+
+#include "app/compare/node_checker.h"
+#include "app/compare/report.h"
+
+namespace tract::app {
+
+/// Holds one model against one reference, sample by sample.
+class Judge {
+ public:
+  /// The model is analysed. It and the reference must outlive the judge.
+  Judge(const OpenModel& model, const Options& options, Reference& reference, Tolerance tolerance, bool is_cumulative);
+
+  /// Inner tensors that cost a run of the reference are asked for if `wants_inner`, or to find a fault.
+  /// With a path, the inputs and the answers are written there.
+  Verdict judge(const Sample& sample, bool wants_inner, const std::optional<std::string>& save_path);
+
+ private:
+  void check_outputs(const std::vector<Tensors>& outputs, const Answers& answers, Verdict& verdict) const;
+  void check_nodes(const Sample& sample, const Answers& answers, Verdict& verdict);
+  void search_passes(const Sample& sample, const Answers& answers, Verdict& verdict) const;
+  Divergence describe(const Check& check) const;
+  void save(const Sample& sample, const Answers& answers, const std::string& path) const;
+
+  const OpenModel& model_;
+  const Options& options_;
+  Reference& reference_;
+  Tolerance tolerance_;
+  std::vector<tf::TensorId> output_ids_;
+  Execution execution_;
+  NodeChecker node_checker_;
+  /// The search is slow, and what it finds for one sample stands for all.
+  bool has_searched_passes_ = false;
+};
+
+}  // namespace tract::app

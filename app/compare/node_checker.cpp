@@ -1,0 +1,82 @@
+#include "app/compare/node_checker.h"
+
+#include <algorithm>
+
+#include "core/graph/analysis.h"
+#include "core/graph/leaves.h"
+
+namespace tract::app {
+
+NodeChecker::NodeChecker(const OpenModel& model, Options options, Tolerance tolerance, bool is_cumulative)
+    : model_(model),
+      options_(without_pulse(std::move(options))),
+      tolerance_(tolerance),
+      is_cumulative_(is_cumulative),
+      tensors_(inner_tensors(model)) {
+  for (const InnerTensor& tensor : tensors_) positions_.emplace(tensor.id, positions_.size());
+}
+
+std::vector<Check> NodeChecker::check(const Sample& sample, const Answers& answers) {
+  const std::vector<tf::TensorId> outputs = output_ids(model_);
+  const auto is_inner = [&](const auto& answer) {
+    return positions_.contains(answer.first) && !std::ranges::count(outputs, answer.first);
+  };
+  if (std::ranges::none_of(answers.turns, [&](const auto& turn) { return std::ranges::any_of(turn, is_inner); }))
+    return {};
+
+  answers_ = &answers;
+  checks_.clear();
+  plan(answers);
+  execution_->reset();
+  for (turn_ = 0; turn_ < sample.turns.size(); ++turn_) execution_->run(sample.turns[turn_]);
+  std::ranges::sort(checks_, {}, [](const Ranked& ranked) { return std::pair(ranked.turn, ranked.position); });
+  std::vector<Check> checks;
+  for (Ranked& ranked : checks_) checks.push_back(std::move(ranked.check));
+  return checks;
+}
+
+Tensor NodeChecker::probe(const InnerTensor& tensor, const Tensor& value) {
+  const auto answer = answers_->turns[turn_].find(tensor.id);
+  if (answer == answers_->turns[turn_].end()) return {};
+  const Tensor want = answer->second();
+  Check check(name_in_turn(model_.file->index->name_of(tensor.id), turn_, answers_->turns.size()), tensor.id, value,
+              want, tolerance_);
+  const bool substitutes = check.closeness.mismatch.empty() && (tensor.is_drawn || !is_cumulative_);
+  if (!tensor.is_drawn) checks_.push_back({turn_, positions_.at(tensor.id), std::move(check)});
+  return substitutes ? want : Tensor();
+}
+
+// A weight stays a constant, so it is checked here, and replaced if it is off.
+void NodeChecker::plan(const Answers& answers) {
+  std::vector<InnerTensor> probes;
+  std::vector<tf::TensorId> ids;
+  std::vector<std::pair<Outlet, Tensor>> replacements;
+  for (const InnerTensor& tensor : tensors_) {
+    const auto is_answered = [&](const TurnAnswers& turn) { return turn.contains(tensor.id); };
+    const auto* constant = model_.graph.node(tensor.outlet).as<Const>();
+    if (!constant && std::ranges::any_of(answers.turns, is_answered)) {
+      probes.push_back(tensor);
+      ids.push_back(tensor.id);
+    }
+    for (turn_ = 0; constant && turn_ < answers.turns.size(); ++turn_) {
+      const Tensor want = probe(tensor, constant->value);
+      if (want && !checks_.back().check.holds() && is_float(constant->value.type()))
+        replacements.emplace_back(tensor.outlet, want.cast(constant->value.type()));
+    }
+  }
+  if (!ids.empty() && ids == probed_ && replacements.empty()) return;
+
+  Graph graph = model_.graph;
+  Facts inputs;
+  for (const End& input : graph.inputs()) inputs.push_back(graph.fact(input.outlet));
+  for (const auto& [outlet, value] : replacements) {
+    graph.set_op(outlet.node, make_op<Const>(value));
+    graph.mutable_fact(outlet) = Fact::constant(value);
+  }
+  if (!replacements.empty()) reinfer(graph, inputs);
+  add_probes(graph, probes, [this](const InnerTensor& tensor, const Tensor& value) { return probe(tensor, value); });
+  execution_.emplace(std::move(graph), options_);
+  probed_ = replacements.empty() ? ids : std::vector<tf::TensorId>();
+}
+
+}  // namespace tract::app

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "app/compare/check.h"
+#include "app/compare/probes.h"
+#include "app/compare/reference.h"
+
+namespace tract::app {
+
+/// Holds each node of a model against a reference, in a run of its own.
+class NodeChecker {
+ public:
+  /// Unless `is_cumulative`, each node is fed the reference's inputs, so that one fault shows as one failing node.
+  NodeChecker(const OpenModel& model, Options options, Tolerance tolerance, bool is_cumulative);
+
+  /// In running order. The outputs are among them, but nothing is run for their sake alone.
+  std::vector<Check> check(const Sample& sample, const Answers& answers);
+
+  /// The tensors that can be checked, in running order.
+  const std::vector<InnerTensor>& tensors() const { return tensors_; }
+
+ private:
+  struct Ranked {
+    size_t turn, position;
+    Check check;
+  };
+
+  Tensor probe(const InnerTensor& tensor, const Tensor& value);
+  void plan(const Answers& answers);
+
+  const OpenModel& model_;
+  Options options_;
+  Tolerance tolerance_;
+  bool is_cumulative_;
+  std::vector<InnerTensor> tensors_;
+  std::map<tf::TensorId, size_t> positions_;
+
+  std::optional<Execution> execution_;
+  /// What `execution_` probes; empty if it cannot serve another sample.
+  std::vector<tf::TensorId> probed_;
+
+  // Of the sample at hand.
+  const Answers* answers_ = nullptr;
+  size_t turn_ = 0;
+  std::vector<Ranked> checks_;
+};
+
+}  // namespace tract::app

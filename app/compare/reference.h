@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+
+#include "app/execution.h"
+
+namespace tract::app {
+
+/// What a reference says of one run. A tensor may be decoded only when it is asked for.
+using TurnAnswers = std::map<tf::TensorId, std::function<Tensor()>>;
+
+struct Answers {
+  void add(size_t turn, tf::TensorId id, Tensor value);
+
+  std::vector<TurnAnswers> turns;
+  /// What is wrong with the reference itself, such as a key that names no tensor.
+  std::vector<std::string> failures;
+};
+
+/// Successive runs from a fresh state.
+struct Sample {
+  std::vector<Tensors> turns;
+  /// The file of `--npz`.
+  const Bundle* expected = nullptr;
+};
+
+/// Where the expected tensors come from.
+class Reference {
+ public:
+  virtual ~Reference() = default;
+  /// Completes "compared with ...".
+  virtual std::string name() const = 0;
+  /// False if inner tensors may differ by right, and so only help to find out why an output does.
+  virtual bool judges_inner_tensors() const { return true; }
+  /// Inner tensors may be left out unless they are asked for.
+  virtual Answers answer(const Sample& sample, bool with_inner) = 0;
+};
+
+// The model is analysed, and must outlive the reference.
+std::unique_ptr<Reference> npz_reference(const OpenModel& model, const std::string& path);
+/// The model itself, as these options would run it.
+std::unique_ptr<Reference> own_reference(const OpenModel& model, const Options& options, std::string name);
+std::unique_ptr<Reference> model_reference(const OpenModel& model, const Options& options, const std::string& path);
+std::unique_ptr<Reference> tensorflow_reference(const OpenModel& model, const Options& options,
+                                                const std::string& python);
+
+/// One per output of the graph.
+std::vector<tf::TensorId> output_ids(const OpenModel& model);
+bool is_fed(const OpenModel& model, tf::TensorId id);
+
+}  // namespace tract::app

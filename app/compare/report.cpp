@@ -1,0 +1,237 @@
+#include "app/compare/report.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "app/json.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
+
+namespace tract::app {
+namespace {
+
+constexpr size_t kShownFailures = 10;
+
+struct Totals {
+  explicit Totals(const std::vector<Verdict>& verdicts) {
+    const auto badness = [](const Verdict& verdict) { return std::pair(!verdict.holds(), verdict.largest_error()); };
+    for (const Verdict& verdict : verdicts) {
+      failed += !verdict.holds();
+      outputs += int64_t(verdict.outputs.size());
+      inner_tensors += verdict.inner_tensors;
+      elements += verdict.elements;
+      skipped += verdict.skipped;
+      rows += verdict.rows;
+      rows_agreeing += verdict.rows_agreeing;
+      if (!worst || badness(verdict) > badness(*worst)) worst = &verdict;
+    }
+  }
+
+  int64_t failed = 0, outputs = 0, inner_tensors = 0, elements = 0, skipped = 0, rows = 0, rows_agreeing = 0;
+  const Verdict* worst = nullptr;
+};
+
+std::string mark(bool holds, const Style& style) {
+  return holds ? style.paint(Ink::Green, "ok    ") : style.paint(Ink::Red, "FAILED");
+}
+
+std::string check_text(const Check& check, const Style& style) {
+  const Closeness& c = check.closeness;
+  const std::string figures =
+      c.mismatch.empty() ? fmt::format("{}largest error {:.3g} (atol {:.3g}, rtol {:.3g})",
+                                       c.holds() ? "" : fmt::format("{} of {} off, ", c.elements_off, c.elements),
+                                       c.max_absolute_error, c.atol, c.rtol)
+                         : c.mismatch;
+  return fmt::format("{} {} {} {}  {}\n", mark(c.holds(), style), printable(check.name),
+                     style.paint(Ink::Blue, printable(check.op)), style.paint(Ink::Cyan, check.fact.to_string()),
+                     figures);
+}
+
+std::string divergence_text(const Divergence& divergence, const Style& style) {
+  const Check& check = divergence.check;
+  std::string text = fmt::format("\nThe first node that diverges is {} ({})\n",
+                                 style.paint(Ink::Bold, printable(check.name)), printable(check.op));
+  for (const auto& [name, value] : divergence.attributes) text += "  " + printable(name + " = " + value) + "\n";
+  for (const auto& [name, fact] : divergence.inputs)
+    text += fmt::format("  reads {} {}\n", printable(name), style.paint(Ink::Cyan, fact.to_string()));
+  text += "  gives " + style.paint(Ink::Cyan, check.fact.to_string());
+  text += divergence.readers.empty() ? "\n" : " to " + printable(join(divergence.readers, ", ")) + "\n";
+  for (const std::string& part : split(check.describe(), ';'))
+    text += (part.starts_with(' ') ? " " : "  ") + printable(part) + "\n";
+  return text;
+}
+
+std::string verdict_text(const Verdict& verdict, bool shows_all_nodes, const Style& style) {
+  std::string text;
+  size_t failed = 0;
+  for (const Check& check : verdict.nodes) {
+    failed += !check.holds();
+    if (shows_all_nodes || (!check.holds() && failed <= kShownFailures)) text += check_text(check, style);
+  }
+  if (failed > kShownFailures && !shows_all_nodes)
+    text += fmt::format("       and {} more; -v lists every node\n", failed - kShownFailures);
+  if (!text.empty()) text = "Node by node:\n" + text + "Outputs:\n";
+  for (const Check& check : verdict.outputs) text += check_text(check, style);
+  if (verdict.divergence) text += divergence_text(*verdict.divergence, style);
+  return verdict.advice.empty() ? text : text + "\n" + printable(verdict.advice) + "\n";
+}
+
+Json finite(double value) { return std::isfinite(value) ? Json(value) : Json("inf"); }
+
+Json check_json(const Check& check) {
+  const Closeness& c = check.closeness;
+  Json object = tensor_json(check.name, check.fact);
+  object["op"] = check.op;
+  object["passed"] = c.holds();
+  object["elements"] = c.elements;
+  object["elements_off"] = c.elements_off;
+  object["max_absolute_error"] = finite(c.max_absolute_error);
+  object["max_relative_error"] = finite(c.max_relative_error);
+  object["atol"] = c.atol;
+  object["rtol"] = c.rtol;
+  if (!c.mismatch.empty()) object["mismatch"] = c.mismatch;
+  if (c.elements_off > 0) {
+    object["worst"]["index"] = check.worst;
+    object["worst"]["got"] = check.got_text;
+    object["worst"]["want"] = check.want_text;
+  }
+  return object;
+}
+
+void add_verdict(Json& object, const Verdict& verdict) {
+  object["outputs"] = object["nodes"] = Json::array();
+  for (const Check& check : verdict.outputs) object["outputs"].push_back(check_json(check));
+  for (const Check& check : verdict.nodes) object["nodes"].push_back(check_json(check));
+  object["faulty_pass"] = verdict.faulty_pass ? Json(verdict.faulty_pass->pass) : Json();
+  Json& first = object["first_divergence"];
+  if (!verdict.divergence) return;
+  first = check_json(verdict.divergence->check);
+  first["attributes"] = Json::object();
+  for (const auto& [name, value] : verdict.divergence->attributes) first["attributes"][name] = value;
+  first["inputs"] = Json::array();
+  for (const auto& [name, fact] : verdict.divergence->inputs) first["inputs"].push_back(tensor_json(name, fact));
+}
+
+std::string xml(std::string_view text) {
+  std::string escaped;
+  for (const char letter : printable(text)) {
+    const bool is_markup = std::string_view("<>&\"'").find(letter) != std::string_view::npos;
+    escaped += is_markup ? fmt::format("&#{};", int(letter)) : std::string(1, letter);
+  }
+  return escaped;
+}
+
+class TestSuite {
+ public:
+  explicit TestSuite(const std::string& name) : name_(xml(name)) {}
+
+  void add(const std::string& name, const std::vector<std::string>& faults, double seconds = 0, bool is_error = false) {
+    ++tests_;
+    seconds_ += seconds;
+    cases_ += fmt::format(R"(    <testcase classname="{}" name="{}" time="{:.3f}")", name_, xml(name), seconds);
+    if (faults.empty()) {
+      cases_ += "/>\n";
+      return;
+    }
+    ++(is_error ? errors_ : failures_);
+    std::string lines;
+    for (const std::string& fault : faults) lines += xml(fault) + "\n";
+    cases_ += fmt::format(">\n      <{0} message=\"{1}\">{2}</{0}>\n    </testcase>\n", is_error ? "error" : "failure",
+                          xml(faults[0]), lines);
+  }
+
+  void add(const std::string& name, const Check& check) {
+    add(name, check.holds() ? std::vector<std::string>() : std::vector{check.describe()});
+  }
+
+  std::string text() const {
+    const std::string counts =
+        fmt::format(R"(tests="{}" failures="{}" errors="{}" time="{:.3f}")", tests_, failures_, errors_, seconds_);
+    return fmt::format(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"tract compare\" {0}>\n"
+        "  <testsuite name=\"{1}\" {0}>\n{2}  </testsuite>\n</testsuites>\n",
+        counts, name_, cases_);
+  }
+
+ private:
+  std::string name_, cases_;
+  int tests_ = 0, failures_ = 0, errors_ = 0;
+  double seconds_ = 0;
+};
+
+}  // namespace
+
+double Verdict::largest_error() const {
+  double largest = 0;
+  for (const Check& check : outputs)
+    largest = check.closeness.mismatch.empty() ? std::max(largest, check.closeness.max_absolute_error) : INFINITY;
+  return largest;
+}
+
+std::string CompareReport::text(const Style& style) const {
+  const Totals totals(verdicts);
+  std::string text;
+  for (const std::string& note : notes) text += style.paint(Ink::Dim, printable(note)) + "\n";
+  if (is_data_set && totals.worst) {
+    size_t failed = 0;
+    for (const Verdict& verdict : verdicts) {
+      if (!shows_all_nodes && (verdict.holds() || ++failed > kShownFailures)) continue;
+      text += fmt::format("{} {}  largest error {:.3g}\n", mark(verdict.holds(), style), printable(verdict.sample),
+                          verdict.largest_error());
+    }
+    text += fmt::format("The worst sample is {}\n", style.paint(Ink::Bold, printable(totals.worst->sample)));
+  }
+  if (totals.worst) text += verdict_text(*totals.worst, shows_all_nodes, style) + "\n";
+  if (is_data_set) text += fmt::format("{} of {} failed\n", totals.failed, counted(int64_t(verdicts.size()), "sample"));
+  if (is_data_set && totals.rows > 0) {
+    text += fmt::format("top-1 agreement {:.4g}% ({} of {})\n",
+                        100.0 * double(totals.rows_agreeing) / double(totals.rows), totals.rows_agreeing, totals.rows);
+  }
+  return text + fmt::format("{}: compared {} and {} ({}) with {}{}\n",
+                            failures.empty() ? style.paint(Ink::Green, "passed") : style.paint(Ink::Red, "FAILED"),
+                            counted(totals.outputs, "output"), counted(totals.inner_tensors, "inner tensor"),
+                            counted(totals.elements, "element"), printable(reference),
+                            totals.skipped ? fmt::format("; skipped {} that this run draws or does not compute",
+                                                         counted(totals.skipped, "tensor"))
+                                           : "");
+}
+
+void CompareReport::json(Json& document) const {
+  const Totals totals(verdicts);
+  document["passed"] = failures.empty();
+  document["reference"] = reference;
+  document["notes"] = notes;
+  Json& compared = document["compared"];
+  compared["samples"] = verdicts.size();
+  compared["outputs"] = totals.outputs;
+  compared["inner_tensors"] = totals.inner_tensors;
+  compared["elements"] = totals.elements;
+  compared["skipped_tensors"] = totals.skipped;
+  add_verdict(document, totals.worst ? *totals.worst : Verdict());
+  if (!is_data_set) return;
+  document["worst_sample"] = totals.worst ? Json(totals.worst->sample) : Json();
+  document["top1_agreement"] = totals.rows > 0 ? Json(double(totals.rows_agreeing) / double(totals.rows)) : Json();
+  document["samples"] = Json::array();
+  for (const Verdict& verdict : verdicts) {
+    Json& sample = document["samples"].emplace_back();
+    sample["name"] = verdict.sample;
+    sample["passed"] = verdict.holds();
+    sample["max_absolute_error"] = finite(verdict.largest_error());
+    sample["failures"] = verdict.failures;
+  }
+}
+
+std::string CompareReport::junit(const std::string& error) const {
+  TestSuite suite(model);
+  for (const Verdict& verdict : verdicts) {
+    suite.add(is_data_set ? verdict.sample : "agrees with " + reference, verdict.failures, verdict.seconds);
+    if (is_data_set) continue;
+    for (const Check& check : verdict.outputs) suite.add("output " + check.name, check);
+    for (const Check& check : verdict.nodes) suite.add("node " + check.name, check);
+  }
+  if (!error.empty()) suite.add("compare", {error}, 0, true);
+  if (error.empty() && verdicts.empty()) suite.add("compare", failures);
+  return suite.text();
+}
+
+}  // namespace tract::app

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "app/command.h"
+#include "app/compare/check.h"
+#include "app/compare/pass_search.h"
+
+namespace tract::app {
+
+/// The first node that is off, as the user knows it.
+struct Divergence {
+  Check check;
+  Attributes attributes;
+  std::vector<std::pair<std::string, Fact>> inputs;
+  /// Of a constant, which says little by itself.
+  std::vector<std::string> readers;
+};
+
+/// What was found on one sample.
+struct Verdict {
+  bool holds() const { return failures.empty(); }
+  /// Over the outputs.
+  double largest_error() const;
+
+  /// Empty outside a data set.
+  std::string sample;
+  std::vector<Check> outputs, nodes;
+  std::optional<Divergence> divergence;
+  std::optional<FaultyPass> faulty_pass;
+  /// What the search for the fault found, if it found no place.
+  std::string advice;
+  std::vector<std::string> failures;
+
+  /// Without the outputs. `nodes` may be emptied to save memory; these stay.
+  int64_t inner_tensors = 0, elements = 0;
+  /// Tensors of the reference that this run does not compute, or draws at random.
+  int64_t skipped = 0;
+  /// Of the outputs' last axes, and those in which the largest element is the reference's.
+  int64_t rows = 0, rows_agreeing = 0;
+  double seconds = 0;
+};
+
+struct CompareReport : Report {
+  std::string text(const Style& style) const override;
+  void json(Json& document) const override;
+  /// `error` is what kept the comparison from finishing, if anything did.
+  std::string junit(const std::string& error = {}) const;
+
+  std::string model, reference;
+  std::vector<std::string> notes;
+  std::vector<Verdict> verdicts;
+  bool is_data_set = false;
+  bool shows_all_nodes = false;
+};
+
+}  // namespace tract::app
