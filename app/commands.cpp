@@ -3,6 +3,8 @@
 namespace tract::app {
 
 // Each is defined in the file of its name.
+std::unique_ptr<Command> make_dump();
+std::unique_ptr<Command> make_analyse();
 std::unique_ptr<Command> make_run();
 std::unique_ptr<Command> make_bench();
 std::unique_ptr<Command> make_compare();
@@ -11,6 +13,8 @@ std::unique_ptr<Command> make_generate();
 
 std::vector<std::unique_ptr<Command>> make_commands() {
   std::vector<std::unique_ptr<Command>> commands;
+  commands.push_back(make_dump());
+  commands.push_back(make_analyse());
   commands.push_back(make_run());
   commands.push_back(make_bench());
   commands.push_back(make_compare());

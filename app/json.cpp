@@ -4,13 +4,14 @@
 
 namespace tract::app {
 
+Json dim_json(const Dim& dim) {
+  return dim.integer() ? Json(*dim.integer()) : dim.is_known() ? Json(dim.to_string()) : Json();
+}
+
 void add_fact(Json& object, const Fact& fact) {
   object["type"] = fact.type ? Json(name_of(*fact.type)) : Json();
   Json& shape = object["shape"] = fact.shape ? Json::array() : Json();
-  for (int axis = 0; axis < fact.rank().value_or(0); ++axis) {
-    const Dim& dim = (*fact.shape)[axis];
-    shape.push_back(dim.integer() ? Json(*dim.integer()) : dim.is_known() ? Json(dim.to_string()) : Json());
-  }
+  for (int axis = 0; axis < fact.rank().value_or(0); ++axis) shape.push_back(dim_json(fact.dim(axis)));
 }
 
 Json tensor_json(const std::string& name, const Fact& fact) {

@@ -6,7 +6,10 @@
 
 namespace tract::app {
 
-/// Adds "type" and "shape". A dim is an integer, an expression or null, and an unknown rank is a null shape.
+/// An integer, an expression or null.
+Json dim_json(const Dim& dim);
+
+/// Adds "type" and "shape". An unknown rank is a null shape.
 void add_fact(Json& object, const Fact& fact);
 
 /// {"name", "type", "shape"}.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app/inspect/conflicts.h"
 #include "core/base/text.h"
 
 namespace tract::app {
@@ -22,6 +23,12 @@ void require_symbols(const Graph& graph, const Bindings& bindings) {
   }
 }
 
+Facts input_facts(const Graph& graph) {
+  Facts facts;
+  for (const End& input : graph.inputs()) facts.push_back(graph.fact(input.outlet));
+  return facts;
+}
+
 }  // namespace
 
 void analyse_model(OpenModel& model, const Options& options, AnalysisLog* log) {
@@ -34,12 +41,20 @@ void analyse_model(OpenModel& model, const Options& options, AnalysisLog* log) {
     }
     fact = fact.bind(options.bindings);
   }
-  analyse_with_symbols(model.graph, log);
-  if (remaining.empty()) return;
-  require_symbols(model.graph, remaining);
-  bind_symbols(model.graph, remaining);
-  if (log) log->failures.clear();
-  analyse(model.graph, log);
+  Facts inputs = input_facts(model.graph);
+  try {
+    analyse_with_symbols(model.graph, log);
+    if (remaining.empty()) return;
+    require_symbols(model.graph, remaining);
+    inputs = input_facts(model.graph);
+    for (Fact& input : inputs) input = input.bind(remaining);
+    bind_symbols(model.graph, remaining);
+    if (log) log->failures.clear();
+    analyse(model.graph, log);
+  } catch (Error& error) {
+    trace_conflict(error, model, inputs);
+    throw;
+  }
 }
 
 void fit_to_inputs(OpenModel& model, const Tensors& inputs) {
@@ -49,8 +64,14 @@ void fit_to_inputs(OpenModel& model, const Tensors& inputs) {
   const Bindings bindings = match_inputs(graph, facts);
   const auto is_fixed = [&](const End& input) { return graph.fact(input.outlet).is_fixed(); };
   if (std::ranges::all_of(graph.inputs(), is_fixed)) return;
-  bind_symbols(graph, bindings);
-  reinfer(graph, facts);
+  try {
+    bind_symbols(graph, bindings);
+    reinfer(graph, facts);
+  } catch (Error& error) {
+    std::ranges::fill(model.described_by, "its value");
+    trace_conflict(error, model, facts);
+    throw;
+  }
 }
 
 void advance(Graph& graph, Stage stage, PassLog* log) {

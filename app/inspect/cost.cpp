@@ -1,0 +1,202 @@
+#include "app/inspect/cost.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "core/base/text.h"
+#include "core/facts/polynomial.h"
+#include "core/graph/leaves.h"
+
+namespace tract::app {
+namespace {
+
+using Row = Listing::Row;
+
+// A cost too large for 64 bits, or one that needs facts which a conflict left out, is unknown.
+template <class Compute>
+Dim or_unknown(Compute compute) {
+  try {
+    return compute();
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+class Weights {
+ public:
+  void add(const Tensor& tensor) {
+    if (!tensor || tensor.rank() == 0 || !is_number(tensor.type())) return;
+    const bool is_index = tensor.type() == Type::I32 || tensor.type() == Type::I64;
+    if ((is_index && tensor.size() <= kMaxSymbolicElements) || !seen_.insert(tensor.unaligned_data()).second) return;
+    cost.parameters += tensor.size();
+    cost.parameter_bytes += int64_t(tensor.byte_size());
+  }
+
+  void add_held(const Listing& listing, const Row& row) {
+    for (const NodeId id : row.nodes) {
+      for (const Tensor& tensor : listing.graph->node(id).op->parameters()) add(tensor);
+    }
+    for (const Listing& body : row.bodies) {
+      for (const Row& inner : body.rows) add_held(body, inner);
+    }
+  }
+
+  Cost cost;
+
+ private:
+  std::set<const std::byte*> seen_;
+};
+
+Dim multiply_adds(const Listing& listing, const Row& row);
+
+Dim multiply_adds(const Listing& listing) {
+  Dim sum = 0;
+  for (const Row& row : listing.rows) sum = sum + multiply_adds(listing, row);
+  return sum;
+}
+
+Dim multiply_adds(const Listing& listing, const Row& row) {
+  if (row.role != Listing::Role::Operation) return 0;
+  const Graph& graph = *listing.graph;
+  Dim sum = 0;
+  for (const NodeId id : row.nodes) {
+    if (graph.node(id).op->bodies().empty())
+      sum = sum + graph.node(id).op->multiply_adds(graph.input_facts(id), graph.output_facts(id));
+  }
+  for (const Listing& body : row.bodies) {
+    if (const Dim once = multiply_adds(body); once.integer() != 0) sum = sum + once * body.iterations;
+  }
+  return sum;
+}
+
+Dim bytes_of(const Fact& fact) {
+  if (fact.type == Type::Variant) return fact.content ? bytes_of(*fact.content) : Dim(0);
+  return fact.type ? fact.size() * int64_t(size_of(*fact.type)) : Dim();
+}
+
+struct Buffer {
+  Dim bytes;
+  uint32_t first_row, last_row;
+};
+
+std::vector<Buffer> buffers_of(const Listing& listing) {
+  std::vector<Buffer> buffers;
+  std::map<Outlet, size_t> buffer_of;
+  const auto use = [&](Outlet outlet, uint32_t at) {
+    if (const auto found = buffer_of.find(outlet); found != buffer_of.end()) buffers[found->second].last_row = at;
+  };
+  for (uint32_t at = 0; at < listing.rows.size(); ++at) {
+    const Row& row = listing.rows[at];
+    if (!row.varies) continue;
+    for (const Listing::Edge& edge : row.inputs) use(edge.outlet, at);
+    for (const Outlet output : std::span(row.outputs).first(row.results)) {
+      const Node& node = listing.graph->node(output);
+      const auto viewed = node.op->is_view() ? buffer_of.find(node.inputs[0]) : buffer_of.end();
+      if (viewed != buffer_of.end()) {
+        buffer_of.emplace(output, viewed->second);
+      } else if (buffer_of.emplace(output, buffers.size()).second) {
+        buffers.push_back({or_unknown([&] { return bytes_of(listing.fact(output)); }), at, at});
+      }
+    }
+    for (const Listing& body : row.bodies) buffers.push_back({peak_activations(body).bytes, at, at});
+  }
+  for (const End& output : listing.graph->outputs()) use(output.outlet, uint32_t(listing.rows.size() - 1));
+  return buffers;
+}
+
+std::string scaled_text(double number) {
+  if (number < 10'000) return fmt::format("{}", number);
+  int unit = 0;
+  for (; number >= 999.5 && unit < 6; ++unit) number /= 1000;
+  return fmt::format("{:.3g}{}", number, " kMGTPE"[unit]);
+}
+
+// With each coefficient in the given units.
+std::string polynomial_text(const Dim& amount, std::string (*in_units)(double)) {
+  if (!amount.is_known()) return "?";
+  const Polynomial polynomial = to_polynomial(amount);
+  std::string text;
+  const auto add = [&](int64_t coefficient, const std::string& factors) {
+    text += text.empty() ? (coefficient < 0 ? "-" : "") : coefficient < 0 ? " - " : " + ";
+    text += in_units(std::abs(double(coefficient))) + factors;
+  };
+  for (const Monomial& term : polynomial.terms) {
+    const std::string factors = Dim(Polynomial{0, {{1, term.factors}}}).to_string();
+    const bool needs_brackets = term.factors.size() == 1 && term.factors[0].kind == Atom::Kind::FloorDiv;
+    add(term.coefficient, needs_brackets && !factors.starts_with("((") ? "*(" + factors + ")" : "*" + factors);
+  }
+  if (polynomial.constant != 0 || text.empty()) add(polynomial.constant, {});
+  return text;
+}
+
+}  // namespace
+
+Cost& Cost::operator+=(const Cost& other) {
+  multiply_adds = or_unknown([&] { return multiply_adds + other.multiply_adds; });
+  parameters += other.parameters;
+  parameter_bytes += other.parameter_bytes;
+  return *this;
+}
+
+Cost cost_of(const Listing& listing, const Row& row) {
+  Weights weights;
+  if (row.role == Listing::Role::Operation) {
+    weights.add_held(listing, row);
+    for (const Listing::Edge& edge : row.inputs) {
+      if (listing.is_constant(edge)) weights.add(listing.fact(edge.outlet).value);
+    }
+  }
+  weights.cost.multiply_adds = or_unknown([&] { return multiply_adds(listing, row); });
+  return weights.cost;
+}
+
+Cost total_cost(const Listing& listing) {
+  Weights weights;
+  for (const Row& row : listing.rows) weights.add_held(listing, row);
+  weights.cost.multiply_adds = or_unknown([&] { return multiply_adds(listing); });
+  return weights.cost;
+}
+
+PeakMemory peak_activations(const Listing& listing) {
+  const std::vector<Buffer> buffers = buffers_of(listing);
+  if (buffers.empty()) return {};
+  std::vector<double> change(listing.rows.size() + 1);
+  for (const Buffer& buffer : buffers) {
+    if (!buffer.bytes.is_known()) return {Dim()};
+    change[buffer.first_row] += magnitude(buffer.bytes);
+    change[buffer.last_row + 1] -= magnitude(buffer.bytes);
+  }
+  uint32_t peak = 0;
+  double live = 0, most = -1;
+  for (uint32_t at = 0; at < listing.rows.size(); ++at) {
+    if (live += change[at]; live > most) std::tie(peak, most) = std::pair(at, live);
+  }
+  const auto total = [&] {
+    Dim sum = 0;
+    for (const Buffer& buffer : buffers) {
+      if (buffer.first_row <= peak && peak <= buffer.last_row) sum = sum + buffer.bytes;
+    }
+    return sum;
+  };
+  return {or_unknown(total), listing.rows[peak].name};
+}
+
+double magnitude(const Dim& amount) {
+  constexpr int64_t kLarge = 1024;
+  Bindings bindings;
+  for (const std::string& symbol : amount.symbols()) bindings[symbol] = kLarge;
+  return double(or_unknown([&] { return amount.bind(bindings); }).integer().value_or(0));
+}
+
+std::string grouped(int64_t number) {
+  std::string text = std::to_string(number);
+  for (auto at = ptrdiff_t(text.size()) - 3; at > (number < 0); at -= 3) text.insert(size_t(at), ",");
+  return text;
+}
+
+std::string amount_text(const Dim& amount) { return polynomial_text(amount, scaled_text); }
+
+std::string bytes_text(const Dim& bytes) { return polynomial_text(bytes, describe_bytes); }
+
+}  // namespace tract::app

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "app/inspect/listing.h"
+
+namespace tract::app {
+
+struct Cost {
+  Cost& operator+=(const Cost& other);
+
+  /// Unknown if a size that it needs is.
+  Dim multiply_adds = 0;
+  /// The elements of weights: constants other than scalars and small tensors of axes or sizes.
+  int64_t parameters = 0;
+  int64_t parameter_bytes = 0;
+};
+
+/// Of one run of the row, its bodies included. Its parameters are those that it reads or holds.
+Cost cost_of(const Listing& listing, const Listing::Row& row);
+
+/// Weights count once, however many rows read them.
+Cost total_cost(const Listing& listing);
+
+struct PeakMemory {
+  Dim bytes = 0;
+  /// The row at which it is reached.
+  std::string row;
+};
+
+/// The most that tensors other than constants hold at once, if the rows run in order and views share memory.
+PeakMemory peak_activations(const Listing& listing);
+
+/// A size to compare symbolic amounts by: their value if all symbols are large. 0 if unknown.
+double magnitude(const Dim& amount);
+
+/// "1,234,567".
+std::string grouped(int64_t number);
+/// "1.23M", "1.23M*N + 512"; "?" if unknown.
+std::string amount_text(const Dim& amount);
+/// "1.5 MiB", "1.5 MiB*N".
+std::string bytes_text(const Dim& bytes);
+
+}  // namespace tract::app

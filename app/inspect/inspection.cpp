@@ -1,0 +1,41 @@
+#include "app/inspect/inspection.h"
+
+#include <algorithm>
+
+#include "app/inspect/conflicts.h"
+
+namespace tract::app {
+
+Inspection::Inspection(const Options& options)
+    : stage(options.stage.value_or(Stage::Analyse)), model(open_model(read_model_file(options), options)) {
+  // The passes would fold a whole model away around the sample in a file.
+  if (stage <= Stage::Type || std::ranges::none_of(options.input_specs, [](auto& spec) { return bool(spec.file); })) {
+    for (size_t i = 0; i < model.given.size(); ++i) {
+      if (model.given[i]) model.graph.mutable_fact(model.graph.inputs()[i].outlet) = Fact::constant(model.given[i]);
+    }
+  }
+  if (stage == Stage::Load && !options.bindings.empty())
+    fail_with_hint<UsageError>("--set has no effect at the stage load", "give the sizes with -i");
+  if (stage > Stage::Analyse) {
+    analyse_model(model, options);
+    advanced_ = model.graph;
+    advance(advanced_, stage);
+    listing = list_core_nodes(advanced_);
+    return;
+  }
+  if (stage == Stage::Analyse) analyse_model(model, options, &log);
+  listing = list_user_nodes(model);
+  conflicts = traced_conflicts(model, log);
+  for (const AnalysisLog::Failure& failure : log.failures)
+    listing.rows[listing.row_of[failure.node]].conflict = failure.error.what();
+}
+
+const Error& error_of(const std::exception_ptr& conflict) {
+  try {
+    std::rethrow_exception(conflict);
+  } catch (const Error& error) {
+    return error;
+  }
+}
+
+}  // namespace tract::app

@@ -1,0 +1,54 @@
+#include "app/inspect/text_layout.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdint>
+
+namespace tract::app {
+namespace {
+
+size_t terminal_columns() {
+  winsize size{};
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : SIZE_MAX;
+}
+
+}  // namespace
+
+size_t display_width(std::string_view text) {
+  size_t width = 0;
+  bool is_in_code = false;
+  for (const char byte : text) {
+    is_in_code |= byte == '\x1b';
+    width += !is_in_code && (byte & 0xc0) != 0x80;
+    is_in_code &= byte != 'm';
+  }
+  return width;
+}
+
+std::string padded(std::string text, size_t width) {
+  const size_t used = display_width(text);
+  return used < width ? text.append(width - used, ' ') : text;
+}
+
+std::string wrapped(std::string start, const std::vector<std::string>& words, const std::string& indent,
+                    std::string_view gap) {
+  static const size_t columns = terminal_columns();
+  size_t used = display_width(start);
+  for (const std::string& word : words) {
+    const size_t width = display_width(word);
+    const std::string_view before = &word == words.data() ? "" : gap;
+    if (used + before.size() + width > columns && used > display_width(indent)) {
+      start += "\n" + indent;
+      used = display_width(indent);
+    } else {
+      start += before;
+      used += before.size();
+    }
+    start += word;
+    used += width;
+  }
+  return start + "\n";
+}
+
+}  // namespace tract::app

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace tract::app {
+
+/// In characters, leaving out colour codes.
+size_t display_width(std::string_view text);
+
+std::string padded(std::string text, size_t width);
+
+/// `start`, then the words with `gap` between them, and a newline. If standard output is a terminal, words that do
+/// not fit go on further lines after `indent`; elsewhere it is one line, for grep.
+std::string wrapped(std::string start, const std::vector<std::string>& words, const std::string& indent,
+                    std::string_view gap = " ");
+
+}  // namespace tract::app
