@@ -46,6 +46,12 @@ HWY_INLINE V clamp(V x, V low, V high) {
   return at_most(at_least(x, low), high);
 }
 
+/// A clamp after which a NaN may be a number. It is cheaper on Arm.
+template <class V>
+HWY_INLINE V confine(V x, float low, float high) {
+  return hn::Min(hn::Max(x, like(x, low)), like(x, high));
+}
+
 /// NaN if either is.
 template <class V>
 HWY_INLINE V max(V a, V b) {
@@ -68,21 +74,32 @@ HWY_INLINE V polynomial(V x, float c0, Rest... rest) {
   }
 }
 
+/// The same with one more term, whose coefficient is 1.
+template <class V, class... Rest>
+HWY_INLINE V monic(V x, float c0, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return hn::Add(x, like(x, c0));
+  } else {
+    return hn::MulAdd(monic(x, rest...), x, like(x, c0));
+  }
+}
+
 /// Splits exp(x) into 2 * half_scale * exp(rest), with |rest| <= ln(2) / 2, for x in [-87.4, 89].
 /// Half of the scale is representable where the scale is not, and is zero at the low end.
-template <class V>
+/// With a `kSign` of -1 it splits exp(-x) into 2 * half_scale * exp(-rest).
+template <int kSign = 1, class V>
 HWY_INLINE V split_exponent(V x, V& half_scale) {
   const hn::DFromV<V> d;
   const hn::RebindToSigned<decltype(d)> bits;
   // Adding 1.5 * 2^23 rounds to an integer, and leaves the biased exponent in the lowest bits.
   const V shift = like(x, 12582912.0F + 126.0F);
-  const V shifted = hn::MulAdd(x, like(x, 1.44269504F), shift);
+  const V shifted = hn::MulAdd(x, like(x, kSign * 1.44269504F), shift);
   const V n = hn::Sub(shifted, shift);
   half_scale = hn::BitCast(d, hn::ShiftLeft<23>(hn::BitCast(bits, shifted)));
 #if HWY_NATIVE_FMA
-  return hn::NegMulAdd(n, like(x, 0.693147182F), x);
+  return hn::NegMulAdd(n, like(x, kSign * 0.693147182F), x);
 #else
-  return hn::NegMulAdd(n, like(x, -2.12194440e-4F), hn::NegMulAdd(n, like(x, 0.693359375F), x));
+  return hn::NegMulAdd(n, like(x, kSign * -2.12194440e-4F), hn::NegMulAdd(n, like(x, kSign * 0.693359375F), x));
 #endif
 }
 
@@ -155,18 +172,21 @@ HWY_INLINE V tanh(V x) {
   return clamp(hn::Div(hn::Mul(x, tanh_dividend(z)), tanh_divisor(z)), like(x, -1.0F), like(x, 1.0F));
 }
 
-/// 1 + exp(-x), by which sigmoid and swish divide.
+inline constexpr float kSigmoidLow = -89;
+inline constexpr float kSigmoidHigh = 30;
+
+/// 1 + exp(-x), by which sigmoid and swish divide, for x between those bounds.
 template <class V>
 HWY_INLINE V sigmoid_divisor(V x) {
   V half_scale;
-  const V r = split_exponent(clamp(hn::Neg(x), like(x, -30.0F), like(x, 89.0F)), half_scale);
-  const V twice = polynomial(r, 2.0F, 1.99999941F, 0.999982966F, 0.333352752F, 0.0837962074F, 0.0165805685F);
+  const V r = split_exponent<-1>(x, half_scale);
+  const V twice = polynomial(r, 2.0F, -1.99999941F, 0.999982966F, -0.333352752F, 0.0837962074F, -0.0165805685F);
   return hn::MulAdd(half_scale, twice, like(x, 1.0F));
 }
 
 template <class V>
 HWY_INLINE V sigmoid(V x) {
-  return hn::Div(like(x, 1.0F), sigmoid_divisor(x));
+  return hn::Div(like(x, 1.0F), sigmoid_divisor(clamp(x, like(x, kSigmoidLow), like(x, kSigmoidHigh))));
 }
 
 /// tanh(signal) * sigmoid(opening), with one division.
@@ -174,7 +194,8 @@ template <class V>
 HWY_INLINE V gate(V signal, V opening) {
   const V x = clamp(signal, like(signal, -kTanhLimit), like(signal, kTanhLimit));
   const V z = hn::Mul(x, x);
-  return hn::Div(hn::Mul(x, tanh_dividend(z)), hn::Mul(tanh_divisor(z), sigmoid_divisor(opening)));
+  const V divisor = sigmoid_divisor(clamp(opening, like(x, kSigmoidLow), like(x, kSigmoidHigh)));
+  return hn::Div(hn::Mul(x, tanh_dividend(z)), hn::Mul(tanh_divisor(z), divisor));
 }
 
 template <class V>
@@ -209,7 +230,7 @@ HWY_INLINE V leaky_relu(V x, V slope) {
 /// x * sigmoid(x)
 template <class V>
 HWY_INLINE V swish(V x) {
-  return hn::Div(x, sigmoid_divisor(x));
+  return hn::Div(x, sigmoid_divisor(confine(x, kSigmoidLow, kSigmoidHigh)));
 }
 
 /// relu6(x + 3) / 6
@@ -233,13 +254,14 @@ HWY_INLINE V gelu(V x) {
                          k * 0.000285075022F / 16);
   const V q = polynomial(z, 1.0F, 0.598689146F / 2, 0.157462473F / 4, 0.0233663275F / 8, 0.00199232439F / 16,
                          1.68524615e-05F / 32);
-  return hn::Mul(x, clamp(hn::MulAdd(x, hn::Div(p, q), like(x, 0.5F)), like(x, 0.0F), like(x, 1.0F)));
+  return hn::Mul(x, confine(hn::MulAdd(x, hn::Div(p, q), like(x, 0.5F)), 0.0F, 1.0F));
 }
 
 /// x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 x³)))
 template <class V>
 HWY_INLINE V gelu_tanh(V x) {
-  return hn::Div(x, sigmoid_divisor(hn::Mul(x, polynomial(hn::Mul(x, x), 1.59576912F, 0.0713548163F))));
+  const V inner = hn::Mul(x, polynomial(hn::Mul(x, x), 1.59576912F, 0.0713548163F));
+  return hn::Div(x, sigmoid_divisor(confine(inner, kSigmoidLow, kSigmoidHigh)));
 }
 
 template <class V>

@@ -1,58 +1,22 @@
 #include <random>
 
 #include "core/ops/build.h"
-#include "core/ops/fused_attention.h"
-#include "core/ops/fused_elementwise.h"
+#include "core/ops/conv.h"
 #include "core/ops/gather.h"
 #include "core/ops/join.h"
 #include "core/ops/matmul.h"
 #include "core/ops/normalise.h"
 #include "core/ops/select.h"
-#include "core/runtime/plan.h"
 #include "core/runtime/runner.h"
+#include "test/codegen/trial.h"
 #include "test/kernels/each_isa.h"
-#include "test/support/catch.h"
-#include "test/support/tensors.h"
 
 namespace tract {
 namespace {
 
 using namespace ops;
+using test::Trial;
 using enum BinaryFn;
-
-/// A graph with its inputs, to be run both plainly and lowered.
-struct Trial {
-  Outlet input(const Shape& shape, Type type = Type::F32) {
-    values.push_back(test::random_tensor(shape, values.size() + 1, -2, 2, type));
-    facts.push_back(Fact::like(values.back()));
-    return graph.add_input("x" + std::to_string(values.size()), facts.back());
-  }
-
-  /// Requires the plain answers, and gives how many ops of class T the lowered graph has.
-  template <class T = FusedElementwise>
-  size_t run(const Outlets& outputs) {
-    for (const Outlet output : outputs) graph.add_output("y" + std::to_string(graph.outputs().size()), output);
-    Session session(2);
-    State plain(std::make_shared<const Plan>(graph, facts, PlanOptions{.plain = true}), session);
-    State fast(std::make_shared<const Plan>(graph, facts, PlanOptions{.codegen = codegen_passes()}), session);
-    const Tensors &want = plain.run(values), &got = fast.run(values);
-    for (size_t i = 0; i < want.size(); ++i) REQUIRE(test::difference(got[i], want[i]) == "");
-    size_t count = 0;
-    steps = 0;
-    for (const NodeId id : fast.plan().graph().order()) {
-      const Node& node = fast.plan().graph().node(id);
-      count += node.as<T>() != nullptr;
-      steps += !node.inputs.empty() && !node.op->is_view();
-    }
-    return count;
-  }
-
-  Graph graph;
-  GraphBuilder b{graph};
-  Tensors values;
-  Facts facts;
-  size_t steps = 0;
-};
 
 TEST_CASE("an LSTM cell is one loop with two results") {
   Trial t;
@@ -185,8 +149,36 @@ TEST_CASE("attention is fused with its transposes, unless its weights are read t
   const Outlet weights = t.b.add(make_op<Softmax>(), {binary(t.b, Add, mask, scaled)});
   Outlets outputs = {heads(t.b.add(make_op<MatMul>(), {weights, heads(t.input({2, 9, 1, 6}))}))};
   if (reads_weights) outputs.push_back(weights);
-  CHECK(t.run<FusedAttention>(outputs) == (reads_weights ? 0 : 1));
+  CHECK(t.run(outputs, "FusedAttention") == (reads_weights ? 0 : 1));
   if (!reads_weights) CHECK(t.steps == 1);
+}
+
+TEST_CASE("gated convolutions are one op, unless their windows differ") {
+  std::mt19937 dice(2);
+  for (int trial = 0; trial < 24; ++trial) {
+    const int64_t taps = 2 + trial % 3, inputs = 1 + dice() % 20, outputs = 1 + dice() % 70;
+    const int64_t frames = 150 + dice() % 200, dilation = 1 + dice() % 5;
+    const bool differ = trial % 8 == 7;
+    CAPTURE(trial, taps, inputs, outputs, frames, dilation);
+    kernels::for_each_isa([&] {
+      Trial t;
+      const Outlet x = t.input({2, frames, inputs});
+      if (trial % 4 == 1) t.values[0].mutable_values<float>()[40] = NAN;
+      if (trial % 4 == 2) t.values[0].mutable_values<float>()[99] = INFINITY;
+      const auto half = [&](UnaryFn fn, uint64_t seed) {
+        Window window = Window::plain(1);
+        window.dilations = {dilation};
+        (differ && seed == 2 ? window.after : window.before) = {(taps - 1) * dilation};
+        const Outlet weights = t.b.constant(test::random_tensor({taps, inputs, outputs}, seed));
+        const Outlet sum = t.b.add(make_op<Conv>(window, false), {x, weights});
+        const Outlet scaled = binary(t.b, Mul, sum, t.b.constant(test::random_tensor({outputs}, seed + 2)));
+        return unary(t.b, fn, binary(t.b, Add, scaled, t.b.constant(test::random_tensor({outputs}, seed + 4))));
+      };
+      const Outlet first = half(trial % 2 ? UnaryFn::Tanh : UnaryFn::Sigmoid, 1);
+      const Outlet second = half(trial % 2 ? UnaryFn::Sigmoid : UnaryFn::Tanh, 2);
+      CHECK(t.run({binary(t.b, Mul, first, second)}, "FusedGatedConv") == (differ ? 0 : 1));
+    });
+  }
 }
 
 }  // namespace

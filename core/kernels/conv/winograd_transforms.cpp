@@ -9,6 +9,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "core/kernels/conv/winograd_outputs-inl.h"
 #include "core/kernels/math-inl.h"
 #include "core/kernels/registers-inl.h"
 
@@ -18,11 +19,6 @@ namespace {
 
 using namespace lanes;
 using namespace winograd;
-
-/// x * factor + y, for a factor that is known when compiling.
-HWY_INLINE Vector scaled_add(Vector x, float factor, Vector y) {
-  return factor == 1 ? hn::Add(x, y) : hn::MulAdd(x, splat(factor), y);
-}
 
 /// The sum of every second input from `first` on, weighted by a monic polynomial of that degree.
 template <size_t Degree>
@@ -77,34 +73,6 @@ void input_pass(const InputPass& pass) {
     }
   }
 }
-
-/// The points of a line, folded so that each output needs one multiply-add for a pair.
-template <size_t N>
-struct FoldedPoints {
-  static constexpr size_t kPairs = N / 2 - 1;
-
-  HWY_INLINE FoldedPoints(const float* from, size_t stride) : at_zero(load(from)) {
-    TRACT_UNROLL for (size_t pair = 0; pair < kPairs; ++pair) {
-      const Vector plus = load(from += stride);
-      const Vector minus = load(from += stride);
-      folded[0][pair] = hn::Add(plus, minus);
-      folded[1][pair] = hn::Sub(plus, minus);
-    }
-    at_infinity = load(from + stride);
-  }
-
-  HWY_INLINE Vector output(size_t index, Vector start, size_t outputs) const {
-    Vector total = index == 0 ? hn::Add(start, at_zero) : start;
-    TRACT_UNROLL for (size_t pair = 0; pair < kPairs; ++pair) {
-      total = scaled_add(folded[index % 2][pair], kCoefficients<N>.power[pair][index], total);
-    }
-    return index + 1 == outputs ? hn::Add(total, at_infinity) : total;
-  }
-
-  Vector at_zero;
-  Vector folded[2][kPairs];
-  Vector at_infinity;
-};
 
 template <size_t N>
 void first_output_pass(const OutputPass& given) {

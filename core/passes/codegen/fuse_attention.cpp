@@ -16,14 +16,6 @@ using ops::BinaryFn;
 
 Shape shape_of(const Graph& graph, Outlet outlet) { return *graph.fact(outlet).fixed_shape(); }
 
-/// The node that makes `outlet`, looking through views, if nothing else reads it and its inputs are f32 of fixed shape.
-const Node* sole_producer(const Graph& graph, Outlet outlet) {
-  while (graph.uses(outlet) == 1 && is_settled_view(graph, graph.node(outlet))) outlet = graph.node(outlet).inputs[0];
-  const Node& node = graph.node(outlet);
-  const auto fits = [&](Outlet input) { return graph.fact(input).is_fixed() && graph.fact(input).type == Type::F32; };
-  return graph.uses(outlet) == 1 && std::ranges::all_of(node.inputs, fits) ? &node : nullptr;
-}
-
 Shape with_matrix(Shape batch, int64_t rows, int64_t columns) {
   batch.insert(batch.end(), {rows, columns});
   return batch;
@@ -166,6 +158,6 @@ std::optional<Patch> fuse_attention(Match& match) {
 
 }  // namespace
 
-Pass attention_fusion() { return {"fuse attention", {{"fuse attention", fuse_attention}}}; }
+Pass attention_fusion() { return {"fuse-attention", {{"fuse-attention", fuse_attention}}}; }
 
 }  // namespace tract

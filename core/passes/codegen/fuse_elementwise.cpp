@@ -207,6 +207,6 @@ size_t fuse_all(Graph& graph) {
 
 }  // namespace
 
-Pass elementwise_fusion() { return {.name = "fuse element-wise ops", .sweep = fuse_all}; }
+Pass elementwise_fusion() { return {.name = "fuse-elementwise", .sweep = fuse_all}; }
 
 }  // namespace tract

@@ -80,4 +80,11 @@ bool is_settled_view(const Graph& graph, const Node& node) {
          std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_constant);
 }
 
+const Node* sole_producer(const Graph& graph, Outlet outlet) {
+  while (graph.uses(outlet) == 1 && is_settled_view(graph, graph.node(outlet))) outlet = graph.node(outlet).inputs[0];
+  const Node& node = graph.node(outlet);
+  const auto fits = [&](Outlet input) { return graph.fact(input).is_fixed() && graph.fact(input).type == Type::F32; };
+  return graph.uses(outlet) == 1 && std::ranges::all_of(node.inputs, fits) ? &node : nullptr;
+}
+
 }  // namespace tract

@@ -27,4 +27,7 @@ StridedView trace_view(const Graph& graph, Outlet outlet);
 /// Whether the node is a view that cannot fail, between fixed shapes.
 bool is_settled_view(const Graph& graph, const Node& node);
 
+/// The node that makes `outlet`, looking through views, if nothing else reads it and its inputs are f32 of fixed shape.
+const Node* sole_producer(const Graph& graph, Outlet outlet);
+
 }  // namespace tract
