@@ -5,6 +5,7 @@ namespace tract::app {
 // Each is defined in the file of its name.
 std::unique_ptr<Command> make_dump();
 std::unique_ptr<Command> make_analyse();
+std::unique_ptr<Command> make_optimize();
 std::unique_ptr<Command> make_run();
 std::unique_ptr<Command> make_bench();
 std::unique_ptr<Command> make_compare();
@@ -15,6 +16,7 @@ std::vector<std::unique_ptr<Command>> make_commands() {
   std::vector<std::unique_ptr<Command>> commands;
   commands.push_back(make_dump());
   commands.push_back(make_analyse());
+  commands.push_back(make_optimize());
   commands.push_back(make_run());
   commands.push_back(make_bench());
   commands.push_back(make_compare());

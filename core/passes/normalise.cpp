@@ -13,7 +13,7 @@ Pass pass_of(std::string name, const std::vector<std::vector<Rewrite>>& groups) 
 
 std::vector<Pass> simplifying_passes() {
   return {pass_of("simplify", {identities(), neutral_arithmetic(), {reshape_merging(), einsum_lowering()}}),
-          {"drop_proven_checks", {}, drop_proven_checks},
+          {"drop_checks", {}, drop_proven_checks},
           {"merge_twins", {}, merge_twins}};
 }
 

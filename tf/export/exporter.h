@@ -74,12 +74,6 @@ class Writer {
   /// Adds a function to the library. `fill` gets the function's own writer and arguments, and gives its results.
   virtual WrittenFunction function(const DataTypes& arguments, FunctionRef<Wires(Writer&, const Wires&)> fill) = 0;
 
-  /// A variable's value at this point. In the graph, it starts as an extra input `name` that defaults to `saved`.
-  /// A function sees only what `write_state` gave its own writer, so its caller passes variables in and out.
-  virtual Wire read_state(const std::string& name, const Tensor& saved) = 0;
-  /// In the graph, the last value becomes an extra output `name/next`.
-  virtual void write_state(const std::string& name, Wire value) = 0;
-
   /// Gives the first output.
   Wire add(std::string_view op, Wires inputs, AttrList attrs = {});
   /// A scalar.

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "app/command.h"
+#include "app/inspect/cost.h"
+#include "app/optimize/verification.h"
+
+namespace tract::app {
+
+class OptimizeReport : public Report {
+ public:
+  struct Figures {
+    int64_t nodes = 0;
+    Cost cost;
+    int64_t file_bytes = 0;
+  };
+
+  /// A rewrite that fired on a node, or why it was declined there.
+  using Step = PassLog::Entry;
+
+  std::string text(const Style& style) const override;
+  void json(Json& document) const override;
+
+  /// Keeps the rewrites that fired, and the last word on each near match that never did.
+  void set_steps(const PassLog& log);
+
+  Figures before, after;
+  bool shows_steps = false;
+  Verification verification;
+  /// Of the new graph.
+  std::vector<std::pair<std::string, Fact>> inputs, outputs;
+  /// Empty if nothing was written.
+  std::string written;
+
+ private:
+  struct Tally {
+    std::string pass, rewrite;
+    int64_t count = 0;
+  };
+  std::vector<Tally> tallies() const;
+  std::string verdict(const Style& style) const;
+
+  std::vector<Step> steps_;
+};
+
+}  // namespace tract::app

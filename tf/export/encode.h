@@ -1,0 +1,42 @@
+#pragma once
+
+#include <set>
+
+#include "tf/export/draft.h"
+#include "tf/model_file.h"
+
+namespace tract::tf {
+
+enum class Encoding { Binary, Text };
+
+/// The nodes of the graph and of its functions.
+int64_t count_nodes(const ModelFile& file);
+
+/// Collects drafts into a GraphDef.
+class Encoder {
+ public:
+  /// `file` holds the large tensors and the functions of the nodes that are passed through.
+  explicit Encoder(const ModelFile& file);
+  ~Encoder();
+
+  /// Gives its name. The draft's first entries are the arguments, and `effects` run even if no result needs them.
+  std::string add_function(Draft draft, const Wires& results, const std::vector<uint32_t>& effects, bool is_stateful);
+  /// The needed nodes, whose names are settled.
+  void add_graph(const Draft& draft);
+  std::string finish(Encoding encoding);
+
+ private:
+  void encode(const Draft& draft, const Draft::Entry& entry, bool is_in_function, pb::NodeDef& node);
+  void adopt(pb::NodeDef& node);
+  void adopt(pb::AttrValue& value);
+  void adopt_function(const std::string& name);
+
+  const ModelFile& file_;
+  std::unique_ptr<pb::GraphDef> graph_;
+  /// The old file's functions that nodes refer to, and those of them that are still to be copied.
+  std::set<std::string> adopted_functions_;
+  std::vector<std::string> pending_functions_;
+  int producer_;
+};
+
+}  // namespace tract::tf
