@@ -20,7 +20,7 @@ PanelLayout layout_of_one_point(const ConvPart& part, Points points) {
   return {points.plain_lines(part.taps.height) * part.taps.inputs(), part.taps.outputs()};
 }
 
-/// An odd number of cache lines, so that successive points fall in different sets of the cache.
+/// An odd number of cache lines, so that successive tiles or points fall in different sets of the cache.
 size_t staggered(size_t floats) { return (divide_up(floats, kLineFloats) | 1) * kLineFloats; }
 
 /// With dilation, a tile takes every d-th output, so each of the d phases has tiles of its own.
@@ -37,12 +37,11 @@ size_t count_tiles(const Window& window, Points points) {
 }
 
 size_t choose_block_tiles(size_t tiles, Points points, const PanelLayout& one_point) {
-  const size_t l2_floats = cache_sizes().l2 / sizeof(float);
-  const size_t fitting = l2_floats / 3 / (points.count() * (one_point.depth + one_point.width));
-  // Weights beyond L2 need enough tiles in a block to hide the time that they take to arrive.
-  const size_t least = points.count() * one_point.size() <= l2_floats / 2 ? 12 : 24;
-  const size_t wanted = std::clamp<size_t>(fitting, least, 48);
-  const size_t blocks = std::max<size_t>(1, (tiles + wanted / 3) / wanted);
+  // Small blocks let the image arrive while the products run. Weights beyond L2 need more tiles to hide their own
+  // arrival, and the more so the wider the vectors that consume them.
+  const bool weights_stay = points.count() * one_point.size() * sizeof(float) <= cache_sizes().l2 * 3 / 4;
+  const size_t wanted = weights_stay ? 12 : std::max<size_t>(18, 9 * one_point.lanes / 4);
+  const size_t blocks = tiles < 2 * wanted ? 1 : divide_up(tiles, wanted);
   return std::min(tiles, round_up(divide_up(tiles, blocks), one_point.tile_rows));
 }
 
@@ -129,8 +128,8 @@ WinogradConv::WinogradConv(ConvPart part, size_t input_stride, Points points)
   const size_t line_floats = round_up(part_.taps.inputs(), layout.lanes);
   for (size_t line = 0; line < points.plain_lines(part_.taps.height); ++line)
     line_offsets_.push_back(line * line_floats);
-  input_tile_stride_ = line_offsets_.size() * line_floats;
-  input_point_stride_ = staggered(block_tiles_ * input_tile_stride_);
+  input_point_stride_ = line_offsets_.size() * line_floats;
+  input_tile_stride_ = staggered(points.count() * input_point_stride_);
 
   const size_t fitting_columns = cache_sizes().l2 / 4 / sizeof(float) / (points.count() * block_tiles_);
   panels_per_group_ = std::max<size_t>(1, std::min(fitting_columns, kChannelsPerPass) / layout.width);
@@ -145,7 +144,7 @@ WinogradConv::WinogradConv(ConvPart part, size_t input_stride, Points points)
 }
 
 size_t WinogradConv::worker_floats() const {
-  return y_.points * x_.points * (input_point_stride_ + result_point_stride_) + packing_floats_;
+  return block_tiles_ * input_tile_stride_ + y_.points * x_.points * result_point_stride_ + packing_floats_;
 }
 
 size_t WinogradConv::scratch_floats(size_t workers) const {
@@ -203,7 +202,7 @@ void WinogradConv::transform_inputs(const Pixels& input, Interval tiles, float* 
       x_.transforms.input({{between, column, row},
                            {to + channel, input_point_stride_, x_.points * input_point_stride_},
                            y_.points,
-                           std::min(kChannelsPerPass, input_tile_stride_ - channel),
+                           std::min(kChannelsPerPass, input_point_stride_ - channel),
                            x.present});
     }
   });
@@ -288,7 +287,7 @@ void WinogradConv::run(const LayerRun& run) const {
   const size_t points = y_.points * x_.points;
   const auto points_of = [&](int worker) { return run.scratch + worker * worker_floats(); };
   const auto task_of = [&](int worker, const float* inputs) {
-    float* results = points_of(worker) + points * input_point_stride_;
+    float* results = points_of(worker) + block_tiles_ * input_tile_stride_;
     return Task{destination, inputs, results, stored ? nullptr : results + points * result_point_stride_};
   };
   std::atomic<bool> finite = true;

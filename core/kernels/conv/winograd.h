@@ -56,7 +56,7 @@ class WinogradConv final : public Layer {
   size_t tiles_;
   size_t cycles_;
 
-  // A block of tiles is held as [point][tile][channel], both before and after the products.
+  // A block of tiles is held as [tile][point][channel] before the products, and as [point][tile][channel] after.
   size_t block_tiles_;
   std::vector<size_t> line_offsets_;  ///< within a tile, of the lines that are not transformed
   size_t input_tile_stride_;
