@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/graph/graph.h"
+#include "core/passes/codegen/fused_layer.h"
 #include "core/tensor/npy.h"
 
 namespace tract::app {
@@ -16,8 +17,9 @@ void StepWatcher::declare(Flags& flags) {
 
 void StepWatcher::before(const Node& /*node*/) { ++depth_; }
 
-void StepWatcher::after(const Node& node, const Tensors& /*in*/, const Tensors& out) {
+void StepWatcher::after(const Node& node, const Tensors& in, const Tensors& out) {
   const bool is_nested = --depth_ > 0;
+  if (const auto* layer = node.as<ops::FusedLayer>(); layer && layer->is_unfinished(Fact::like(in.back()))) return;
   for (size_t port = 0; port < out.size(); ++port) {
     const Tensor& value = out[port];
     const std::vector<std::string>& labels = node.outputs[port].labels;

@@ -37,7 +37,7 @@ void BatchProduct::run_part(const float* a, const float* b, float* c, Interval r
                          .a_stride = depth,
                          .c = c + row * columns + layout_.span(some).begin,
                          .c_stride = columns,
-                         .split_lone_row = rows_ == 1};
+                         .split_few_rows = rows_ <= 3};
       if (transpose_a_) {
         using Axes = std::array<int64_t, 2>;
         const auto length = static_cast<int64_t>(depth);

@@ -35,52 +35,54 @@ struct PanelWork {
   size_t ahead_step;
 };
 
-/// Finishes a tile whose last vector is only partly inside the result.
+/// Finishes the last vector of each row of a tile, which is only partly inside the result.
 HWY_NOINLINE void finish_ragged(const PanelWork& work, const float* sums, size_t first_row, size_t rows) {
   const Product& p = work.product;
   const Vector min = splat(p.min);
   const Vector max = splat(p.max);
-  const size_t width = round_up(work.columns, kLanes);
-  for (size_t column = 0; column < width; column += kLanes) {
-    const size_t count = std::min(kLanes, work.columns - column);
-    const size_t stride = p.c_stride;
-    float* c = work.c + first_row * stride + column;
-    for (size_t row = 0; row < rows; ++row, c += stride) {
-      Vector sum = load(sums + row * width + column);
-      if (p.addend != nullptr) {
-        sum = hn::Add(sum, load_first(p.addend + (first_row + row) * p.addend_stride + work.column + column, count));
-      }
-      store_first(math::clamp(sum, min, max), c, count);
-    }
+  const size_t count = work.columns % kLanes;
+  const size_t column = work.columns - count;
+  const size_t c_stride = p.c_stride;
+  const size_t addend_stride = p.addend_stride;
+  float* c = work.c + first_row * c_stride + column;
+  const float* addend = p.addend != nullptr ? p.addend + first_row * addend_stride + work.column + column : nullptr;
+  for (size_t row = 0; row < rows; ++row) {
+    Vector sum = load(sums + row * kLanes);
+    if (addend != nullptr) sum = hn::Add(sum, load_first(addend + row * addend_stride, count));
+    store_first(math::clamp(sum, min, max), c + row * c_stride, count);
   }
 }
 
 template <size_t Rows, size_t Vectors>
 HWY_INLINE void finish(const PanelWork& work, Vector (&sums)[Rows][Vectors], size_t first_row) {
+  constexpr size_t kLast = Vectors - 1;
   const Product& p = work.product;
-  HWY_ALIGN float ragged[Rows * Vectors * kLanes];
-  float* c = ragged;
-  size_t c_stride = Vectors * kLanes;
   const bool whole = work.columns == Vectors * kLanes;
-  if (HWY_LIKELY(whole)) {
-    c_stride = p.c_stride;
-    c = work.c + first_row * c_stride;
-    if (p.addend != nullptr) {
-      const float* addend = p.addend + first_row * p.addend_stride + work.column;
-      TRACT_UNROLL for (size_t r = 0; r < Rows; ++r, addend += p.addend_stride) {
-        TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) sums[r][v] = hn::Add(sums[r][v], load(addend + v * kLanes));
-      }
-    }
-    if (work.clamps) {
-      const Vector min = splat(p.min);
-      const Vector max = splat(p.max);
-      TRACT_UNROLL for (size_t r = 0; r < Rows; ++r) {
-        TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) sums[r][v] = math::clamp(sums[r][v], min, max);
+  HWY_ALIGN float ragged[Rows * kLanes];
+  if (HWY_UNLIKELY(!whole)) {
+    TRACT_UNROLL for (size_t r = 0; r < Rows; ++r) store(sums[r][kLast], ragged + r * kLanes);
+  }
+  if (p.addend != nullptr) {
+    const float* addend = p.addend + first_row * p.addend_stride + work.column;
+    TRACT_UNROLL for (size_t r = 0; r < Rows; ++r, addend += p.addend_stride) {
+      TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) {
+        if (v != kLast || HWY_LIKELY(whole)) sums[r][v] = hn::Add(sums[r][v], load(addend + v * kLanes));
       }
     }
   }
+  if (work.clamps) {
+    const Vector min = splat(p.min);
+    const Vector max = splat(p.max);
+    TRACT_UNROLL for (size_t r = 0; r < Rows; ++r) {
+      TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) sums[r][v] = math::clamp(sums[r][v], min, max);
+    }
+  }
+  const size_t c_stride = p.c_stride;
+  float* c = work.c + first_row * c_stride;
   TRACT_UNROLL for (size_t r = 0; r < Rows; ++r, c += c_stride) {
-    TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) store(sums[r][v], c + v * kLanes);
+    TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) {
+      if (v != kLast || HWY_LIKELY(whole)) store(sums[r][v], c + v * kLanes);
+    }
   }
   if (HWY_UNLIKELY(!whole)) finish_ragged(work, ragged, first_row, Rows);
 }
@@ -141,17 +143,23 @@ void multiply_tiles(PanelWork& work, size_t row, size_t end) {
   work.ahead = ahead;
 }
 
-/// One row alone has too few sums to hide the latency of a multiply-add, so it keeps several for each column.
-template <size_t Vectors>
-void multiply_lone_row(const PanelWork& work) {
+/// Sums that must be in flight to hide the latency of a multiply-add.
+constexpr size_t kBusySums = 8;
+
+/// A few rows have fewer sums than that, so they keep several for each result.
+template <size_t Rows, size_t Vectors>
+void multiply_few_rows(const PanelWork& work) {
   constexpr size_t kWidth = Vectors * kLanes;
-  constexpr size_t kParts = divide_up(8, Vectors);
+  constexpr size_t kParts = divide_up(kBusySums, Rows * Vectors);
   const Product& p = work.product;
-  const float* const a[1] = {p.row_offsets != nullptr ? work.a + p.row_offsets[0] : work.a};
-  Vector sums[kParts][1][Vectors];
-  TRACT_UNROLL for (size_t part = 0; part < kParts; ++part) {
-    TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) sums[part][0][v] =
-        part == 0 ? load(work.bias + v * kLanes) : splat(0);
+  const float* a[Rows];
+  Vector sums[kParts][Rows][Vectors];
+  TRACT_UNROLL for (size_t r = 0; r < Rows; ++r) {
+    a[r] = work.a + (p.row_offsets != nullptr ? p.row_offsets[r] : r * p.a_stride);
+    TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) {
+      sums[0][r][v] = load(work.bias + v * kLanes);
+      TRACT_UNROLL for (size_t part = 1; part < kParts; ++part) sums[part][r][v] = splat(0);
+    }
   }
   const float* b = work.b;
   for (size_t tap = 0; tap < p.taps; ++tap) {
@@ -162,8 +170,11 @@ void multiply_lone_row(const PanelWork& work) {
     }
     for (; k < k_end; ++k, b += kWidth) accumulate(sums[0], a, k, b);
   }
-  TRACT_UNROLL for (size_t part = 1; part < kParts; ++part) {
-    TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) sums[0][0][v] = hn::Add(sums[0][0][v], sums[part][0][v]);
+  TRACT_UNROLL for (size_t r = 0; r < Rows; ++r) {
+    TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) {
+      TRACT_UNROLL for (size_t part = 1; part < kParts; ++part) sums[0][r][v] =
+          hn::Add(sums[0][r][v], sums[part][r][v]);
+    }
   }
   finish(work, sums[0], 0);
 }
@@ -179,11 +190,19 @@ HWY_INLINE void multiply_rows(PanelWork& work) {
   static constexpr auto kTiles = tiles_by_height<Vectors>(std::make_index_sequence<kRows>());
   const Product& p = work.product;
   const size_t rows = p.rows;
-  if (rows == 1 && p.split_lone_row) return multiply_lone_row<Vectors>(work);
+  if (p.split_few_rows) {
+    if (rows == 1) return multiply_few_rows<1, Vectors>(work);
+    if constexpr (Vectors <= 3) {
+      if (rows == 2) return multiply_few_rows<2, Vectors>(work);
+    }
+    if constexpr (Vectors <= 2) {
+      if (rows == 3) return multiply_few_rows<3, Vectors>(work);
+    }
+  }
 
   size_t rest = rows % kRows;
   // A short last tile would wait on latency, so it shares out its rows with the one before.
-  if (rest != 0 && rest * Vectors < 8 && rows > kRows) rest += kRows;
+  if (rest != 0 && rest * Vectors < kBusySums && rows > kRows) rest += kRows;
   size_t row = rows - rest;
   if (row != 0) multiply_tiles<kRows, Vectors>(work, 0, row);
   if (rest > kRows) {

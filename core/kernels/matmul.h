@@ -118,9 +118,9 @@ struct Product {
   size_t a_batch_stride = 0;
   size_t c_batch_stride = 0;
 
-  /// Sums each column in several interleaved parts, which is faster for a single row but rounds differently.
+  /// Sums each column in several interleaved parts, which is faster for up to three rows but rounds differently.
   /// Clear it where a row must not depend on how a larger product was cut up.
-  bool split_lone_row = true;
+  bool split_few_rows = true;
   /// Set it if `b` is likely to come from beyond the L2 cache: each panel is then fetched ahead of its turn.
   bool prefetch = false;
 };

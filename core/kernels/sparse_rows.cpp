@@ -281,7 +281,7 @@ void multiply_skipping_zeros(const Product& product, const Panels& b, float* scr
   if (done == b.layout.panels) return;
   const size_t column = done * b.layout.width;
   Product rest = product;
-  rest.split_lone_row = false;
+  rest.split_few_rows = false;
   rest.c += column;
   if (rest.bias != nullptr) rest.bias += column;
   if (rest.addend != nullptr) rest.addend += column;

@@ -73,6 +73,11 @@ Facts Stage::inputs_with(const Fact& x) const {
 
 Fact Stage::result_for(const Fact& x) const { return infer(*op, inputs_with(x))[0]; }
 
+Fact result_of(const std::vector<Stage>& stages, Fact x) {
+  for (const Stage& stage : stages) x = stage.result_for(x);
+  return x;
+}
+
 kernels::Window Stage::window_for(const Fact& x, const Fact& y) const {
   const Shape in = *x.fixed_shape(), out = *y.fixed_shape();
   const Window* window = this->window();

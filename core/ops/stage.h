@@ -47,4 +47,6 @@ struct Stage {
   std::string absorbed;
 };
 
+Fact result_of(const std::vector<Stage>& stages, Fact x);
+
 }  // namespace tract::ops

@@ -65,33 +65,38 @@ std::unique_ptr<kernels::Layer> bottleneck_of(const std::vector<Stage>& stages, 
 
 class LayerKernel final : public Kernel {
  public:
-  LayerKernel(std::unique_ptr<kernels::Layer> layer, StageInputs slots, size_t x_slot, const Facts& in, const Fact& y)
+  LayerKernel(std::unique_ptr<kernels::Layer> layer, StageSlots slots, size_t x_slot, const Facts& in, const Fact& y)
       : layer_(std::move(layer)),
         slots_(slots),
         x_slot_(x_slot),
-        inputs_(channels_of(in[x_slot])),
-        outputs_(channels_of(y)) {
-    for (size_t i = 0; i < slots.operands; ++i) operand_strides_[i] = in[i].size() == y.size() ? outputs_ : 0;
+        input_stride_(channels_of(in[x_slot])),
+        output_stride_(slots.all_channels != 0 ? slots.all_channels : channels_of(y)) {
+    for (size_t i = 0; i < slots.operands; ++i) {
+      operand_strides_[i] = in[slots.first_operand() + i].size() == y.size() ? channels_of(y) : 0;
+    }
   }
 
   size_t scratch_bytes(int threads) const override { return layer_->scratch_floats(threads) * sizeof(float); }
+  bool may_overwrite(size_t input) const override { return input < slots_.first_operand(); }
 
   void run(const Call& call) const override {
+    const size_t first = slots_.first_operand();
+    if (first != 0 && call.in[0].data() != call.out[0].data()) call.out[0].assign(call.in[0]);
     std::array<kernels::Pixels, kernels::kMostOperands> operands;
-    for (size_t i = 0; i < slots_.operands; ++i) operands[i] = {floats_of(call.in[i]), operand_strides_[i]};
-    layer_->run({.input = {floats_of(call.in[x_slot_]), inputs_},
-                 .output = mutable_floats(call.out[0].mutable_data()),
-                 .output_stride = outputs_,
+    for (size_t i = 0; i < slots_.operands; ++i) operands[i] = {floats_of(call.in[first + i]), operand_strides_[i]};
+    layer_->run({.input = {floats_of(call.in[x_slot_]), input_stride_},
+                 .output = mutable_floats(call.out[0].mutable_data()) + slots_.first_channel,
+                 .output_stride = output_stride_,
                  .operands = {operands.data(), slots_.operands},
                  .scratch = mutable_floats(call.scratch),
                  .threads = &call.session.threads,
-                 .input_scale = slots_.has_scale ? floats_of(call.in[slots_.operands]) : nullptr});
+                 .input_scale = slots_.has_scale ? floats_of(call.in[x_slot_ - 1]) : nullptr});
   }
 
  private:
   std::unique_ptr<kernels::Layer> layer_;
-  StageInputs slots_;
-  size_t x_slot_, inputs_, outputs_;
+  StageSlots slots_;
+  size_t x_slot_, input_stride_, output_stride_;
   std::array<size_t, kernels::kMostOperands> operand_strides_ = {};
 };
 
@@ -103,7 +108,7 @@ std::unique_ptr<Kernel> lone_kernel(const OpPtr& op, Facts in, const Fact& y, We
   const std::optional<Stage> stage = Stage::of(op, in);
   if (!stage) return nullptr;
   auto layer = layer_of(*stage, in[stage->x_slot], y, cache);
-  return std::make_unique<LayerKernel>(std::move(layer), StageInputs{}, stage->x_slot, in, y);
+  return std::make_unique<LayerKernel>(std::move(layer), StageSlots{}, stage->x_slot, in, y);
 }
 
 // A convolution whose filter is computed is prepared anew for each run.
@@ -183,9 +188,10 @@ std::unique_ptr<Kernel> prepare_alone(const OpPtr& op, const Preparation& prepar
 
 }  // namespace
 
-std::unique_ptr<Kernel> prepare_stages(const std::vector<Stage>& stages, StageInputs slots,
+std::unique_ptr<Kernel> prepare_stages(const std::vector<Stage>& stages, StageSlots slots,
                                        const Preparation& preparation) {
-  const Fact &x = preparation.in[slots.x_slot()], &y = preparation.out[0];
+  const Fact& x = preparation.in[slots.x_slot()];
+  const Fact y = slots.all_channels != 0 ? result_of(stages, x) : preparation.out[0];
   if (y.size() == 0) return std::make_unique<EmptyKernel>();
   auto layer = stages.size() == 1 ? layer_of(stages[0], x, y, preparation.weights)
                                   : bottleneck_of(stages, x, preparation.weights);

@@ -5,17 +5,23 @@
 
 namespace tract::ops {
 
-/// How the inputs of a node reach its stages: the operands of the last one's epilogue, then a factor for each
-/// image and channel of x if there is one, then x. In that order x is computed last, and is still in cache.
-struct StageInputs {
+/// How a node's inputs and output reach its stages. The inputs are, where present: the concatenation so far, the
+/// operands of the last stage's epilogue, a factor for each image and channel of x, and x. In that order x is computed
+/// last, and is still in cache.
+struct StageSlots {
   size_t operands = 0;
   bool has_scale = false;
+  /// If not 0, the output is a concatenation with that many channels, of which the node fills some from
+  /// `first_channel` on. The earlier ones come from its first input, and the later ones stay unset.
+  int64_t all_channels = 0;
+  int64_t first_channel = 0;
 
-  size_t x_slot() const { return operands + has_scale; }
+  size_t first_operand() const { return first_channel > 0 ? 1 : 0; }
+  size_t x_slot() const { return first_operand() + operands + has_scale; }
 };
 
 /// The kernel for one stage, or for a depthwise one with pointwise ones around it.
-std::unique_ptr<Kernel> prepare_stages(const std::vector<Stage>& stages, StageInputs slots,
+std::unique_ptr<Kernel> prepare_stages(const std::vector<Stage>& stages, StageSlots slots,
                                        const Preparation& preparation);
 
 }  // namespace tract::ops

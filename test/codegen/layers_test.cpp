@@ -87,7 +87,9 @@ class Net {
   const Graph& graph() const { return plan_->graph(); }
 
  private:
-  static std::vector<Pass> codegen_passes_for_layers() { return {lower_layers(), reorder_layers(), join_layers()}; }
+  static std::vector<Pass> codegen_passes_for_layers() {
+    return {lower_layers(), reorder_layers(), join_layers(), concatenate_in_place()};
+  }
 
   Graph graph_;
   Tensors values_;
@@ -178,6 +180,19 @@ TEST_CASE("a bottleneck is joined only if its images overflow the cache") {
   const Outlet y = net.conv(net.norm_relu(net.depthwise(net.norm_relu(net.conv(x, 1, 32)))), 1, 2);
   CHECK(net.lowered({net.binary(BinaryFn::Add, y, x)}) ==
         (height == 8 ? "FusedConv FusedDepthwiseConv FusedConv" : "FusedBottleneck"));
+}
+
+TEST_CASE("layers write into a concatenation along the channels") {
+  Net net;
+  const Outlet x = net.input({2, 5, 5, 17});
+  const Outlet first = net.norm_relu(net.conv(x, 3, 17)), second = net.binary(BinaryFn::Add, net.conv(x, 1, 17), x);
+  SECTION("nested, with a part that is copied") {
+    const Outlet y = ops::concat(net.b, {first, ops::concat(net.b, {x, second}, 3)}, -1);
+    CHECK(net.lowered({y}) == "FusedConv FusedCopy FusedConv");
+  }
+  SECTION("not along another axis") {
+    CHECK(net.lowered({ops::concat(net.b, {first, second}, 2)}) == "FusedConv FusedConv Concat");
+  }
 }
 
 TEST_CASE("computed weights take the kernels too") {

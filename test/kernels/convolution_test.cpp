@@ -61,6 +61,13 @@ TEST_CASE("convolutions of any window and grouping equal the plain sum") {
   });
 }
 
+TEST_CASE("convolutions with very few outputs equal the plain sum") {
+  for_each_seed(60, [](Dice& dice) {
+    const Convolution conv = draw_convolution(dice, draw_window(dice), 1, dice.between(8, 70), dice.between(1, 4));
+    check(*prepare_convolution(conv), conv, dice, true);
+  });
+}
+
 TEST_CASE("transposed convolutions equal the plain sum") {
   for_each_seed(100, [](Dice& dice) {
     Window window = draw_window(dice);

@@ -117,7 +117,7 @@ TEST_CASE("skipping zeros changes no bit of a product") {
                          .c_stride = columns,
                          .tap_offsets = tap_offsets,
                          .taps = taps};
-      product.split_lone_row = false;
+      product.split_few_rows = false;
       product.prefetch = dice.chance(2);
       if (dice.chance(2)) product.bias = extra.data(), product.min = 0;
       if (dice.chance(2)) product.addend = extra.data(), product.addend_stride = columns;

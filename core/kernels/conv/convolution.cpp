@@ -31,7 +31,7 @@ class Parts final : public Layer {
 
 ConvPart whole_of(const Convolution& conv) {
   return {.filter = conv.filter,
-          .epilogue = std::make_shared<const Epilogue>(conv.epilogue),
+          .epilogue = std::make_shared<const Epilogue>(with_repeated_constants(conv.epilogue)),
           .taps = conv.filter->taps(),
           .window = conv.window,
           .image_step = conv.window.y.output * conv.window.x.output,

@@ -9,7 +9,7 @@ namespace tract::kernels {
 
 Depthwise::Depthwise(const Convolution& conv)
     : window_(conv.window),
-      epilogue_(conv.epilogue),
+      epilogue_(with_repeated_constants(conv.epilogue)),
       channels_(conv.filter->taps().outputs()),
       multiplier_(channels_ / conv.groups),
       weights_((1 + window_.y.kernel * window_.x.kernel) * channels_) {

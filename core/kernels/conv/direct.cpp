@@ -1,7 +1,7 @@
 #include "core/kernels/conv/direct.h"
 
 #include <array>
-#include <cstring>
+#include <cstdint>
 #include <utility>
 
 #include "core/kernels/conv/row_passes.h"
@@ -63,6 +63,13 @@ DirectConv::DirectConv(ConvPart part, size_t input_stride, bool store_weights)
 
   const PanelLayout& layout = weights_.layout();
   const size_t rows = part_.window.output_pixels();
+  if (const auto narrow = NarrowMatrix::cycles_per_row(layout, tap_offsets_.size());
+      narrow && *narrow < layout.cycles_per_row() && rows > 3) {
+    std::vector<Matrix> taps;
+    for (size_t tap = 0; tap < y.kernel * x.kernel; ++tap)
+      taps.push_back(part_.taps.at(tap / x.kernel, tap % x.kernel));
+    narrow_.emplace(taps, tap_offsets_.size(), part_.filter->scale(part_.output_channel));
+  }
   block_rows_ = choose_block_rows(layout, channels * y.kernel * std::min(x.kernel, x.stride));
   // Skipping zeros brings weights into L1 for each block, which takes more rows to repay.
   if (sparse_scratch_floats(layout, tap_offsets_.size(), rows) != 0) {
@@ -81,8 +88,9 @@ DirectConv::DirectConv(ConvPart part, size_t input_stride, bool store_weights)
 
 size_t DirectConv::cost(const ConvPart& part) {
   const PanelLayout layout(part.taps.height * part.taps.width * part.taps.inputs(), part.taps.outputs());
+  const size_t narrow = NarrowMatrix::cycles_per_row(layout, part.taps.height).value_or(SIZE_MAX);
   // A single row waits for its weights.
-  return std::max<size_t>(part.window.output_pixels(), 2) * layout.cycles_per_row();
+  return std::max<size_t>(part.window.output_pixels(), 2) * std::min(narrow, layout.cycles_per_row());
 }
 
 size_t DirectConv::scratch_floats(size_t workers) const { return padded_floats_ + workers * worker_floats(); }
@@ -112,7 +120,7 @@ void DirectConv::pad_input(const LayerRun& run) const {
 
 void DirectConv::run(const LayerRun& run) const {
   const PanelLayout& layout = weights_.layout();
-  const bool stored = store_weights_ && weights_.begin_run(first_run_packs_);
+  const bool stored = narrow_ || (store_weights_ && weights_.begin_run(first_run_packs_));
   if (padded_floats_ != 0) pad_input(run);
   const float* image = padded_floats_ != 0 ? run.scratch : run.input.data + origin_;
   const Destination destination(run.output, run.output_stride, *part_.epilogue, run.operands,
@@ -173,7 +181,7 @@ void DirectConv::multiply_rows(const Task& task, Interval rows, const Panels& we
                      .max = to.max,
                      .tap_offsets = tap_offsets_.data(),
                      .taps = tap_offsets_.size(),
-                     .split_lone_row = part_.window.output_pixels() == 1 && sparse_floats_ == 0,
+                     .split_few_rows = part_.window.output_pixels() <= 3 && sparse_floats_ == 0,
                      .prefetch = prefetch_ && task.weights_are_stored};
 
   std::array<size_t, kMostBlockRows> offsets;
@@ -203,7 +211,9 @@ void DirectConv::multiply_rows(const Task& task, Interval rows, const Panels& we
     }
     product.c = to.at(pixel, channel);
     if (to.addend.data != nullptr) product.addend = to.addend.at(pixel, channel);
-    if (sparse_floats_ != 0 && task.weights_are_stored && weights_.stored_all_finite()) {
+    if (narrow_) {
+      narrow_->multiply(product);
+    } else if (sparse_floats_ != 0 && task.weights_are_stored && weights_.stored_all_finite()) {
       multiply_skipping_zeros(product, weights, task.scratch + packing_floats_ + rows_floats_);
     } else {
       multiply(product, weights);

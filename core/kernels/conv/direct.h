@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "core/kernels/conv/part.h"
+#include "core/kernels/narrow_product.h"
 
 namespace tract::kernels {
 
@@ -29,6 +31,7 @@ class DirectConv final : public Layer {
 
   ConvPart part_;
   PackedTaps& weights_;
+  std::optional<NarrowMatrix> narrow_;  ///< if set, it stands in for those
   bool store_weights_;
   bool first_run_packs_;
   bool consecutive_outputs_;

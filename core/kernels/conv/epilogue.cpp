@@ -1,9 +1,20 @@
 #include "core/kernels/conv/epilogue.h"
 
 #include <array>
-#include <utility>
 
 namespace tract::kernels {
+
+Epilogue with_repeated_constants(Epilogue epilogue) {
+  constexpr size_t kFewChannels = 128;
+  for (EpilogueStep& step : epilogue) {
+    const size_t channels = step.constants.size();
+    if (channels <= 1 || channels >= kFewChannels) continue;
+    step.constants.resize(channels * kWidestVector);
+    for (size_t i = channels; i < step.constants.size(); ++i) step.constants[i] = step.constants[i - channels];
+    step.repeats = kWidestVector;
+  }
+  return epilogue;
+}
 
 Destination::Destination(float* data, size_t stride, const Epilogue& epilogue, std::span<const Pixels> operands,
                          InRegisters in_registers)
@@ -38,12 +49,17 @@ void Destination::run_step(const EpilogueStep& step, const Block& block) const {
   }
 
   const size_t row_stride = stride * block.pixel_step;
-  size_t rows = block.count;
-  size_t length = block.channels.size();
-  if (row_stride == length && (!other_moves || other.stride == length)) length *= std::exchange(rows, 1);
+  // One call takes as many pixels as lie side by side in both operands.
+  const size_t channels = block.channels.size();
+  size_t at_once = 1;
+  if (row_stride == channels) {
+    if (!other_moves || other.stride == channels) at_once = block.count;
+    if (step.constants.size() == step.repeats * channels && other_moves) at_once = step.repeats;
+  }
   const ElementLoop loop = element_loop(step.fn);
   float* row = at(block.pixel, block.channels.begin);
-  for (; rows > 0; --rows, row += row_stride, other.data += other.stride) {
+  for (size_t done = 0; done < block.count; done += at_once, row += at_once * row_stride, other.data += other.stride) {
+    const size_t length = std::min(at_once, block.count - done) * channels;
     if (step.operand_first) {
       loop(row, other.data, row, nullptr, length, other_moves ? 0b11 : 0b10);
     } else {

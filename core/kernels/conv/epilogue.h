@@ -28,12 +28,16 @@ struct EpilogueStep {
   bool operand_first = false;
   float min = -std::numeric_limits<float>::infinity();
   float max = std::numeric_limits<float>::infinity();
+  size_t repeats = 1;  ///< of the channels in `constants`
 };
+
+using Epilogue = std::vector<EpilogueStep>;
+
+/// Repeats each constant that has a float for each of a few channels, so that a step can take many pixels at once.
+Epilogue with_repeated_constants(Epilogue epilogue);
 
 /// The most operands that an epilogue takes from a run.
 inline constexpr size_t kMostOperands = 4;
-
-using Epilogue = std::vector<EpilogueStep>;
 
 /// Some channels of `count` evenly spaced pixels.
 struct Block {

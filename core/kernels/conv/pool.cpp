@@ -84,7 +84,7 @@ HWY_AFTER_NAMESPACE();
 namespace tract::kernels {
 
 Pool::Pool(Kind kind, const Window& window, size_t channels, Epilogue epilogue)
-    : kind_(kind), window_(window), channels_(channels), epilogue_(std::move(epilogue)) {}
+    : kind_(kind), window_(window), channels_(channels), epilogue_(with_repeated_constants(std::move(epilogue))) {}
 
 void Pool::run(const LayerRun& run) const {
   const Destination to(run.output, run.output_stride, epilogue_, run.operands, Destination::InRegisters::Nothing);

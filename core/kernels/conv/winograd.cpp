@@ -225,6 +225,12 @@ bool WinogradConv::transform_outputs(const Task& task, Interval tiles, Interval 
                                .addend = {nullptr, step * to.addend.stride, down * to.addend.stride},
                                .min = to.min,
                                .max = to.max};
+  // The rest of the epilogue waits for a run of tiles that lie side by side.
+  Block waiting;
+  size_t waiting_lines = 0;
+  const auto finish_waiting = [&] {
+    for (; waiting_lines > 0; --waiting_lines, waiting.pixel += down) to.finish(waiting);
+  };
   bool finite = true;
   for_each_tile(tiles, [&](size_t index, size_t image, const TiledAxis::Tile& y, const TiledAxis::Tile& x) {
     pass.from = {task.results + index * result_tile_stride_, result_point_stride_};
@@ -244,10 +250,17 @@ bool WinogradConv::transform_outputs(const Task& task, Interval tiles, Interval 
     pass.kept = vertical ? y.kept : x.kept;
     if (to.addend.data != nullptr) pass.addend.data = to.addend.at(pixel, first_channel);
     finite &= last.transforms.last_output(pass);
-    for (size_t line = 0; line < pass.lines && to.has_later_steps(); ++line) {
-      to.finish({pixel + line * down, step, pass.kept, {first_channel, first_channel + columns.size()}});
+    if (!to.has_later_steps()) return;
+    const Block block = {pixel, across, x.kept, {first_channel, first_channel + columns.size()}};
+    if (waiting.pixel + waiting.count * across == pixel && waiting_lines == y.kept && x.first_output != 0) {
+      waiting.count += block.count;
+      return;
     }
+    finish_waiting();
+    waiting = block;
+    waiting_lines = y.kept;
   });
+  finish_waiting();
   return finite;
 }
 
@@ -262,7 +275,7 @@ bool WinogradConv::multiply_block(const Task& task, Interval tiles, Interval pan
                      .batches = y_.points * x_.points,
                      .a_batch_stride = input_point_stride_,
                      .c_batch_stride = result_point_stride_,
-                     .split_lone_row = false,
+                     .split_few_rows = false,
                      .prefetch = true};
   bool finite = true;
   for (size_t first = panels.begin; first < panels.end; first += panels_per_group_) {

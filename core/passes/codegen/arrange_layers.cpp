@@ -5,6 +5,7 @@
 #include "core/kernels/conv/bottleneck.h"
 #include "core/ops/build.h"
 #include "core/ops/conv.h"
+#include "core/ops/join.h"
 #include "core/ops/pool.h"
 #include "core/passes/codegen/fused_layer.h"
 #include "core/passes/codegen/layers.h"
@@ -20,7 +21,8 @@ struct SimpleLayer {
   static std::optional<SimpleLayer> at(const Graph& graph, NodeId id) {
     const Node& node = graph.node(id);
     const auto* layer = node.as<FusedLayer>();
-    if (!layer || layer->stages.size() != 1 || layer->slots.has_scale) return std::nullopt;
+    if (!layer || layer->stages.size() != 1 || layer->slots.has_scale || layer->slots.all_channels != 0)
+      return std::nullopt;
     const Stage& stage = layer->stages[0];
     const Fact& x = graph.fact(node.inputs.back());
     if ((!stage.as<ops::Conv>() && !stage.as<ops::Pool>()) || !x.is_fixed()) return std::nullopt;
@@ -45,25 +47,30 @@ struct SimpleLayer {
   const Fact& y;
 };
 
-Outlet add_stages(Builder& builder, std::vector<Stage> stages, Outlets operands, Outlet x) {
-  const ops::StageInputs slots = {operands.size()};
-  operands.push_back(x);
-  return builder.add(make_op<FusedLayer>(std::move(stages), slots), std::move(operands));
-}
-
-// Adds a stage under the name and origins of the node whose work it does, which a patch that replaces several
+// Adds a layer under the name and origins of the node whose work it does, which a patch that replaces several
 // layers would otherwise pool.
-Outlet add_in_place_of(const Node& node, Patch& patch, Stage stage, Outlets operands, Outlet x) {
+Outlet add_in_place_of(const Node& node, Patch& patch, FusedLayer layer, const Outlets& inputs) {
   Graph one;
   Outlets inner;
-  for (const Outlet operand : operands) inner.push_back(one.add_input({}, patch.fact(operand)));
-  const Outlet inner_x = one.add_input({}, patch.fact(x));
+  for (const Outlet input : inputs) inner.push_back(one.add_input({}, patch.fact(input)));
   GraphBuilder builder(one);
   builder.name = node.name;
   builder.origins = node.origins;
-  one.add_output({}, add_stages(builder, {std::move(stage)}, std::move(inner), inner_x));
+  one.add_output({}, builder.add(make_op<FusedLayer>(std::move(layer)), std::move(inner)));
+  return patch.inline_graph(one, inputs)[0];
+}
+
+Outlet add_in_place_of(const Node& node, Patch& patch, Stage stage, Outlets operands, Outlet x) {
+  const ops::StageSlots slots = {operands.size()};
   operands.push_back(x);
-  return patch.inline_graph(one, operands)[0];
+  return add_in_place_of(node, patch, FusedLayer({std::move(stage)}, slots), operands);
+}
+
+// A pool of one pixel, which copies every `steps`-th pixel of x.
+Stage copying_stage(const Fact& x, const Ints& steps) {
+  ops::Window window = ops::Window::plain(steps.size());
+  window.strides = steps;
+  return *Stage::of(make_op<ops::Pool>(ops::PoolFn::Max, Ints(steps.size(), 1), std::move(window)), {x});
 }
 
 Stage with_window(Stage stage, ops::Window window) {
@@ -89,10 +96,7 @@ Stage with_fewer_outputs(const SimpleLayer& layer, const Ints& steps) {
 
 Outlet subsample(const SimpleLayer& layer, Patch& patch, Outlet x, const Ints& steps) {
   if (patch.fact(x).shape != layer.y.shape) x = ops::reshape(patch, x, *layer.y.shape);
-  ops::Window window = ops::Window::plain(steps.size());
-  window.strides = steps;
-  const OpPtr pool = make_op<ops::Pool>(ops::PoolFn::Max, Ints(steps.size(), 1), std::move(window));
-  return add_in_place_of(layer.node, patch, *Stage::of(pool, {patch.fact(x)}), {}, x);
+  return add_in_place_of(layer.node, patch, copying_stage(patch.fact(x), steps), {}, x);
 }
 
 // If every reader of a layer takes single pixels with the same strides, the layer need not compute the others.
@@ -178,8 +182,69 @@ std::optional<Patch> join_bottleneck(Match& match) {
   if (projects) stages.push_back(after->stage);
   const SimpleLayer &first = expands ? *before : *depthwise, &last = projects ? *after : *depthwise;
   Patch patch(match.graph);
-  patch.replace(last.output(), add_stages(patch, std::move(stages), last.operands(), first.input()));
+  Outlets inputs = last.operands();
+  const ops::StageSlots slots = {inputs.size()};
+  inputs.push_back(first.input());
+  patch.replace(last.output(), patch.add(make_op<FusedLayer>(std::move(stages), slots), std::move(inputs)));
   return patch;
+}
+
+bool joins_channels(const Graph& graph, const Node& node) {
+  if (!node.as<ops::Concat>()) return false;
+  const Fact& whole = node.outputs[0].fact;
+  const std::optional<int64_t> axis = graph.fact(node.inputs.back()).integer();
+  return whole.type == Type::F32 && whole.is_fixed() && whole.size() != 0 && (whole.rank() == 3 || whole.rank() == 4) &&
+         (axis == -1 || axis == *whole.rank() - 1);
+}
+
+// Layers write straight into a concatenation along the channels, which they hand from one to the next.
+std::optional<Patch> write_into_concat(Match& match) {
+  const Graph& graph = match.graph;
+  if (!joins_channels(graph, match.node)) return std::nullopt;
+  const Output& result = match.node.outputs[0];
+  if (graph.uses(match.output()) == 1 && result.fetches == 0 && joins_channels(graph, graph.node(result.readers[0]))) {
+    return std::nullopt;  // its parts become those of the outer one
+  }
+  Outlets parts, pending = {match.output()};
+  while (!pending.empty()) {
+    const Outlet part = pending.back();
+    pending.pop_back();
+    const Node& node = graph.node(part);
+    if (part == match.output() || (graph.uses(part) == 1 && joins_channels(graph, node))) {
+      pending.insert(pending.end(), node.inputs.rbegin() + 1, node.inputs.rend());
+    } else if (!match.fact(part).is_fixed()) {
+      return std::nullopt;
+    } else if (match.fact(part).size() != 0) {
+      parts.push_back(part);
+    }
+  }
+  const auto writer = [&](Outlet part) {
+    const auto* layer = graph.node(part).as<FusedLayer>();
+    return layer && layer->slots.all_channels == 0 && graph.uses(part) == 1 ? layer : nullptr;
+  };
+  const auto is_narrow = [&](Outlet part) {
+    return *match.fact(part).dim(-1).integer() < int64_t(kernels::kLineFloats);
+  };
+  if (!std::ranges::any_of(parts, writer)) return match.decline("no part comes from a layer that only it reads");
+  if (std::ranges::any_of(parts, is_narrow)) return match.decline("a part is narrower than a cache line");
+
+  Patch patch(graph);
+  Outlets so_far;
+  int64_t channel = 0;
+  for (const Outlet part : parts) {
+    const FusedLayer* layer = writer(part);
+    const Outlets own = layer ? graph.node(part).inputs : Outlets{part};
+    ops::StageSlots slots = layer ? layer->slots : ops::StageSlots();
+    slots.all_channels = *result.fact.dim(-1).integer();
+    slots.first_channel = channel;
+    auto stages =
+        layer ? layer->stages : std::vector{copying_stage(match.fact(part), Ints(*result.fact.rank() - 2, 1))};
+    so_far.insert(so_far.end(), own.begin(), own.end());
+    so_far = {
+        add_in_place_of(layer ? graph.node(part) : match.node, patch, FusedLayer(std::move(stages), slots), so_far)};
+    channel += *match.fact(part).dim(-1).integer();
+  }
+  return match.replace(patch, so_far[0]);
 }
 
 }  // namespace
@@ -187,6 +252,8 @@ std::optional<Patch> join_bottleneck(Match& match) {
 Pass reorder_layers() {
   return {"reorder-layers", {{"push-strides-up", push_strides_up}, {"pool-after-pointwise", pool_after_pointwise}}};
 }
+
+Pass concatenate_in_place() { return {"concatenate-in-place", {{"write-into-concat", write_into_concat}}}; }
 
 Pass join_layers() { return {"join-layers", {{"join-bottleneck", join_bottleneck}}}; }
 

@@ -2,11 +2,15 @@
 
 namespace tract::ops {
 
-std::string FusedLayer::name() const { return stages.size() == 1 ? "Fused" + stages[0].op->name() : "FusedBottleneck"; }
+std::string FusedLayer::name() const {
+  if (stages.size() > 1) return "FusedBottleneck";
+  return !stages[0].weights && stages[0].is_pointwise() ? "FusedCopy" : "Fused" + stages[0].op->name();
+}
 
 Attributes FusedLayer::attributes() const {
   Attributes all;
   if (slots.has_scale) all.emplace_back("scales_input", "true");
+  if (slots.all_channels != 0) all.emplace_back("writes_from_channel", std::to_string(slots.first_channel));
   for (size_t i = 0; i < stages.size(); ++i) {
     for (auto& [key, value] : stages[i].attributes()) {
       all.emplace_back(stages.size() == 1 ? key : fmt::format("{}.{}", i + 1, key), std::move(value));
@@ -16,8 +20,8 @@ Attributes FusedLayer::attributes() const {
 }
 
 void FusedLayer::rules(Solver& s, Ports in, Ports out) const {
-  Fact fact = *in[slots.x_slot()];
-  for (const Stage& stage : stages) fact = stage.result_for(fact);
+  Fact fact = result_of(stages, *in[slots.x_slot()]);
+  if (slots.all_channels != 0 && fact.shape) fact.shape->back() = slots.all_channels;
   s.equals(out[0], fact);
 }
 
@@ -34,6 +38,10 @@ Dim FusedLayer::multiply_adds(const Facts& in, const Facts& /*out*/) const {
     x = y;
   }
   return total;
+}
+
+bool FusedLayer::is_unfinished(const Fact& x) const {
+  return slots.all_channels != 0 && result_of(stages, x).dim(-1) != slots.all_channels - slots.first_channel;
 }
 
 Tensors FusedLayer::parameters() const {

@@ -8,7 +8,7 @@ namespace tract::ops {
 /// An operand has as many elements as the result, or as one of its pixels.
 class FusedLayer : public Op {
  public:
-  FusedLayer(std::vector<Stage> stages, StageInputs slots) : stages(std::move(stages)), slots(slots) {}
+  FusedLayer(std::vector<Stage> stages, StageSlots slots) : stages(std::move(stages)), slots(slots) {}
   std::string name() const override;
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
@@ -17,8 +17,11 @@ class FusedLayer : public Op {
   Dim multiply_adds(const Facts& in, const Facts& out) const override;
   Tensors parameters() const override;
 
+  /// Whether it leaves part of its output unset, for the next layer to fill.
+  bool is_unfinished(const Fact& x) const;
+
   const std::vector<Stage> stages;
-  const StageInputs slots;
+  const StageSlots slots;
 };
 
 }  // namespace tract::ops

@@ -14,4 +14,7 @@ Pass reorder_layers();
 /// Joins fused layers that are faster when run together.
 Pass join_layers();
 
+/// Has layers write their results straight into concatenations.
+Pass concatenate_in_place();
+
 }  // namespace tract

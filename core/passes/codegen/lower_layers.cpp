@@ -192,7 +192,7 @@ std::optional<Patch> fuse_layer(Match& match) {
   const Absorber absorber(match.graph, match.output(), *stage);
   const Outlet x = match.input(stage->x_slot);
   Outlets data = stage->mixes_channels_only(match.fact(x)) ? split_scaled_input(match.graph, x) : Outlets();
-  const ops::StageInputs slots = {absorber.operands.size(), !data.empty()};
+  const ops::StageSlots slots = {absorber.operands.size(), !data.empty()};
   if (data.empty()) data = {x};
   data.insert(data.begin(), absorber.operands.begin(), absorber.operands.end());
 
