@@ -36,8 +36,23 @@ Importer transposed_convolution(size_t rank, bool depthwise = false) {
   };
 }
 
+// The channels become a third spatial axis.
+Outlet pool_across_channels(Import& node, const Ints& kernel) {
+  if (kernel != Ints{1, 1, 1, kernel[3]} || node.attrs.ints("strides") != kernel) {
+    fail("a window across channels must span nothing else, and move by its own size");
+  }
+  ops::Window window = ops::Window::plain(3);
+  window.strides[2] = kernel[3];
+  const Outlet x = ops::expand_dims(node, node.input(0), -1);
+  const Outlet y = node.add(make_op<ops::Pool>(ops::PoolFn::Max, window.strides, window), {x});
+  return node.add(make_op<ops::Squeeze>(Ints{4}), {y});
+}
+
 Importer pooling(ops::PoolFn fn, size_t rank) {
   return [=](Import& node) -> Outlets {
+    if (const Ints whole = node.attrs.ints("ksize"); fn == ops::PoolFn::Max && whole.size() == 4 && whole[3] > 1) {
+      if (!is_channels_first(node)) return {pool_across_channels(node, whole)};
+    }
     const Ints kernel = spatial_entries(node, "ksize", node.attrs.ints("ksize"), rank);
     const OpPtr op = make_op<ops::Pool>(fn, kernel, read_window(node, node.attrs.ints("strides"), rank));
     return {from_channels_last(node, node.add(op, {to_channels_last(node, node.input(0), rank)}), rank)};

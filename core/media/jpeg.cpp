@@ -1,0 +1,130 @@
+// libjpeg reports an error by longjmp, so nothing with a destructor may begin to live between setjmp and a call of it.
+#include <algorithm>
+#include <csetjmp>
+#include <cstdio>
+
+// clang-format off
+#include <jpeglib.h>
+#include <jerror.h>
+// clang-format on
+
+#include "core/base/limits.h"
+#include "core/media/bytes.h"
+#include "core/media/picture.h"
+
+namespace tract::media {
+namespace {
+
+// Each scan of a progressive file passes over the whole picture, and real files have about ten.
+constexpr int kMaxScans = 500;
+
+class JpegReader {
+ public:
+  explicit JpegReader(std::string_view bytes) {
+    info.err = jpeg_std_error(&errors_);
+    info.client_data = this;
+    errors_.error_exit = give_up;
+    errors_.emit_message = [](j_common_ptr common, int /*level*/) {
+      if (common->err->msg_code == JWRN_JPEG_EOF) give_up(common);
+    };
+    progress_.progress_monitor = [](j_common_ptr common) {
+      if (static_cast<JpegReader*>(common->client_data)->info.input_scan_number > kMaxScans)
+        ERREXIT(common, JERR_BAD_PROGRESSION);
+    };
+    attempt([&] {
+      jpeg_create_decompress(&info);
+      info.progress = &progress_;
+      jpeg_mem_src(&info, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+      jpeg_save_markers(&info, JPEG_APP0 + 1, 0xffff);
+      jpeg_read_header(&info, TRUE);
+    });
+  }
+  JpegReader(const JpegReader&) = delete;
+  ~JpegReader() { jpeg_destroy_decompress(&info); }
+
+  template <class Calls>
+  void attempt(Calls calls) {
+    if (setjmp(escape_) == 0) return calls();
+    char cause[JMSG_LENGTH_MAX];
+    errors_.format_message(reinterpret_cast<j_common_ptr>(&info), cause);
+    jpeg_destroy_decompress(&info);
+    fail("the JPEG file is damaged: {}", cause);
+  }
+
+  jpeg_decompress_struct info{};
+
+ private:
+  static void give_up(j_common_ptr common) { std::longjmp(static_cast<JpegReader*>(common->client_data)->escape_, 1); }
+
+  jpeg_error_mgr errors_{};
+  jpeg_progress_mgr progress_{};
+  std::jmp_buf escape_{};
+};
+
+// Adobe's programs store the inks inverted.
+Tensor rgb_of_inks(const Tensor& inks, bool is_inverted) {
+  Tensor picture(Type::U8, {inks.dim(0), inks.dim(1), 3});
+  const auto light = [&, all = inks.values<uint8_t>()](int64_t at) { return is_inverted ? all[at] : 255 - all[at]; };
+  const auto rgb = picture.mutable_values<uint8_t>();
+  for (int64_t i = 0; i < picture.size(); ++i) rgb[i] = uint8_t(light(i / 3 * 4 + i % 3) * light(i / 3 * 4 + 3) / 255);
+  return picture;
+}
+
+// The tag 0x112 in the first directory of a TIFF block.
+int orientation_in(std::string_view tiff) {
+  const bool is_big_endian = tiff.starts_with("MM");
+  const auto short_at = [&](size_t at) -> size_t {
+    const auto value = number_at<uint16_t>(tiff, at);
+    return is_big_endian ? __builtin_bswap16(value) : value;
+  };
+  const size_t directory = short_at(is_big_endian ? 6 : 4);
+  for (size_t i = 0, entry = directory + 2; i < short_at(directory); ++i, entry += 12) {
+    if (short_at(entry) == 0x112) return int(short_at(entry + 8));
+  }
+  return 1;
+}
+
+}  // namespace
+
+Tensor decode_jpeg(std::string_view bytes, const Decoding& decoding) {
+  JpegReader reader(bytes);
+  jpeg_decompress_struct& info = reader.info;
+  const int channels = decoding.channels ? decoding.channels : std::min(info.num_components, 3);
+  if (channels != 1 && channels != 3) fail("a JPEG file cannot give {} channels", channels);
+  const bool has_inks = channels == 3 && (info.jpeg_color_space == JCS_CMYK || info.jpeg_color_space == JCS_YCCK);
+  info.out_color_space = has_inks ? JCS_CMYK : channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
+  info.do_fancy_upsampling = decoding.smooth_chroma ? TRUE : FALSE;
+  info.dct_method = decoding.accurate_transform ? JDCT_ISLOW : JDCT_IFAST;
+  info.scale_denom = decoding.shrink;
+  reader.attempt([&] { jpeg_calc_output_dimensions(&info); });
+  if (info.progressive_mode) {
+    require_memory(size_t{2} * info.image_width * info.image_height * info.num_components, "a progressive JPEG file");
+  }
+  Tensor picture(Type::U8, {info.output_height, info.output_width, has_inks ? 4 : channels});
+  uint8_t* const pixels = picture.mutable_values<uint8_t>().data();
+  reader.attempt([&] {
+    jpeg_start_decompress(&info);
+    while (info.output_scanline < info.output_height) {
+      JSAMPROW row = pixels + size_t(info.output_scanline) * info.output_width * info.output_components;
+      jpeg_read_scanlines(&info, &row, 1);
+    }
+  });
+  return has_inks ? rgb_of_inks(picture, info.saw_Adobe_marker) : picture;
+}
+
+int jpeg_orientation(std::string_view bytes) {
+  const JpegReader reader(bytes);
+  for (const jpeg_marker_struct* marker = reader.info.marker_list; marker; marker = marker->next) {
+    const std::string_view block(reinterpret_cast<const char*>(marker->data), marker->data_length);
+    if (!block.starts_with(std::string_view("Exif\0\0", 6))) continue;
+    try {
+      const int orientation = orientation_in(block.substr(6));
+      return orientation >= 1 && orientation <= 8 ? orientation : 1;
+    } catch (const Error&) {
+      return 1;  // as picture viewers treat damaged notes
+    }
+  }
+  return 1;
+}
+
+}  // namespace tract::media

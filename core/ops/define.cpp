@@ -1,0 +1,90 @@
+#include "core/ops/define.h"
+
+#include <algorithm>
+
+#include "core/graph/infer.h"
+#include "core/graph/kernel.h"
+
+namespace tract::ops {
+namespace {
+
+class SessionKernel : public Kernel {
+ public:
+  explicit SessionKernel(std::function<void(const Call&)> run) : run_(std::move(run)) {}
+  void run(const Call& call) const override { run_(call); }
+
+ private:
+  std::function<void(const Call&)> run_;
+};
+
+}  // namespace
+
+Setting::Setting(const char* name, bool flag) : name(name), text(flag ? "true" : "false") {}
+Setting::Setting(const char* name, int64_t integer) : name(name), text(std::to_string(integer)) {}
+Setting::Setting(const char* name, float real) : name(name), text(fmt::format("{}", real)) {}
+Setting::Setting(const char* name, Type type) : name(name), text(name_of(type)) {}
+Setting::Setting(const char* name, std::string text) : name(name), text(std::move(text)) {}
+
+Attributes Defined::attributes() const {
+  Attributes attributes;
+  for (const Setting& setting : definition.settings) attributes.emplace_back(setting.name, setting.text);
+  return attributes;
+}
+
+void Defined::eval(const Tensors& in, Tensors& out) const {
+  if (definition.rules_check_values) infer(*this, in);
+  if (std::ranges::any_of(out, [](const Tensor& result) { return result.size() != 0; })) definition.eval(in, out);
+}
+
+std::unique_ptr<Kernel> Defined::prepare(const Preparation& /*preparation*/) const {
+  return definition.run ? std::make_unique<SessionKernel>(definition.run) : nullptr;
+}
+
+Dim Defined::multiply_adds(const Facts& in, const Facts& out) const {
+  return definition.multiply_adds ? definition.multiply_adds(in, out) : 0;
+}
+
+OpPtr define(Definition definition) { return make_op<Defined>(std::move(definition)); }
+
+void expect(Solver& s, const Port& port, Type type, std::initializer_list<Dim> shape) {
+  s.equals(port.type, type);
+  s.equals(port.shape, Dims(shape));
+}
+
+void expect_integers(Solver& s, const Port& port, std::optional<int> rank) {
+  s.require(port.type, is_integer, "integers");
+  if (rank) s.equals(port.rank, *rank);
+}
+
+Dim expect_count(Solver& s, const Port& port) {
+  expect_integers(s, port, 0);
+  Dim count = port.value[0].get();
+  if (count.is_at_most(-1)) fail("it needs a count and gets {}", count.to_string());
+  return count;
+}
+
+Dims expect_integer_vector(Solver& s, const Port& port, int64_t count) {
+  expect_integers(s, port, 1);
+  s.equals(port.shape[0], count);
+  return port->dims().value_or(Dims(count));
+}
+
+void share_leading_axes(Solver& s, const Port& a, int a_tail, const Port& b, int b_tail) {
+  s.require_rank(a, a_tail);
+  s.require_rank(b, b_tail);
+  s.equals(a.rank - a_tail, b.rank - b_tail);
+  for (int axis = 0; axis < a->rank().value_or(0) - a_tail; ++axis) s.equals(a.shape[axis], b.shape[axis]);
+}
+
+void share_trailing_axes(Solver& s, const Port& a, int64_t a_head, const Port& b, int64_t b_head) {
+  s.require_rank(a, int(std::min<int64_t>(a_head, INT32_MAX)));
+  s.require_rank(b, int(std::min<int64_t>(b_head, INT32_MAX)));
+  s.equals(a.rank - a_head, b.rank - b_head);
+  for (int64_t back = 1; back <= a->rank().value_or(0) - a_head; ++back) s.equals(a.shape[-back], b.shape[-back]);
+}
+
+void starts_with_axes(Solver& s, const Port& whole, const Port& head) {
+  for (int axis = 0; axis < head->rank().value_or(0); ++axis) s.equals(whole.shape[axis], head.shape[axis]);
+}
+
+}  // namespace tract::ops
