@@ -104,6 +104,9 @@ void Options::declare_model_flags(Flags& flags) {
   flags.add_custom("--max-memory", "SIZE",
                    "Refuse what needs more, such as 512M or 4G. Default: all this process may use",
                    [](auto words) { set_memory_limit(parse_size(words[0])); });
+  flags.add_custom("--loop-limit", "N",
+                   "Stop a model's while loop that has not ended after N iterations. Default: 1000000",
+                   [](auto words) { set_iteration_limit(parse_integer(words[0], 1)); });
 }
 
 int Options::thread_count() const {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tf/control/contexts.h"
+
 namespace tract::tf {
 namespace {
 
@@ -26,11 +28,23 @@ bool gives_no_result(std::string_view op) {
                               "MakeIterator", "Iterator", "Queue", "Print", "ControlTrigger"});
 }
 
+// Branches and loops leave unread nodes of their own, and a list is no result.
+bool is_part_of_control_flow(const Contexts& contexts, uint32_t id, std::string_view op) {
+  const FlowOp flow = contexts.flow_op(id);
+  const bool reads_list = op.find("Gather") != std::string_view::npos || op.find("Concat") != std::string_view::npos ||
+                          starts_with_any(op, {"TensorArrayRead", "TensorArraySize", "TensorListGetItem",
+                                               "TensorListStack", "TensorListLength"});
+  return !contexts.of_node(id).empty() || flow == FlowOp::Switch || flow == FlowOp::Enter ||
+         (starts_with_any(op, {"TensorArray", "TensorList", "EmptyTensorList"}) && !reads_list);
+}
+
 }  // namespace
 
 std::vector<uint32_t> default_output_nodes(const GraphIndex& index) {
   std::vector<bool> bookkeeping(index.size());
-  std::vector<uint32_t> results, parameter_reads;
+  std::vector<uint32_t> results, exits, parameter_reads;
+  const std::set<TensorId> no_feeds;
+  const Contexts contexts(index, std::vector<bool>(index.size(), true), no_feeds);
   for (const uint32_t id : index.order()) {
     const GraphIndex::Entry& node = index[id];
     bookkeeping[id] = is_bookkeeping(node) ||
@@ -38,11 +52,12 @@ std::vector<uint32_t> default_output_nodes(const GraphIndex& index) {
                       std::ranges::any_of(node.control_inputs, [&](uint32_t input) { return bookkeeping[input]; });
     if (node.is_in_function || node.ports_read > 0 || node.is_awaited || bookkeeping[id] || gives_no_result(node.op))
       continue;
+    if (is_part_of_control_flow(contexts, id, node.op)) continue;
     const bool reads_parameter = (node.op == "Identity" || node.op == "ReadVariableOp") && !node.inputs.empty() &&
                                  is_parameter(index[node.inputs[0].node].op);
-    (reads_parameter ? parameter_reads : results).push_back(id);
+    (reads_parameter ? parameter_reads : contexts.flow_op(id) == FlowOp::Exit ? exits : results).push_back(id);
   }
-  if (results.empty()) results = parameter_reads;
+  if (results.empty()) results = exits.empty() ? parameter_reads : exits;
   std::ranges::sort(results);
   return results;
 }

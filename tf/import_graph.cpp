@@ -3,126 +3,20 @@
 #include <algorithm>
 #include <set>
 
-#include "core/base/text.h"
-#include "core/graph/leaves.h"
+#include "core/base/limits.h"
 #include "tf/control/function_library.h"
-#include "tf/control/output_names.h"
-#include "tf/importer.h"
+#include "tf/control/region.h"
 
 namespace tract::tf {
 namespace {
 
-class GraphImporter {
- public:
-  GraphImporter(const GraphIndex& index, Scope& scope) : index_(index), scope_(scope), place_(index.size(), kAbsent) {}
-
-  ImportedGraph run(const std::vector<Feed>& feeds, const std::vector<Fetch>& fetches) && {
-    for (const Feed& feed : feeds) {
-      const Outlet source = result_.graph.add_input(feed.name, feed.fact);
-      result_.graph.add_label(source, index_.name_of(feed.id));
-      fed_.emplace(feed.id, source);
-    }
-    for (const Fetch& fetch : fetches)
-      highest_fetched_[fetch.id.node] = std::max(highest_fetched_[fetch.id.node], fetch.id.port);
-    const std::vector<bool> needed = needed_nodes(index_, feeds, fetches);
-    for (const uint32_t id : index_.order()) {
-      const auto source = fed_.find({id, 0});
-      if (needed[id]) {
-        import_node(id);
-      } else if (source != fed_.end()) {
-        result_.nodes.push_back({&index_[id], {source->second}, 1});
-      }
-    }
-    for (const Fetch& fetch : fetches) add_outputs(fetch);
-    return std::move(result_);
+void import_needed(const Cut& cut, Region& region) {
+  std::vector<uint32_t> roots;
+  for (const uint32_t node : cut.index.order()) {
+    if (cut.needed[node] && cut.contexts.of_node(node).empty()) roots.push_back(node);
   }
-
- private:
-  static constexpr uint32_t kAbsent = -1;
-
-  template <class E>
-  Outlet outlet_of(TensorId tensor) const {
-    if (const auto source = fed_.find(tensor); source != fed_.end()) return source->second;
-    const size_t count = place_[tensor.node] == kAbsent ? 1 : result_.nodes[place_[tensor.node]].outputs.size();
-    if (tensor.port >= count) {
-      fail<E>("there is no '{}': that node has {}", index_.name_of(tensor), counted(int64_t(count), "output"));
-    }
-    return result_.nodes[place_[tensor.node]].outputs[tensor.port];
-  }
-
-  void import_node(uint32_t id) {
-    const GraphIndex::Entry& entry = index_[id];
-    const auto origin = std::make_shared<const Origin>(Origin{std::string(entry.name), std::string(entry.op)});
-    Outlets inputs;
-    try {
-      for (const TensorId input : entry.inputs) {
-        const bool is_back_edge = place_[input.node] == kAbsent && index_[input.node].op.ends_with("NextIteration");
-        if (!is_back_edge) inputs.push_back(outlet_of<Error>(input));
-      }
-    } catch (Error& error) {
-      error.node = origin->name;
-      error.op = origin->op;
-      throw;
-    }
-    Import node(scope_, result_.graph, *entry.def, origin, std::move(inputs));
-    const Registry::Entry* importer = registry().find(entry.is_inlined_call ? "IdentityN" : entry.op);
-    if (!importer && index_.library().has(entry.op)) importer = registry().find("PartitionedCall");
-    Outlets outputs = importer ? import_known(id, *importer, node) : import_opaque(id, {}, node);
-    for (uint32_t port = 0; port < outputs.size(); ++port) {
-      if (const auto source = fed_.find({id, port}); source != fed_.end()) {
-        outputs[port] = source->second;
-      } else {
-        result_.graph.add_label(outputs[port], tensor_name(entry.name, port));
-      }
-    }
-    place_[id] = uint32_t(result_.nodes.size());
-    const size_t results = std::min(outputs.size(), importer ? importer->results : SIZE_MAX);
-    result_.nodes.push_back({&entry, std::move(outputs), results});
-  }
-
-  Outlets import_known(uint32_t id, const Registry::Entry& importer, Import& node) {
-    try {
-      if (importer.inputs != Registry::kAnyInputs && size_t(importer.inputs) != node.inputs.size()) {
-        fail("it has {} and takes {}", counted(int64_t(node.inputs.size()), "input"), importer.inputs);
-      }
-      const GraphIndex::Entry& entry = index_[id];
-      // A call that could not be inlined says why.
-      if (!entry.is_inlined_call && index_.library().callee(entry)) fail("its function is too large to inline");
-      Outlets outputs = importer.import(node);
-      if (entry.is_in_function && !entry.is_inlined_call && outputs.size() > 1 && !has_named_outputs(entry.op)) {
-        fail("a function reads its outputs by names, which tract does not know for this op");
-      }
-      return outputs;
-    } catch (const Error& error) {
-      return import_opaque(id, error.node.empty() ? error.what() : error.message(), node);
-    }
-  }
-
-  Outlets import_opaque(uint32_t id, const std::string& reason, Import& node) {
-    const GraphIndex::Entry& entry = index_[id];
-    const auto fetched = highest_fetched_.find(id);
-    const uint32_t outputs = std::max(entry.ports_read, fetched == highest_fetched_.end() ? 0 : fetched->second + 1);
-    const Purity purity = entry.is_awaited ? Purity::Effect : Purity::Varying;
-    return node.emit(make_op<Opaque>(std::string(entry.op), reason, outputs, purity));
-  }
-
-  void add_outputs(const Fetch& fetch) {
-    if (!fetch.whole_node || place_[fetch.id.node] == kAbsent) {
-      return result_.graph.add_output(fetch.name, outlet_of<UsageError>(fetch.id));
-    }
-    const UserNode& node = result_.nodes[place_[fetch.id.node]];
-    for (uint32_t port = 0; port < node.results; ++port)
-      result_.graph.add_output(tensor_name(fetch.name, port), node.outputs[port]);
-  }
-
-  const GraphIndex& index_;
-  Scope& scope_;
-  ImportedGraph result_;
-  /// Of each node among the imported ones.
-  std::vector<uint32_t> place_;
-  std::map<TensorId, Outlet> fed_;
-  std::map<uint32_t, uint32_t> highest_fetched_;
-};
+  region.import(roots);
+}
 
 }  // namespace
 
@@ -149,7 +43,49 @@ std::vector<bool> needed_nodes(const GraphIndex& index, const std::vector<Feed>&
 
 ImportedGraph import_graph(const GraphIndex& index, const std::vector<Feed>& feeds, const std::vector<Fetch>& fetches,
                            Scope& scope) {
-  return GraphImporter(index, scope).run(feeds, fetches);
+  const Cut cut(index, feeds, fetches, scope, {});
+  Region region(cut, feeds);
+  import_needed(cut, region);
+  Graph& graph = region.result.graph;
+  std::unordered_map<const GraphIndex::Entry*, size_t> results;
+  for (const Fetch& fetch : fetches) results[&index[fetch.id.node]] = 1;
+  for (const UserNode& node : region.result.nodes) {
+    if (const auto found = results.find(node.entry); found != results.end()) found->second = node.results;
+  }
+  for (const Fetch& fetch : fetches) {
+    try {
+      if (!fetch.whole_node) graph.add_output(fetch.name, region.fetch(fetch.id));
+      for (uint32_t port = 0; fetch.whole_node && port < results[&index[fetch.id.node]]; ++port) {
+        graph.add_output(tensor_name(fetch.name, port), region.fetch({fetch.id.node, port}));
+      }
+    } catch (const Error& error) {
+      fail_with_hint<UsageError>(error.message(), error.hint);
+    }
+  }
+  return std::move(region.result);
+}
+
+Graph import_function(const std::string& name, const std::string& holder, Scope& scope) {
+  std::vector<std::string>& open = scope.open_functions;
+  if (std::ranges::count(open, name)) fail("the function '{}' is recursive, which tract does not support", name);
+  if (open.size() == kMaxNesting) fail("branches and loops are nested past the limit of {}", kMaxNesting);
+  const GraphIndex& index = scope.file.index->library().index(name);
+  std::vector<Feed> feeds;
+  for (uint32_t node = 0; node < index.argument_count(); ++node) feeds.push_back({index.name_of({node}), {node}});
+  std::vector<Fetch> fetches;
+  for (const TensorId result : index.results()) fetches.push_back({index.name_of(result), result});
+  for (const uint32_t effect : index.effects()) fetches.push_back({{}, {effect}});
+
+  open.push_back(name);
+  const auto close = [](std::vector<std::string>* names) { names->pop_back(); };
+  const std::unique_ptr<std::vector<std::string>, decltype(close)> closer(&open);
+  const Cut cut(index, feeds, fetches, scope, holder + "/");
+  Region region(cut, feeds);
+  import_needed(cut, region);
+  Graph& graph = region.result.graph;
+  for (size_t i = 0; i < index.results().size(); ++i) graph.add_output(fetches[i].name, region.fetch(fetches[i].id));
+  graph.compact();
+  return std::move(graph);
 }
 
 }  // namespace tract::tf

@@ -40,4 +40,7 @@ std::vector<bool> needed_nodes(const GraphIndex& index, const std::vector<Feed>&
 ImportedGraph import_graph(const GraphIndex& index, const std::vector<Feed>& feeds, const std::vector<Fetch>& fetches,
                            Scope& scope);
 
+/// A function as the body of the node named `holder`, with no facts yet. One that is recursive is an Error.
+Graph import_function(const std::string& name, const std::string& holder, Scope& scope);
+
 }  // namespace tract::tf

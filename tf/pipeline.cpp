@@ -1,3 +1,4 @@
+#include "core/control/passes.h"
 #include "core/passes/declutter/rewrites.h"
 #include "tf/load.h"
 #include "tf/passes/idioms.h"
@@ -6,6 +7,7 @@ namespace tract::tf {
 
 Pipeline pipeline() {
   std::vector<Pass> passes = declutter::simplifying_passes();
+  passes.push_back(control_flow_pass());
   passes.push_back(declutter::pass_of("windows", {{declutter::reshape_merging()}, window_idioms()}));
   passes.push_back(declutter::pass_of("idioms", {activation_idioms(), normalisation_idioms()}));
   for (Pass& pass : declutter::reordering_passes()) passes.push_back(std::move(pass));

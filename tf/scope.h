@@ -24,6 +24,9 @@ struct Scope {
   /// See `LoadOptions`.
   bool keep_optional_inputs = false;
   Resources* resources = nullptr;
+  /// The functions whose bodies are being imported, and how many nodes all bodies have had.
+  std::vector<std::string> open_functions;
+  size_t nested_nodes = 0;
 };
 
 }  // namespace tract::tf

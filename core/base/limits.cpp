@@ -13,6 +13,8 @@
 namespace tract {
 namespace {
 
+std::atomic<int64_t> max_iterations = 1'000'000;
+
 std::atomic<size_t> chosen_limit = 0;
 std::atomic<size_t> claimed = 0;
 
@@ -28,6 +30,10 @@ size_t machine_limit() {
 }
 
 }  // namespace
+
+int64_t iteration_limit() { return max_iterations; }
+
+void set_iteration_limit(int64_t iterations) { max_iterations = iterations; }
 
 size_t memory_limit() {
   if (const size_t limit = chosen_limit) return limit;

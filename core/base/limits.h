@@ -11,7 +11,10 @@ inline constexpr size_t kMaxNodes = 10'000'000;
 inline constexpr size_t kMaxPorts = 1 << 20;
 /// Of functions, branches and loops inside one another.
 inline constexpr int kMaxNesting = 64;
-inline constexpr int64_t kDefaultMaxIterations = 10'000'000;
+
+/// What a new session allows a while loop, together with those nested in it. A million by default.
+int64_t iteration_limit();
+void set_iteration_limit(int64_t iterations);
 
 /// What this process's tensors may hold at once. By default, the least of physical memory, the cgroup limit and
 /// the address-space limit.

@@ -6,7 +6,7 @@
 
 namespace tract {
 
-Session::Session(int thread_count) : threads(thread_count), max_iterations(kDefaultMaxIterations) {}
+Session::Session(int thread_count) : threads(thread_count), max_iterations(iteration_limit()) {}
 Session::~Session() = default;
 
 KernelState::~KernelState() = default;

@@ -1,8 +1,10 @@
+#include "core/passes/driver.h"
+
 #include <algorithm>
 #include <deque>
+#include <set>
 
 #include "core/graph/infer.h"
-#include "core/passes/pass.h"
 
 namespace tract {
 namespace {
@@ -86,24 +88,9 @@ class Driver {
   size_t changes_ = 0;
 };
 
-void run_on_bodies(Graph& graph, const std::vector<Pass>& passes, PassLog* log) {
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    Bodies bodies = graph.node(id).op->bodies();
-    if (bodies.empty()) continue;
-    for (auto& body : bodies) {
-      Graph copy = *body;
-      try {
-        run_passes(copy, passes, log);
-        body = std::make_shared<const Graph>(std::move(copy));
-      } catch (const Error&) {
-        // The body stays as it was: its fault counts only if it runs, and will show again then.
-      }
-    }
-    graph.set_op(id, graph.node(id).op->with_bodies(std::move(bodies)));
-  }
-}
-
-void run_to_fixed_point(Graph& graph, const std::vector<Pass>& passes, PassLog* log) {
+// Gives whether anything changed.
+bool run_to_fixed_point(Graph& graph, const std::vector<Pass>& passes, PassLog* log) {
+  bool has_changed = false;
   size_t idle = 0;
   for (size_t turn = 0; idle < passes.size() && turn < kMaxRounds * passes.size(); ++turn) {
     const Pass& pass = passes[turn % passes.size()];
@@ -111,10 +98,57 @@ void run_to_fixed_point(Graph& graph, const std::vector<Pass>& passes, PassLog* 
       ++idle;
     } else {
       idle = pass.sweep ? 0 : 1;
+      has_changed = true;
       graph.compact();
     }
   }
+  return has_changed;
 }
+
+// A graph's rewrites give its bodies facts and constants, and simpler bodies let them do more, so the two take turns.
+class NestedRun {
+ public:
+  NestedRun(const std::vector<Pass>& passes, PassLog* log) : passes_(passes), log_(log) {}
+
+  bool run(Graph& graph) {
+    graph.compact();
+    bool has_changed = run_to_fixed_point(graph, passes_, log_);
+    for (int round = 0; round < kMaxRounds && run_on_bodies(graph); ++round) {
+      has_changed = true;
+      if (!run_to_fixed_point(graph, passes_, log_)) break;
+    }
+    return has_changed;
+  }
+
+ private:
+  bool run_on_bodies(Graph& graph) {
+    bool has_changed = false;
+    for (NodeId id = 0; id < graph.size(); ++id) {
+      const Bodies before = graph.node(id).op->bodies();
+      Bodies bodies = before;
+      for (auto& body : bodies) {
+        if (!finished_.contains(body)) finished_.insert(body = rewritten(body));
+      }
+      if (bodies == before) continue;
+      graph.set_op(id, graph.node(id).op->with_bodies(std::move(bodies)));
+      has_changed = true;
+    }
+    return has_changed;
+  }
+
+  std::shared_ptr<const Graph> rewritten(const std::shared_ptr<const Graph>& body) {
+    Graph copy = *body;
+    try {
+      return run(copy) ? std::make_shared<const Graph>(std::move(copy)) : body;
+    } catch (const Error&) {
+      return body;  // its fault counts only if it runs, and will show again then
+    }
+  }
+
+  const std::vector<Pass>& passes_;
+  PassLog* log_;
+  std::set<std::shared_ptr<const Graph>> finished_;
+};
 
 }  // namespace
 
@@ -133,10 +167,11 @@ std::nullopt_t Match::decline(std::string_view reason) {
   return std::nullopt;
 }
 
-void run_passes(Graph& graph, const std::vector<Pass>& passes, PassLog* log) {
+void run_passes(Graph& graph, const std::vector<Pass>& passes, PassLog* log) { NestedRun(passes, log).run(graph); }
+
+void run_passes_outside_bodies(Graph& graph, const std::vector<Pass>& passes) {
   graph.compact();
-  run_on_bodies(graph, passes, log);
-  run_to_fixed_point(graph, passes, log);
+  run_to_fixed_point(graph, passes, nullptr);
 }
 
 }  // namespace tract

@@ -4,6 +4,7 @@
 
 #include "core/graph/analysis.h"
 #include "core/graph/leaves.h"
+#include "core/passes/driver.h"
 #include "core/runtime/schedule.h"
 
 namespace tract {
@@ -47,7 +48,8 @@ bool specialise(Graph& graph, Facts inputs) {
 Plan::Plan(Graph graph, const Facts& inputs, PlanOptions options)
     : graph_(std::move(graph)), options_(std::move(options)) {
   if (specialise(graph_, inputs) && !options_.declutter.empty()) run_passes(graph_, options_.declutter);
-  for (const Pass& pass : options_.codegen) run_passes(graph_, {pass});
+  // A body is lowered by its own plan, which knows its shapes.
+  for (const Pass& pass : options_.codegen) run_passes_outside_bodies(graph_, {pass});
   graph_.compact();
   refuse_opaque_nodes(graph_);
   schedule_ = std::make_unique<Schedule>(graph_, options_);

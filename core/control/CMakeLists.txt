@@ -1,0 +1,1 @@
+tract_library(tract_control tract_runtime)

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "core/graph/graph.h"
+
+namespace tract::ops {
+
+/// With the inputs and outputs of each. An item shape is a vector in which -1 is unknown, or a scalar if the rank is.
+enum class ListFn {
+  Reserve,     // (item shape, length) → list
+  FromTensor,  // (x) → the list of its frames
+  Split,       // (x, lengths) → the list of its parts along the first axis
+  Set,         // (list, index, item) → list
+  Scatter,     // (list, x, indices) → list, which grows as needed
+  Push,        // (list, item) → list
+  Pop,         // (list, item shape) → (list, item)
+  Resize,      // (list, length) → list
+  Length,      // (list) → i32
+  Get,         // (list, index, item shape) → item
+  Gather,      // (list, indices, item shape) → those items, stacked
+  Stack,       // (list, item shape) → all items, stacked
+  Concat,      // (list, item shape) → (all items joined along their first axis, their lengths as i64)
+};
+
+/// An op on lists. It is never folded, since a list cannot be written as a constant.
+class ListOp : public Op {
+ public:
+  /// `type` is that of the items, for an op that makes a blank list or gives items.
+  explicit ListOp(ListFn fn, std::optional<Type> type = {}, bool grows = false) : fn(fn), type(type), grows(grows) {}
+  std::string name() const override;
+  Attributes attributes() const override;
+  size_t output_count() const override { return fn == ListFn::Pop || fn == ListFn::Concat ? 2 : 1; }
+  void rules(Solver& s, Ports in, Ports out) const override;
+  void eval(const Tensors& in, Tensors& out) const override;
+  bool has_eval() const override { return false; }
+  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
+
+  const ListFn fn;
+  const std::optional<Type> type;
+  /// Whether Set makes room for an index past the end.
+  const bool grows;
+};
+
+/// Null unless the node is that op.
+const ListOp* as_list_op(const Node& node, ListFn fn);
+
+}  // namespace tract::ops

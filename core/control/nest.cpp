@@ -1,0 +1,122 @@
+#include "core/control/nest.h"
+
+#include <algorithm>
+#include <deque>
+#include <exception>
+#include <mutex>
+
+#include "core/base/text.h"
+#include "core/graph/analysis.h"
+#include "core/graph/infer.h"
+#include "core/graph/leaves.h"
+#include "core/ops/view.h"
+
+namespace tract::ops {
+
+// Rules run many times on the same facts. Without a memo, the work would double with each level of nesting.
+struct Nest::Memo {
+  static constexpr size_t kEntriesPerBody = 8;
+  struct Entry {
+    Facts arguments, results;
+    std::exception_ptr fault;
+  };
+  std::mutex mutex;
+  std::vector<std::deque<Entry>> by_body;
+};
+
+Nest::Nest(Bodies bodies, Layout layout) : layout(layout), bodies_(std::move(bodies)), memo_(std::make_unique<Memo>()) {
+  memo_->by_body.resize(bodies_.size());
+  for (const auto& body : bodies_) {
+    if (body->inputs().size() != bodies_[0]->inputs().size()) fail("its bodies take different numbers of inputs");
+    if (body->inputs().size() < layout.carried + layout.scanned) fail("its body takes too few inputs");
+    for (const NodeId id : body->order()) purity_ = std::max(purity_, body->node(id).op->purity());
+  }
+}
+
+Nest::~Nest() = default;
+
+Dim Nest::multiply_adds(const Facts& in, const Facts& /*out*/) const {
+  Dim total = 0;
+  for (size_t index = 0; index < bodies_.size(); ++index) {
+    const Graph solved = solved_body(index, in);
+    Dim once = 0;
+    for (const NodeId id : solved.order()) {
+      once = once + solved.node(id).op->multiply_adds(solved.input_facts(id), solved.output_facts(id));
+    }
+    const Dim runs = iterations(index, in);
+    if (once.integer() == 0 || runs.integer() == 0) continue;
+    total = layout.selectors > 0 ? max(total, once) : total + once * runs;  // only one branch runs
+  }
+  return total;
+}
+
+Tensors Nest::parameters() const {
+  Tensors all;
+  for (const auto& body : bodies_) {
+    for (const NodeId id : body->order()) std::ranges::move(body->node(id).op->parameters(), std::back_inserter(all));
+  }
+  return all;
+}
+
+Facts Nest::arguments(const Facts& in) const { return {in.begin() + ptrdiff_t(layout.selectors), in.end()}; }
+
+Graph Nest::solved_body(size_t index, const Facts& in) const {
+  Graph solved = body(index);
+  reinfer_tolerantly(solved, arguments(in));
+  return solved;
+}
+
+Facts Nest::results(size_t body, const Facts& arguments) const {
+  const std::lock_guard lock(memo_->mutex);
+  std::deque<Memo::Entry>& entries = memo_->by_body[body];
+  auto entry = std::ranges::find(entries, arguments, &Memo::Entry::arguments);
+  if (entry == entries.end()) {
+    Memo::Entry fresh{arguments};
+    try {
+      Graph solved = *bodies_[body];
+      reinfer(solved, arguments);
+      for (const End& output : solved.outputs()) fresh.results.push_back(solved.fact(output.outlet));
+    } catch (const Error&) {
+      fresh.fault = std::current_exception();
+    }
+    if (entries.size() == Memo::kEntriesPerBody) entries.pop_front();
+    entry = entries.insert(entries.end(), std::move(fresh));
+  }
+  if (entry->fault) std::rethrow_exception(entry->fault);
+  return entry->results;
+}
+
+void Nest::require_inputs(Ports in) const {
+  const size_t count = layout.selectors + body(0).inputs().size();
+  if (in.size() != count) fail("it has {} and takes {}", counted(int64_t(in.size()), "input"), count);
+}
+
+void reinfer_tolerantly(Graph& graph, const Facts& inputs) {
+  for (size_t i = 0; i < inputs.size(); ++i) graph.mutable_fact(graph.inputs()[i].outlet) = inputs[i];
+  for (const NodeId id : graph.order()) {
+    const Node& node = graph.node(id);
+    if (node.as<Source>() || node.as<Opaque>() || (node.as<Const>() && node.outputs[0].fact.value)) continue;
+    Facts facts;
+    try {
+      facts = infer(*node.op, graph.input_facts(id));
+    } catch (const Error&) {
+      facts.resize(node.outputs.size());
+    }
+    for (uint32_t port = 0; port < facts.size(); ++port) graph.mutable_fact({id, port}) = std::move(facts[port]);
+  }
+}
+
+Outlet skip_identities(const Graph& graph, Outlet outlet) {
+  while (graph.node(outlet).as<Identity>()) outlet = graph.node(outlet).inputs[0];
+  return outlet;
+}
+
+std::optional<size_t> input_position(const Graph& graph, Outlet outlet) {
+  outlet = skip_identities(graph, outlet);
+  if (!graph.node(outlet).as<Source>()) return std::nullopt;
+  // Inputs come first in a compact graph.
+  if (outlet.node < graph.inputs().size() && graph.inputs()[outlet.node].outlet == outlet) return outlet.node;
+  return std::ranges::find(graph.inputs(), outlet, &End::outlet) - graph.inputs().begin();
+}
+
+}  // namespace tract::ops

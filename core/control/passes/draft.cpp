@@ -1,0 +1,80 @@
+#include "core/control/passes/draft.h"
+
+#include <algorithm>
+
+#include "core/control/frames.h"
+#include "core/control/loop.h"
+
+namespace tract::ops {
+namespace {
+
+template <class T>
+std::vector<T> kept_of(const std::vector<T>& items, const std::vector<bool>& kept) {
+  std::vector<T> result;
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (kept[i]) result.push_back(items[i]);
+  }
+  return result;
+}
+
+}  // namespace
+
+const Nest* nest_with_bodies(const Node& node) {
+  const Nest* nest = as_nest(*node.op);
+  return nest && !nest->bodies().empty() ? nest : nullptr;
+}
+
+bool gives_results(const Node& node, size_t body) { return !node.as<While>() || body == While::kBody; }
+
+Draft::Draft(const Match& match)
+    : patch(match.graph),
+      match_(match),
+      layout_(as_nest(*match.node.op)->layout),
+      arguments_(match.node.inputs.begin() + ptrdiff_t(layout_.selectors), match.node.inputs.end()) {
+  for (const auto& body : match.node.op->bodies()) bodies.push_back(*body);
+  for (uint32_t port = 0; port < match.node.outputs.size(); ++port) ports_.push_back(port);
+}
+
+Outlet Draft::add_argument(Outlet outer, bool is_scanned, size_t body) {
+  const auto position = ptrdiff_t(is_scanned ? layout_.carried + layout_.scanned++ : arguments_.size());
+  arguments_.insert(arguments_.begin() + position, outer);
+  for (Graph& graph : bodies) {
+    graph.add_input(fmt::format("{}_{}", is_scanned ? "frame" : "invariant", graph.inputs().size()),
+                    is_scanned ? frame_of(patch.fact(outer)) : patch.fact(outer));
+    std::vector<End> inputs = graph.inputs();
+    std::rotate(inputs.begin() + position, inputs.end() - 1, inputs.end());
+    graph.set_inputs(std::move(inputs));
+  }
+  return bodies[body].inputs()[position].outlet;
+}
+
+void Draft::keep_arguments(const std::vector<bool>& kept) {
+  for (Graph& graph : bodies) graph.set_inputs(kept_of(graph.inputs(), kept));
+  arguments_ = kept_of(arguments_, kept);
+  const auto first_scanned = kept.begin() + ptrdiff_t(layout_.carried);
+  layout_.carried = std::count(kept.begin(), first_scanned, true);
+  layout_.scanned = std::count(first_scanned, first_scanned + ptrdiff_t(layout_.scanned), true);
+}
+
+void Draft::keep_outputs(const std::vector<bool>& kept) {
+  for (size_t i = 0; i < bodies.size(); ++i) {
+    if (gives_results(match_.node, i)) bodies[i].set_outputs(kept_of(bodies[i].outputs(), kept));
+  }
+  ports_ = kept_of(ports_, kept);
+}
+
+std::optional<Patch> Draft::finish() && {
+  Bodies finished;
+  for (Graph& graph : bodies) {
+    graph.compact();
+    finished.push_back(std::make_shared<const Graph>(std::move(graph)));
+  }
+  Outlets inputs(match_.node.inputs.begin(), match_.node.inputs.begin() + ptrdiff_t(layout_.selectors));
+  inputs.insert(inputs.end(), arguments_.begin(), arguments_.end());
+  const Outlets outputs = patch.add_all(as_nest(*match_.node.op)->rebuilt(std::move(finished), layout_), inputs);
+  for (size_t i = 0; i < outputs.size(); ++i) patch.replace(match_.output(ports_[i]), outputs[i]);
+  patch.remove(match_.id);
+  return std::move(patch);
+}
+
+}  // namespace tract::ops

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/control/nest.h"
+#include "core/passes/pass.h"
+
+namespace tract::ops {
+
+/// Null unless the node holds at least one graph.
+const Nest* nest_with_bodies(const Node& node);
+/// False for a loop's condition, whose output is not the op's.
+bool gives_results(const Node& node, size_t body);
+
+/// The matched nest, taken apart to be changed and then put in its own place.
+class Draft {
+ public:
+  explicit Draft(const Match& match);
+
+  /// Adds a last scanned or a last invariant argument, and gives it as `body` sees it.
+  Outlet add_argument(Outlet outer, bool is_scanned, size_t body);
+  /// The bodies must not need the others.
+  void keep_arguments(const std::vector<bool>& kept);
+  /// The others must be unread, or replaced in `patch`.
+  void keep_outputs(const std::vector<bool>& kept);
+  std::optional<Patch> finish() &&;
+
+  Patch patch;
+  std::vector<Graph> bodies;
+
+ private:
+  const Match& match_;
+  Nest::Layout layout_;
+  Outlets arguments_;
+  /// The matched node's port for each output.
+  std::vector<uint32_t> ports_;
+};
+
+}  // namespace tract::ops
