@@ -181,7 +181,7 @@ bool GatedConv::run_block(const float* x, float* y, std::span<const Tile> tiles,
                            .batches = w.points,
                            .a_batch_stride = points_stride_,
                            .c_batch_stride = results_stride_,
-                           .split_lone_row = false};
+                           .split_few_rows = false};
   const std::span<const size_t> places(&places_[tiles.front().place],
                                        tiles.back().place + tiles.back().kept - tiles.front().place);
   bool finite = true;

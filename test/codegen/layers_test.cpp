@@ -195,6 +195,15 @@ TEST_CASE("layers write into a concatenation along the channels") {
   }
 }
 
+TEST_CASE("fused layers that differ only in their weights are not twins") {
+  Net net;
+  const Outlet x = net.input({1, 4, 4, 3});
+  net.lowered({net.conv(x, 1, 5), net.conv(x, 1, 5)});
+  Graph again = net.graph();
+  run_passes(again, normalisation_passes());
+  CHECK(again.size() == 3);
+}
+
 TEST_CASE("computed weights take the kernels too") {
   Net net;
   const Outlet x = net.input({2, 6, 5, 3});

@@ -57,6 +57,8 @@ class Twins {
   NodeId first_like(NodeId id) {
     const Node& node = graph_.node(id);
     if (node.as<Source>() || node.op->purity() != Purity::Pure || node.outputs.empty()) return first_[id] = id;
+    // A lowered op holds constants that its attributes do not show.
+    if (!node.op->has_eval() && node.op->bodies().empty()) return first_[id] = id;
     std::vector<NodeId>& candidates = seen_[key_of(id)];
     const auto twin =
         std::ranges::find_if(candidates, [&](NodeId other) { return are_twins(node, graph_.node(other)); });
