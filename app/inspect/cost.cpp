@@ -60,13 +60,8 @@ Dim multiply_adds(const Listing& listing, const Row& row) {
   if (row.role != Listing::Role::Operation) return 0;
   const Graph& graph = *listing.graph;
   Dim sum = 0;
-  for (const NodeId id : row.nodes) {
-    if (graph.node(id).op->bodies().empty())
-      sum = sum + graph.node(id).op->multiply_adds(graph.input_facts(id), graph.output_facts(id));
-  }
-  for (const Listing& body : row.bodies) {
-    if (const Dim once = multiply_adds(body); once.integer() != 0) sum = sum + once * body.iterations;
-  }
+  for (const NodeId id : row.nodes)
+    sum = sum + graph.node(id).op->multiply_adds(graph.input_facts(id), graph.output_facts(id));
   return sum;
 }
 

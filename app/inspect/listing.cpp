@@ -4,6 +4,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "core/control/nest.h"
 #include "core/graph/leaves.h"
 #include "core/ops/view.h"
 
@@ -209,11 +210,14 @@ class Lister {
   }
 
   void list_bodies(Row& row, NodeId id) {
-    const Bodies bodies = graph_.node(id).op->bodies();
-    for (size_t i = 0; i < bodies.size(); ++i) {
-      Listing& body = row.bodies.emplace_back(Lister(*bodies[i], by_origin_).run({}, nullptr));
-      body.owner = bodies[i];
-      body.title = bodies.size() == 1 ? "body" : fmt::format("body {}", i);
+    const ops::Nest* nest = ops::as_nest(*graph_.node(id).op);
+    for (size_t i = 0; nest && i < nest->bodies().size(); ++i) {
+      const Facts inputs = graph_.input_facts(id);
+      const auto solved = std::make_shared<const Graph>(nest->solved_body(i, inputs));
+      Listing& body = row.bodies.emplace_back(Lister(*solved, by_origin_).run({}, nullptr));
+      body.owner = solved;
+      body.title = nest->label(i);
+      body.iterations = nest->iterations(i, inputs);
     }
   }
 

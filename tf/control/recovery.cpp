@@ -28,7 +28,7 @@ bool contradicts(const Context& context, Guard guard) {
 Outlet Region::fetch(TensorId tensor) {
   if (holds(cut_.contexts.of_tensor(tensor))) return outlet_of(tensor);
   const GraphIndex::Entry& entry = cut_.index[tensor.node];
-  const Origin origin{cut_.prefix + std::string(entry.name), std::string(entry.op)};
+  const Origin origin{cut_.name_of(tensor.node), std::string(entry.op)};
   return choose({{{{tensor, 0}}}}, std::make_shared<const Origin>(origin))[0];
 }
 
@@ -144,7 +144,7 @@ Outlets Region::add_while(const std::vector<uint32_t>& exits) {
     inputs.push_back(outlet_of(merge.inputs[is_back_first]));
     back_edges.push_back(merge.inputs[!is_back_first].node);
     for (Region* part : {&condition, &body}) {
-      part->outputs_[variable] = {part->result.graph.add_input(cut_.prefix + std::string(merge.name), {})};
+      part->outputs_[variable] = {part->result.graph.add_input(cut_.name_of(variable), {})};
     }
   }
   condition.import({loop->condition.node});

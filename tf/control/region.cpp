@@ -59,6 +59,15 @@ void Cut::for_each_producer(uint32_t node, FunctionRef<void(uint32_t)> visit) co
   }
 }
 
+// TensorFlow often names a body's nodes after the op that holds it already, which is then not said twice.
+std::string Cut::name_of(uint32_t node) const {
+  const std::string_view name = index[node].name;
+  for (size_t start = 0; start < prefix.size(); start = prefix.find('/', start) + 1) {
+    if (name.starts_with(std::string_view(prefix).substr(start))) return prefix.substr(0, start) + std::string(name);
+  }
+  return prefix + std::string(name);
+}
+
 uint32_t Cut::ports_used(uint32_t node) const {
   const auto fetched = ports_fetched_.find(node);
   return std::max(index[node].ports_read, fetched == ports_fetched_.end() ? 0 : fetched->second);
@@ -250,7 +259,7 @@ void Region::import_node(uint32_t id) {
       inputs.push_back(!inputs.empty() && is_decided_switch(id) ? inputs[0] : outlet_of(input));
     }
   } catch (Error& error) {
-    error.node = cut_.prefix + std::string(entry.name);
+    error.node = cut_.name_of(id);
     error.op = entry.op;
     throw;
   }
@@ -259,8 +268,7 @@ void Region::import_node(uint32_t id) {
 
 void Region::import_node(uint32_t id, Outlets inputs, const std::string& fault) {
   const GraphIndex::Entry& entry = cut_.index[id];
-  const auto origin =
-      std::make_shared<const Origin>(Origin{cut_.prefix + std::string(entry.name), std::string(entry.op)});
+  const auto origin = std::make_shared<const Origin>(Origin{cut_.name_of(id), std::string(entry.op)});
   Import node(cut_.scope, result.graph, *entry.def, origin, std::move(inputs));
   const Registry::Entry* importer = registry().find(entry.is_inlined_call ? "IdentityN" : entry.op);
   if (!importer && cut_.index.library().has(entry.op)) importer = registry().find("PartitionedCall");

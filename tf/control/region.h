@@ -16,6 +16,8 @@ struct Cut {
 
   /// Calls `visit` with each node that has to run before this one, back edges included.
   void for_each_producer(uint32_t node, FunctionRef<void(uint32_t)> visit) const;
+  /// As messages and reports call a node.
+  std::string name_of(uint32_t node) const;
   /// How many of a node's ports are read or fetched.
   uint32_t ports_used(uint32_t node) const;
 

@@ -4,6 +4,7 @@ namespace tract::tf {
 
 // Each is defined in the file of its name.
 void export_arrays(Exporters& exporters);
+void export_control(Exporters& exporters);
 void export_elementwise(Exporters& exporters);
 void export_windows(Exporters& exporters);
 
@@ -11,6 +12,7 @@ Exporters& exporters() {
   static Exporters all = [] {
     Exporters exporters;
     export_arrays(exporters);
+    export_control(exporters);
     export_elementwise(exporters);
     export_windows(exporters);
     return exporters;

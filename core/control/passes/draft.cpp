@@ -35,12 +35,11 @@ Draft::Draft(const Match& match)
   for (uint32_t port = 0; port < match.node.outputs.size(); ++port) ports_.push_back(port);
 }
 
-Outlet Draft::add_argument(Outlet outer, bool is_scanned, size_t body) {
+Outlet Draft::add_argument(const std::string& name, Outlet outer, bool is_scanned, size_t body) {
   const auto position = ptrdiff_t(is_scanned ? layout_.carried + layout_.scanned++ : arguments_.size());
   arguments_.insert(arguments_.begin() + position, outer);
   for (Graph& graph : bodies) {
-    graph.add_input(fmt::format("{}_{}", is_scanned ? "frame" : "invariant", graph.inputs().size()),
-                    is_scanned ? frame_of(patch.fact(outer)) : patch.fact(outer));
+    graph.add_input(name, is_scanned ? frame_of(patch.fact(outer)) : patch.fact(outer));
     std::vector<End> inputs = graph.inputs();
     std::rotate(inputs.begin() + position, inputs.end() - 1, inputs.end());
     graph.set_inputs(std::move(inputs));

@@ -16,7 +16,7 @@ class Draft {
   explicit Draft(const Match& match);
 
   /// Adds a last scanned or a last invariant argument, and gives it as `body` sees it.
-  Outlet add_argument(Outlet outer, bool is_scanned, size_t body);
+  Outlet add_argument(const std::string& name, Outlet outer, bool is_scanned, size_t body);
   /// The bodies must not need the others.
   void keep_arguments(const std::vector<bool>& kept);
   /// The others must be unread, or replaced in `patch`.

@@ -112,7 +112,8 @@ void move_out(const Match& match, Draft& draft, size_t index, const Hoisting& ho
       const Output& output = body.output({id, port});
       if (output.fetches == 0 && std::ranges::none_of(output.readers, stays)) continue;
       const bool is_frame = hoisting.variances[id] == Variance::Frame;
-      arrivals.emplace_back(Outlet{id, port}, draft.add_argument(outside[{id, port}], is_frame, index));
+      arrivals.emplace_back(Outlet{id, port},
+                            draft.add_argument(body.node(id).name, outside[{id, port}], is_frame, index));
     }
   }
   Patch patch(draft.bodies[index]);
