@@ -29,4 +29,8 @@ std::vector<Pass> normalisation_passes() {
   return passes;
 }
 
+std::vector<Pass> weight_folding_passes() {
+  return {declutter::pass_of("fold_weights", {{constant_folding()}, declutter::weight_folding()})};
+}
+
 }  // namespace tract

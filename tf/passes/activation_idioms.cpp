@@ -1,8 +1,10 @@
-// Activations that are spelt out in several ops.
+// Activations and dropout, which are spelt out in several ops.
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 
+#include "core/graph/leaves.h"
+#include "core/ops/repeat.h"
 #include "core/ops/select.h"
 #include "tf/passes/idioms.h"
 #include "tf/passes/terms.h"
@@ -176,6 +178,21 @@ Result recognise_selected_prelu(Match& match) {
   return std::nullopt;
 }
 
+// Dropout that keeps everything still draws its mask: floor(u + 1) = 1 and u >= 0, for a uniform u in [0, 1).
+Result drop_idle_dropout(Match& match) {
+  const Value y(match);
+  const Value sum = y.is(Floor) ? y[0] : y;
+  const bool is_mask = y.is(Floor) ? sum.is(Add) : y.is(GreaterEqual);
+  const auto is_uniform = [](Value u) {
+    return u.is_precise() && !u.as<Opaque>() && u.node().op->name() == "RandomUniform";
+  };
+  if (!is_mask || !(is_uniform(sum[0]) || is_uniform(sum[1]))) return std::nullopt;
+  const std::optional<Value> u = y.is(Floor) ? operand_beside(sum, Add, 1) : operand_beside(y, GreaterEqual, 0);
+  if (!u) return match.decline("the dropout is not known to keep everything; --fix can set its rate");
+  Patch patch(match.graph);
+  return match.replace(patch, patch.add(make_op<ops::Fill>(), {(*u)[0], patch.constant(*y.fact().type, 1)}));
+}
+
 }  // namespace
 
 std::vector<Rewrite> activation_idioms() {
@@ -185,7 +202,8 @@ std::vector<Rewrite> activation_idioms() {
           {"recognise_gated_activation", recognise_gated_activation},
           {"recognise_leaky_relu", recognise_leaky_relu},
           {"recognise_prelu", recognise_prelu},
-          {"recognise_selected_prelu", recognise_selected_prelu}};
+          {"recognise_selected_prelu", recognise_selected_prelu},
+          {"drop_idle_dropout", drop_idle_dropout}};
 }
 
 }  // namespace tract::tf

@@ -57,12 +57,25 @@ struct Spread {
   double epsilon;
 };
 
+// Keras corrects a variance for the rounding of the mean: max(mean(d^2) - mean(d)^2, 0), where d = x - mean(x).
+Value without_correction(Value variance) {
+  const Value corrected = variance.is(Relu) ? variance[0] : variance;
+  if (!corrected.is(Sub) || !corrected[1].is(Square)) return variance;
+  const Value moment = corrected[0], residue = corrected[1][0];
+  const std::optional<Axes> axes = reduced_axes(moment, ReduceFn::Mean);
+  const bool matches =
+      axes && reduced_axes(residue, ReduceFn::Mean) == axes && moment[0].is(Square) && moment[0][0] == residue[0];
+  return matches ? moment : variance;
+}
+
 std::optional<Spread> spread_of(Value y) {
   const auto operands = y.is(Add) ? declutter::with_constant(y) : std::nullopt;
   const std::optional<double> epsilon = operands ? operands->constant.uniform() : std::nullopt;
-  const std::optional<Axes> axes = epsilon > 0 ? reduced_axes(operands->x, ReduceFn::Mean) : std::nullopt;
+  if (!(epsilon > 0)) return std::nullopt;
+  const Value variance = without_correction(operands->x);
+  const std::optional<Axes> axes = reduced_axes(variance, ReduceFn::Mean);
   if (!axes) return std::nullopt;
-  const Value squares = operands->x[0];
+  const Value squares = variance[0];
   if (!squares.is(SquaredDifference) && !(squares.is(Square) && squares[0].is(Sub))) return std::nullopt;
   const Value difference = squares.is(Square) ? squares[0] : squares;
   for (const size_t slot : {0, 1}) {

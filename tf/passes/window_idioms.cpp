@@ -57,9 +57,11 @@ Result drop_unit_window_axis(Match& match) {
   const std::optional<Sliding> sliding = sliding_of(y);
   if (!sliding || sliding->window.rank() < 2 || !y[0].is_reshaped()) return std::nullopt;
   const auto& [window, kernel] = *sliding;
-  const std::optional<Dims>&wide = y[0].fact().shape, &narrow = y[0][0].fact().shape;
-  for (size_t axis = 0; wide && narrow && axis < window.rank(); ++axis) {
-    if ((*wide)[axis + 1] != 1 || !same_sizes(without(*wide, axis + 1), *narrow)) continue;
+  const auto shapes = declutter::traced_shapes(y[0]);
+  for (size_t axis = 0; shapes && axis < window.rank(); ++axis) {
+    const auto& [narrow, wide] = *shapes;
+    if (wide.size() != window.rank() + 2 || wide[axis + 1] != 1 || !same_sizes(without(wide, axis + 1), narrow))
+      continue;
     if (kernel[axis] != 1 || window.before[axis] + window.after[axis] > 0) {
       match.decline("the window reaches along the added axis");
       continue;

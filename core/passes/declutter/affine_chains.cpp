@@ -1,4 +1,6 @@
 // Scales and offsets by constants, per channel: what is left of batch norm once its statistics are folded.
+#include "core/passes/declutter/affine_chains.h"
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -7,7 +9,6 @@
 #include "core/ops/matmul.h"
 #include "core/ops/normalise.h"
 #include "core/passes/declutter/rewrites.h"
-#include "core/passes/declutter/value.h"
 
 namespace tract::declutter {
 namespace {
@@ -17,16 +18,8 @@ using enum ops::UnaryFn;
 
 // What comes before has been merged already, so longer chains do not arise.
 constexpr size_t kMaxSteps = 4;
-// A larger scale may be there to overflow, or to undo an underflow.
-constexpr double kMaxScale = 1e8;
 // Offsets further apart than this do not survive being added: (1 - x) + 1e-7, or (x + 2^23) - 2^23.
 constexpr double kMaxOffsetRatio = 64;
-// Shared weights are copied for each scale only up to this many elements.
-constexpr int64_t kMaxCopiedWeights = 4096;
-
-/// One number, or one per channel.
-using Channels = std::vector<double>;
-
 Channels combined(const Channels& a, const Channels& b, double (*fn)(double, double)) {
   Channels result(std::max(a.size(), b.size()));
   for (size_t i = 0; i < result.size(); ++i) result[i] = fn(a[a.size() > 1 ? i : 0], b[b.size() > 1 ? i : 0]);
@@ -38,36 +31,10 @@ Channels times(const Channels& a, const Channels& b) {
 Channels plus(const Channels& a, const Channels& b) {
   return combined(a, b, [](double x, double y) { return x + y; });
 }
-double largest(const Channels& values) {
-  return std::abs(std::ranges::max(values, {}, [](double value) { return std::abs(value); }));
-}
 bool are_all(const Channels& values, double wanted) { return std::ranges::count(values, wanted) == std::ssize(values); }
 bool are_finite(const Channels& values) {
   return std::ranges::all_of(values, [](double value) { return std::isfinite(float(value)); });
 }
-
-/// x * scale + offset.
-struct Affine {
-  Value x;
-  Channels scale = {1}, offset = {0};
-};
-
-std::optional<Affine> affine_step(Value y) {
-  if (!(y.is(Neg) || y.is(Add) || y.is(Sub) || y.is(Mul) || y.is(Div)) || !y.is_precise()) return std::nullopt;
-  if (y.is(Neg)) return Affine{y[0], {-1}};
-  const std::optional<WithConstant> operands = with_constant(y);
-  if (!operands || operands->constant.fact().size() == 0 || !is_per_channel(operands->constant.fact())) {
-    return std::nullopt;
-  }
-  const auto& [x, constant, is_first] = *operands;
-  const Channels values = constant.fact().value.doubles();
-  if (!are_finite(values) || (y.is(Div) && (is_first || std::ranges::count(values, 0.) > 0))) return std::nullopt;
-  if (y.is(Add)) return Affine{x, {1}, values};
-  if (y.is(Sub)) return is_first ? Affine{x, {-1}, values} : Affine{x, {1}, times(values, {-1})};
-  return Affine{x, y.is(Mul) ? values : combined({1}, values, [](double a, double b) { return a / b; })};
-}
-
-bool is_product(Value y) { return y.as<ops::Conv>() || y.as<ops::ConvTranspose>() || y.as<ops::MatMul>(); }
 
 // outer(inner(x)), unless floats would not give nearly the same. A product's output is rounded already, so its
 // per-channel offsets can always be added.
@@ -84,18 +51,6 @@ std::optional<Affine> composed(const Affine& inner, const Affine& outer) {
   if (are_all(outer.offset, 0) || (is_product(inner.x) && whole.offset.size() > 1)) return whole;
   const bool survives = largest(carried) <= kMaxOffsetRatio * std::min(largest(outer.offset), largest(whole.offset));
   return survives ? std::optional(whole) : std::nullopt;
-}
-
-// Whether the last bit of `y` may soon decide between two integers, or between a number and NaN.
-bool is_read_exactly(Value y) {
-  const auto jumps = [](Value next) {
-    const auto* binary = next.as<ops::Binary>();
-    if (binary) return binary->fn >= Equal || (binary->fn >= FloorDiv && binary->fn <= TruncateMod);
-    if (next.as<ops::Cast>()) return !is_float(next.as<ops::Cast>()->to);
-    return std::ranges::any_of(std::array{Floor, Ceil, Round, Sign, Sqrt, Rsqrt, Log, Reciprocal},
-                               [&](ops::UnaryFn fn) { return next.is(fn); });
-  };
-  return leads_to(y, jumps, [](Value next) { return next.is_reshaped() || with_constant(next).has_value(); });
 }
 
 Outlet channel_constant(Builder& b, Type type, const Channels& values, bool is_vector) {
@@ -160,48 +115,42 @@ Result merge_affine_into_layer_norm(Match& match) {
                                                   channel_constant(patch, scale.type(), whole->offset, true)}));
 }
 
-// The shape in which a scale per output channel broadcasts against the weights of `product`.
-std::optional<Shape> shape_against_weights(Value product, const Tensor& weights, int64_t channels) {
-  if (channels == 1) return Shape{};
-  const auto* conv = product.as<ops::Conv>();
-  const auto* matmul = product.as<ops::MatMul>();
-  if (conv && conv->depthwise) return Shape{weights.dim(-2), weights.dim(-1)};
-  if (conv || (matmul && !matmul->transpose_b)) return Shape{channels};
-  return weights.dim(-2) == channels ? std::optional(Shape{channels, 1}) : std::nullopt;
-}
-
-// product(x, w) * scale = product(x, w * scale)
-Result fold_scale_into_weights(Match& match) {
-  const Value y(match);
-  if (!y.is(Mul) || !is_product(y[0]) || !y[1].fact().value) return std::nullopt;
-  const Value product = y[0];
-  const std::optional<Affine> step = affine_step(y);
-  const Tensor& weights = product[1].fact().value;
-  if (!step || step->x != product) return match.decline("the scale is not a finite f32 or f64 per channel");
-  if (!product.is_private()) return match.decline("the product is also used without the scale");
-  if (!weights) return match.decline("the weights are not constant");
-  if (!product[1].is_private() && weights.size() > kMaxCopiedWeights) return match.decline("the weights are shared");
-  if (largest(step->scale) > kMaxScale || is_read_exactly(y)) return match.decline("the result would round otherwise");
-  const std::optional<Shape> shape = shape_against_weights(product, weights, std::ssize(step->scale));
-  if (!shape) return match.decline("the channels are grouped");
-  Patch patch(match.graph);
-  Outlets operands = product.node().inputs;
-  operands[1] = ops::binary(patch, Mul, operands[1], patch.constant(y[1].fact().value.reshaped(*shape)));
-  return match.replace(patch, patch.add(product.node().op, operands));
-}
-
 }  // namespace
+
+double largest(const Channels& values) {
+  return std::abs(std::ranges::max(values, {}, [](double value) { return std::abs(value); }));
+}
+
+std::optional<Affine> affine_step(Value y) {
+  if (!(y.is(Neg) || y.is(Add) || y.is(Sub) || y.is(Mul) || y.is(Div)) || !y.is_precise()) return std::nullopt;
+  if (y.is(Neg)) return Affine{y[0], {-1}};
+  const std::optional<WithConstant> operands = with_constant(y);
+  if (!operands || operands->constant.fact().size() == 0 || !is_per_channel(operands->constant.fact())) {
+    return std::nullopt;
+  }
+  const auto& [x, constant, is_first] = *operands;
+  const Channels values = constant.fact().value.doubles();
+  if (!are_finite(values) || (y.is(Div) && (is_first || std::ranges::count(values, 0.) > 0))) return std::nullopt;
+  if (y.is(Add)) return Affine{x, {1}, values};
+  if (y.is(Sub)) return is_first ? Affine{x, {-1}, values} : Affine{x, {1}, times(values, {-1})};
+  return Affine{x, y.is(Mul) ? values : combined({1}, values, [](double a, double b) { return a / b; })};
+}
+
+bool is_product(Value y) { return y.as<ops::Conv>() || y.as<ops::ConvTranspose>() || y.as<ops::MatMul>(); }
+
+bool is_read_exactly(Value y) {
+  const auto jumps = [](Value next) {
+    const auto* binary = next.as<ops::Binary>();
+    if (binary) return binary->fn >= Equal || (binary->fn >= FloorDiv && binary->fn <= TruncateMod);
+    if (next.as<ops::Cast>()) return !is_float(next.as<ops::Cast>()->to);
+    return std::ranges::any_of(std::array{Floor, Ceil, Round, Sign, Sqrt, Rsqrt, Log, Reciprocal},
+                               [&](ops::UnaryFn fn) { return next.is(fn); });
+  };
+  return leads_to(y, jumps, [](Value next) { return next.is_reshaped() || with_constant(next).has_value(); });
+}
 
 std::vector<Rewrite> affine_chains() {
   return {{"merge_affine_into_layer_norm", merge_affine_into_layer_norm}, {"merge_affine_chain", merge_affine_chain}};
 }
 
 }  // namespace tract::declutter
-
-namespace tract {
-
-std::vector<Pass> weight_folding_passes() {
-  return {{"fold_weights", {constant_folding(), {"fold_scale_into_weights", declutter::fold_scale_into_weights}}}};
-}
-
-}  // namespace tract

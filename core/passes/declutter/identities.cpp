@@ -5,6 +5,7 @@
 #include "core/ops/pad.h"
 #include "core/ops/repeat.h"
 #include "core/ops/select.h"
+#include "core/ops/shape.h"
 #include "core/ops/slice.h"
 #include "core/ops/view.h"
 #include "core/passes/declutter/rewrites.h"
@@ -99,7 +100,10 @@ Result drop_broadcast(Match& match) {
   for (size_t slot = 0; binary && slot < 2; ++slot) {
     const Value spread = y[slot];
     if (!spread.as<ops::Fill>() && !spread.as<ops::BroadcastTo>()) continue;
-    if (!fits_in(spread.fact(), y[1 - slot].fact())) continue;
+    const Value shape = spread[spread.as<ops::Fill>() ? 0 : 1], x = y[1 - slot];
+    const auto* question = shape.as<ops::ShapeOf>();
+    const bool is_shaped_like_x = question && question->question == ops::ShapeQuestion::Shape && shape[0] == x;
+    if (!is_shaped_like_x && !fits_in(spread.fact(), x.fact())) continue;
     Outlets operands = match.node.inputs;
     operands[slot] = spread[spread.as<ops::Fill>() ? 1 : 0];
     Patch patch(match.graph);

@@ -4,6 +4,7 @@
 #include "core/graph/leaves.h"
 #include "core/ops/matmul.h"
 #include "core/ops/normalise.h"
+#include "core/ops/pad.h"
 #include "core/ops/view.h"
 #include "core/passes/declutter/rewrites.h"
 #include "core/passes/declutter/value.h"
@@ -19,6 +20,8 @@ Result merge_reshapes(Match& match) {
   if (!y.is_reshaped()) return std::nullopt;
   if (have_same_shape(y.fact(), y[0].fact())) return match.replace(y[0]);
   if (!y[0].is_reshaped()) return std::nullopt;
+  const auto shapes = traced_shapes(y, 2);
+  if (shapes && same_sizes(shapes->first, shapes->second)) return match.replace(y[0][0]);
   Patch patch(match.graph);
   if (Result merged = replace_reshaped(match, patch, y[0][0])) return merged;
   if (!y.as<ops::Reshape>()) return match.decline("too little of the shape is known");
@@ -53,6 +56,18 @@ Dims without_leading_units(Dims dims) {
   return dims;
 }
 
+// For each axis of `from`, the same axis of `to`, or -1 for one of size 1. Nothing if the shapes differ in more.
+std::optional<Ints> matching_axes(const Dims& from, const Dims& to) {
+  Ints axes;
+  size_t next = 0;
+  for (const Dim& dim : from) {
+    while (next < to.size() && is_unit(to[next])) ++next;
+    if (!is_unit(dim) && (next == to.size() || !same_size(dim, to[next]))) return std::nullopt;
+    axes.push_back(is_unit(dim) ? -1 : int64_t(next++));
+  }
+  return axes;
+}
+
 // The shape in which an operand that broadcasts to `from` broadcasts alike to the same elements in the shape `to`.
 std::optional<Dims> shape_against(const Dims& operand, const Dims& from, const Dims& to) {
   const Dims own = without_leading_units(operand);
@@ -62,15 +77,11 @@ std::optional<Dims> shape_against(const Dims& operand, const Dims& from, const D
       if (same_size(product(tail), product(own))) return Dims(tail.begin(), tail.end());
     }
   }
-  // Failing that, the two shapes may differ in axes of size 1 alone.
+  const std::optional<Ints> axes = matching_axes(from, to);
+  if (!axes) return std::nullopt;
   Dims result(to.size(), 1);
-  int64_t target = int64_t(to.size()) - 1;
-  for (size_t back = 1; back <= own.size(); ++back) {
-    const Dim& dim = from[from.size() - back];
-    if (is_unit(dim)) continue;
-    while (target >= 0 && is_unit(to[target])) --target;
-    if (target < 0 || !same_size(dim, to[target])) return std::nullopt;
-    result[target--] = own[own.size() - back];
+  for (ptrdiff_t back = -std::ssize(own); back < 0; ++back) {
+    if (axes->end()[back] >= 0) result[axes->end()[back]] = own.end()[back];
   }
   return without_leading_units(result);
 }
@@ -138,6 +149,27 @@ Result sink_reshape_past_rows(Match& match) {
   return replace_reshaped(match, patch, patch.add(op, operands));
 }
 
+// reshape(pad(reshape(x))) = reshape(pad(x)), where the first only moves axes of size 1 that are not padded
+Result sink_reshape_past_pad(Match& match) {
+  const Value y(match);
+  if (!y.as<ops::Pad>() || !y[0].is_reshaped() || !y[1].fact().value || !meets_a_reshape(y)) return std::nullopt;
+  const auto shapes = traced_shapes(y[0]);
+  const std::optional<Ints> axes = shapes ? matching_axes(shapes->second, shapes->first) : std::nullopt;
+  if (!axes) return match.decline("the reshape regroups axes");
+  const Ints margins = *y[1].fact().ints();
+  Ints moved(2 * shapes->first.size());
+  for (size_t i = 0; i < margins.size(); ++i) {
+    if (margins[i] == 0) continue;
+    if ((*axes)[i / 2] < 0) return match.decline("an axis of size 1 is padded");
+    moved[2 * (*axes)[i / 2] + i % 2] = margins[i];
+  }
+  Patch patch(match.graph);
+  Outlets operands = match.node.inputs;
+  operands[0] = y[0][0];
+  operands[1] = patch.constant(Tensor::from_ints(*y[1].fact().type, {std::ssize(shapes->first), 2}, moved));
+  return replace_reshaped(match, patch, patch.add(match.node.op, operands));
+}
+
 }  // namespace
 
 Rewrite reshape_merging() { return {"merge_reshapes", merge_reshapes}; }
@@ -147,7 +179,8 @@ std::vector<Rewrite> reshapes() {
           {"simplify_target_shape", simplify_target_shape},
           {"merge_reshape_into_reduction", merge_reshape_into_reduction},
           {"sink_reshape", sink_reshape},
-          {"sink_reshape_past_rows", sink_reshape_past_rows}};
+          {"sink_reshape_past_rows", sink_reshape_past_rows},
+          {"sink_reshape_past_pad", sink_reshape_past_pad}};
 }
 
 }  // namespace tract::declutter

@@ -10,6 +10,7 @@ std::vector<Rewrite> neutral_arithmetic();
 std::vector<Rewrite> reshapes();
 std::vector<Rewrite> transposes();
 std::vector<Rewrite> affine_chains();
+std::vector<Rewrite> weight_folding();
 
 /// Part of `reshapes`, for passes that leave pairs of them behind.
 Rewrite reshape_merging();

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/facts/polynomial.h"
+#include "core/graph/infer.h"
 #include "core/ops/layout.h"
 #include "core/ops/select.h"
 #include "core/ops/view.h"
@@ -116,6 +117,26 @@ bool leads_to(Value from, bool (*goal)(Value), bool (*passes)(Value)) {
     from = *next;
   }
   return false;
+}
+
+std::optional<std::pair<Dims, Dims>> traced_shapes(Value view, int steps) {
+  std::optional<std::pair<Dims, Dims>> shapes;
+  if (steps > 1) {
+    shapes = traced_shapes(view[0], steps - 1);
+  } else if (std::optional<Dims> source = view[0].fact().shape) {
+    for (size_t axis = 0; axis < source->size(); ++axis) {
+      if (!(*source)[axis].is_known()) (*source)[axis] = Dim::symbol(fmt::format("?{}", axis));
+    }
+    shapes.emplace(*source, *source);
+  }
+  if (!shapes) return std::nullopt;
+  std::optional<Dims> result = view.fact().shape;
+  if (!view.fact().size().is_known()) {
+    Facts inputs = view.graph().input_facts(Outlet(view).node);
+    inputs[0] = Fact(inputs[0].type, shapes->second);
+    result = infer(*view.node().op, inputs)[0].shape;
+  }
+  return result ? std::optional(std::pair(shapes->first, *result)) : std::nullopt;
 }
 
 bool follow_from_inputs(const Graph& graph, const Dims& dims) {

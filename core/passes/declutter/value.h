@@ -69,6 +69,10 @@ bool is_commutative(Value y);
 /// Whether one of the next few values, along a chain of single readers that `passes` accepts, is a `goal`.
 bool leads_to(Value from, bool (*goal)(Value), bool (*passes)(Value));
 
+/// The shapes of a tensor and of the one that `steps` reshapes in a row make of it, which is `view`. A dim that only
+/// a run can tell gets a made-up symbol, so that it can be followed through.
+std::optional<std::pair<Dims, Dims>> traced_shapes(Value view, int steps = 1);
+
 /// Whether the dims are known, and their symbols can be read off the graph's inputs.
 bool follow_from_inputs(const Graph& graph, const Dims& dims);
 /// `x` in that shape, by the plainest op that does it. Nothing if too little of the shape is known.
