@@ -12,6 +12,7 @@
 #endif
 
 #include "core/kernels/isa.h"
+#include "core/kernels/thread_trial.h"
 
 namespace tract::kernels {
 namespace {
@@ -94,7 +95,7 @@ Threads::Threads(int count) : count_(std::max(count, 1)) {}
 Threads::~Threads() = default;
 
 void Threads::for_each(size_t tasks, FunctionRef<void(size_t, int)> body) {
-  if (count_ > 1 && tasks > 1) {
+  if (count_ > 1 && tasks > 1 && !ThreadTrial::works_alone()) {
     if (!pool_) pool_ = std::make_unique<Pool>(std::min(count_, usable_cores()));
     if (pool_->share(tasks, body)) return;
   }

@@ -3,6 +3,7 @@
 #include "core/graph/analysis.h"
 #include "core/graph/infer.h"
 #include "core/kernels/isa.h"
+#include "core/kernels/thread_trial.h"
 #include "core/runtime/schedule.h"
 
 namespace tract {
@@ -58,7 +59,10 @@ class State::Machine {
     if (session_.observer) {
       for (RunningStep& step : steps_) execute(step);
     } else {
-      for (RunningStep* step : working_steps_) execute(*step);
+      const auto work = [&] {
+        for (RunningStep* step : working_steps_) execute(*step);
+      };
+      session_.threads.count() > 1 ? thread_trial_.run(work) : work();
     }
     for (size_t i = 0; i < outputs_.size(); ++i) {
       if (schedule_.outputs[i].home == Slot::Home::Heap) outputs_[i] = heap_[schedule_.outputs[i].place];
@@ -224,6 +228,7 @@ class State::Machine {
   std::vector<std::pair<size_t, Tensor>> passed_through_;
   std::vector<RunningStep> steps_;
   std::vector<RunningStep*> working_steps_;
+  kernels::ThreadTrial thread_trial_;
 };
 
 State::State(std::shared_ptr<const Plan> plan, Session& session)

@@ -91,6 +91,14 @@ TEST_CASE("depthwise convolutions equal the plain sum") {
   });
 }
 
+TEST_CASE("a small depthwise layer with many channels is shared out by channels") {
+  for_each_seed(3, [](Dice& dice) {
+    const WindowAxis axis = {.input = 7, .output = 7, .kernel = 5, .pad = 2};
+    const Convolution conv = draw_convolution(dice, {1, axis, axis}, dice.between(700, 800), 1, 1);
+    check(*prepare_convolution(conv), conv, dice, true);
+  });
+}
+
 TEST_CASE("every Winograd transform equals the plain sum, with and without NaNs and infinities") {
   for_each_seed(120, [](Dice& dice) {
     constexpr Points kForms[] = {{1, 4}, {1, 6}, {1, 8}, {1, 10}, {4, 4}, {4, 6}, {6, 6}, {4, 8}, {6, 8}};

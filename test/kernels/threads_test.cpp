@@ -4,6 +4,7 @@
 #include <limits>
 #include <vector>
 
+#include "core/kernels/thread_trial.h"
 #include "test/kernels/each_isa.h"
 
 namespace tract::kernels {
@@ -39,6 +40,21 @@ TEST_CASE("denormals are flushed on every worker, and only while the guard lives
     CHECK(count_zeros() == 1000);
   }
   CHECK(count_zeros() == 0);
+}
+
+TEST_CASE("a trial keeps to the faster way, and follows when that changes") {
+  ThreadTrial trial;
+  const auto runs_alone = [&](double shared, double alone) {
+    int count = 0;
+    for (int run = 0; run < 10'000; ++run) {
+      count += trial.next_is_alone();
+      trial.note(trial.next_is_alone() ? alone : shared);
+    }
+    return count;
+  };
+  CHECK(runs_alone(1e-2, 1e-3) == 0);
+  CHECK(runs_alone(1e-3, 5e-4) > 9'000);
+  CHECK(runs_alone(5e-4, 1e-3) < 1'000);
 }
 
 TEST_CASE("instruction sets are named and limited") {

@@ -43,11 +43,12 @@ Interval Depthwise::lines_under(size_t y) const {
   return {axis.first_input(y) + taps.begin * axis.dilation, axis.first_input(y) + (taps.end - 1) * axis.dilation + 1};
 }
 
-void Depthwise::run_line(size_t y, Pixels input, const Destination& to, size_t pixel,
+void Depthwise::run_line(size_t y, Interval channels, Pixels input, const Destination& to, size_t pixel,
                          std::span<const float> ring) const {
   const Interval taps = window_.y.inside(window_.y.first_input(y), window_.y.kernel);
   convolve_line(isa_, {.x = window_.x,
-                       .channels = channels_,
+                       .channels = channels,
+                       .all_channels = channels_,
                        .input = input,
                        .line_stride = window_.y.dilation * window_.x.input * input.stride,
                        .lines = taps.size(),
@@ -58,7 +59,7 @@ void Depthwise::run_line(size_t y, Pixels input, const Destination& to, size_t p
                        .output_stride = to.stride,
                        .min = to.min,
                        .max = to.max});
-  to.finish({pixel, 1, window_.x.output, {0, channels_}});
+  to.finish({pixel, 1, window_.x.output, channels});
 }
 
 Pixels Depthwise::repeat_channels(const LayerRun& run) const {
@@ -74,13 +75,19 @@ void Depthwise::run(const LayerRun& run) const {
   const Pixels input = multiplier_ == 1 ? run.input : repeat_channels(run);
   const Destination to = destination(run.output, run.output_stride, run.operands);
   const size_t lines = window_.batch * window_.y.output;
-  const size_t tasks = run.workers() == 1 ? 1 : task_count(cycles(), lines, run.workers());
+  // Cut as the pointwise layers around it are, so that each worker reads what it has just written.
+  const bool by_channels = channels_ > window_.input_pixels() && channels_ >= 2 * kLineFloats * run.workers();
+  const size_t parts = by_channels ? run.workers() : lines;
+  const size_t tasks = run.workers() == 1 ? 1 : task_count(cycles(), parts, run.workers());
   run.for_each(tasks, [&](size_t task, int) {
-    const Interval mine = part_of(lines, task, tasks);
+    const Interval mine = by_channels ? Interval{0, lines} : part_of(lines, task, tasks);
+    Interval channels = {0, channels_};
+    if (by_channels) channels = part_of(channels_ / kLineFloats * kLineFloats, task, tasks, kLineFloats);
+    if (task + 1 == tasks) channels.end = channels_;
     for (size_t line = mine.begin; line < mine.end; ++line) {
       const size_t y = line % window_.y.output;
       const size_t first_line = line / window_.y.output * window_.y.input + lines_under(y).begin;
-      run_line(y, {input.at(first_line * window_.x.input, 0), input.stride}, to, line * window_.x.output);
+      run_line(y, channels, {input.at(first_line * window_.x.input, 0), input.stride}, to, line * window_.x.output);
     }
   });
 }

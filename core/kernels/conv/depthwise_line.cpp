@@ -28,22 +28,23 @@ void convolve_strip(const DepthwiseLine& line, size_t first, size_t count) {
   constexpr size_t kInputs = (Width - 1) * Stride + Kernel;
   const Interval inside = line.x.inside(line.x.first_input(first), (count - 1) * Stride + Kernel);
   const uint32_t present = (1U << inside.end) - (1U << inside.begin);
-  const size_t channels = line.channels;
+  const Interval channels = line.channels;
+  const size_t tap_step = line.all_channels;
   const size_t input_step = line.input.stride * line.x.dilation;
   const size_t output_step = line.output_stride * line.x.dilation;
   const float* first_input = line.input.at(line.x.first_input(first) + inside.begin * line.x.dilation, 0);
   float* first_output = line.output + first * line.output_stride;
 
-  for (size_t next = 0; next < channels; next += kLanes) {
+  for (size_t next = channels.begin; next < channels.end; next += kLanes) {
     // The last vector overlaps the one before, rather than reach past the end.
-    const size_t channel = std::min(next, channels - kLanes);
+    const size_t channel = std::min(next, channels.end - kLanes);
     Vector sums[Width];
     TRACT_UNROLL for (size_t i = 0; i < Width; ++i) sums[i] = load(line.bias + channel);
     const float* weight = line.weights + channel;
     const float* input_line = first_input + channel;
     for (size_t y = line.lines; y > 0; --y, input_line = line.below(input_line)) {
       Vector weights[Kernel];
-      TRACT_UNROLL for (size_t tap = 0; tap < Kernel; ++tap, weight += channels) weights[tap] = load(weight);
+      TRACT_UNROLL for (size_t tap = 0; tap < Kernel; ++tap, weight += tap_step) weights[tap] = load(weight);
       const float* input = input_line;
       TRACT_UNROLL for (size_t i = 0; i < kInputs; ++i) {
         if (HWY_UNLIKELY((present >> i & 1) == 0)) continue;
@@ -98,7 +99,7 @@ HWY_INLINE void convolve_pixel(const DepthwiseLine& line, size_t pixel, Interval
   for (size_t y = 0; y < line.lines; ++y, input_line = line.below(input_line)) {
     for (size_t tap = taps.begin; tap < taps.end; ++tap) {
       const float* input = input_line + (line.x.first_input(pixel) + tap * line.x.dilation) * line.input.stride;
-      const float* weight = line.weights + (y * line.x.kernel + tap) * line.channels + channel;
+      const float* weight = line.weights + (y * line.x.kernel + tap) * line.all_channels + channel;
       TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) {
         sums[v] = hn::MulAdd(load_channels(input + v * kLanes), load_channels(weight + v * kLanes), sums[v]);
       }
@@ -113,11 +114,11 @@ HWY_INLINE void convolve_pixel(const DepthwiseLine& line, size_t pixel, Interval
 void convolve_pixels(const DepthwiseLine& line) {
   for (size_t pixel = 0; pixel < line.x.output; ++pixel) {
     const Interval taps = line.x.inside(line.x.first_input(pixel), line.x.kernel);
-    size_t channel = 0;
-    for (; channel + 4 * kLanes <= line.channels; channel += 4 * kLanes)
+    size_t channel = line.channels.begin;
+    for (; channel + 4 * kLanes <= line.channels.end; channel += 4 * kLanes)
       convolve_pixel<4>(line, pixel, taps, channel, kLanes);
-    for (; channel < line.channels; channel += kLanes) {
-      convolve_pixel<1>(line, pixel, taps, channel, std::min(kLanes, line.channels - channel));
+    for (; channel < line.channels.end; channel += kLanes) {
+      convolve_pixel<1>(line, pixel, taps, channel, std::min(kLanes, line.channels.end - channel));
     }
   }
 }
@@ -128,7 +129,7 @@ void convolve_depthwise_line(const DepthwiseLine& line) {
   const WindowAxis& x = line.x;
   // The x86 baseline is there to be right, and does without the strips for the sake of a short build.
   if constexpr (HWY_TARGET != HWY_SSSE3) {
-    if (line.channels >= kLanes && x.output > 2) {
+    if (line.channels.size() >= kLanes && x.output > 2) {
       if (x.stride == 1 && x.kernel == 3) return convolve_strips<3, 1>(line);
       if (x.stride == 1 && x.kernel == 5) return convolve_strips<5, 1>(line);
       if (x.stride == 1 && x.kernel == 7) return convolve_strips<7, 1>(line);

@@ -11,13 +11,14 @@ namespace tract::kernels {
 /// One line of a depthwise convolution's output.
 struct DepthwiseLine {
   WindowAxis x;
-  size_t channels = 0;
+  Interval channels;
+  size_t all_channels = 0;
   /// The lines of the input that are under the window and inside the image. They are `line_stride` floats apart.
   Pixels input;
   size_t line_stride = 0;
   size_t lines = 0;
   std::span<const float> ring;  ///< if the lines lie in one
-  /// [lines][x.kernel][channels], and [channels].
+  /// [lines][x.kernel][all_channels], and [all_channels].
   const float* weights = nullptr;
   const float* bias = nullptr;
   float* output = nullptr;
