@@ -38,6 +38,13 @@ bool is_part_of_control_flow(const Contexts& contexts, uint32_t id, std::string_
          (starts_with_any(op, {"TensorArray", "TensorList", "EmptyTensorList"}) && !reads_list);
 }
 
+// TensorFlow gives each variable of a loop such a node, its own counters too.
+bool is_loop_variable(const GraphIndex& index, const GraphIndex::Entry& node) {
+  if (node.op != "Identity" || node.inputs.empty()) return flow_op_named(node.op) == FlowOp::Exit;
+  const GraphIndex::Entry& loop = index[node.inputs[0].node];
+  return loop.op.ends_with("While") && node.name.starts_with(std::string(loop.name) + "/Identity");
+}
+
 }  // namespace
 
 std::vector<uint32_t> default_output_nodes(const GraphIndex& index) {
@@ -55,7 +62,7 @@ std::vector<uint32_t> default_output_nodes(const GraphIndex& index) {
     if (is_part_of_control_flow(contexts, id, node.op)) continue;
     const bool reads_parameter = (node.op == "Identity" || node.op == "ReadVariableOp") && !node.inputs.empty() &&
                                  is_parameter(index[node.inputs[0].node].op);
-    (reads_parameter ? parameter_reads : contexts.flow_op(id) == FlowOp::Exit ? exits : results).push_back(id);
+    (reads_parameter ? parameter_reads : is_loop_variable(index, node) ? exits : results).push_back(id);
   }
   if (results.empty()) results = exits.empty() ? parameter_reads : exits;
   std::ranges::sort(results);

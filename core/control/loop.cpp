@@ -5,6 +5,7 @@
 
 #include "core/base/text.h"
 #include "core/control/branch.h"
+#include "core/control/iteration_count.h"
 #include "core/control/list.h"
 #include "core/control/nest_kernel.h"
 #include "core/graph/leaves.h"
@@ -13,27 +14,6 @@
 
 namespace tract::ops {
 namespace {
-
-// Nested loops share one count, or an endless loop around a long one would take the square of the limit to fail.
-class IterationCount {
- public:
-  explicit IterationCount(int64_t limit) : limit_(limit) {
-    if (depth_++ == 0) taken_ = 0;
-  }
-  IterationCount(const IterationCount&) = delete;
-  ~IterationCount() { --depth_; }
-
-  void add_one() const {
-    if (++taken_ <= limit_) return;
-    fail_with_hint(fmt::format("the loop has not ended after the limit of {}", counted(limit_, "iteration")),
-                   "if it does end, raise the limit with --loop-limit");
-  }
-
- private:
-  inline static thread_local int depth_ = 0;
-  inline static thread_local int64_t taken_ = 0;
-  int64_t limit_;
-};
 
 class WhileKernel : public NestKernel {
  public:

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "core/control/frames.h"
+#include "core/control/iteration_count.h"
 #include "core/runtime/arena.h"
 
 namespace tract::ops {
@@ -75,6 +76,7 @@ std::unique_ptr<KernelState> ScanKernel::make_state(Session& session) const {
 
 void ScanKernel::run_frames(const Call& call, int64_t begin, int64_t end) const {
   const size_t carried = layout_.carried, varying = bytes_in_.size();
+  IterationCount::add_frames(end - begin);
   const Tensors* latest = &call.in;
   if (begin < end) body(call.state, 0).feed(varying, call.in.size(), call.in, varying);
   for (int64_t frame = begin; frame < end; ++frame) {

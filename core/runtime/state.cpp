@@ -20,7 +20,12 @@ struct LatePreparation {
   /// Whether the shapes of the inputs settle those of the outputs, whatever the values.
   bool shapes_suffice = false;
   std::unique_ptr<Kernel> kernel;
+  /// Kept here while the step uses another preparation.
+  std::unique_ptr<KernelState> state;
 };
+
+// A loop over an image pyramid meets about this many shapes, and the same ones in each run.
+constexpr size_t kRecentPreparations = 16;
 
 struct RunningStep {
   const Step* step = nullptr;
@@ -31,6 +36,8 @@ struct RunningStep {
   std::unique_ptr<KernelState> state;
   bool uses_heap = false;
   std::unique_ptr<LatePreparation> late;
+  /// For other shapes, the most recent last.
+  std::vector<std::unique_ptr<LatePreparation>> earlier;
 };
 
 }  // namespace
@@ -127,11 +134,12 @@ class State::Machine {
     if (!step.is_alias) working_steps_.push_back(&running);
   }
 
-  void use_kernel(RunningStep& step, const Kernel* kernel) {
+  void use_kernel(RunningStep& step, const Kernel* kernel, std::unique_ptr<KernelState> state = nullptr) {
     FrozenState carried;
     if (step.state) step.state->freeze({}, carried);
+    if (step.late) step.late->state = std::move(step.state);
     step.kernel = kernel;
-    step.state = kernel ? kernel->make_state(session_) : nullptr;
+    step.state = state || !kernel ? std::move(state) : kernel->make_state(session_);
     if (step.state && !carried.empty()) step.state->thaw({}, carried);
     const auto needed = int64_t(kernel ? kernel->scratch_bytes(session_.threads.count()) : 0);
     if (needed > scratch_.size()) scratch_ = Tensor(Type::U8, {needed});
@@ -184,9 +192,29 @@ class State::Machine {
     }
   }
 
+  void switch_to(RunningStep& running, std::unique_ptr<LatePreparation> late, bool keeps_current) {
+    use_kernel(running, late->kernel.get(), std::move(late->state));
+    std::swap(running.late, late);
+    if (!late || !keeps_current) return;
+    if (running.earlier.size() == kRecentPreparations) running.earlier.erase(running.earlier.begin());
+    running.earlier.push_back(std::move(late));
+  }
+
+  // Gives whether the step was prepared for these shapes before.
+  bool recall(RunningStep& running) {
+    const auto fits = [&](const auto& late) { return late && std::ranges::equal(late->in, running.in, describes); };
+    if (fits(running.late)) return true;
+    const auto found = std::ranges::find_if(running.earlier, fits);
+    if (found == running.earlier.end()) return false;
+    std::unique_ptr<LatePreparation> late = std::move(*found);
+    running.earlier.erase(found);
+    switch_to(running, std::move(late), true);
+    return true;
+  }
+
   void prepare_late(RunningStep& running) {
     const Op& op = *running.step->node->op;
-    const bool is_new = !running.late || !std::ranges::equal(running.late->in, running.in, describes);
+    const bool is_new = !recall(running);
     if (!is_new && running.late->shapes_suffice) return;
     auto late = std::make_unique<LatePreparation>();
     if (is_new) {
@@ -205,8 +233,7 @@ class State::Machine {
       if (!is_new) late->in = running.late->in;
     }
     late->kernel = prepare_kernel(op, late->in, late->out, plan->options_);
-    use_kernel(running, late->kernel.get());
-    running.late = std::move(late);
+    switch_to(running, std::move(late), is_new);
   }
 
   void store_on_heap(RunningStep& running) {

@@ -40,7 +40,11 @@ FlowOp flow_op_named(std::string_view op) {
 }
 
 Contexts::Contexts(const GraphIndex& index, const std::vector<bool>& needed, const std::set<TensorId>& fed)
-    : index_(index), fed_(fed), flow_ops_(index.size()), contexts_(index.size(), &*distinct_.emplace().first) {
+    : index_(index),
+      fed_(fed),
+      flow_ops_(index.size()),
+      passes_predicate_(index.size()),
+      contexts_(index.size(), &*distinct_.emplace().first) {
   for (uint32_t node = 0; node < index.size(); ++node) {
     const FlowOp op = flow_op_named(index[node].op);
     const size_t inputs = index[node].inputs.size();
@@ -53,6 +57,10 @@ Contexts::Contexts(const GraphIndex& index, const std::vector<bool>& needed, con
     const std::vector<TensorId>& inputs = index[node].inputs;
     if (flow_ops_[node] == FlowOp::Merge && inputs.size() == 2 && is_back_edge(inputs[0]) != is_back_edge(inputs[1])) {
       flow_ops_[node] = FlowOp::LoopMerge;
+    }
+    if (flow_ops_[node] == FlowOp::Switch) {
+      const TensorId predicate = guard({node, 0}).subject;
+      for (TensorId on = inputs[1]; on != predicate; on = index[on.node].inputs[0]) passes_predicate_[on.node] = true;
     }
     Context context = derive(node);
     if (context.size() > 2 * kMaxNesting) fail("'{}' is nested past the limit of {}", index[node].name, kMaxNesting);

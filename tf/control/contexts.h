@@ -35,6 +35,8 @@ class Contexts {
   Context of_tensor(TensorId tensor) const;
   /// The guard of a port of a Switch.
   Guard guard(TensorId port) const;
+  /// Whether it is an Identity between a predicate and a Switch.
+  bool passes_predicate(uint32_t node) const { return passes_predicate_[node]; }
 
   struct Loop {
     uint32_t frame;
@@ -56,6 +58,7 @@ class Contexts {
   const GraphIndex& index_;
   const std::set<TensorId>& fed_;
   std::vector<FlowOp> flow_ops_;
+  std::vector<bool> passes_predicate_;
   std::set<Context> distinct_;
   std::vector<const Context*> contexts_;
   std::unordered_map<std::string, uint32_t> frames_by_name_;

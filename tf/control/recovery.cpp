@@ -99,7 +99,7 @@ Outlets Region::add_branch(const std::vector<Choice>& choices, const std::shared
   }
 
   Captures captures;
-  std::vector<std::pair<std::unique_ptr<Region>, Outlets>> sides;
+  std::vector<std::unique_ptr<Region>> sides;
   for (const Guard::Kind kind : {Guard::Kind::True, Guard::Kind::False}) {
     const Guard guard{next->subject, kind};
     std::vector<Choice> narrowed = choices;
@@ -111,12 +111,11 @@ Outlets Region::add_branch(const std::vector<Choice>& choices, const std::shared
     }
     std::unique_ptr<Region> side(new Region(*this, with_guard(context_, guard), captures));
     side->import(roots);
-    Outlets values = side->choose(narrowed, origin);
-    sides.emplace_back(std::move(side), std::move(values));
+    side->close_body(side->choose(narrowed, origin));
+    sides.push_back(std::move(side));
   }
   Bodies bodies;
-  for (auto& [side, values] : sides)
-    bodies.push_back(std::make_shared<const Graph>(std::move(*side).finish_body(values)));
+  for (const auto& side : sides) bodies.push_back(std::make_shared<const Graph>(std::move(*side).take_body()));
   Outlets inputs = {outlet_of(next->subject)};
   inputs.insert(inputs.end(), captures.begin(), captures.end());
   return Import(cut_.scope, result.graph, *cut_.index[first.node].def, origin, {})
@@ -148,14 +147,14 @@ Outlets Region::add_while(const std::vector<uint32_t>& exits) {
     }
   }
   condition.import({loop->condition.node});
-  const Outlet predicate = condition.fetch(loop->condition);
+  condition.close_body({condition.fetch(loop->condition)});
   body.import(back_edges);
   for (const uint32_t node : back_edges) next_values.push_back(body.fetch({node, 0}));
+  body.close_body(next_values);
   inputs.insert(inputs.end(), captures.begin(), captures.end());
 
   Import node(cut_.scope, result.graph, *cut_.index[exits[0]].def, construct_around(cut_, exits[0], "While"), {});
-  const Outlets last = ops::add_loop(node, std::move(condition).finish_body({predicate}),
-                                     std::move(body).finish_body(next_values), inputs);
+  const Outlets last = ops::add_loop(node, std::move(condition).take_body(), std::move(body).take_body(), inputs);
   Outlets values;
   for (const uint32_t exit : exits) {
     values.push_back(last[std::ranges::find(variables, cut_.contexts.loop_of(exit)->variable) - variables.begin()]);
@@ -163,7 +162,17 @@ Outlets Region::add_while(const std::vector<uint32_t>& exits) {
   return values;
 }
 
-Graph Region::finish_body(const Outlets& outputs) && {
+void Region::close_body(const Outlets& outputs) {
+  Graph& graph = result.graph;
+  for (const Outlet output : outputs) graph.add_output(tensor_name(graph.node(output).name, output.port), output);
+  std::vector<bool> is_needed(graph.size());
+  for (const NodeId id : graph.order()) is_needed[id] = true;
+  for (const auto& [outer, inner] : captured_) {
+    if (is_needed[inner.node] && graph.node(inner).as<Source>()) captures_->insert(outer);
+  }
+}
+
+Graph Region::take_body() && {
   Graph& graph = result.graph;
   std::vector<End> inputs = graph.inputs();
   for (const Outlet outer : *captures_) {
@@ -172,7 +181,6 @@ Graph Region::finish_body(const Outlets& outputs) && {
     inputs.push_back({name, found == captured_.end() ? graph.add_input(name, {}) : found->second});
   }
   graph.set_inputs(std::move(inputs));
-  for (const Outlet output : outputs) graph.add_output(tensor_name(graph.node(output).name, output.port), output);
   graph.compact();
   return std::move(graph);
 }

@@ -6,6 +6,7 @@
 
 #include "core/base/text.h"
 #include "core/graph/leaves.h"
+#include "core/ops/variable.h"
 #include "tf/control/function_library.h"
 #include "tf/control/output_names.h"
 
@@ -247,7 +248,9 @@ Outlet Region::capture(Outlet outer) {
   const Node& node = outer_->result.graph.node(outer);
   // Importers look at constants, such as the handles of variables.
   if (node.as<Const>()) return inner->second = {result.graph.add_node(node.name, node.op, {}, node.origins)};
-  captures_->insert(outer);
+  if (const auto* read = node.as<ops::ReadVariable>(); read && read->is_reference) {
+    return inner->second = {result.graph.add_node(node.name, node.op, {capture(node.inputs[0])}, node.origins)};
+  }
   return inner->second = {result.graph.add_node(tensor_name(node.name, outer.port), make_op<Source>(), {})};
 }
 
@@ -278,6 +281,7 @@ void Region::import_node(uint32_t id, Outlets inputs, const std::string& fault) 
   };
   Outlets outputs;
   try {
+    if (cut_.contexts.passes_predicate(id)) importer = registry().find("Enter");  // an If reads what lies behind it
     outputs = importer && fault.empty() ? run_importer(cut_.index, id, *importer, node) : opaque(fault);
   } catch (const Error& error) {
     outputs = opaque(error.node.empty() ? error.what() : error.message());

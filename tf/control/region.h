@@ -79,8 +79,10 @@ class Region {
   Outlets choose(const std::vector<Choice>& choices, const std::shared_ptr<const Origin>& origin);
   Outlets add_branch(const std::vector<Choice>& choices, const std::shared_ptr<const Origin>& origin);
   Outlets add_while(const std::vector<uint32_t>& exits);
-  /// Its inputs are those that it has already, and then all the captures.
-  Graph finish_body(const Outlets& outputs) &&;
+  /// Gives a body its outputs, and adds what they need to the captures.
+  void close_body(const Outlets& outputs);
+  /// Once all the op's bodies are closed. Its inputs are those that it has already, and then all the captures.
+  Graph take_body() &&;
 
   const Cut& cut_;
   Region* const outer_ = nullptr;

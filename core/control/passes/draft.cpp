@@ -35,16 +35,22 @@ Draft::Draft(const Match& match)
   for (uint32_t port = 0; port < match.node.outputs.size(); ++port) ports_.push_back(port);
 }
 
-Outlet Draft::add_argument(const std::string& name, Outlet outer, bool is_scanned, size_t body) {
-  const auto position = ptrdiff_t(is_scanned ? layout_.carried + layout_.scanned++ : arguments_.size());
+Outlets Draft::add_argument(const std::string& name, Outlet outer, Role role) {
+  const auto position = ptrdiff_t(role == Role::Carried   ? layout_.carried++
+                                  : role == Role::Scanned ? layout_.carried + layout_.scanned++
+                                                          : arguments_.size());
   arguments_.insert(arguments_.begin() + position, outer);
+  // What a carried value keeps from one iteration to the next is worked out later.
+  const Fact& fact = patch.fact(outer);
+  const Fact inner = role == Role::Carried ? Fact(fact.type, {}) : role == Role::Scanned ? frame_of(fact) : fact;
+  Outlets sources;
   for (Graph& graph : bodies) {
-    graph.add_input(name, is_scanned ? frame_of(patch.fact(outer)) : patch.fact(outer));
+    sources.push_back(graph.add_input(name, inner));
     std::vector<End> inputs = graph.inputs();
     std::rotate(inputs.begin() + position, inputs.end() - 1, inputs.end());
     graph.set_inputs(std::move(inputs));
   }
-  return bodies[body].inputs()[position].outlet;
+  return sources;
 }
 
 void Draft::keep_arguments(const std::vector<bool>& kept) {
@@ -62,7 +68,7 @@ void Draft::keep_outputs(const std::vector<bool>& kept) {
   ports_ = kept_of(ports_, kept);
 }
 
-std::optional<Patch> Draft::finish() && {
+Outlets Draft::add_op() {
   Bodies finished;
   for (Graph& graph : bodies) {
     graph.compact();
@@ -70,9 +76,14 @@ std::optional<Patch> Draft::finish() && {
   }
   Outlets inputs(match_.node.inputs.begin(), match_.node.inputs.begin() + ptrdiff_t(layout_.selectors));
   inputs.insert(inputs.end(), arguments_.begin(), arguments_.end());
-  const Outlets outputs = patch.add_all(as_nest(*match_.node.op)->rebuilt(std::move(finished), layout_), inputs);
-  for (size_t i = 0; i < outputs.size(); ++i) patch.replace(match_.output(ports_[i]), outputs[i]);
+  Outlets outputs = patch.add_all(as_nest(*match_.node.op)->rebuilt(std::move(finished), layout_), inputs);
+  for (size_t i = 0; i < ports_.size(); ++i) patch.replace(match_.output(ports_[i]), outputs[i]);
   patch.remove(match_.id);
+  return outputs;
+}
+
+std::optional<Patch> Draft::finish() && {
+  add_op();
   return std::move(patch);
 }
 

@@ -13,14 +13,18 @@ bool gives_results(const Node& node, size_t body);
 /// The matched nest, taken apart to be changed and then put in its own place.
 class Draft {
  public:
+  enum class Role { Carried, Scanned, Invariant };
+
   explicit Draft(const Match& match);
 
-  /// Adds a last scanned or a last invariant argument, and gives it as `body` sees it.
-  Outlet add_argument(const std::string& name, Outlet outer, bool is_scanned, size_t body);
+  /// Adds a last argument of that role, and gives it as each body sees it.
+  Outlets add_argument(const std::string& name, Outlet outer, Role role);
   /// The bodies must not need the others.
   void keep_arguments(const std::vector<bool>& kept);
   /// The others must be unread, or replaced in `patch`.
   void keep_outputs(const std::vector<bool>& kept);
+  /// Completes `patch`, and gives the new outputs. The bodies may have gained some at the end.
+  Outlets add_op();
   std::optional<Patch> finish() &&;
 
   Patch patch;

@@ -111,9 +111,8 @@ void move_out(const Match& match, Draft& draft, size_t index, const Hoisting& ho
     for (uint32_t port = 0; port < op->output_count(); ++port) {
       const Output& output = body.output({id, port});
       if (output.fetches == 0 && std::ranges::none_of(output.readers, stays)) continue;
-      const bool is_frame = hoisting.variances[id] == Variance::Frame;
-      arrivals.emplace_back(Outlet{id, port},
-                            draft.add_argument(body.node(id).name, outside[{id, port}], is_frame, index));
+      const auto role = hoisting.variances[id] == Variance::Frame ? Draft::Role::Scanned : Draft::Role::Invariant;
+      arrivals.emplace_back(Outlet{id, port}, draft.add_argument(body.node(id).name, outside[{id, port}], role)[index]);
     }
   }
   Patch patch(draft.bodies[index]);

@@ -10,6 +10,9 @@ std::optional<Patch> drop_true_assertion(Match& match);
 std::optional<Patch> settle_bodies(Match& match);
 std::optional<Patch> prune_nest(Match& match);
 
+// variables.cpp
+std::optional<Patch> expose_variable(Match& match);
+
 // loop_to_scan.cpp
 std::optional<Patch> loop_to_scan(Match& match);
 
