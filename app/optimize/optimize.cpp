@@ -3,6 +3,7 @@
 #include "app/optimize/report.h"
 #include "app/stages.h"
 #include "app/tolerance_options.h"
+#include "core/passes/expose_state.h"
 
 namespace tract::app {
 namespace {
@@ -76,6 +77,8 @@ class Optimize : public Command {
     Graph graph = model.graph;
     PassLog log;
     advance(graph, Stage::Declutter, &log);
+    // Only now, when the branches that are never taken have gone.
+    if (expose_state(graph)) advance(graph, Stage::Declutter, &log);
     report->set_steps(log);
     report->shows_steps = options.verbosity > 0;
 

@@ -144,3 +144,16 @@ TEST_CASE("the man page and the completions know every command's flags") {
       "source <(tract generate --bash); COMP_WORDS=(tract m.pb run --assert-s); COMP_CWORD=3; _tract; ";
   CHECK(scratch.shell(complete + "echo ${COMPREPLY[@]}").out == "--assert-sane-floats\n");
 }
+
+TEST_CASE("an assigned variable is exported as an optional input and an output") {
+  const Scratch scratch;
+  REQUIRE(
+      scratch.shell("tract '" + source_path("test/data/tally") + "' optimize --require-verified -o m.pb").exit_code ==
+      0);
+  const auto next = [&](const std::string& options) {
+    const std::string run = "tract m.pb run --json -i x:2,f32=1,2 --output-node Variable_1/next ";
+    return Json::parse(scratch.shell(run + options).out)["outputs"][0]["values"];
+  };
+  CHECK(next("") == Json{12, 14});
+  CHECK(next("-i Variable_1:2,f32=0,100") == Json{2, 104});
+}

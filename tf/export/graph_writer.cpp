@@ -72,6 +72,13 @@ Wires GraphWriter::write(const Graph& body, const Wires& inputs) {
 Wires GraphWriter::write_node(const Graph& graph, const Node& node, Wires inputs) {
   if (const auto* value = node.as<Const>()) return {constant(value->value)};
   if (const auto* symbolic = node.as<SymbolicConst>()) return {sizes_.write(*symbolic)};
+  if (const auto* optional = node.as<ops::OptionalInput>()) {
+    const Wire input =
+        add("PlaceholderWithDefault", std::move(inputs), {Attr::shape("shape", optional->declared.shape)});
+    draft.entries[input.node].name = node.name;
+    draft.entries[input.node].claim = Draft::Claim::Pinned;
+    return {input};
+  }
   const std::optional<TensorId> origin = node.origins.empty() ? std::nullopt : file_.index->find(node.origins[0]->name);
   model_ = origin ? (*file_.index)[origin->node].def : nullptr;
   if (const Exporters::Exporter* exporter = exporters().find(*node.op)) {
@@ -99,7 +106,7 @@ Wires GraphWriter::write_back(const Node& node, const pb::NodeDef& def, Wires in
   const uint32_t written = draft.add(def.op(), std::move(inputs), std::move(attrs));
   Draft::Entry& entry = draft.entries[written];
   entry.types.resize(std::max(entry.types.size(), node.outputs.size()));
-  if (node.as<Opaque>() || node.as<ops::OptionalInput>()) {
+  if (node.as<Opaque>()) {
     entry.name = node.name;
     entry.claim = Draft::Claim::Pinned;
   }
