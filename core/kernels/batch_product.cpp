@@ -18,8 +18,8 @@ BatchProduct::BatchProduct(std::vector<Pair> pairs, size_t rows, size_t depth, s
   // The packed panels and a block of rows share the L2 cache.
   const size_t fitting = cache_sizes().l2 / 3 / sizeof(float) / std::max<size_t>(depth, 1);
   block_rows_ = round_up(std::clamp<size_t>(fitting, 24, 96), layout_.tile_rows);
-  panels_per_packing_ = std::clamp<size_t>(fitting / layout_.width, 1, layout_.panels);
-  packing_floats_ = round_up(depth * (panels_per_packing_ * layout_.width + layout_.lanes), kLineFloats);
+  panels_per_packing_ = layout_.panels_within(cache_sizes().l2 / 3);
+  packing_floats_ = layout_.floats_of_any(panels_per_packing_);
   transposing_floats_ = transpose_a_ ? round_up(std::min(rows, block_rows_) * depth, kLineFloats) : 0;
 }
 

@@ -37,6 +37,14 @@ struct PanelLayout {
   size_t padded_columns() const { return (columns + lanes - 1) & ~(lanes - 1); }
   /// Floats in all the panels.
   size_t size() const { return depth * padded_columns(); }
+  /// How many panels have the usual width: all, or all but the last.
+  size_t whole_panels() const { return columns == panels * width ? panels : panels - 1; }
+  /// How many panels fit in that many bytes, but at least one.
+  size_t panels_within(size_t bytes) const {
+    return std::clamp<size_t>(bytes / sizeof(float) / std::max<size_t>(depth * width, 1), 1, panels);
+  }
+  /// Room, in whole cache lines, for any `count` consecutive panels.
+  size_t floats_of_any(size_t count) const { return round_up(depth * (count * width + lanes), kLineFloats); }
   /// At two vector multiply-adds a cycle.
   size_t cycles_per_row() const { return (depth + 6) * padded_columns() / lanes / 2; }
   /// The columns of one panel. It starts `depth * begin` floats into the packed matrix.
@@ -127,5 +135,8 @@ struct Product {
 
 /// `product.a` is read once for each panel, so it should fit in the L2 cache.
 void multiply(const Product& product, const Panels& b);
+
+/// The same for the columns from that panel on, if there are any.
+void multiply_from_panel(size_t first, const Product& product, const Panels& b);
 
 }  // namespace tract::kernels

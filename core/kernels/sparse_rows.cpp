@@ -33,15 +33,9 @@ size_t next_group(size_t panels) {
   return groups * kFewestPanels > panels ? kMostPanels : divide_up(panels, groups);
 }
 
-size_t whole_panels(const PanelLayout& layout) {
-  return layout.columns == layout.panels * kWidth ? layout.panels : layout.panels - 1;
-}
-
 struct Slabs {
-  Slabs(const PanelLayout& layout, size_t taps, size_t rows)
-      : tap_depth(layout.depth / taps), depth(tap_depth), count(taps) {
-    if (rows == 1) return;  // it reads each weight once
-    const size_t group_bytes = next_group(whole_panels(layout)) * kWidth * sizeof(float);
+  Slabs(const PanelLayout& layout, size_t taps) : tap_depth(layout.depth / taps) {
+    const size_t group_bytes = next_group(layout.whole_panels()) * kWidth * sizeof(float);
     const size_t most = std::max(cache_sizes().l1 * 3 / 4 / group_bytes / kLanes, size_t{1}) * kLanes;
     depth = round_up(divide_up(tap_depth, divide_up(tap_depth, most)), kLanes);
     count = taps * divide_up(tap_depth, depth);
@@ -166,7 +160,7 @@ HWY_NOINLINE void multiply_slab(const Product& p, const Lists& lists, const Slab
   HWY_ALIGN static constexpr float kZeros[kVectors * kLanes] = {};
   const float* bias = p.bias != nullptr ? p.bias + work.column : kZeros;
   const size_t lines_ahead = work.next_weights != nullptr ? work.next_depth * kWidth / kLineFloats : 0;
-  const size_t lines_per_row = lines_ahead == 0 ? 0 : divide_up(lines_ahead, p.rows);
+  const size_t lines_per_row = divide_up(lines_ahead, p.rows);
   const char* panels[Panels];
   TRACT_UNROLL for (size_t i = 0; i < Panels; ++i) panels[i] =
       reinterpret_cast<const char*>(work.weights + i * work.panel_stride);
@@ -227,21 +221,19 @@ float break_even_density(size_t columns) {
 }  // namespace
 
 size_t sparse_scratch(const PanelLayout& layout, size_t taps, size_t rows) {
-  if (!HWY_NATIVE_FMA || (rows > 1 && rows < kFewestRows) || layout.depth < 32 * taps) return 0;
-  if (layout.panels == 0 || next_group(whole_panels(layout)) == 0 ||
-      rows * layout.depth * kWidth * sizeof(float) > UINT32_MAX)
-    return 0;
+  if (!HWY_NATIVE_FMA || rows < kFewestRows || layout.depth < 32 * taps) return 0;
+  if (layout.panels == 0 || next_group(layout.whole_panels()) == 0 || rows * layout.depth > UINT32_MAX) return 0;
   // The narrowest slabs, since a task may have any slice of the panels.
   const PanelLayout widest_group(layout.depth, kMostPanels * kWidth, layout.isa);
-  return Lists::floats(rows, layout.depth, Slabs(widest_group, taps, rows).count);
+  return Lists::floats(rows, layout.depth, Slabs(widest_group, taps).count);
 }
 
 /// Gives the number of panels that it has done.
 size_t multiply_sparse(const Product& p, const Panels& b, float* scratch) {
-  const size_t panels = whole_panels(b.layout);
-  if ((p.rows > 1 && p.rows < kFewestRows) || next_group(panels) == 0) return 0;
-  const Slabs slabs(b.layout, p.taps, p.rows);
-  if (p.rows > 1 && sample_density(p, slabs.tap_depth) > break_even_density(panels * kWidth)) return 0;
+  const size_t panels = b.layout.whole_panels();
+  if (p.rows < kFewestRows || next_group(panels) == 0) return 0;
+  const Slabs slabs(b.layout, p.taps);
+  if (sample_density(p, slabs.tap_depth) > break_even_density(panels * kWidth)) return 0;
   const Lists lists(scratch, p.rows, b.layout.depth);
   make_lists(p, slabs, lists);
 
@@ -256,7 +248,7 @@ size_t multiply_sparse(const Product& p, const Panels& b, float* scratch) {
       work.first = slab == 0;
       work.last = slab + 1 == slabs.count;
       const float* next = work.last ? b.data + panel * panel_stride : work.weights + depth * kWidth;
-      work.next_weights = p.prefetch && p.rows > 1 ? next : nullptr;
+      work.next_weights = p.prefetch ? next : nullptr;
       work.next_depth = slabs.depth;
       multiply_slab(group, p, lists, work);
       work.weights = next;
@@ -277,15 +269,7 @@ size_t sparse_scratch_floats(const PanelLayout& layout, size_t taps, size_t rows
 }
 
 void multiply_skipping_zeros(const Product& product, const Panels& b, float* scratch) {
-  const size_t done = TRACT_DISPATCH_TO(b.layout.isa, multiply_sparse)(product, b, scratch);
-  if (done == b.layout.panels) return;
-  const size_t column = done * b.layout.width;
-  Product rest = product;
-  rest.split_few_rows = false;
-  rest.c += column;
-  if (rest.bias != nullptr) rest.bias += column;
-  if (rest.addend != nullptr) rest.addend += column;
-  multiply(rest, b.slice({done, b.layout.panels}));
+  multiply_from_panel(TRACT_DISPATCH_TO(b.layout.isa, multiply_sparse)(product, b, scratch), product, b);
 }
 
 }  // namespace tract::kernels

@@ -13,7 +13,6 @@ namespace tract::kernels {
 size_t sparse_scratch_floats(const PanelLayout& layout, size_t taps, size_t rows);
 
 /// Like `multiply`, for one batch and a finite `b`. It looks at a few rows, and skips zeros if they are many.
-/// A lone row always skips them, and is not split.
 void multiply_skipping_zeros(const Product& product, const Panels& b, float* scratch);
 
 }  // namespace tract::kernels

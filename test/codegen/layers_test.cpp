@@ -88,7 +88,7 @@ class Net {
 
  private:
   static std::vector<Pass> codegen_passes_for_layers() {
-    return {lower_layers(), reorder_layers(), join_layers(), concatenate_in_place()};
+    return {flatten_volumes(), lower_layers(), reorder_layers(), join_layers(), concatenate_in_place()};
   }
 
   Graph graph_;
@@ -202,6 +202,22 @@ TEST_CASE("fused layers that differ only in their weights are not twins") {
   Graph again = net.graph();
   run_passes(again, normalisation_passes());
   CHECK(again.size() == 3);
+}
+
+TEST_CASE("3-D windows run as 2-D ones") {
+  Net net;
+  ops::Window window = ops::Window::plain(3);
+  window.same = GENERATE(false, true);
+  window.strides = {2, 1, 2};
+  const Outlet x = net.input({2, 7, 5, 6, 3});
+  SECTION("a convolution") {
+    const Outlet y = net.norm_relu(net.b.add(make_op<ops::Conv>(window), {x, net.weights({3, 2, 3, 3, 4})}));
+    CHECK(net.lowered({y}).ends_with("Concat FusedConv"));
+  }
+  SECTION("a pool") {
+    CHECK(net.lowered({net.b.add(make_op<ops::Pool>(ops::PoolFn::Average, Ints{3, 2, 3}, window), {x})}) ==
+          "FusedAvgPool FusedAvgPool");
+  }
 }
 
 TEST_CASE("computed weights take the kernels too") {

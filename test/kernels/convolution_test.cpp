@@ -68,6 +68,33 @@ TEST_CASE("convolutions with very few outputs equal the plain sum") {
   });
 }
 
+TEST_CASE("a single row with many zeros equals the plain sum") {
+  for_each_seed(40, [](Dice& dice) {
+    const Convolution conv = draw_convolution(dice, {}, dice.between(1, 2), dice.between(2, 200), dice.between(1, 400));
+    std::vector<float> input = dice.floats(conv.input_stride);
+    for (float& value : input) value = std::max(value, 0.0F);
+    if (dice.chance(4)) dice.plant(input);
+    require_layer_gives(*prepare_convolution(conv), {.input = {input.data(), conv.input_stride}},
+                        plain_convolution(conv, input), conv.filter->taps().outputs(), conv.epilogue, dice);
+  });
+}
+
+TEST_CASE("a zero that meets an infinite weight gives a NaN") {
+  for_each_seed(1, [](Dice& dice) {
+    for (const size_t rows : {1, 24}) {
+      std::vector<float> weights = dice.floats(size_t{40} * 256);
+      weights[300] = kInf;
+      const auto filter = std::make_shared<Filter>(Taps::dense(weights.data(), 1, 1, 40, 256), std::vector<float>(),
+                                                   std::vector<float>());
+      const Convolution conv = {filter, {}, {.x = {rows, rows}}, 1, 40};
+      const std::vector<float> zeros(rows * 40);
+      const std::vector<float> want = plain_convolution(conv, zeros);
+      REQUIRE(std::isnan(want[300 - 256]));
+      require_layer_gives(*prepare_convolution(conv), {.input = {zeros.data(), 40}}, want, 256, {}, dice);
+    }
+  });
+}
+
 TEST_CASE("transposed convolutions equal the plain sum") {
   for_each_seed(100, [](Dice& dice) {
     Window window = draw_window(dice);

@@ -96,7 +96,7 @@ TEST_CASE("skipping zeros changes no bit of a product") {
   for_each_isa([] {
     for (unsigned seed = 0; seed < 60; ++seed) {
       samples::Dice dice(seed);
-      const size_t rows = dice.chance(4) ? 1 : dice.between(12, 20);
+      const size_t rows = dice.between(12, 20);
       const size_t taps = dice.between(1, 2);
       const size_t depth = taps * dice.between(32, 150);
       const size_t columns = dice.between(60, 400);
@@ -117,7 +117,6 @@ TEST_CASE("skipping zeros changes no bit of a product") {
                          .c_stride = columns,
                          .tap_offsets = tap_offsets,
                          .taps = taps};
-      product.split_few_rows = false;
       product.prefetch = dice.chance(2);
       if (dice.chance(2)) product.bias = extra.data(), product.min = 0;
       if (dice.chance(2)) product.addend = extra.data(), product.addend_stride = columns;

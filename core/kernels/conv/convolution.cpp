@@ -5,6 +5,7 @@
 
 #include "core/kernels/conv/depthwise.h"
 #include "core/kernels/conv/direct.h"
+#include "core/kernels/conv/one_row.h"
 #include "core/kernels/conv/winograd.h"
 
 namespace tract::kernels {
@@ -39,6 +40,7 @@ ConvPart whole_of(const Convolution& conv) {
 }
 
 std::unique_ptr<Layer> prepare_part(const ConvPart& part, size_t input_stride) {
+  if (OneRow::covers(part)) return std::make_unique<OneRow>(part);
   if (const auto points = WinogradConv::choose(part))
     return std::make_unique<WinogradConv>(part, input_stride, *points);
   return std::make_unique<DirectConv>(part, input_stride);

@@ -78,11 +78,8 @@ DirectConv::DirectConv(ConvPart part, size_t input_stride, bool store_weights)
   }
   prefetch_ = !weights_.is_small();
   first_run_packs_ = !weights_.is_small() && rows <= 16 * block_rows_;
-  const size_t panel_floats = std::max<size_t>(layout.depth * layout.width, 1);
-  panels_per_packing_ = std::clamp<size_t>(cache_sizes().l2 / 4 / sizeof(float) / panel_floats, 1, layout.panels);
-  if (first_run_packs_ || !store_weights_) {
-    packing_floats_ = round_up(layout.depth * (panels_per_packing_ * layout.width + layout.lanes), kLineFloats);
-  }
+  panels_per_packing_ = layout.panels_within(cache_sizes().l2 / 4);
+  if (first_run_packs_ || !store_weights_) packing_floats_ = layout.floats_of_any(panels_per_packing_);
   if (y.is_identity() && x.is_identity()) rows_floats_ = round_up(std::min(rows, block_rows_) * channels, kLineFloats);
 }
 
@@ -181,7 +178,7 @@ void DirectConv::multiply_rows(const Task& task, Interval rows, const Panels& we
                      .max = to.max,
                      .tap_offsets = tap_offsets_.data(),
                      .taps = tap_offsets_.size(),
-                     .split_few_rows = part_.window.output_pixels() <= 3 && sparse_floats_ == 0,
+                     .split_few_rows = part_.window.output_pixels() <= 3,
                      .prefetch = prefetch_ && task.weights_are_stored};
 
   std::array<size_t, kMostBlockRows> offsets;

@@ -139,7 +139,7 @@ WinogradConv::WinogradConv(ConvPart part, size_t input_stride, Points points)
   }
   result_point_stride_ = staggered(block_tiles_ * result_tile_stride_);
   if (!weights_.is_small() && tiles_ <= 8 * block_tiles_) {
-    packing_floats_ = round_up(layout.depth * (layout.width + layout.lanes), kLineFloats);
+    packing_floats_ = layout.floats_of_any(1);
   }
 }
 

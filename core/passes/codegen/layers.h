@@ -4,6 +4,9 @@
 
 namespace tract {
 
+/// Rewrites 3-D convolutions and pools as 2-D ones.
+Pass flatten_volumes();
+
 /// Turns each convolution, product and pool with constant weights into a FusedLayer, along with the element-wise
 /// ops that follow it.
 Pass lower_layers();
