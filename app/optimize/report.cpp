@@ -31,9 +31,10 @@ Json ends_json(const std::vector<std::pair<std::string, Fact>>& ends) {
 
 Json verification_json(const Verification& verification) {
   Json checks = Json::array();
-  for (const auto& [output, closeness] : verification.checks) {
+  for (const auto& [output, closeness, unstable_elements, holds] : verification.checks) {
     checks.push_back({{"name", output},
-                      {"holds", closeness.holds()},
+                      {"holds", holds},
+                      {"unstable_elements", unstable_elements},
                       {"max_absolute_error", closeness.max_absolute_error},
                       {"atol", closeness.atol},
                       {"rtol", closeness.rtol}});
@@ -82,9 +83,12 @@ std::string OptimizeReport::verdict(const Style& style) const {
   if (!verification.obstacle.empty()) {
     return text + fmt::format("{}: {}\n", style.paint(Ink::Yellow, "not verified"), printable(verification.obstacle));
   }
-  for (const auto& [output, closeness] : verification.checks) {
+  for (const auto& [output, closeness, unstable_elements, holds] : verification.checks) {
     text += fmt::format("{} {}: largest error {:.2g} (atol {:.2g}, rtol {:.2g})\n", style.paint(Ink::Green, "verified"),
                         printable(output), closeness.max_absolute_error, closeness.atol, closeness.rtol);
+    if (unstable_elements == 0) continue;
+    text += fmt::format("  {} of {} are past that, but move as far in the old graph if its weights are rounded anew\n",
+                        grouped(unstable_elements), counted(closeness.elements, "element"));
   }
   return text;
 }

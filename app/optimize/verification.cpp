@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "app/execution.h"
+#include "app/optimize/sensitivity.h"
 #include "app/stages.h"
 #include "core/graph/leaves.h"
 
@@ -15,14 +16,15 @@ constexpr std::pair<int64_t, int64_t> kSizes[] = {{2, 37},  {1, 37},    {37, 37}
 constexpr int64_t kMaxDrawnElements = 1 << 22;
 // Drawn values may keep a loop from ever ending.
 constexpr int64_t kMaxDrawnIterations = 10'000;
+constexpr int kShakes = 6;
 
 using Results = std::vector<Tensors>;
 
-Results run_as_it_is(const Graph& graph, const InputValues& inputs, const Trial& trial, bool are_drawn) {
+Results run_as_it_is(const Graph& graph, const InputValues& inputs, const Trial& trial) {
   Results results;
   for (const Tensors& turn : inputs.turns) {
     Session session(trial.options.thread_count());
-    if (are_drawn) session.max_iterations = std::min(session.max_iterations, kMaxDrawnIterations);
+    if (!trial.values.bundle) session.max_iterations = std::min(session.max_iterations, kMaxDrawnIterations);
     Runner runner(graph, {}, session);
     Tensors& outputs = results.emplace_back();
     for (const Tensor& output : runner.run(turn)) outputs.push_back(output.owned());
@@ -72,7 +74,7 @@ Reference draw_reference(const OpenModel& model, const Trial& trial) {
       OpenModel bound = model;
       bind_symbols(bound.graph, sizes);
       Reference reference{gather_inputs(bound, values, nullptr, Draw::OnRequest)};
-      reference.results = run_as_it_is(model.graph, reference.inputs, trial, true);
+      reference.results = run_as_it_is(model.graph, reference.inputs, trial);
       if (has_elements(reference.results)) return reference;
       empty = reference;
     } catch (const UsageError&) {
@@ -114,17 +116,40 @@ Graph reload(const Trial& trial, const OpenModel& old, InputValues& inputs) {
   return std::move(model.graph);
 }
 
-void compare(const Trial& trial, const Results& got, const Results& want, Verification& verification) {
-  for (size_t turn = 0; turn < want.size(); ++turn) {
-    for (size_t i = 0; i < want[turn].size(); ++i) {
-      if (want[turn][i].type() == Type::Variant) continue;
+std::vector<Results> run_shaken(const Graph& graph, const InputValues& inputs, const Trial& trial) {
+  std::vector<Results> shaken;
+  for (int shake = 0; shake < kShakes; ++shake) {
+    shaken.push_back(run_as_it_is(with_shaken_weights(graph, shake), inputs, trial));
+  }
+  return shaken;
+}
+
+void compare(const Trial& trial, const Graph& old, const Reference& reference, const Results& results,
+             Verification& verification) {
+  const bool has_default_tolerance = !trial.tolerance.atol && !trial.tolerance.rtol;
+  std::vector<Results> shaken;
+  for (size_t turn = 0; turn < results.size(); ++turn) {
+    for (size_t i = 0; i < reference.results[turn].size(); ++i) {
+      const Tensor& got = results[turn].at(i);
+      Tensor want = reference.results[turn][i];
+      if (want.type() == Type::Variant) continue;
       const std::string& output = trial.exported.outputs.at(i);
-      const std::string name = want.size() > 1 ? turn_key(turn, output) : output;
-      const Closeness closeness = compare_tensors(got[turn].at(i), want[turn][i], trial.tolerance);
-      verification.checks.push_back({name, closeness});
-      if (closeness.holds()) continue;
+      const std::string name = results.size() > 1 ? turn_key(turn, output) : output;
+      Verification::Check check{name, compare_tensors(got, want, trial.tolerance)};
+      Closeness closeness = check.closeness;
+      if (closeness.elements_off > 0 && has_default_tolerance) {
+        if (shaken.empty()) shaken = run_shaken(old, reference.inputs, trial);
+        Tensors samples;
+        for (const Results& sample : shaken) samples.push_back(sample[turn][i]);
+        want = nearest_within_spread(got, want, samples);
+        closeness = compare_tensors(got, want, {closeness.atol, closeness.rtol});
+        check.unstable_elements = check.closeness.elements_off - closeness.elements_off;
+      }
+      check.holds = closeness.holds();
+      verification.checks.push_back(check);
+      if (check.holds) continue;
       verification.failures.push_back(
-          fmt::format("'{}' of the new graph: {}", name, describe_difference(closeness, got[turn][i], want[turn][i])));
+          fmt::format("'{}' of the new graph: {}", name, describe_difference(closeness, got, want)));
     }
   }
   if (verification.checks.empty()) verification.obstacle = "its outputs are lists or resources";
@@ -142,7 +167,7 @@ Verification verify(const Trial& trial) {
   try {
     if (bundle) {
       reference.inputs = gather_inputs(old, trial.values, bundle.get(), Draw::OnRequest);
-      reference.results = run_as_it_is(old.graph, reference.inputs, trial, false);
+      reference.results = run_as_it_is(old.graph, reference.inputs, trial);
     } else {
       reference = draw_reference(old, trial);
     }
@@ -158,8 +183,9 @@ Verification verify(const Trial& trial) {
   verification.notes = reference.inputs.notes;
 
   try {
-    const Graph graph = reload(trial, old, reference.inputs);
-    compare(trial, run_as_it_is(graph, reference.inputs, trial, !bundle), reference.results, verification);
+    InputValues inputs = reference.inputs;
+    const Graph graph = reload(trial, old, inputs);
+    compare(trial, old.graph, reference, run_as_it_is(graph, inputs, trial), verification);
   } catch (const Error& error) {
     verification.failures.push_back("the new graph does not run: " + error.message());
   }

@@ -11,6 +11,9 @@ struct Verification {
   struct Check {
     std::string output;
     Closeness closeness;
+    /// Those that are off by no more than the old model's own are when the last bits of its weights change.
+    int64_t unstable_elements = 0;
+    bool holds = false;
   };
 
   std::vector<Check> checks;

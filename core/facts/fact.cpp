@@ -66,7 +66,7 @@ std::optional<Dims> Fact::dims() const {
   if (elements) return elements;
   if (type && (!is_integer(*type) || type == Type::U64)) return std::nullopt;
   const std::optional<int64_t> count = size().integer();
-  if (!count || *count > kMaxSymbolicElements) return std::nullopt;
+  if (!count || *count > kMaxSymbolicElements || !fixed_shape()) return std::nullopt;  // [N,0] has a size too
   return value ? to_dims(value.ints()) : Dims(*count);
 }
 

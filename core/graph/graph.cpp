@@ -4,6 +4,7 @@
 
 #include "core/base/function_ref.h"
 #include "core/base/limits.h"
+#include "core/graph/find_near.h"
 #include "core/graph/infer.h"
 #include "core/graph/leaves.h"
 
@@ -139,7 +140,7 @@ void Graph::set_input(NodeId id, size_t slot, Outlet outlet) {
 
 void Graph::drop_reader(Outlet outlet, NodeId reader) {
   std::vector<NodeId>& readers = mutable_output(outlet).readers;
-  *std::ranges::find(readers, reader) = readers.back();
+  find_near_last(readers, reader) = readers.back();
   readers.pop_back();
 }
 

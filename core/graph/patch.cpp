@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/graph/find_near.h"
 #include "core/graph/infer.h"
 #include "core/graph/leaves.h"
 
@@ -151,7 +152,7 @@ std::vector<NodeId> Patch::apply(Graph& graph) && {
         staying.push_back(reader);
         continue;
       }
-      *std::ranges::find(graph.nodes_[reader].inputs, old) = by;
+      find_near_last(graph.nodes_[reader].inputs, old) = by;
       to.readers.push_back(reader);
       touched.push_back(reader);
     }

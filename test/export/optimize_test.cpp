@@ -1,4 +1,7 @@
+#include <cmath>
+
 #include "app/json.h"
+#include "app/optimize/sensitivity.h"
 #include "core/tensor/npy.h"
 #include "test/support/catch.h"
 #include "test/support/graph_text.h"
@@ -146,4 +149,30 @@ TEST_CASE("symbolic sizes are computed from the inputs' shapes") {
                         .node("y", "Sub", {"least", "three"}));
   model.exported("-i x:N,2*S+1");
   CHECK(model.json("out.pbtxt run -R -i x:7,13")["outputs"][0]["values"] == Json{-1, 1});
+}
+
+TEST_CASE("an empty integer input of open size has no elements to follow") {
+  const Model model(
+      GraphText().input("x", "?,0", Type::I32).constant("to", ints({2}, {3, 0})).node("y", "BroadcastTo", {"x", "to"}));
+  CHECK(model.exported()["outputs"][0]["shape"] == Json{3, 0});
+}
+
+TEST_CASE("a tie that rounding decides is no difference") {
+  // Both columns are the same sum, until the scale is folded into the weights.
+  const Model model(GraphText()
+                        .input("x", "400,1")
+                        .constant("w", floats({1, 2}, {0.3F, 0.7F}))
+                        .constant("scale", floats({2}, {0.7F, 0.3F}))
+                        .constant("axis", ints({}, {1}))
+                        .node("product", "MatMul", {"x", "w"})
+                        .node("scores", "Mul", {"product", "scale"})
+                        .node("best", "ArgMax", {"scores", "axis"}));
+  CHECK(model.exported()["verification"]["outputs"][0]["unstable_elements"] > 0);
+}
+
+TEST_CASE("only what the old graph itself reaches is excused") {
+  const Tensors shaken = {floats({4}, {1.5, 0.5, 1, NAN}), floats({4}, {1.25, 1, 1, 1})};
+  CHECK(app::nearest_within_spread(floats({4}, {1.125, 2, NAN, 3}), floats({4}, {1, 1, 1, 1}), shaken) ==
+        floats({4}, {1.125, 1, 1, 1}));
+  CHECK(app::nearest_within_spread(ints({2}, {5, 3}), ints({2}, {0, 0}), {ints({2}, {5, 5})}) == ints({2}, {5, 0}));
 }
