@@ -136,6 +136,8 @@ Invocation parse_arguments(std::vector<std::string> words, Options& options) {
   if (about.takes_model && options.model.empty()) {
     fail_with_hint<UsageError>("no model is given", "for example: " + split(about.examples, '\n').front());
   }
+  if (options.pulse && !about.takes_pulse) fail<UsageError>("--pulse is for dump, run, bench and compare");
+  options.check();
   return {std::move(*chosen), {}};
 }
 

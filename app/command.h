@@ -34,6 +34,7 @@ class Command {
     /// Commands, one a line.
     std::string examples;
     bool takes_model = true;
+    bool takes_pulse = false;
   };
 
   virtual ~Command() = default;

@@ -1,6 +1,7 @@
 #include "app/inspect/listing_json.h"
 #include "app/inspect/summary.h"
 #include "app/json.h"
+#include "app/stream/pulse_summary.h"
 
 namespace tract::app {
 namespace {
@@ -10,10 +11,11 @@ struct DumpReport : Report {
   std::string text(const Style& style) const override {
     return (is_summary ? "" : listing_text(inspection.listing, view, style) + "\n") + ends_text(inspection, style) +
            size_text(inspection.listing, style) + unsupported_text(inspection.listing, style) +
-           conflicts_text(inspection, style);
+           conflicts_text(inspection, style) + (inspection.pulsed ? pulse_text(*inspection.pulsed, style) : "");
   }
   void json(Json& document) const override {
     add_inspection(document, inspection);
+    if (inspection.pulsed) document["pulse"] = pulse_json(*inspection.pulsed);
     if (!is_summary) document["nodes"] = nodes_json(inspection.listing, view);
   }
   Inspection inspection;
@@ -27,7 +29,7 @@ class Dump : public Command {
     return {"dump",
             {},
             "Show the graph with its types and shapes, and a summary",
-            "tract model.pb\ntract model.pb dump -O"};
+            "tract model.pb\ntract model.pb dump -O", true, true};
   }
   void declare(Flags& flags) override {
     flags.add("-s,--summary", is_summary_, "Show only the summary");
@@ -37,6 +39,7 @@ class Dump : public Command {
     auto report = std::make_unique<DumpReport>(options);
     report->view = view_;
     report->view.is_verbose = options.verbosity > 0;
+    if (report->inspection.stage == Stage::Pulse) report->view.columns.push_back(delay_column(*report->inspection.pulsed));
     report->is_summary = is_summary_;
     return report;
   }

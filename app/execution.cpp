@@ -1,8 +1,10 @@
 #include "app/execution.h"
 
 #include <filesystem>
+#include <utility>
 
 #include "app/stages.h"
+#include "app/stream/pulsing.h"
 
 namespace tract::app {
 
@@ -37,12 +39,49 @@ Options without_pulse(Options options) {
   return options;
 }
 
-Execution::Execution(Graph graph, const Options& options) : session_(options.thread_count()) {
-  const PlanOptions plan_options = prepare_to_run(graph, options.stage.value_or(Stage::Optimize));
+Execution::Execution(Graph graph, const Options& options)
+    : session_(options.thread_count()), stage_(options.stage.value_or(Stage::Optimize)), pulse_(options.pulse) {
+  if (pulse_) {
+    graph_ = std::move(graph);
+    return;
+  }
+  const PlanOptions plan_options = prepare_to_run(graph, stage_);
   runner_.emplace(std::move(graph), plan_options, session_);
 }
 
+Execution::~Execution() = default;
+
+Stream& Execution::stream_for(const Tensors& inputs) {
+  Facts facts;
+  for (const Tensor& input : inputs) facts.push_back(Fact::like(input));
+  Bindings sizes = match_inputs(graph_, facts);
+  sizes.erase(pulse_->symbol);
+  if (!stream_ || sizes != sizes_) stream_ = std::make_unique<Stream>(plan_stream(graph_, *pulse_, stage_, sizes), session_);
+  sizes_ = std::move(sizes);
+  return *stream_;
+}
+
+std::function<void()> Execution::repeater(const std::vector<Tensors>& turns) {
+  const auto in_turn = [](std::vector<Tensors> all, auto use) {
+    return [all = std::move(all), use, next = size_t{0}]() mutable {
+      use(all[next]);
+      if (++next == all.size()) next = 0;
+    };
+  };
+  if (pulse_) {
+    Stream& stream = stream_for(turns[0]);
+    return in_turn(cut_into_pulses(stream.pulsed(), turns[0]), [&stream](const Tensors& pulse) { stream.push(pulse); });
+  }
+  State& state = runner_->state_for(turns[0]);
+  if (turns.size() > 1) return in_turn(turns, [this](const Tensors& turn) { runner_->run(turn); });
+  // Inputs are bound once, as a caller that fills them in place does, and as other runtimes are timed.
+  return [&state, inputs = turns[0], is_bound = false]() mutable {
+    std::exchange(is_bound, true) ? state.run() : state.run(inputs);
+  };
+}
+
 Tensors Execution::run(const Tensors& inputs) {
+  if (pulse_) return stream_through(stream_for(inputs), inputs);
   Tensors outputs;
   for (const Tensor& output : runner_->run(inputs)) outputs.push_back(output.owned());
   return outputs;

@@ -3,6 +3,10 @@
 #include "app/input_values.h"
 #include "core/runtime/runner.h"
 
+namespace tract {
+class Stream;
+}
+
 namespace tract::app {
 
 /// An analysed model, with values for its inputs.
@@ -26,14 +30,17 @@ Options options_for_other_model(Options options, const std::string& path);
 /// For a run over the whole of a signal.
 Options without_pulse(Options options);
 
-/// An analysed graph as `run` runs it: at the options' stage, on their threads.
+/// An analysed graph as `run` runs it: at the options' stage, on their threads, whole or in pulses.
 class Execution {
  public:
   Execution(Graph graph, const Options& options);
+  ~Execution();
 
   Session& session() { return session_; }
-  /// Plans for the inputs' shapes, if they are new. Valid until the next call.
-  State& state_for(const Tensors& inputs) { return runner_->state_for(inputs); }
+  /// Plans, and gives a function that does the work of the steady state once: the next turn, or the next pulse.
+  std::function<void()> repeater(const std::vector<Tensors>& turns);
+  /// With `--pulse`: the stream for inputs of these sizes. Valid until the next call.
+  Stream& stream_for(const Tensors& inputs);
   /// The outputs may be kept.
   Tensors run(const Tensors& inputs);
   /// Gives the variables their first values again.
@@ -41,7 +48,14 @@ class Execution {
 
  private:
   Session session_;
+  Stage stage_;
+  std::optional<PulseOption> pulse_;
   std::optional<Runner> runner_;
+
+  // With `--pulse`: the analysed graph, and its stream for the sizes of the other symbols that were met last.
+  Graph graph_;
+  Bindings sizes_;
+  std::unique_ptr<Stream> stream_;
 };
 
 }  // namespace tract::app

@@ -50,6 +50,15 @@ void Flags::add(std::string names, std::string value, std::optional<double>& tar
   });
 }
 
+void Flags::watch(std::string& used) {
+  for (Flag& flag : flags_) {
+    flag.set = [&used, name = split(flag.names, ',').back(), set = std::move(flag.set)](auto words) {
+      used = name;
+      set(words);
+    };
+  }
+}
+
 int64_t parse_integer(std::string_view text, int64_t least) {
   const auto value = parse_number<int64_t>(text, "an integer");
   if (value < least) fail<UsageError>("{} is less than {}", value, least);

@@ -38,6 +38,9 @@ class Flags {
   void add(std::string names, std::string value, std::optional<double>& target, std::string help, double least = 0);
   Flag& add_custom(std::string names, std::string values, std::string help, decltype(Flag::set) set);
 
+  /// Makes each flag so far write its name to `used` when it is given.
+  void watch(std::string& used);
+
   const std::vector<Flag>& all() const { return flags_; }
 
  private:

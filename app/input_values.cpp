@@ -55,6 +55,7 @@ class Gatherer {
         facts.push_back(values.back() ? Fact::like(values.back()) : Fact());
       }
       Bindings bindings = match_inputs(model_.graph, facts);
+      if (!model_.stream_symbol.empty()) bind_stream_length(bindings);
       for (size_t i = 0; i < values.size(); ++i) {
         if (!values[i]) values[i] = missing_value(i, may_draw, bindings);
       }
@@ -74,6 +75,13 @@ class Gatherer {
 
   void note(const std::string& text) {
     if (!std::ranges::count(result_.notes, text)) result_.notes.push_back(text);
+  }
+
+  void bind_stream_length(Bindings& bindings) const {
+    constexpr int64_t kDrawnLength = 1024;
+    const int64_t length = bindings.emplace(model_.stream_symbol, model_.stream_length.value_or(kDrawnLength)).first->second;
+    if (length != model_.stream_length.value_or(length))
+      fail("the inputs make {} {}, and --set makes it {}", model_.stream_symbol, length, *model_.stream_length);
   }
 
   void require_input(const std::string& wanted) const {

@@ -12,6 +12,9 @@ struct OpenModel : tf::Model {
   Tensors given;
   /// For each input, the option that described it, or "" if the model did.
   std::vector<std::string> described_by;
+  /// With `--pulse`: its symbol, which stays unbound in the graph, and the size that `--set` gives it.
+  std::string stream_symbol;
+  std::optional<int64_t> stream_length;
 };
 
 std::shared_ptr<const tf::ModelFile> read_model_file(const Options& options, bool takes_any_signature = false);

@@ -93,6 +93,13 @@ void Options::declare_model_flags(Flags& flags) {
                    [=](auto words) { set_stage(parse_stage(words[0])); });
   flags.add_custom("-O", {}, "The same as --pass optimize", [=](auto) { set_stage(Stage::Optimize); });
 
+  flags.add_custom("--pulse", "[SYMBOL=]N", "Stream along the symbol S, or the one named, N frames at a time",
+                   [this](auto words) {
+                     const bool is_named = words[0].find('=') != std::string::npos;
+                     const auto [symbol, frames] = split_assignment(is_named ? words[0] : "S=" + words[0], "[SYMBOL=]N");
+                     pulse = {symbol, parse_integer(frames, 1)};
+                   });
+
   flags.group("Machine");
   flags.add_custom("--threads", "N", "Default: the cores this process may use. Results do not depend on it",
                    [this](auto words) {
@@ -107,6 +114,12 @@ void Options::declare_model_flags(Flags& flags) {
   flags.add_custom("--loop-limit", "N",
                    "Stop a model's while loop that has not ended after N iterations. Default: 1000000",
                    [](auto words) { set_iteration_limit(parse_integer(words[0], 1)); });
+}
+
+void Options::check() const {
+  if (stage == Stage::Pulse && !pulse) fail<UsageError>("--pass pulse needs --pulse N");
+  if (pulse && stage.value_or(Stage::Pulse) < Stage::Pulse)
+    fail<UsageError>("--pulse has no effect, as --pass {} stops before the stage pulse", name_of(*stage));
 }
 
 int Options::thread_count() const {

@@ -24,6 +24,9 @@ struct Options {
   void declare_output_flags(Flags& flags);
   void declare_model_flags(Flags& flags);
 
+  /// Refuses flags that do not go together.
+  void check() const;
+
   /// `--threads`, or else the cores that this process may use.
   int thread_count() const;
 

@@ -2,6 +2,7 @@
 
 #include "app/execution.h"
 #include "app/step_watcher.h"
+#include "app/stream/stream_options.h"
 #include "app/tolerance_options.h"
 
 namespace tract::app {
@@ -33,7 +34,8 @@ class Run : public Command {
             "Run the model and show, save or check its outputs",
             "tract model.pb run -R\n"
             "tract model.pb run -i x:@x.npy --save-outputs-npz out.npz\n"
-            "tract model.pb run --input-from-npz io.npz --assert-output-bundle io.npz"};
+            "tract model.pb run --input-from-npz io.npz --assert-output-bundle io.npz\n"
+"tract model.pb run -i S,f32 --pulse 160 --stream-io --stream-format s16 < sound.raw", true, true};
   }
 
   void declare(Flags& flags) override {
@@ -42,12 +44,19 @@ class Run : public Command {
     flags.add("--assert-output-bundle", "FILE", reference_path_,
               "Hold the outputs against an .npz; without --output-node, its keys choose them");
     watcher_.declare(flags);
+    streaming_.declare(flags);
     values_.declare(flags);
     tolerance_.declare(flags);
   }
 
   std::unique_ptr<Report> run(const Options& options) override {
     if (tolerance_.is_given() && !reference_path_) fail<UsageError>("a tolerance needs --assert-output-bundle");
+    if (options.pulse && watcher_.is_wanted()) fail<UsageError>("the steps of a run cannot be watched with --pulse");
+    streaming_.check(options);
+    if (streaming_.is_piped()) {
+      streaming_.pipe(options, values_);
+      return std::make_unique<RunReport>();
+    }
     const auto file = read_model_file(options);
     const auto bundle = open_bundle(values_.bundle, *file), reference = open_bundle(reference_path_, *file);
     tf::LoadOptions request;
@@ -67,12 +76,14 @@ class Run : public Command {
     }
     watcher_.finish(*report);
     if (save_path_) write_npz(*save_path_, report->outputs);
+    streaming_.save_state();
     if (reference) check(model, ends, turns.size(), *reference, *report);
     return report;
   }
 
  private:
   std::vector<Tensors> run_turns(FedModel& model, const Options& options) {
+    if (streaming_.has_state()) return {streaming_.run_part(model, options)};
     Execution execution(std::move(model.graph), options);
     if (watcher_.is_wanted()) execution.session().observer = &watcher_;
     std::vector<Tensors> turns;
@@ -116,6 +127,7 @@ class Run : public Command {
   bool shows_all_values_ = false;
   std::optional<std::string> save_path_, reference_path_;
   StepWatcher watcher_;
+  StreamOptions streaming_;
   ValueOptions values_;
   ToleranceOptions tolerance_;
 };

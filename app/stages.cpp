@@ -8,13 +8,27 @@
 namespace tract::app {
 namespace {
 
-void require_symbols(const Graph& graph, const Bindings& bindings) {
+std::vector<std::string> input_symbols(const Graph& graph) {
   std::vector<std::string> symbols;
   for (const End& input : graph.inputs()) {
     for (const Dim& dim : graph.fact(input.outlet).shape.value_or(Dims{})) {
       for (const std::string& symbol : dim.symbols()) symbols.push_back(symbol);
     }
   }
+  return symbols;
+}
+
+void require_stream_symbol(const Graph& graph, const PulseOption& pulse) {
+  const std::vector<std::string> symbols = input_symbols(graph);
+  if (std::ranges::count(symbols, pulse.symbol)) return;
+  fail_with_hint<UsageError>(
+      fmt::format("--pulse: no input has the symbol '{}'", pulse.symbol),
+      fmt::format("mark the time axis, as in -i x:1,{},40,f32{}", pulse.symbol,
+                  symbols.empty() ? "" : fmt::format(", or name a symbol, as in --pulse {}={}", symbols.back(), pulse.frames)));
+}
+
+void require_symbols(const Graph& graph, const Bindings& bindings) {
+  const std::vector<std::string> symbols = input_symbols(graph);
   for (const auto& [symbol, size] : bindings) {
     if (std::ranges::count(symbols, symbol)) continue;
     fail_with_hint<UsageError>(
@@ -33,17 +47,23 @@ Facts input_facts(const Graph& graph) {
 
 void analyse_model(OpenModel& model, const Options& options, AnalysisLog* log) {
   // The symbols of -i are bound first, so that the sizes are checked as if they had been typed there.
-  Bindings remaining = options.bindings;
+  Bindings bindings = options.bindings;
+  if (options.pulse) {
+    model.stream_symbol = options.pulse->symbol;
+    if (const auto length = bindings.extract(model.stream_symbol)) model.stream_length = length.mapped();
+  }
+  Bindings remaining = bindings;
   for (const End& input : model.graph.inputs()) {
     Fact& fact = model.graph.mutable_fact(input.outlet);
     for (const Dim& dim : fact.shape.value_or(Dims{})) {
       for (const std::string& symbol : dim.symbols()) remaining.erase(symbol);
     }
-    fact = fact.bind(options.bindings);
+    fact = fact.bind(bindings);
   }
   Facts inputs = input_facts(model.graph);
   try {
     analyse_with_symbols(model.graph, log);
+    if (options.pulse) require_stream_symbol(model.graph, *options.pulse);
     if (remaining.empty()) return;
     require_symbols(model.graph, remaining);
     inputs = input_facts(model.graph);

@@ -90,8 +90,27 @@ def make_digits() -> None:
     (EXAMPLES / "digits.txt").write_text("\n".join(DIGIT_NAMES) + "\n")
 
 
+def make_listener() -> None:
+    """An untrained model of a wake-word detector's form: samples in, one score per 80 of them out."""
+    rng = np.random.default_rng(0)
+    samples = v1.placeholder(tf.float32, [None], "samples")
+    with tf.name_scope("bands"):
+        x = tf.abs(tf.nn.conv1d(tf.reshape(samples, [1, -1, 1]), weights(rng, "filter", 160, 1, 8), 80, "VALID"))
+    for dilation in (1, 4):
+        with tf.name_scope(f"context{dilation}"):
+            past = tf.pad(x, [[0, 0], [2 * dilation, 0], [0, 0]])
+            x += tf.tanh(tf.nn.conv1d(past, weights(rng, "filter", 3, 8, 8), 1, "VALID", dilations=dilation))
+    with tf.name_scope("head"):
+        x = tf.nn.conv1d(x, weights(rng, "filter", 3, 8, 1), 1, "SAME")
+    tf.sigmoid(tf.reshape(x, [-1]), name="score")
+    with v1.Session() as session:
+        session.run(v1.global_variables_initializer())
+        write_frozen(session, "listener.pb", "score")
+
+
 MAKERS: dict[str, Callable[[], None]] = {
     "digits": make_digits,
+    "listener": make_listener,
 }
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ endfunction()
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
-target_link_libraries(test_support PUBLIC tract_runtime)
+target_link_libraries(test_support PUBLIC tract_pulse)
 
 tract_tests(kernels tract_kernels)
 foreach(folder tensor facts ops codegen pulse runtime)

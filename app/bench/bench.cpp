@@ -2,6 +2,7 @@
 #include "app/bench/report.h"
 #include "app/execution.h"
 #include "core/kernels/isa.h"
+#include "core/pulse/stream.h"
 
 namespace tract::app {
 namespace {
@@ -18,38 +19,36 @@ class Subject {
     const Stopwatch clock;
     const auto file = read_model_file(options);
     FedModel model = feed_model(file, options, values, open_bundle(values.bundle, *file).get(), Draw::IfNoneGiven);
-    inputs = std::move(model.values);
+    notes = model.values.notes;
     timed.model = options.model;
-    for (size_t i = 0; i < model.inputs.size(); ++i)
-      timed.inputs.emplace_back(model.graph.inputs()[i].name, Fact::like(inputs.turns[0][i]));
+    const Tensors& first = model.values.turns[0];
+    for (size_t i = 0; i < first.size(); ++i) timed.inputs.emplace_back(model.graph.inputs()[i].name, Fact::like(first[i]));
     execution.emplace(std::move(model.graph), options);
-    state_ = &execution->state_for(inputs.turns[0]);
+    repeat_ = execution->repeater(model.values.turns);
     timed.load_seconds = clock.seconds();
     iterate(1);
     timed.first_run_seconds = clock.seconds() - timed.load_seconds;
+    if (options.pulse) settle(execution->stream_for(first).pulsed());
   }
 
-  void iterate(int64_t count) {
-    for (int64_t i = 0; i < count; ++i) {
-      const Tensors& turn = inputs.turns[next_turn_];
-      if (inputs.turns.size() > 1) {
-        state_ = &execution->state_for(turn);
-        next_turn_ = (next_turn_ + 1) % inputs.turns.size();
-      }
-      // Inputs are bound once, as a caller that fills them in place does, and as other runtimes are timed.
-      const bool is_bound = std::exchange(bound_, state_) == state_ && inputs.turns.size() == 1;
-      is_bound ? state_->run() : state_->run(turn);
-    }
+  void iterate(int64_t count) const {
+    for (int64_t i = 0; i < count; ++i) repeat_();
   }
 
-  InputValues inputs;
+  std::vector<std::string> notes;
   Timed timed;
   std::optional<Execution> execution;
 
  private:
-  State* state_ = nullptr;
-  const State* bound_ = nullptr;
-  size_t next_turn_ = 0;
+  // A loop is idle while its delay lasts, so the steady state comes after that.
+  void settle(const PulsedGraph& pulsed) {
+    timed.pulse = pulsed.lead().frames;
+    for (size_t i = 0; i < timed.inputs.size(); ++i)
+      timed.inputs[i].second = pulsed.graph.fact(pulsed.graph.inputs()[i].outlet);
+    iterate(pulsed.latency() / *timed.pulse);
+  }
+
+  std::function<void()> repeat_;
 };
 
 class Bench : public Command {
@@ -62,7 +61,8 @@ class Bench : public Command {
             "tract model.pb bench -i 1,224,224,3,f32 --threads 1 --profile\n"
             "tract model.pb bench --json > baseline.json\n"
             "tract model.pb bench --baseline baseline.json --max-regression 10\n"
-            "tract new.pb bench --vs old.pb"};
+            "tract new.pb bench --vs old.pb\n"
+            "tract model.pb bench -i 1,S,20,f32 --pulse 8", true, true};
   }
 
   void declare(Flags& flags) override {
@@ -86,7 +86,7 @@ class Bench : public Command {
 
     Subject subject(options, values_);
     auto report = std::make_unique<BenchReport>();
-    report->notes = subject.inputs.notes;
+    report->notes = subject.notes;
     report->cpu = cpu_name();
     report->isa = kernels::isa_name(kernels::current_isa());
     report->threads = options.thread_count();
@@ -100,6 +100,9 @@ class Bench : public Command {
     std::optional<Subject> other;
     if (other_path_) {
       report->other = other.emplace(options_for_other_model(options, *other_path_), values_).timed;
+      if (other->timed.pulse != subject.timed.pulse)
+        fail<UsageError>("the strides of the two models round the pulse differently, to {} and {} frames",
+                         *subject.timed.pulse, *other->timed.pulse);
       workloads.emplace_back([&](int64_t count) { other->iterate(count); });
     }
     measure_and_judge(workloads, *report);

@@ -64,6 +64,7 @@ std::string one_line(const Json& value) { return split(json_text(value), '\n')[0
 
 std::string BenchReport::text(const Style& style) const {
   if (is_machine_friendly) return fmt::format("real: {:.9f}\n", timed.latency.median);
+  const std::optional<int64_t>& pulse = timed.pulse;
   const char* unit = pulse ? "pulse" : "run";
   std::string text;
   for (const std::string& note : notes) text += style.paint(Ink::Dim, printable(note)) + "\n";
@@ -92,7 +93,7 @@ void BenchReport::json(Json& document) const {
   document["isa"] = isa;
   document["threads"] = threads;
   document["stage"] = name_of(stage);
-  document["pulse"] = pulse ? Json(*pulse) : Json();
+  document["pulse"] = timed.pulse ? Json(*timed.pulse) : Json();
   add_timed(document, timed);
   document["peak_rss_mib"] = peak_rss_mib;
   document["rounds"] = rounds;

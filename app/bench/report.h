@@ -9,6 +9,8 @@ namespace tract::app {
 struct Timed {
   std::string model;
   std::vector<std::pair<std::string, Fact>> inputs;
+  /// Set if an iteration is one pulse of that many frames.
+  std::optional<int64_t> pulse;
   double load_seconds = 0, first_run_seconds = 0;
   Latency latency;
 };
@@ -24,8 +26,6 @@ struct BenchReport : Report {
   std::string cpu, isa;
   int threads = 1;
   Stage stage = Stage::Optimize;
-  /// Set if an iteration is one pulse of that many frames.
-  std::optional<int64_t> pulse;
   double peak_rss_mib = 0;
   Timed timed;
   std::optional<Timed> other;

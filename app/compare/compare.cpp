@@ -35,7 +35,7 @@ class Compare : public Command {
             "tract model.pb compare --npz reference.npz --junit report.xml\n"
             "tract model.pb compare --npz samples/ --shard 2/8\n"
             "tract model.pb compare --stage type -R\n"
-            "tract new.pb compare --model old.pb -R"};
+            "tract new.pb compare --model old.pb -R", true, true};
   }
 
   void declare(Flags& flags) override {
@@ -124,7 +124,8 @@ class Compare : public Command {
     if (!report.is_data_set) narrow_to_values(model, values, options);
     const std::unique_ptr<Reference> reference = make_reference(model, options);
     report.reference = reference->name();
-    Judge judge(model, options, *reference, tolerance_.tolerance(), is_cumulative_);
+    const Feeding feeding = compares_stream_ ? Feeding::Streamed : is_cumulative_ ? Feeding::Cumulative : Feeding::Reference;
+    Judge judge(model, options, *reference, tolerance_.tolerance(), feeding);
     if (save_path_ && report.is_data_set) fs::create_directories(*save_path_);
 
     const ProgressBar progress(samples.size(), !options.quiet);

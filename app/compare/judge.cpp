@@ -6,6 +6,7 @@
 
 #include "core/base/text.h"
 #include "core/runtime/profiler.h"
+#include "tf/shown_attributes.h"
 
 namespace tract::app {
 namespace {
@@ -27,14 +28,14 @@ bool all_hold(const std::vector<Check>& checks) { return std::ranges::all_of(che
 }  // namespace
 
 Judge::Judge(const OpenModel& model, const Options& options, Reference& reference, Tolerance tolerance,
-             bool is_cumulative)
+             Feeding feeding)
     : model_(model),
       options_(options),
       reference_(reference),
       tolerance_(tolerance),
       output_ids_(output_ids(model)),
       execution_(model.graph, options),
-      node_checker_(model, options, tolerance, is_cumulative) {}
+      node_checker_(model, options, tolerance, feeding) {}
 
 Verdict Judge::judge(const Sample& sample, bool wants_inner, const std::optional<std::string>& save_path) {
   const Stopwatch clock;
@@ -123,8 +124,9 @@ Divergence Judge::describe(const Check& check) const {
     const Fact fact = outlet ? model_.graph.fact(*outlet) : Fact();
     divergence.inputs.emplace_back(index.name_of(input), Fact(fact.type, fact.shape));
   }
-  if (const std::optional<Outlet> outlet = outlet_of(check.id); outlet && !entry.inputs.empty())
-    divergence.attributes = model_.graph.node(*outlet).op->attributes();
+  for (const tf::ShownAttribute& attribute : tf::shown_attributes(*entry.def)) {
+    if (!attribute.is_routine) divergence.attributes.emplace_back(attribute.name, attribute.text());
+  }
   // A weight is often read through an Identity.
   std::set<tf::TensorId> copies = {check.id};
   for (const uint32_t id : entry.inputs.empty() ? index.order() : std::vector<uint32_t>()) {

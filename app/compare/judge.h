@@ -9,7 +9,7 @@ namespace tract::app {
 class Judge {
  public:
   /// The model is analysed. It and the reference must outlive the judge.
-  Judge(const OpenModel& model, const Options& options, Reference& reference, Tolerance tolerance, bool is_cumulative);
+  Judge(const OpenModel& model, const Options& options, Reference& reference, Tolerance tolerance, Feeding feeding);
 
   /// Inner tensors that cost a run of the reference are asked for if `wants_inner`, or to find a fault.
   /// With a path, the inputs and the answers are written there.

@@ -2,16 +2,17 @@
 
 #include <algorithm>
 
-#include "core/graph/analysis.h"
+#include "app/stages.h"
 #include "core/graph/leaves.h"
+#include "core/pulse/stream.h"
 
 namespace tract::app {
 
-NodeChecker::NodeChecker(const OpenModel& model, Options options, Tolerance tolerance, bool is_cumulative)
+NodeChecker::NodeChecker(const OpenModel& model, Options options, Tolerance tolerance, Feeding feeding)
     : model_(model),
-      options_(without_pulse(std::move(options))),
+      options_(feeding == Feeding::Streamed ? std::move(options) : without_pulse(std::move(options))),
       tolerance_(tolerance),
-      is_cumulative_(is_cumulative),
+      feeding_(feeding),
       tensors_(inner_tensors(model)) {
   for (const InnerTensor& tensor : tensors_) positions_.emplace(tensor.id, positions_.size());
 }
@@ -26,9 +27,13 @@ std::vector<Check> NodeChecker::check(const Sample& sample, const Answers& answe
 
   answers_ = &answers;
   checks_.clear();
-  plan(answers);
-  execution_->reset();
-  for (turn_ = 0; turn_ < sample.turns.size(); ++turn_) execution_->run(sample.turns[turn_]);
+  if (feeding_ == Feeding::Streamed) {
+    run_streamed(sample);
+  } else {
+    plan(answers);
+    execution_->reset();
+    for (turn_ = 0; turn_ < sample.turns.size(); ++turn_) execution_->run(sample.turns[turn_]);
+  }
   std::ranges::sort(checks_, {}, [](const Ranked& ranked) { return std::pair(ranked.turn, ranked.position); });
   std::vector<Check> checks;
   for (Ranked& ranked : checks_) checks.push_back(std::move(ranked.check));
@@ -41,9 +46,37 @@ Tensor NodeChecker::probe(const InnerTensor& tensor, const Tensor& value) {
   const Tensor want = answer->second();
   Check check(name_in_turn(model_.file->index->name_of(tensor.id), turn_, answers_->turns.size()), tensor.id, value,
               want, tolerance_);
-  const bool substitutes = check.closeness.mismatch.empty() && (tensor.is_drawn || !is_cumulative_);
+  const bool substitutes = check.closeness.mismatch.empty() && (tensor.is_drawn || feeding_ == Feeding::Reference);
   if (!tensor.is_drawn) checks_.push_back({turn_, positions_.at(tensor.id), std::move(check)});
   return substitutes ? want : Tensor();
+}
+
+// A probe would see a pulse at a time, junk included. So each tensor that streams becomes an output.
+void NodeChecker::run_streamed(const Sample& sample) {
+  std::vector<InnerTensor> fetched;
+  std::vector<End> outputs;
+  // Decluttered first, since a fetched tensor can keep a rewrite that streaming needs from firing.
+  Graph graph = model_.graph;
+  advance(graph, Stage::Declutter);
+  std::map<std::string, Outlet> labelled;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    for (uint32_t port = 0; port < graph.node(id).outputs.size(); ++port) {
+      for (const std::string& label : graph.output({id, port}).labels) labelled[label] = {id, port};
+    }
+  }
+  Execution usual(graph, options_);
+  for (const std::string& name : usual.stream_for(sample.turns[0]).pulsed().streamed_tensors) {
+    const std::optional<tf::TensorId> id = model_.file->index->find(name);
+    if (!id || !positions_.contains(*id) || !labelled.contains(name) || !answers_->turns[0].contains(*id)) continue;
+    fetched.push_back(tensors_[positions_[*id]]);
+    outputs.push_back({name, labelled.at(name)});
+  }
+  graph.set_outputs(std::move(outputs));
+  Execution execution(std::move(graph), options_);
+  for (turn_ = 0; turn_ < sample.turns.size(); ++turn_) {
+    const Tensors values = execution.run(sample.turns[turn_]);
+    for (size_t i = 0; i < values.size(); ++i) probe(fetched[i], values[i]);
+  }
 }
 
 // A weight stays a constant, so it is checked here, and replaced if it is off.

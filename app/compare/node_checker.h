@@ -6,11 +6,19 @@
 
 namespace tract::app {
 
+/// What a node is fed when it is checked.
+enum class Feeding {
+  /// The reference's tensors, so that one fault shows as one failing node.
+  Reference,
+  Cumulative,
+  /// Cumulative, and in pulses.
+  Streamed,
+};
+
 /// Holds each node of a model against a reference, in a run of its own.
 class NodeChecker {
  public:
-  /// Unless `is_cumulative`, each node is fed the reference's inputs, so that one fault shows as one failing node.
-  NodeChecker(const OpenModel& model, Options options, Tolerance tolerance, bool is_cumulative);
+  NodeChecker(const OpenModel& model, Options options, Tolerance tolerance, Feeding feeding);
 
   /// In running order. The outputs are among them, but nothing is run for their sake alone.
   std::vector<Check> check(const Sample& sample, const Answers& answers);
@@ -26,11 +34,12 @@ class NodeChecker {
 
   Tensor probe(const InnerTensor& tensor, const Tensor& value);
   void plan(const Answers& answers);
+  void run_streamed(const Sample& sample);
 
   const OpenModel& model_;
   Options options_;
   Tolerance tolerance_;
-  bool is_cumulative_;
+  Feeding feeding_;
   std::vector<InnerTensor> tensors_;
   std::map<tf::TensorId, size_t> positions_;
 

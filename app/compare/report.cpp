@@ -191,7 +191,7 @@ std::string CompareReport::text(const Style& style) const {
                             failures.empty() ? style.paint(Ink::Green, "passed") : style.paint(Ink::Red, "FAILED"),
                             counted(totals.outputs, "output"), counted(totals.inner_tensors, "inner tensor"),
                             counted(totals.elements, "element"), printable(reference),
-                            totals.skipped ? fmt::format("; skipped {} that this run draws or does not compute",
+                            totals.skipped ? fmt::format("; skipped {} that this run draws or does not hold",
                                                          counted(totals.skipped, "tensor"))
                                            : "");
 }

@@ -3,11 +3,12 @@
 #include <algorithm>
 
 #include "app/inspect/conflicts.h"
+#include "app/stream/pulsing.h"
 
 namespace tract::app {
 
 Inspection::Inspection(const Options& options)
-    : stage(options.stage.value_or(Stage::Analyse)), model(open_model(read_model_file(options), options)) {
+    : stage(options.stage.value_or(options.pulse ? Stage::Pulse : Stage::Analyse)), model(open_model(read_model_file(options), options)) {
   // The passes would fold a whole model away around the sample in a file.
   if (stage <= Stage::Type || std::ranges::none_of(options.input_specs, [](auto& spec) { return bool(spec.file); })) {
     for (size_t i = 0; i < model.given.size(); ++i) {
@@ -18,8 +19,12 @@ Inspection::Inspection(const Options& options)
     fail_with_hint<UsageError>("--set has no effect at the stage load", "give the sizes with -i");
   if (stage > Stage::Analyse) {
     analyse_model(model, options);
-    advanced_ = model.graph;
-    advance(advanced_, stage);
+    if (options.pulse) {
+      pulsed = pulse_to_show(model.graph, options, stage, advanced_);
+    } else {
+      advanced_ = model.graph;
+      advance(advanced_, stage);
+    }
     listing = list_core_nodes(advanced_);
     return;
   }

@@ -2,6 +2,7 @@
 
 #include "app/inspect/listing.h"
 #include "app/stages.h"
+#include "core/pulse/pulse.h"
 
 namespace tract::app {
 
@@ -20,6 +21,8 @@ struct Inspection {
   /// One for each of the log's failures, with its trace.
   std::vector<std::exception_ptr> conflicts;
   Listing listing;
+  /// With `--pulse`.
+  std::optional<PulsedGraph> pulsed;
 
  private:
   Graph advanced_;

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "app/command.h"
+#include "app/inspect/listing_text.h"
+#include "core/pulse/pulse.h"
+
+namespace tract::app {
+
+/// The delay of each node's result. For a listing of `pulsed.graph`; `pulsed` must outlive it.
+View::Column delay_column(const PulsedGraph& pulsed);
+
+/// The pulse, the latency, the state's size, and the delay of each output.
+std::string pulse_text(const PulsedGraph& pulsed, const Style& style);
+
+/// The same, and the delay of each edge.
+Json pulse_json(const PulsedGraph& pulsed);
+
+}  // namespace tract::app

@@ -1,0 +1,152 @@
+// How the ops that keep frames apart pulse: they stay as they are, and only their shapes change.
+#include <numeric>
+
+#include "core/base/checked.h"
+#include "core/control/loop.h"
+#include "core/ops/build.h"
+#include "core/ops/conv.h"
+#include "core/ops/define.h"
+#include "core/ops/gather.h"
+#include "core/ops/join.h"
+#include "core/ops/layout.h"
+#include "core/ops/matmul.h"
+#include "core/ops/normalise.h"
+#include "core/ops/pool.h"
+#include "core/ops/reorder.h"
+#include "core/ops/repeat.h"
+#include "core/ops/select.h"
+#include "core/pulse/pulser.h"
+
+namespace tract::pulsing {
+namespace {
+
+using ops::BinaryFn;
+
+template <class... Ops>
+bool is_any(const Node& node) {
+  return (node.as<Ops>() || ...);
+}
+
+// What an op that refuses some values has to read in place of junk.
+std::optional<double> harmless_value(const Pulser& p, size_t slot) {
+  const auto* binary = p.node().as<ops::Binary>();
+  const bool divides = binary && binary->fn >= BinaryFn::Div && binary->fn <= BinaryFn::Pow;
+  if (divides && slot == 1 && is_integer(*p.whole_input(1).type)) return 1;
+  if ((p.node().as<ops::Gather>() && slot == 1) || p.node().as<ops::Defined>()) return 0;
+  return std::nullopt;
+}
+
+// How many of the last axes of its first input an op mixes. The others of these ops lose a time axis that they mix,
+// or change its length, which `pulse_each_frame` notices.
+std::optional<int> inner_axes(const Pulser& p) {
+  const Node& node = p.node();
+  if (is_any<ops::Softmax, ops::LayerNorm>(node)) return 1;
+  if (is_any<ops::Conv, ops::Pool, ops::SpaceToDepth>(node)) return *p.whole_input(0).rank() - 1;
+  if (const auto* defined = node.as<ops::Defined>()) return defined->definition.inner_axes;
+  const bool shows_mixing =
+      is_any<ops::Unary, ops::Binary, ops::Cast, ops::Select, ops::FillLike, ops::Reduce, ops::ArgExtreme, ops::MatMul,
+             ops::Transpose, ops::Concat, ops::Pack, ops::Unpack, ops::Split, ops::Tile, ops::Gather, ops::Reverse>(node);
+  return shows_mixing ? std::optional(0) : std::nullopt;
+}
+
+void refuse_reordering(const Pulser& p) {
+  if (!p.signal(0)) return;
+  const int time = p.signal(0)->axis, rank = *p.whole_input(0).rank();
+  if (p.node().as<ops::Gather>()) {
+    const std::optional<int64_t> axis = p.whole_input(2).integer();
+    if (!axis || resolve_axis(*axis, rank) == time) p.refuse("it picks frames from anywhere in the signal");
+  } else if (p.node().as<ops::Reverse>()) {
+    const std::optional<Ints> axes = p.whole_input(1).ints();
+    const bool is_marked = p.whole_input(1).type == Type::Bool;
+    if (!axes || (is_marked ? (*axes)[time] != 0 : ops::listed_axes(*axes, rank)[time])) p.refuse("it reverses time");
+  }
+}
+
+int64_t volume_of(std::span<const Dim> dims) { return *product(dims).integer(); }
+
+// Both shapes are [outer, time, inner]. What lay before time must stay there, or be merged into its axis as lanes.
+void pulse_view(Pulser& p) {
+  Flow x{*p.signal(0), p.operand(0)};
+  const int axis = p.time_axis();
+  const std::span<const Dim> from = *p.whole_input(0).shape, to = *p.whole_output().shape;
+  const int64_t rows = volume_of(from.first(x.axis)) * x.lanes, new_rows = volume_of(to.first(axis));
+  const int64_t inner = volume_of(from.subspan(x.axis + 1)), new_inner = volume_of(to.subspan(axis + 1));
+  if (rows * inner == 0 || new_rows * new_inner == 0) p.refuse("its frames are empty");
+  if (rows % new_rows != 0) p.refuse("it deals the signal out over an axis before time");
+  // That many old frames make whole new ones.
+  const int64_t group = new_inner / std::gcd(inner, new_inner);
+  p.require_multiple(x.frames, group);
+  if (x.delay % group != 0) x = p.delayed(p.flow(0), group - x.delay % group);
+  const Signal y{axis, checked_mul(x.frames, inner) / new_inner, checked_mul(x.delay, inner) / new_inner, {}, rows / new_rows};
+  p.require_equal(x.length * inner, to[axis] / y.lanes * new_inner, "it changes the number of elements");
+  const Dims shape = p.pulsed_shape(y.frames * y.lanes);
+  p.give(p.fact(x.outlet).shape == shape ? x.outlet : ops::reshape(p, x.outlet, shape), y);
+}
+
+void pulse_broadcast(Pulser& p, const Signal& signal) {
+  const Dims shape = p.pulsed_shape(signal.frames * signal.lanes);
+  p.give(p.add(make_op<ops::BroadcastTo>(), {p.operand(p.node().as<ops::Fill>() ? 1 : 0), p.ints(*to_ints(shape))}), signal);
+}
+
+// start + step * (the frames before this pulse + 0, 1, 2...)
+void pulse_range(Pulser& p, const Signal& signal) {
+  Ints offsets(signal.frames);
+  std::iota(offsets.begin(), offsets.end(), 0);
+  const Outlet per_beat = p.constant(Type::I64, double(p.extent(signal).frames_per_beat));
+  Outlet y = ops::binary(p, BinaryFn::Mul, ops::slice(p, p.clock(), 0, 0, 1), per_beat);
+  y = ops::binary(p, BinaryFn::Add, y, p.constant(Tensor::of({signal.frames}, offsets)));
+  y = ops::binary(p, BinaryFn::Mul, ops::cast(p, y, *p.whole_output().type), p.operand(2));
+  p.give(ops::binary(p, BinaryFn::Add, y, p.operand(0)), signal);
+}
+
+}  // namespace
+
+void pulse_each_frame(Pulser& p) {
+  for (size_t port = 0; port < p.node().outputs.size(); ++port) p.time_axis(port);
+  Signal signal;
+  Outlets operands = p.operands_in_step(signal);
+  for (size_t port = 0; port < p.node().outputs.size(); ++port) {
+    const Dim length = p.whole_output(port).dim(p.time_axis(port)) / signal.lanes;
+    p.require_equal(signal.length, length, "it changes the length of the signal");
+  }
+  for (size_t slot = 0; slot < operands.size(); ++slot) {
+    const std::optional<double> value = p.signal(slot) ? harmless_value(p, slot) : std::nullopt;
+    if (!value) continue;
+    Flow x{signal, operands[slot]};
+    x.axis = p.flow(slot).axis;
+    operands[slot] = p.masked(x, Tensor::filled(*p.whole_input(slot).type, {}, *value));
+  }
+  for (const Outlet y : p.add_all(p.node().op, operands)) p.give(y, signal, y.port);
+}
+
+bool pulse_frames(Pulser& p) {
+  const Node& node = p.node();
+  if (node.as<ops::While>()) p.refuse("it is a loop that does not go through the frames once, from first to last");
+  if (node.op->is_view() && p.signal(0)) {
+    pulse_view(p);
+    return true;
+  }
+  if (node.as<ops::BroadcastTo>() && p.signal(0)) {
+    pulse_broadcast(p, *p.signal(0));
+    return true;
+  }
+  const std::optional<int> inner = inner_axes(p);
+  if (!inner) return false;
+  for (size_t slot = 0; *inner > 0 && slot < node.inputs.size(); ++slot) {
+    const Signal* x = p.signal(slot);
+    if (x && (slot > 0 || x->axis + *inner >= p.whole_input(0).rank())) p.refuse("it works across the whole time axis");
+  }
+  refuse_reordering(p);
+  pulse_each_frame(p);
+  return true;
+}
+
+bool pulse_generator(Pulser& p) {
+  if (!is_any<ops::Fill, ops::BroadcastTo, ops::Range>(p.node())) return false;
+  Signal signal{.axis = p.time_axis(), .length = p.whole_output().dim(p.time_axis())};
+  signal.frames = p.growth(signal.length);
+  p.node().as<ops::Range>() ? pulse_range(p, signal) : pulse_broadcast(p, signal);
+  return true;
+}
+
+}  // namespace tract::pulsing
