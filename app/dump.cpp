@@ -29,7 +29,9 @@ class Dump : public Command {
     return {"dump",
             {},
             "Show the graph with its types and shapes, and a summary",
-            "tract model.pb\ntract model.pb dump -O", true, true};
+            "tract model.pb\ntract model.pb dump -O",
+            true,
+            true};
   }
   void declare(Flags& flags) override {
     flags.add("-s,--summary", is_summary_, "Show only the summary");
@@ -39,7 +41,8 @@ class Dump : public Command {
     auto report = std::make_unique<DumpReport>(options);
     report->view = view_;
     report->view.is_verbose = options.verbosity > 0;
-    if (report->inspection.stage == Stage::Pulse) report->view.columns.push_back(delay_column(*report->inspection.pulsed));
+    if (report->inspection.stage == Stage::Pulse)
+      report->view.columns.push_back(delay_column(*report->inspection.pulsed));
     report->is_summary = is_summary_;
     return report;
   }

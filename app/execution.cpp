@@ -56,7 +56,8 @@ Stream& Execution::stream_for(const Tensors& inputs) {
   for (const Tensor& input : inputs) facts.push_back(Fact::like(input));
   Bindings sizes = match_inputs(graph_, facts);
   sizes.erase(pulse_->symbol);
-  if (!stream_ || sizes != sizes_) stream_ = std::make_unique<Stream>(plan_stream(graph_, *pulse_, stage_, sizes), session_);
+  if (!stream_ || sizes != sizes_)
+    stream_ = std::make_unique<Stream>(plan_stream(graph_, *pulse_, stage_, sizes), session_);
   sizes_ = std::move(sizes);
   return *stream_;
 }

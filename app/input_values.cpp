@@ -79,7 +79,8 @@ class Gatherer {
 
   void bind_stream_length(Bindings& bindings) const {
     constexpr int64_t kDrawnLength = 1024;
-    const int64_t length = bindings.emplace(model_.stream_symbol, model_.stream_length.value_or(kDrawnLength)).first->second;
+    const int64_t length =
+        bindings.emplace(model_.stream_symbol, model_.stream_length.value_or(kDrawnLength)).first->second;
     if (length != model_.stream_length.value_or(length))
       fail("the inputs make {} {}, and --set makes it {}", model_.stream_symbol, length, *model_.stream_length);
   }

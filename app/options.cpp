@@ -93,12 +93,12 @@ void Options::declare_model_flags(Flags& flags) {
                    [=](auto words) { set_stage(parse_stage(words[0])); });
   flags.add_custom("-O", {}, "The same as --pass optimize", [=](auto) { set_stage(Stage::Optimize); });
 
-  flags.add_custom("--pulse", "[SYMBOL=]N", "Stream along the symbol S, or the one named, N frames at a time",
-                   [this](auto words) {
-                     const bool is_named = words[0].find('=') != std::string::npos;
-                     const auto [symbol, frames] = split_assignment(is_named ? words[0] : "S=" + words[0], "[SYMBOL=]N");
-                     pulse = {symbol, parse_integer(frames, 1)};
-                   });
+  flags.add_custom(
+      "--pulse", "[SYMBOL=]N", "Stream along the symbol S, or the one named, N frames at a time", [this](auto words) {
+        const bool is_named = words[0].find('=') != std::string::npos;
+        const auto [symbol, frames] = split_assignment(is_named ? words[0] : "S=" + words[0], "[SYMBOL=]N");
+        pulse = {symbol, parse_integer(frames, 1)};
+      });
 
   flags.group("Machine");
   flags.add_custom("--threads", "N", "Default: the cores this process may use. Results do not depend on it",

@@ -35,7 +35,9 @@ class Run : public Command {
             "tract model.pb run -R\n"
             "tract model.pb run -i x:@x.npy --save-outputs-npz out.npz\n"
             "tract model.pb run --input-from-npz io.npz --assert-output-bundle io.npz\n"
-"tract model.pb run -i S,f32 --pulse 160 --stream-io --stream-format s16 < sound.raw", true, true};
+            "tract model.pb run -i S,f32 --pulse 160 --stream-io --stream-format s16 < sound.raw",
+            true,
+            true};
   }
 
   void declare(Flags& flags) override {

@@ -23,8 +23,9 @@ void require_stream_symbol(const Graph& graph, const PulseOption& pulse) {
   if (std::ranges::count(symbols, pulse.symbol)) return;
   fail_with_hint<UsageError>(
       fmt::format("--pulse: no input has the symbol '{}'", pulse.symbol),
-      fmt::format("mark the time axis, as in -i x:1,{},40,f32{}", pulse.symbol,
-                  symbols.empty() ? "" : fmt::format(", or name a symbol, as in --pulse {}={}", symbols.back(), pulse.frames)));
+      fmt::format(
+          "mark the time axis, as in -i x:1,{},40,f32{}", pulse.symbol,
+          symbols.empty() ? "" : fmt::format(", or name a symbol, as in --pulse {}={}", symbols.back(), pulse.frames)));
 }
 
 void require_symbols(const Graph& graph, const Bindings& bindings) {

@@ -22,7 +22,8 @@ class Subject {
     notes = model.values.notes;
     timed.model = options.model;
     const Tensors& first = model.values.turns[0];
-    for (size_t i = 0; i < first.size(); ++i) timed.inputs.emplace_back(model.graph.inputs()[i].name, Fact::like(first[i]));
+    for (size_t i = 0; i < first.size(); ++i)
+      timed.inputs.emplace_back(model.graph.inputs()[i].name, Fact::like(first[i]));
     execution.emplace(std::move(model.graph), options);
     repeat_ = execution->repeater(model.values.turns);
     timed.load_seconds = clock.seconds();
@@ -62,7 +63,9 @@ class Bench : public Command {
             "tract model.pb bench --json > baseline.json\n"
             "tract model.pb bench --baseline baseline.json --max-regression 10\n"
             "tract new.pb bench --vs old.pb\n"
-            "tract model.pb bench -i 1,S,20,f32 --pulse 8", true, true};
+            "tract model.pb bench -i 1,S,20,f32 --pulse 8",
+            true,
+            true};
   }
 
   void declare(Flags& flags) override {

@@ -35,7 +35,9 @@ class Compare : public Command {
             "tract model.pb compare --npz reference.npz --junit report.xml\n"
             "tract model.pb compare --npz samples/ --shard 2/8\n"
             "tract model.pb compare --stage type -R\n"
-            "tract new.pb compare --model old.pb -R", true, true};
+            "tract new.pb compare --model old.pb -R",
+            true,
+            true};
   }
 
   void declare(Flags& flags) override {
@@ -124,7 +126,9 @@ class Compare : public Command {
     if (!report.is_data_set) narrow_to_values(model, values, options);
     const std::unique_ptr<Reference> reference = make_reference(model, options);
     report.reference = reference->name();
-    const Feeding feeding = compares_stream_ ? Feeding::Streamed : is_cumulative_ ? Feeding::Cumulative : Feeding::Reference;
+    const Feeding feeding = compares_stream_ ? Feeding::Streamed
+                            : is_cumulative_ ? Feeding::Cumulative
+                                             : Feeding::Reference;
     Judge judge(model, options, *reference, tolerance_.tolerance(), feeding);
     if (save_path_ && report.is_data_set) fs::create_directories(*save_path_);
 

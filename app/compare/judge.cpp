@@ -27,8 +27,7 @@ bool all_hold(const std::vector<Check>& checks) { return std::ranges::all_of(che
 
 }  // namespace
 
-Judge::Judge(const OpenModel& model, const Options& options, Reference& reference, Tolerance tolerance,
-             Feeding feeding)
+Judge::Judge(const OpenModel& model, const Options& options, Reference& reference, Tolerance tolerance, Feeding feeding)
     : model_(model),
       options_(options),
       reference_(reference),

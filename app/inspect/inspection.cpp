@@ -8,7 +8,8 @@
 namespace tract::app {
 
 Inspection::Inspection(const Options& options)
-    : stage(options.stage.value_or(options.pulse ? Stage::Pulse : Stage::Analyse)), model(open_model(read_model_file(options), options)) {
+    : stage(options.stage.value_or(options.pulse ? Stage::Pulse : Stage::Analyse)),
+      model(open_model(read_model_file(options), options)) {
   // The passes would fold a whole model away around the sample in a file.
   if (stage <= Stage::Type || std::ranges::none_of(options.input_specs, [](auto& spec) { return bool(spec.file); })) {
     for (size_t i = 0; i < model.given.size(); ++i) {

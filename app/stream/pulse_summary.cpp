@@ -34,8 +34,9 @@ std::string pulse_text(const PulsedGraph& pulsed, const Style& style) {
                                  counted(pulsed.latency(), "frame"), pulsed.state_bytes());
   for (size_t i = 0; i < pulsed.outputs.size(); ++i) {
     const Signal& output = pulsed.outputs[i];
-    text += fmt::format("  {}: {} a pulse on axis {}, delay {}, length {}\n", printable(pulsed.graph.outputs()[i].name),
-                        counted(output.frames, "frame"), output.axis, output.delay, printable(output.length.to_string()));
+    text +=
+        fmt::format("  {}: {} a pulse on axis {}, delay {}, length {}\n", printable(pulsed.graph.outputs()[i].name),
+                    counted(output.frames, "frame"), output.axis, output.delay, printable(output.length.to_string()));
   }
   return text;
 }

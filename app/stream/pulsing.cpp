@@ -43,7 +43,8 @@ PulsedGraph pulse_to_show(const Graph& graph, const Options& options, Stage stag
   refuse_set_length(options);
   PulsedGraph pulsed = pulse_model(graph, *options.pulse, stage, default_sizes(graph, *options.pulse));
   shown = pulsed.graph;
-  for (const Pass& pass : stage == Stage::Optimize ? tf::pipeline().codegen : std::vector<Pass>()) run_passes(shown, {pass});
+  for (const Pass& pass : stage == Stage::Optimize ? tf::pipeline().codegen : std::vector<Pass>())
+    run_passes(shown, {pass});
   return pulsed;
 }
 

@@ -54,7 +54,8 @@ class Input {
   size_t read_some(std::span<std::byte> room) const {
     while (!is_interrupted) {
       pollfd input{STDIN_FILENO, POLLIN, 0};
-      const ssize_t count = ppoll(&input, 1, nullptr, &waiting_mask_) < 0 ? -1 : read(STDIN_FILENO, room.data(), room.size());
+      const ssize_t count =
+          ppoll(&input, 1, nullptr, &waiting_mask_) < 0 ? -1 : read(STDIN_FILENO, room.data(), room.size());
       if (count >= 0) return count;
       if (errno != EINTR && errno != EAGAIN) fail("cannot read standard input: {}", std::strerror(errno));
     }
@@ -79,7 +80,8 @@ class PcmConverter {
     Tensor::borrow(Type::F64, {count}, values_.data()).assign(Tensor::borrow(from_, {count}, bytes.data()));
     for (double& value : values_) {
       if (is_float(to_)) value /= kFullScale;
-      if (is_float(from_)) value = std::isnan(value) ? 0 : std::clamp(std::round(value * kFullScale), -kFullScale, kFullScale - 1);
+      if (is_float(from_))
+        value = std::isnan(value) ? 0 : std::clamp(std::round(value * kFullScale), -kFullScale, kFullScale - 1);
     }
     Tensor::borrow(to_, {count}, converted_.data()).assign(values_);
     return converted_;
@@ -117,7 +119,8 @@ size_t stub_piped_input(OpenModel& model, const Bindings& sizes, const PulseOpti
     for (Dim& dim : *fact.shape) dim = dim.bind(sizes).integer().value_or(0);
     model.given[i] = Tensor(*fact.type, *fact.fixed_shape());
   }
-  if (streaming.size() != 1) fail<UsageError>("--stream-io carries one input, and these stream: {}", names_of(streaming));
+  if (streaming.size() != 1)
+    fail<UsageError>("--stream-io carries one input, and these stream: {}", names_of(streaming));
   return position;
 }
 
@@ -133,7 +136,8 @@ void StreamOptions::declare(Flags& flags) {
   flags.watch(output_flag_);
   flags.group("Streaming, with --pulse");
   flags.add("--stream-io", is_piped_, "Read raw frames from stdin, and write each output frame to stdout when ready");
-  add_format("--stream-format", input_format_, "Of stdin: raw (the tensor's type; default), or s16 PCM, scaled to -1..1");
+  add_format("--stream-format", input_format_,
+             "Of stdin: raw (the tensor's type; default), or s16 PCM, scaled to -1..1");
   add_format("--stream-output-format", output_format_, "The same for stdout");
   flags.add("--save-state", "FILE", save_path_, "Suspend the stream instead of flushing it");
   flags.add("--load-state", "FILE", load_path_, "Resume a suspended stream");

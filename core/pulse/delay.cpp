@@ -12,7 +12,9 @@ namespace {
 class Ring : public KernelState {
  public:
   Ring(const Delay& op, const Fact& x)
-      : history_shape_(*x.fixed_shape()), split_(split_at(history_shape_, op.axis)), frame_bytes_(split_.inner * size_of(*x.type)) {
+      : history_shape_(*x.fixed_shape()),
+        split_(split_at(history_shape_, op.axis)),
+        frame_bytes_(split_.inner * size_of(*x.type)) {
     history_ = history_shape_[op.axis] = std::max<int64_t>(op.reach.back, 0);
     capacity_ = checked_add(history_, split_.length);
     const Tensor blank = op.padding ? op.padding->value : Tensor::zeros(*x.type, {});
@@ -85,11 +87,14 @@ class DelayKernel : public Kernel {
  public:
   DelayKernel(const Delay& op, const Fact& x) : op_(op), x_(x), frames_(*x.dim(op.axis).integer()) {}
 
-  std::unique_ptr<KernelState> make_state(Session& /*session*/) const override { return std::make_unique<Ring>(op_, x_); }
+  std::unique_ptr<KernelState> make_state(Session& /*session*/) const override {
+    return std::make_unique<Ring>(op_, x_);
+  }
 
   void run(const Call& call) const override {
     if (call.out[0].size() == 0) return;
-    const Extent::Range valid = op_.padding ? op_.padding->extent.valid(call.in[1], frames_) : Extent::Range{0, frames_};
+    const Extent::Range valid =
+        op_.padding ? op_.padding->extent.valid(call.in[1], frames_) : Extent::Range{0, frames_};
     static_cast<Ring*>(call.state)->advance(call.in[0].data(), valid, op_.reach, call.out[0].mutable_data());
   }
 

@@ -45,7 +45,8 @@ std::optional<int> inner_axes(const Pulser& p) {
   if (const auto* defined = node.as<ops::Defined>()) return defined->definition.inner_axes;
   const bool shows_mixing =
       is_any<ops::Unary, ops::Binary, ops::Cast, ops::Select, ops::FillLike, ops::Reduce, ops::ArgExtreme, ops::MatMul,
-             ops::Transpose, ops::Concat, ops::Pack, ops::Unpack, ops::Split, ops::Tile, ops::Gather, ops::Reverse>(node);
+             ops::Transpose, ops::Concat, ops::Pack, ops::Unpack, ops::Split, ops::Tile, ops::Gather, ops::Reverse>(
+          node);
   return shows_mixing ? std::optional(0) : std::nullopt;
 }
 
@@ -77,7 +78,8 @@ void pulse_view(Pulser& p) {
   const int64_t group = new_inner / std::gcd(inner, new_inner);
   p.require_multiple(x.frames, group);
   if (x.delay % group != 0) x = p.delayed(p.flow(0), group - x.delay % group);
-  const Signal y{axis, checked_mul(x.frames, inner) / new_inner, checked_mul(x.delay, inner) / new_inner, {}, rows / new_rows};
+  const Signal y{
+      axis, checked_mul(x.frames, inner) / new_inner, checked_mul(x.delay, inner) / new_inner, {}, rows / new_rows};
   p.require_equal(x.length * inner, to[axis] / y.lanes * new_inner, "it changes the number of elements");
   const Dims shape = p.pulsed_shape(y.frames * y.lanes);
   p.give(p.fact(x.outlet).shape == shape ? x.outlet : ops::reshape(p, x.outlet, shape), y);
@@ -85,7 +87,8 @@ void pulse_view(Pulser& p) {
 
 void pulse_broadcast(Pulser& p, const Signal& signal) {
   const Dims shape = p.pulsed_shape(signal.frames * signal.lanes);
-  p.give(p.add(make_op<ops::BroadcastTo>(), {p.operand(p.node().as<ops::Fill>() ? 1 : 0), p.ints(*to_ints(shape))}), signal);
+  p.give(p.add(make_op<ops::BroadcastTo>(), {p.operand(p.node().as<ops::Fill>() ? 1 : 0), p.ints(*to_ints(shape))}),
+         signal);
 }
 
 // start + step * (the frames before this pulse + 0, 1, 2...)

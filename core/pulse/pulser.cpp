@@ -65,10 +65,12 @@ void Pulser::add_input(const End& input) {
   const auto offset = length.bind({{pulsed_.symbol, 0}}).integer();
   const auto slope = (length.bind({{pulsed_.symbol, 1}}) - offset.value_or(0)).integer();
   const bool is_linear = offset && slope > 0 && length == Dim::symbol(pulsed_.symbol) * *slope + *offset;
-  if (axes.size() != 1 || !is_linear || !fact.bind({{pulsed_.symbol, kLongStream}}).is_fixed() || !is_plain(*fact.type)) {
-    fail_with_hint(fmt::format("input '{}' {} cannot stream along {}", input.name, fact.to_string(), pulsed_.symbol),
-                   fmt::format("it takes numbers, with one dim such as {0} or 2*{0} and the others fixed by -i or --set",
-                               pulsed_.symbol));
+  if (axes.size() != 1 || !is_linear || !fact.bind({{pulsed_.symbol, kLongStream}}).is_fixed() ||
+      !is_plain(*fact.type)) {
+    fail_with_hint(
+        fmt::format("input '{}' {} cannot stream along {}", input.name, fact.to_string(), pulsed_.symbol),
+        fmt::format("it takes numbers, with one dim such as {0} or 2*{0} and the others fixed by -i or --set",
+                    pulsed_.symbol));
   }
   head_start_ = std::min(head_start_, floor_div(*offset, *slope));
   const Signal signal{axes[0], checked_mul(*slope, beat_ * pulsed_.beats), 0, length};
@@ -153,7 +155,8 @@ int Pulser::time_axis(size_t port) const {
   const std::vector<int> axes = symbolic_axes(fact);
   if (!fact.type || !fact.size().is_known()) refuse("the shape of its result does not follow from the length alone");
   if (!is_plain(*fact.type)) refuse("its result is not made of numbers");
-  if (axes.empty()) refuse(fmt::format("its result {} has no time axis, so it needs the whole signal", fact.to_string()));
+  if (axes.empty())
+    refuse(fmt::format("its result {} has no time axis, so it needs the whole signal", fact.to_string()));
   if (axes.size() > 1) refuse(fmt::format("its result {} relates each frame to every other", fact.to_string()));
   return axes[0];
 }

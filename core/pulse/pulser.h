@@ -80,7 +80,9 @@ class Pulser : public GraphBuilder {
   /// Makes sure that `divisor` divides what `frames` of a pulse come to in a beat.
   void require_multiple(int64_t frames, int64_t divisor) const;
   /// A length of whole beats for the first input that streams, such as "2*S".
-  std::string beat_length() const { return std::to_string(pulsed_.lead().frames / pulsed_.beats) + "*" + pulsed_.symbol; }
+  std::string beat_length() const {
+    return std::to_string(pulsed_.lead().frames / pulsed_.beats) + "*" + pulsed_.symbol;
+  }
   /// The value that `dim` has for every long stream, if there is one.
   std::optional<int64_t> settled(const Dim& dim) const;
   /// The frames by which a length grows in a pulse.

@@ -50,7 +50,8 @@ FrozenState read_state(const std::string& path, Fingerprint model) {
                    "use the release that wrote it, or a later one");
   }
   if (take_number(state, kFingerprintKey) != model.value())
-    fail_with_hint(fmt::format("the state '{}' belongs to another model, or to other inputs or outputs", path), kRemedy);
+    fail_with_hint(fmt::format("the state '{}' belongs to another model, or to other inputs or outputs", path),
+                   kRemedy);
   return state;
 }
 

@@ -16,7 +16,9 @@ std::shared_ptr<const Plan> plan_for(const Graph& graph, PlanOptions options) {
 }
 
 // An expression for a signal that is too short for a window is negative.
-int64_t frames_in(const Dim& length, const Bindings& total) { return std::max<int64_t>(*length.bind(total).integer(), 0); }
+int64_t frames_in(const Dim& length, const Bindings& total) {
+  return std::max<int64_t>(*length.bind(total).integer(), 0);
+}
 
 // A file holds neither bf16 nor quantised types as such.
 Tensor in_type(const Tensor& saved, Type type) {
@@ -61,8 +63,9 @@ void Stream::check(const Tensors& chunks) const {
     const End& input = pulsed().graph.inputs()[i];
     const Fact& fact = pulsed().graph.fact(input.outlet);
     const auto is_size = [](const Dim& dim, int64_t size) { return dim.integer() == size; };
-    if (inputs[i] ? inlet++->waiting.fits(chunks[i])
-                  : chunks[i] && fact.type == chunks[i].type() && std::ranges::equal(*fact.shape, chunks[i].shape(), is_size))
+    if (inputs[i]
+            ? inlet++->waiting.fits(chunks[i])
+            : chunks[i] && fact.type == chunks[i].type() && std::ranges::equal(*fact.shape, chunks[i].shape(), is_size))
       continue;
     Fact wanted(fact.type, fact.shape);
     if (inputs[i]) (*wanted.shape)[inputs[i]->axis] = Dim();
@@ -110,8 +113,9 @@ Bindings Stream::total_length() const {
   const Bindings total = {{pulsed().symbol, std::max<int64_t>((frames_given(inlets_[0]) - offset) / slope, 0)}};
   for (const Inlet& inlet : inlets_) {
     if (frames_in(inlet.signal.length, total) == frames_given(inlet)) continue;
-    fail("input '{}' ends after {} frames, which does not fit its length {}{}", pulsed().graph.inputs()[inlet.input].name,
-         frames_given(inlet), inlet.signal.length.to_string(), &inlet == inlets_.data() ? "" : " and the other inputs");
+    fail("input '{}' ends after {} frames, which does not fit its length {}{}",
+         pulsed().graph.inputs()[inlet.input].name, frames_given(inlet), inlet.signal.length.to_string(),
+         &inlet == inlets_.data() ? "" : " and the other inputs");
   }
   for (const auto& [a, b, node] : pulsed().agreements) {
     if (frames_in(a, total) == frames_in(b, total)) continue;

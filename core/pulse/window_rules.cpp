@@ -36,9 +36,10 @@ struct SplitWindow {
       const auto [before, after] = whole.padding(axis, wide.dim(int64_t(axis) + 1), kernel[axis]);
       const std::optional<int64_t> start = p.settled(before);
       if (!start) {
-        p.refuse(fmt::format("the padding before its strided SAME window depends on the total length, unless the "
-                             "input's spec makes that a multiple of the strides, as {} does",
- p.beat_length()));
+        p.refuse(
+            fmt::format("the padding before its strided SAME window depends on the total length, unless the "
+                        "input's spec makes that a multiple of the strides, as {} does",
+                        p.beat_length()));
       }
       window.before[axis] = axis == time ? 0 : *start;
       window.after[axis] = axis == time ? 0 : *after.integer();

@@ -38,14 +38,16 @@ Outlet RandomSignals::conv(Outlet x, bool keeps_length) {
   if (!keeps_length) window = {{between(1, 3)}, {dilation}, {between(0, 1) * between(0, 5)}, {between(0, 1) * 3}};
   if (keeps_length && between(0, 2) == 0) window = {{1}, {dilation}, {0}, {0}, true};
   const bool depthwise = between(0, 3) == 0;
-  const Outlet y = add(make_op<ops::Conv>(window, depthwise), {x, weights({taps, channels(x), depthwise ? 1 : between(1, 4)})});
+  const Outlet y =
+      add(make_op<ops::Conv>(window, depthwise), {x, weights({taps, channels(x), depthwise ? 1 : between(1, 4)})});
   // The bias makes junk differ from padding.
   return ops::unary(*this, UnaryFn::Tanh, ops::binary(*this, BinaryFn::Add, y, weights({channels(y)})));
 }
 
 Outlet RandomSignals::pool(Outlet x, bool keeps_length) {
   const ops::Window window{{keeps_length ? 1 : between(1, 3)}, {1}, {0}, {0}, keeps_length};
-  return add(make_op<ops::Pool>(between(0, 1) ? ops::PoolFn::Max : ops::PoolFn::Average, Ints{between(1, 5)}, window), {x});
+  return add(make_op<ops::Pool>(between(0, 1) ? ops::PoolFn::Max : ops::PoolFn::Average, Ints{between(1, 5)}, window),
+             {x});
 }
 
 Outlet RandomSignals::transposed_conv(Outlet x) {
@@ -71,7 +73,8 @@ Outlet RandomSignals::submodel(Outlet x) {
   Graph inner;
   GraphBuilder b(inner);
   const Outlet filter = b.constant(random_tensor({3, channels(x), 2}, random_()));
-  inner.add_output("y", b.add(make_op<ops::Conv>(ops::Window{{1}, {1}, {1}, {1}}), {inner.add_input("x", fact(x)), filter}));
+  inner.add_output("y",
+                   b.add(make_op<ops::Conv>(ops::Window{{1}, {1}, {1}, {1}}), {inner.add_input("x", fact(x)), filter}));
   return add(make_op<ops::Submodel>("inner", std::move(inner)), {x});
 }
 
@@ -84,7 +87,8 @@ Outlet RandomSignals::same_length(Outlet x, int depth) {
     case 3: return add(make_op<ops::Softmax>(), {x});
     case 4: {
       const Outlet rows = ops::reshape(*this, x, {shape[0] * shape[1], shape[2]});
-      return ops::reshape(*this, add(make_op<ops::MatMul>(), {rows, weights({channels(x), 2})}), {shape[0], shape[1], 2});
+      return ops::reshape(*this, add(make_op<ops::MatMul>(), {rows, weights({channels(x), 2})}),
+                          {shape[0], shape[1], 2});
     }
     case 5: {
       const Outlet length = ops::dims_constant(*this, {shape[1]}, {});
@@ -107,11 +111,14 @@ Outlet RandomSignals::any_length(Outlet x) {
       return add(make_op<ops::Pad>(), {x, margins, weights({})});
     }
     case 2:
-      return add(make_op<ops::StridedSlice>(ops::StridedSlice::Masks{1, between(0, 1) ? 1 : 3}),
-                 {x, ints({0, between(0, 5)}), ints({0, -between(1, 4)}), ints({between(0, 1) ? 1 : -1, between(1, 3)})});
+      return add(
+          make_op<ops::StridedSlice>(ops::StridedSlice::Masks{1, between(0, 1) ? 1 : 3}),
+          {x, ints({0, between(0, 5)}), ints({0, -between(1, 4)}), ints({between(0, 1) ? 1 : -1, between(1, 3)})});
     case 3: return transposed_conv(x);
     case 4: return ops::reshape(*this, x, {shape[0], shape[1] * shape[2], 1});
-    case 5: return ops::concat(*this, {constant(Tensor::filled(Type::F32, {*shape[0].integer(), 2, channels(x)}, 0.5)), x}, 1);
+    case 5:
+      return ops::concat(*this, {constant(Tensor::filled(Type::F32, {*shape[0].integer(), 2, channels(x)}, 0.5)), x},
+                         1);
     default: return conv(x, false);
   }
 }

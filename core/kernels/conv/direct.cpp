@@ -170,7 +170,7 @@ void DirectConv::multiply_rows(const Task& task, Interval rows, const Panels& we
   const Destination& to = task.destination;
   const size_t step = part_.column_step;
   Product product = {.a = task.image,
-                     .a_stride = pixel_stride_ * x.stride,
+                     .a_stride = pixel_stride_ * (x.is_identity() ? 1 : x.stride),
                      .c_stride = to.stride * step,
                      .bias = part_.filter->bias(channel),
                      .addend_stride = to.addend.stride * step,
