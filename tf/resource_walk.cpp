@@ -132,8 +132,10 @@ std::map<std::string, SavedAs> saved_variables(const ModelFile& file, const std:
     Body::Source value = body.source_of(writer.input(1));
     if (value.node && value.node->op() == "Reshape" && value.node->input_size() > 0)
       value = body.source_of(value.node->input(0));
-    if (!value.node || !value.node->op().starts_with("Restore") || !writer.op().starts_with("Assign")) return;
+    if (!value.node || !value.node->op().starts_with("Restore")) return;
     saved[variable] = {text_at(body, *value.node, 1, value.port), text_at(body, *value.node, 2, value.port)};
+    const Body::Source entries = writer.input_size() > 2 ? body.source_of(writer.input(2)) : Body::Source();
+    if (entries.node) saved[variable].table_values = text_at(body, *entries.node, 1, entries.port);
   };
   Walk(file, note).run(nodes);
   return saved;

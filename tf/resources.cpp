@@ -5,6 +5,7 @@
 
 #include "core/graph/analysis.h"
 #include "core/graph/leaves.h"
+#include "core/ops/table.h"
 #include "core/ops/variable.h"
 #include "core/ops/view.h"
 #include "core/runtime/runner.h"
@@ -70,7 +71,9 @@ void Resources::restore(const std::vector<std::string>& names) {
                                 : std::vector<bool>(file_.index->size(), true));
   for (const std::string& name : names) {
     if (const auto found = saved.find(name); found != saved.end()) {
-      values_[name] = checkpoint.read(found->second.key, found->second.slice);
+      const auto& [key, slice, table_values] = found->second;
+      const Tensor value = checkpoint.read(key, slice);
+      values_[name] = table_values.empty() ? value : ops::Table::make(value, checkpoint.read(table_values));
     } else if (saved.empty() && checkpoint.has(name)) {  // with no saver in the graph, TensorFlow goes by names too
       values_[name] = checkpoint.read(name);
     }

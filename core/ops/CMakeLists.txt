@@ -2,3 +2,9 @@ find_path(KISSFFT_HEADERS kissfft/kissfft.hh REQUIRED)
 
 tract_library(tract_ops tract_graph tract_media)
 target_include_directories(tract_ops SYSTEM PRIVATE ${KISSFFT_HEADERS})
+
+pkg_check_modules(RE2 REQUIRED re2)
+tract_find_library(RE2_CODE re2)
+target_include_directories(tract_ops SYSTEM PRIVATE ${RE2_INCLUDE_DIRS})
+list(REMOVE_ITEM RE2_LINK_LIBRARIES ${pkgcfg_lib_RE2_re2})
+target_link_libraries(tract_ops PRIVATE ${RE2_CODE} ${RE2_LINK_LIBRARIES}) # newer versions need Abseil

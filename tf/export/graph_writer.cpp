@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/ops/table.h"
 #include "core/ops/view.h"
 #include "proto/graph.pb.h"
 #include "tf/formats/tensor_proto.h"
@@ -31,7 +32,16 @@ Wires GraphWriter::add_all(std::string_view op, Wires inputs, AttrList attrs) {
   return draft.outputs(draft.add(op, std::move(inputs), std::move(attrs), model_));
 }
 
-Wire GraphWriter::constant(Tensor value) { return {draft.constant(std::move(value))}; }
+Wire GraphWriter::constant(Tensor value) {
+  const ops::Table* table = ops::Table::in(value);
+  if (!table) return {draft.constant(std::move(value))};
+  // A frozen graph has no init op, so whoever reads the table waits for a node that fills it.
+  const Wire handle = add("HashTableV2", {}, {{"key_dtype", table->keys.type()}, {"value_dtype", table->values.type()}});
+  const uint32_t filling = draft.add("LookupTableImportV2", {handle, constant(table->keys), constant(table->values)}, {});
+  const Wire filled = add("Identity", {handle});
+  draft.entries[filled.node].after = {filling};
+  return filled;
+}
 
 Wires GraphWriter::write(const Graph& body, const Wires& inputs) {
   std::vector<Wires> wires(body.size());

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace tract::ops {
+
+inline constexpr int32_t kBadCharacter = -1;
+
+/// Takes one character from the front of `text`, which is not empty. Of an invalid one it takes the longest start
+/// that could have been valid, as Unicode advises, and gives `kBadCharacter`.
+int32_t take_character(std::string_view& text);
+
+/// Whether UTF-8 can hold it.
+constexpr bool is_character(int64_t code) { return code >= 0 && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff); }
+
+void append_character(std::string& text, int32_t code);
+
+}  // namespace tract::ops
