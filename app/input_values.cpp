@@ -43,6 +43,9 @@ class Gatherer {
     for (const ValueOptions::Range& range : options_.ranges) {
       if (!range.name.empty()) require_input(range.name);
     }
+    for (const InputFile& file : model_.files) {
+      if (!file.note.empty()) note(file.note);
+    }
     const bool none_given = !bundle_ && std::ranges::none_of(model_.given, &Tensor::operator bool);
     const bool may_draw =
         options_.allow_random || !options_.ranges.empty() || (draw == Draw::IfNoneGiven && none_given);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "app/input_file.h"
 #include "core/base/text.h"
 #include "core/graph/analysis.h"
 #include "core/graph/leaves.h"
@@ -61,26 +60,29 @@ void apply_bundle_facts(OpenModel& model, const Bundle& bundle) {
   if (!is_used) fail("no key of '{}' names an input, such as '{}'", bundle.path(), model.graph.inputs()[0].name);
 }
 
-void apply_spec(OpenModel& model, size_t position, const InputSpec& spec) {
+void apply_spec(OpenModel& model, size_t position, const InputSpec& spec, const MediaOptions& media) {
   Fact& fact = input_fact(model, position);
   if (spec.fact.type) fact.type = spec.fact.type;
   if (spec.fact.shape) fact.shape = spec.fact.shape;
   Tensor& value = model.given[position];
   if (spec.values) value = parse_values(*spec.values, fact);
-  if (spec.file) value = read_input_file(*spec.file, model.graph.inputs()[position].name, fact);
+  if (spec.file) {
+    model.files.push_back(read_input_file(*spec.file, model.graph.inputs()[position].name, fact, media));
+    value = model.files.back().value;
+  }
   // A value takes the place of what the model declares, but has to fit what another -i says.
   if (value && model.described_by[position] != "-i") fact = Fact::like(value);
   model.described_by[position] = "-i";
 }
 
-void apply_specs(OpenModel& model, const std::vector<InputSpec>& specs) {
+void apply_specs(OpenModel& model, const std::vector<InputSpec>& specs, const MediaOptions& media) {
   std::vector<bool> is_named(model.inputs.size());
   for (const InputSpec& spec : specs) {
     if (spec.name.empty()) continue;
     const size_t position = input_position(model, spec.name);
     if (position == model.inputs.size()) fail<UsageError>("'{}' is given to both -i and --fix", spec.name);
     is_named[position] = true;
-    apply_spec(model, position, spec);
+    apply_spec(model, position, spec, media);
   }
   size_t next = 0;
   for (const InputSpec& spec : specs) {
@@ -89,8 +91,10 @@ void apply_specs(OpenModel& model, const std::vector<InputSpec>& specs) {
     if (next == is_named.size()) {
       fail<UsageError>("-i {} has no input to describe: the model has {}", spec.text, counted(int64_t(next), "input"));
     }
-    apply_spec(model, next++, spec);
+    apply_spec(model, next++, spec, media);
   }
+  const auto has = [&](InputFile::Kind kind) { return std::ranges::count(model.files, kind, &InputFile::kind) > 0; };
+  media.require_used(has(InputFile::Kind::Picture), has(InputFile::Kind::Sound));
 }
 
 }  // namespace
@@ -125,7 +129,7 @@ OpenModel open_model(std::shared_ptr<const tf::ModelFile> file, const Options& o
     if (values && !model.inputs[i].is_declared && values->find(model.inputs[i].id)) input_fact(model, i).shape.reset();
   }
   if (facts) apply_bundle_facts(model, *facts);
-  apply_specs(model, options.input_specs);
+  apply_specs(model, options.input_specs, options.media);
   return model;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/bundle.h"
+#include "app/input_file.h"
 #include "app/options.h"
 #include "tf/load.h"
 
@@ -10,6 +11,8 @@ namespace tract::app {
 struct OpenModel : tf::Model {
   /// For each input, its value from `-i`, or an empty tensor.
   Tensors given;
+  /// The files that `-i` names.
+  std::vector<InputFile> files;
   /// For each input, the option that described it, or "" if the model did.
   std::vector<std::string> described_by;
   /// With `--pulse`: its symbol, which stays unbound in the graph, and the size that `--set` gives it.

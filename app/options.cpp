@@ -99,6 +99,7 @@ void Options::declare_model_flags(Flags& flags) {
         const auto [symbol, frames] = split_assignment(is_named ? words[0] : "S=" + words[0], "[SYMBOL=]N");
         pulse = {symbol, parse_integer(frames, 1)};
       });
+  media.declare(flags);
 
   flags.group("Machine");
   flags.add_custom("--threads", "N", "Default: the cores this process may use. Results do not depend on it",

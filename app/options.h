@@ -2,6 +2,7 @@
 
 #include "app/flags.h"
 #include "app/input_spec.h"
+#include "app/media/options.h"
 
 namespace tract::app {
 
@@ -41,6 +42,7 @@ struct Options {
   std::optional<Stage> stage;
   std::optional<PulseOption> pulse;
   std::optional<int64_t> threads;
+  MediaOptions media;
 
   bool json = false;
   bool quiet = false;

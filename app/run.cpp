@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "app/execution.h"
+#include "app/media/outputs.h"
 #include "app/step_watcher.h"
 #include "app/stream/stream_options.h"
 #include "app/tolerance_options.h"
@@ -33,6 +34,7 @@ class Run : public Command {
             {},
             "Run the model and show, save or check its outputs",
             "tract model.pb run -R\n"
+            "tract model.pb run -i image:@photo.jpg --pixel-range -1..1 --top 5 --labels labels.txt\n"
             "tract model.pb run -i x:@x.npy --save-outputs-npz out.npz\n"
             "tract model.pb run --input-from-npz io.npz --assert-output-bundle io.npz\n"
             "tract model.pb run -i S,f32 --pulse 160 --stream-io --stream-format s16 < sound.raw",
@@ -47,6 +49,7 @@ class Run : public Command {
               "Hold the outputs against an .npz; without --output-node, its keys choose them");
     watcher_.declare(flags);
     streaming_.declare(flags);
+    media_.declare(flags);
     values_.declare(flags);
     tolerance_.declare(flags);
   }
@@ -55,6 +58,7 @@ class Run : public Command {
     if (tolerance_.is_given() && !reference_path_) fail<UsageError>("a tolerance needs --assert-output-bundle");
     if (options.pulse && watcher_.is_wanted()) fail<UsageError>("the steps of a run cannot be watched with --pulse");
     streaming_.check(options);
+    media_.check(streaming_.is_piped());
     if (streaming_.is_piped()) {
       streaming_.pipe(options, values_);
       return std::make_unique<RunReport>();
@@ -76,6 +80,7 @@ class Run : public Command {
         report->outputs.push_back({turns.size() > 1 ? turn_key(turn, ends[i].name) : ends[i].name, turns[turn][i]});
       }
     }
+    media_.finish(*report);
     watcher_.finish(*report);
     if (save_path_) write_npz(*save_path_, report->outputs);
     streaming_.save_state();
@@ -130,6 +135,7 @@ class Run : public Command {
   std::optional<std::string> save_path_, reference_path_;
   StepWatcher watcher_;
   StreamOptions streaming_;
+  MediaOutputs media_;
   ValueOptions values_;
   ToleranceOptions tolerance_;
 };

@@ -36,6 +36,36 @@ std::string all_values_text(const Tensor& tensor) {
   return text;
 }
 
+std::string ranking_text(const RunReport::Ranking& ranking, bool shows_all, const Style& style) {
+  const size_t shown = shows_all ? ranking.size() : std::min<size_t>(ranking.size(), kShownValues);
+  std::string text;
+  for (size_t row = 0; row < shown; ++row) {
+    if (ranking.size() > 1 && ranking[row].size() > 1)
+      text += style.paint(Ink::Dim, fmt::format("  row {}", row)) + "\n";
+    for (const auto& [index, score, label] : ranking[row]) {
+      const std::string number = fmt::format("class {}", index);
+      text += fmt::format("  {}{}\n", score ? fmt::format("{:<11.4g}", *score) : "",
+                          label ? printable(*label) + style.paint(Ink::Dim, " (" + number + ")") : number);
+    }
+  }
+  return shown == ranking.size()
+             ? text
+             : fmt::format("{}  and {} more rows; --dump shows all\n", text, ranking.size() - shown);
+}
+
+Json ranking_json(const RunReport::Ranking& ranking) {
+  Json rows = Json::array();
+  for (const std::vector<RunReport::Class>& classes : ranking) {
+    Json& row = rows.emplace_back();
+    for (const auto& [index, score, label] : classes) {
+      Json& entry = row.emplace_back(Json{{"class", index}});
+      if (score) entry["score"] = *score;
+      if (label) entry["label"] = *label;
+    }
+  }
+  return rows;
+}
+
 }  // namespace
 
 std::string RunReport::text(const Style& style) const {
@@ -46,12 +76,17 @@ std::string RunReport::text(const Style& style) const {
                         style.paint(Ink::Cyan, step.fact.to_string()), step.values);
   }
   for (const auto& [name, tensor] : outputs) {
-    const std::string statistics = style.paint(Ink::Dim, statistics_text(tensor));
+    const auto ranking = rankings.find(name);
+    const std::string statistics = ranking == rankings.end() ? style.paint(Ink::Dim, statistics_text(tensor)) : "";
     text += fmt::format("{} {}{}\n", style.paint(Ink::Bold, printable(name)),
                         style.paint(Ink::Cyan, Fact::like(tensor).to_string()),
                         statistics.empty() ? "" : "  " + statistics);
-    text += shows_all_values || tensor.size() == 0 ? all_values_text(tensor)
-                                                   : "  " + values_text(tensor, kShownValues) + "\n";
+    if (shows_all_values) text += all_values_text(tensor);
+    if (ranking != rankings.end()) {
+      text += ranking_text(ranking->second, shows_all_values, style);
+    } else if (!shows_all_values && tensor.size() > 0) {
+      text += "  " + values_text(tensor, kShownValues) + "\n";
+    }
   }
   for (const auto& [name, c] : checks) {
     text += fmt::format("{} {}: {} elements, largest error {:.3g} (atol {:.3g}, rtol {:.3g})\n",
@@ -72,6 +107,7 @@ void RunReport::json(Json& document) const {
     Json& result = results.emplace_back(tensor_json(name, Fact::like(tensor)));
     result["values"] = values_json(tensor, shows_all_values ? tensor.size() : kShownValues);
     result["truncated"] = !shows_all_values && tensor.size() > kShownValues;
+    if (rankings.contains(name)) result["top"] = ranking_json(rankings.at(name));
   }
   for (const auto& [name, c] : checks) {
     document["checks"].push_back({{"name", name},

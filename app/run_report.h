@@ -15,6 +15,13 @@ struct RunReport : Report {
     std::string name;
     Closeness closeness;
   };
+  struct Class {
+    int64_t index;
+    std::optional<double> score;
+    std::optional<std::string> label;
+  };
+  /// The best classes of each row of an output.
+  using Ranking = std::vector<std::vector<Class>>;
 
   std::string text(const Style& style) const override;
   void json(Json& document) const override;
@@ -23,6 +30,8 @@ struct RunReport : Report {
   std::vector<Step> steps;
   /// Over several runs, the names are turn keys.
   std::vector<NamedTensor> outputs;
+  /// By the output's name.
+  std::map<std::string, Ranking> rankings;
   std::vector<Check> checks;
   bool shows_all_values = false;
 };

@@ -19,6 +19,7 @@ import tensorflow as tf
 v1 = tf.compat.v1
 EXAMPLES = Path(__file__).resolve().parent.parent / "docs" / "examples"
 DIGIT_NAMES = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+KEYWORDS = ("silence", "up", "down", "stay")
 # Each digit is a line through these points of a grid that is 3 wide and 5 high, as "xy" pairs.
 DIGIT_STROKES = (
     "10 01 03 14 23 21 10",
@@ -43,6 +44,15 @@ def draw_digit(digit: int, rng: np.random.Generator) -> np.ndarray:
     rows, columns = np.mgrid[:28, :28]
     distance = np.hypot(columns[..., None] - line[:, 0], rows[..., None] - line[:, 1]).min(-1)
     return np.clip(rng.uniform(1.4, 2.2) - distance, 0, 1).astype(np.float32)[..., None]
+
+
+def whistle(keyword: str, rate: int, rng: np.random.Generator) -> np.ndarray:
+    """Half a second of a tone that rises, falls or stays, or of none, over some noise."""
+    time = np.linspace(-0.5, 0.5, rate // 2)
+    pitch = rng.uniform(1000, 1200) * 2 ** (time * {"up": 1.5, "down": -1.5}.get(keyword, 0))
+    loudness = 0 if keyword == "silence" else rng.uniform(0.2, 0.8)
+    tone = loudness * np.cos(np.pi * time) * np.sin(2 * np.pi * np.cumsum(pitch) / rate)
+    return (tone + rng.normal(0, rng.uniform(0.002, 0.02), time.shape)).astype(np.float32)[:, None]
 
 
 def weights(rng: np.random.Generator, name: str, *shape: int) -> Any:
@@ -108,9 +118,36 @@ def make_listener() -> None:
         write_frozen(session, "listener.pb", "score")
 
 
+def make_keywords() -> None:
+    """A spotter of whistled commands that takes a WAV file's bytes, its labels, and a clip."""
+    rng, rate = np.random.default_rng(0), 8000
+    wav = v1.placeholder(tf.string, [], "wav")
+    sound = tf.audio.decode_wav(wav, desired_channels=1, desired_samples=rate // 2, name="samples")
+    power = tf.raw_ops.AudioSpectrogram(input=sound.audio, window_size=256, stride=160, magnitude_squared=True)
+    features = tf.raw_ops.Mfcc(spectrogram=power, sample_rate=sound.sample_rate, name="mfcc")
+    x = tf.nn.relu(with_bias(tf.nn.conv1d(features / 10, weights(rng, "filter", 5, 13, 16), 1, "VALID")))
+    logits = with_bias(tf.matmul(tf.reduce_mean(x, 1), weights(rng, "weights", 16, len(KEYWORDS))))
+    tf.nn.softmax(logits, name="probabilities")
+
+    labels = np.arange(400) % len(KEYWORDS)
+    wanted = v1.placeholder(tf.int64, [None])
+    step = v1.train.AdamOptimizer(1e-2).minimize(v1.losses.sparse_softmax_cross_entropy(wanted, logits))
+    with v1.Session() as session:
+        session.run(v1.global_variables_initializer())
+        heard = [{sound.audio: whistle(KEYWORDS[label], rate, rng), sound.sample_rate: rate} for label in labels]
+        examples = np.concatenate([session.run(features, feeds) for feeds in heard])
+        # A fed tensor must keep its shape, so the batches are of one clip.
+        for index in rng.integers(0, len(labels), (4000, 1)):
+            session.run(step, {features: examples[index], wanted: labels[index]})
+        write_frozen(session, "keywords.pb", "probabilities")
+        (EXAMPLES / "up.wav").write_bytes(session.run(tf.audio.encode_wav(whistle("up", rate, rng), rate)))
+    (EXAMPLES / "keywords.txt").write_text("\n".join(KEYWORDS) + "\n")
+
+
 MAKERS: dict[str, Callable[[], None]] = {
     "digits": make_digits,
     "listener": make_listener,
+    "keywords": make_keywords,
 }
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Makes the checkpoints in test/data, which only TensorFlow can write."""
+"""Makes the checkpoints and other files in test/data that take TensorFlow to write."""
 
 import shutil
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,45 @@ def make_sharded() -> None:
         saver.export_meta_graph(str(DATA / "sharded" / "model.ckpt-7.meta"), clear_devices=True)
 
 
+def make_vocabulary() -> None:
+    """A SavedModel that parses Examples and looks words up in tables, from an asset and from its checkpoint."""
+    shutil.rmtree(DATA / "vocabulary", ignore_errors=True)
+    with tempfile.TemporaryDirectory() as scratch, tf.Graph().as_default(), v1.Session() as session:
+        words = Path(scratch) / "words.txt"
+        words.write_bytes(b"cat\t0.5\r\ndog\t2\r\n")
+        path = tf.constant(str(words), name="path")
+        features = {"word": tf.io.FixedLenFeature([], tf.string)}
+        word = tf.io.parse_example(examples := v1.placeholder(tf.string, [None], "examples"), features)["word"]
+
+        lines = tf.raw_ops.HashTableV2(key_dtype=tf.string, value_dtype=tf.int64, name="lines")
+        weights = tf.raw_ops.HashTable(key_dtype=tf.string, value_dtype=tf.float32, name="weights")
+        init = tf.group(
+            tf.raw_ops.InitializeTableFromTextFileV2(table_handle=lines, filename=path, key_index=0, value_index=-1),
+            tf.raw_ops.InitializeTableFromTextFile(table_handle=weights, filename=path, key_index=0, value_index=1),
+        )
+        legs = tf.lookup.experimental.MutableHashTable(tf.string, tf.int64, 0)
+        session.run(legs.insert(["dog"], tf.constant([4], tf.int64)))
+        outputs = {
+            "line": tf.raw_ops.LookupTableFindV2(
+                table_handle=lines, keys=word, default_value=tf.constant(-1, tf.int64)
+            ),
+            "weight": tf.raw_ops.LookupTableFind(table_handle=weights, keys=word, default_value=0.0),
+            "legs": legs.lookup(word),
+        }
+        builder = v1.saved_model.Builder(str(DATA / "vocabulary"))
+        signature = v1.saved_model.predict_signature_def({"examples": examples}, outputs)
+        builder.add_meta_graph_and_variables(session, ["serve"], {"serving_default": signature}, [path], main_op=init)
+        builder.save()
+
+
+def make_photo() -> None:
+    """Black on the left and white on the right."""
+    pixels = np.tile(np.repeat(np.uint8([0, 255]), 8), (8, 1))[..., None]
+    (DATA / "halves.jpg").write_bytes(tf.io.encode_jpeg(pixels, optimize_size=True).numpy())
+
+
 if __name__ == "__main__":
     make_tally()
     make_sharded()
+    make_vocabulary()
+    make_photo()

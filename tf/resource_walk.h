@@ -14,6 +14,8 @@ bool makes_resource(std::string_view op);
 /// Where a variable's value lies in a checkpoint.
 struct SavedAs {
   std::string key, slice;
+  /// For a table, `key` is that of its keys, and this is that of its values.
+  std::string table_values;
 };
 
 /// By the variable's node, as the restore ops among `nodes` of the main graph have it.

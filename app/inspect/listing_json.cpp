@@ -2,6 +2,7 @@
 
 #include "app/inspect/summary.h"
 #include "app/json.h"
+#include "tf/ops/parsers.h"
 
 namespace tract::app {
 namespace {
@@ -68,6 +69,9 @@ void add_inspection(Json& document, const Inspection& inspection) {
   document["format"] = inspection.model.file->format;
   document["inputs"] = ends_json(graph, graph.inputs());
   document["outputs"] = ends_json(graph, graph.outputs());
+  for (const auto& [name, tensors] : tf::parsed_features(inspection.model)) {
+    document["parsed_features"].push_back({{"name", name}, {"tensors", ends_json(inspection.model.graph, tensors)}});
+  }
   Json ops = Json::array(), details = Json::array();
   for (const auto& [op, reason, example, count] : unsupported_ops(inspection.listing)) {
     if (ops.empty() || ops.back() != op) ops.push_back(op);

@@ -4,6 +4,7 @@
 
 #include "app/inspect/text_layout.h"
 #include "core/base/text.h"
+#include "tf/ops/parsers.h"
 
 namespace tract::app {
 namespace {
@@ -17,6 +18,20 @@ std::vector<std::string> end_lines(const Graph& graph, const std::vector<End>& e
                     style.paint(Ink::Cyan, graph.fact(end.outlet).to_string()));
   }
   if (lines.empty()) lines.emplace_back("none");
+  return lines;
+}
+
+std::vector<std::string> parsed_lines(const tf::Model& model, const Style& style) {
+  std::vector<std::string> lines;
+  for (const auto& [name, tensors] : tf::parsed_features(model)) {
+    std::vector<std::string> parts;
+    for (const End& tensor : tensors) {
+      parts.push_back(printable(tensor.name) + " " +
+                      style.paint(Ink::Cyan, model.graph.fact(tensor.outlet).to_string()));
+    }
+    lines.push_back(fmt::format("'{}' is {}", printable(name), join(parts, ", ")));
+  }
+  if (!lines.empty()) lines.push_back(style.paint(Ink::Dim, "feed these, with -i or --input-node, to skip the parser"));
   return lines;
 }
 
@@ -60,6 +75,7 @@ std::string ends_text(const Inspection& inspection, const Style& style) {
       fmt::format("{}: {}, {}", printable(file.path), file.format, describe_bytes(double(file.bytes.bytes.size())));
   if (inspection.stage != Stage::Analyse) model += fmt::format(", at the stage {}", name_of(inspection.stage));
   return section("Model", {model}, style) + section("Inputs", end_lines(graph, graph.inputs(), width, style), style) +
+         section("Parsed", parsed_lines(inspection.model, style), style) +
          section("Outputs", end_lines(graph, graph.outputs(), width, style), style);
 }
 

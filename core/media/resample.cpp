@@ -79,14 +79,20 @@ void resample(const Tensor& images, const Taps& rows, const Taps& columns, Tenso
   const int64_t channels = images.dim(3), length = images.dim(2) * channels;
   const kernels::ElementLoop multiply_add = kernels::element_loop(kernels::ElementFn::MulAdd);
   std::vector<float> blended(length);
+  Tensor converted(Type::F32, {length});
   std::array<float, kernels::kWidestVector> weight;
   float* y = result.mutable_values<float>().data();
   for (int64_t line = 0; line < images.dim(0) * rows.size; ++line, y += columns.size * channels) {
-    const float* image = &images.values<float>()[line / rows.size * images.dim(1) * length];
     std::ranges::fill(blended, 0);
     for (int64_t tap = line % rows.size * rows.width, end = tap + rows.width; tap < end; ++tap) {
       weight.fill(rows.weights[tap]);
-      multiply_add(blended.data(), image + rows.sources[tap] * length, weight.data(), blended.data(), length, 0b101);
+      const int64_t row = line / rows.size * images.dim(1) + rows.sources[tap];
+      const std::byte* from = images.data() + row * length * size_of(images.type());
+      if (images.type() != Type::F32) {
+        converted.assign(Tensor::borrow(images.type(), {length}, from));
+        from = converted.data();
+      }
+      multiply_add(blended.data(), from, weight.data(), blended.data(), length, 0b101);
     }
     for (int64_t c = 0; c < channels; c += 4) {
       constexpr std::array kBlends = {blend_columns<1>, blend_columns<2>, blend_columns<3>, blend_columns<4>};

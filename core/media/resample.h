@@ -19,7 +19,7 @@ enum class Filter { Box, Triangle, Gaussian, KeysCubic, MitchellCubic, Lanczos1,
 /// Entry i samples the original at (i + 0.5 - shift) / scale. With `antialias`, shrinking widens the filter.
 Taps filter_taps(Filter filter, int64_t from, int64_t to, double scale, double shift, bool antialias);
 
-/// Both are f32 images [batch, rows, columns, channels], and neither is empty.
+/// `images` are [batch, rows, columns, channels] of any real type, and `result` is f32. Neither is empty.
 void resample(const Tensor& images, const Taps& rows, const Taps& columns, Tensor& result);
 
 }  // namespace tract::media

@@ -7,7 +7,6 @@
 #include "core/base/checked.h"
 #include "core/base/limits.h"
 #include "core/graph/infer.h"
-#include "core/ops/copy.h"
 #include "core/ops/define.h"
 #include "core/ops/repeat.h"
 #include "core/ops/rows.h"
@@ -43,7 +42,7 @@ void to_dense_rules(const std::vector<Partition>& partitions, Solver& s, Ports i
   for (size_t i = 0; i < partitions.size(); ++i) expect_integers(s, in[3 + i], partitions[i] != Partition::RowCount);
   const bool is_counted = partitions[0] == Partition::RowCount;
   const int ragged_axes = int(partitions.size()) - is_counted;
-  s.equals(dense.rank, in[1].rank + ragged_axes);
+  share_trailing_axes(s, dense, ragged_axes + 1, in[1], 1);
   if (in[0]->rank() > 0) s.equals(in[0].shape, Dims{dense.rank.get()});
   for (int axis = 0; in[0]->shape && axis < dense->rank().value_or(0); ++axis) {
     const Dim wanted = in[0]->rank() == 0 ? -1 : in[0].value[axis].get();
@@ -51,8 +50,6 @@ void to_dense_rules(const std::vector<Partition>& partitions, Solver& s, Ports i
       s.equals(dense.shape[axis], wanted);
     } else if (axis == 0) {
       s.equals(dense.shape[0], is_counted ? in[3].value[0].get() : in[3]->dim(0) - 1);
-    } else if (axis > ragged_axes) {
-      s.equals(dense.shape[axis], in[1].shape[axis - ragged_axes]);
     }
   }
 }
@@ -69,7 +66,7 @@ void densify(const std::vector<Partition>& partitions, const Tensors& in, Tensor
   }
   shape.insert(shape.end(), values.shape().begin() + 1, values.shape().end());
   const Ints wanted = in[0].rank() ? in[0].ints() : Ints(shape.size(), -1);
-  for (size_t axis = 0; axis < shape.size(); ++axis) shape[axis] = wanted[axis] == -1 ? shape[axis] : wanted[axis];
+  for (size_t axis = 0; axis <= levels.size(); ++axis) shape[axis] = wanted[axis] == -1 ? shape[axis] : wanted[axis];
   if (!dense) dense = Tensor(values.type(), shape);
   if (dense.size() == 0) return;
 
@@ -85,20 +82,8 @@ void densify(const std::vector<Partition>& partitions, const Tensors& in, Tensor
   }
   if (std::ssize(places) != values.dim(0)) fail("its rows hold {} values, not {}", places.size(), values.dim(0));
 
-  // The inner axes are cut or padded too.
-  Shape inner(shape.begin() + std::ssize(levels), shape.end()), shared = inner;
-  inner[0] = shared[0] = values.dim(0);
-  for (size_t axis = 1; axis < inner.size(); ++axis) shared[axis] = std::min(inner[axis], values.shape()[axis]);
-  const auto padding = [&](const Shape& to) {
-    return evaluate(BroadcastTo(), {fallback, vector_of(Type::I64, to)})[0];
-  };
-  Tensor rows = values;
-  if (inner != values.shape()) {
-    rows = padding(inner);
-    run_copy({0, 0, shared, 0, strides_of(values.shape()), 0, strides_of(inner)}, values, rows);
-  }
-  dense.assign(padding(shape));
-  combine_rows(Combine::Assign, dense, rows, places, row_width(rows));
+  dense.assign(evaluate(BroadcastTo(), {fallback, vector_of(Type::I64, shape)})[0]);
+  combine_rows(Combine::Assign, dense, values, places, row_width(values));
 }
 
 void sparsify(const Tensors& in, Tensors& out) {

@@ -128,7 +128,8 @@ OpPtr broadcast_shapes() {
       s.equals(shape.type, in[0].type);
     }
     s.equals(out[0].shape[0], max(in[0]->dim(0), in[1]->dim(0)));
-    if (in[0]->dims() && in[1]->dims()) s.equals(out[0].value, broadcast_dims(*in[0]->dims(), *in[1]->dims()));
+    const auto is_known = [](const Port& shape) { return shape->dims() && !std::ranges::count(*shape->dims(), Dim()); };
+    if (is_known(in[0]) && is_known(in[1])) s.equals(out[0].value, broadcast_dims(*in[0]->dims(), *in[1]->dims()));
   };
   const auto eval = [](const Tensors& in, Tensors& out) {
     out[0].assign(*to_ints(broadcast_dims(to_dims(in[0].ints()), to_dims(in[1].ints()))));

@@ -223,7 +223,7 @@ OpPtr scale_and_translate(media::Filter filter, bool antialias) {
       return filter_taps(filter, in[0].dim(side + 1), out[0].dim(side + 1), scale, in[3].values<float>()[side],
                          antialias);
     };
-    media::resample(in[0].cast(Type::F32), taps(0), taps(1), out[0]);
+    media::resample(in[0], taps(0), taps(1), out[0]);
   };
   return define({.name = "ScaleAndTranslate",
                  .settings = {{"filter", int64_t(filter)}, {"antialias", antialias}},

@@ -63,7 +63,8 @@ void slice_entries(const Tensors& in, Tensors& out) {
   const Ints begin = in[3].ints(), wanted = in[4].ints();
   Ints shape = in[2].ints(), kept = count_up(in[1].size());
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (std::min({begin[axis], wanted[axis], shape[axis]}) < 0) fail("it cannot slice from {} by {}", begin[axis], wanted[axis]);
+    if (std::min({begin[axis], wanted[axis], shape[axis]}) < 0)
+      fail("it cannot slice from {} by {}", begin[axis], wanted[axis]);
     shape[axis] = std::clamp<int64_t>(shape[axis] - begin[axis], 0, wanted[axis]);
     std::erase_if(kept, [&](int64_t entry) {
       const int64_t at = in[0].values<int64_t>()[entry * shape.size() + axis];
@@ -102,7 +103,8 @@ struct Column {
     for (int64_t i = 0; i < values.size(); ++i) {
       const bool is_text = values.type() == Type::String;
       if (hashes) bits.push_back(is_text ? fingerprint(values.values<std::string>()[i]) : values.values<int64_t>()[i]);
-      if (!hashes) texts.push_back(is_text ? values.values<std::string>()[i] : std::to_string(values.values<int64_t>()[i]));
+      if (!hashes)
+        texts.push_back(is_text ? values.values<std::string>()[i] : std::to_string(values.values<int64_t>()[i]));
     }
   }
 
@@ -138,7 +140,8 @@ void cross(const Tensors& in, Tensors& out, size_t sparse_count, std::optional<C
     return counts;
   };
   Ints splits = {0};
-  while (splits.size() < columns[0].splits.size()) splits.push_back(checked_add(splits.back(), volume(choices(splits.size() - 1))));
+  while (splits.size() < columns[0].splits.size())
+    splits.push_back(checked_add(splits.back(), volume(choices(splits.size() - 1))));
   std::tie(out[0], out[2]) = sparse_layout(splits);
   out[1] = Tensor(hashing ? Type::I64 : Type::String, {splits.back()});
   for (size_t row = 0; row + 1 < splits.size(); ++row) {
@@ -151,7 +154,8 @@ void cross(const Tensors& in, Tensors& out, size_t sparse_count, std::optional<C
         if (hashing) bits = join_fingerprints(bits, columns[i].bits[feature]);
         if (!hashing) out[1].mutable_values<std::string>()[at].append(i ? "_X_" : "").append(columns[i].texts[feature]);
       }
-      if (hashing) out[1].mutable_values<int64_t>()[at] = int64_t(bits % (hashing->buckets > 0 ? hashing->buckets : INT64_MAX));
+      if (hashing)
+        out[1].mutable_values<int64_t>()[at] = int64_t(bits % (hashing->buckets > 0 ? hashing->buckets : INT64_MAX));
     }
   }
 }
@@ -196,9 +200,12 @@ OpPtr sparse_reorder() {
     s.equals(out[1].shape, in[1].shape);
   };
   const auto eval = [](const Tensors& in, Tensors& out) {
-    const auto index = [&](int64_t entry) { return in[0].values<int64_t>().subspan(entry * in[0].dim(1), in[0].dim(1)); };
+    const auto index = [&](int64_t entry) {
+      return in[0].values<int64_t>().subspan(entry * in[0].dim(1), in[0].dim(1));
+    };
     Ints order = count_up(in[1].size());
-    std::stable_sort(order.begin(), order.end(), [&](int64_t a, int64_t b) { return std::ranges::lexicographical_compare(index(a), index(b)); });
+    std::stable_sort(order.begin(), order.end(),
+                     [&](int64_t a, int64_t b) { return std::ranges::lexicographical_compare(index(a), index(b)); });
     for (const size_t i : {0, 1}) out[i] = taken(in[i], order);
   };
   return define({.name = "SparseReorder", .outputs = 2, .rules = rules, .eval = eval});

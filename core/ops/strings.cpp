@@ -109,14 +109,16 @@ T number_in(const Text& whole, Type type) {
     error = {};
   }
   const bool fits = is_float(type) || Tensor::scalar(number).cast(type).cast(type_of<T>()) == Tensor::scalar(number);
-  if (error != std::errc() || end != text.data() + text.size() || !fits) fail("'{}' is not a number of type {}", whole, name_of(type));
+  if (error != std::errc() || end != text.data() + text.size() || !fits)
+    fail("'{}' is not a number of type {}", whole, name_of(type));
   return number;
 }
 
 template <class T>
 Tensor numbers_in(const Tensor& texts, Type type) {
   Tensor numbers(type_of<T>(), texts.shape());
-  std::ranges::transform(texts.values<Text>(), numbers.mutable_values<T>().begin(), [&](const Text& text) { return number_in<T>(text, type); });
+  std::ranges::transform(texts.values<Text>(), numbers.mutable_values<T>().begin(),
+                         [&](const Text& text) { return number_in<T>(text, type); });
   return numbers.cast(type);
 }
 
@@ -134,21 +136,27 @@ void print_numbers(const NumberFormat& how, const Tensor& x, std::span<Text> tex
       texts[i] = x.values<bool>()[i] ? "true" : "false";
     } else {
       is_float(type) ? std::snprintf(buffer.data(), buffer.size(), format.c_str(), wide.values<double>()[i])
-                     : std::snprintf(buffer.data(), buffer.size(), format.c_str(), static_cast<long long>(wide.values<int64_t>()[i]));
+                     : std::snprintf(buffer.data(), buffer.size(), format.c_str(),
+                                     static_cast<long long>(wide.values<int64_t>()[i]));
       texts[i] = buffer.data();
     }
   }
 }
 
 // For an op from strings to `type`, whose other inputs are single strings.
-Definition per_string(Text name, std::vector<Setting> settings, Type type, std::function<void(const Tensors&, Tensors&)> eval) {
+Definition per_string(Text name, std::vector<Setting> settings, Type type,
+                      std::function<void(const Tensors&, Tensors&)> eval) {
   const auto rules = [=](Solver& s, Ports in, Ports out) {
     s.equals(in[0].type, Type::String);
     for (size_t slot = 1; slot < in.size(); ++slot) expect(s, in[slot], Type::String, {});
     s.equals(out[0].type, type);
     s.equals(out[0].shape, in[0].shape);
   };
-  return {.name = std::move(name), .settings = std::move(settings), .inner_axes = 0, .rules = rules, .eval = std::move(eval)};
+  return {.name = std::move(name),
+          .settings = std::move(settings),
+          .inner_axes = 0,
+          .rules = rules,
+          .eval = std::move(eval)};
 }
 
 using Regex = std::shared_ptr<const RE2>;
@@ -168,17 +176,20 @@ Tensor parsed_numbers(const Tensor& texts, Type type) {
 }
 
 OpPtr map_strings(StringFn fn) {
-  constexpr std::array kNames = {"Lower", "LowerUnicode", "Upper", "Strip", "DecodeBase64", "EncodeBase64", "EncodeBase64Padded"};
+  constexpr std::array kNames = {"Lower",        "LowerUnicode",      "Upper", "Strip", "DecodeBase64",
+                                 "EncodeBase64", "EncodeBase64Padded"};
   return define(per_string(kNames[size_t(fn)], {}, Type::String, [=](const Tensors& in, Tensors& out) {
     for (int64_t i = 0; i < in[0].size(); ++i) out[0].mutable_values<Text>()[i] = mapped(fn, in[0].values<Text>()[i]);
   }));
 }
 
 OpPtr string_length(bool in_characters) {
-  return define(per_string("StringLength", {{"in_characters", in_characters}}, Type::I32, [=](const Tensors& in, Tensors& out) {
-    int32_t* length = out[0].mutable_values<int32_t>().data();
-    for (const Text& text : in[0].values<Text>()) *length++ = int32_t(in_characters ? unit_offsets(text, true).size() - 1 : text.size());
-  }));
+  return define(
+      per_string("StringLength", {{"in_characters", in_characters}}, Type::I32, [=](const Tensors& in, Tensors& out) {
+        int32_t* length = out[0].mutable_values<int32_t>().data();
+        for (const Text& text : in[0].values<Text>())
+          *length++ = int32_t(in_characters ? unit_offsets(text, true).size() - 1 : text.size());
+      }));
 }
 
 OpPtr substring(bool in_characters) {
@@ -190,7 +201,8 @@ OpPtr substring(bool in_characters) {
   };
   const auto eval = [=](const Tensors& in, Tensors& out) {
     const Tensor texts = broadcast_to(in[0], out[0].shape());
-    const Ints positions = broadcast_to(in[1], out[0].shape()).ints(), lengths = broadcast_to(in[2], out[0].shape()).ints();
+    const Ints positions = broadcast_to(in[1], out[0].shape()).ints(),
+               lengths = broadcast_to(in[2], out[0].shape()).ints();
     for (int64_t i = 0; i < out[0].size(); ++i) {
       const Text& text = texts.values<Text>()[i];
       const Ints offsets = in_characters ? unit_offsets(text, true) : Ints();
@@ -198,7 +210,8 @@ OpPtr substring(bool in_characters) {
       const int64_t begin = positions[i] < 0 ? positions[i] + size : positions[i];
       if (begin < 0 || begin > size) fail("position {} lies outside a string of length {}", positions[i], size);
       const int64_t end = lengths[i] < 0 ? size : begin + std::min(lengths[i], size - begin);
-      out[0].mutable_values<Text>()[i] = in_characters ? text.substr(offsets[begin], offsets[end] - offsets[begin]) : text.substr(begin, end - begin);
+      out[0].mutable_values<Text>()[i] =
+          in_characters ? text.substr(offsets[begin], offsets[end] - offsets[begin]) : text.substr(begin, end - begin);
     }
   };
   return define({.name = "Substring", .settings = {{"in_characters", in_characters}}, .rules = rules, .eval = eval});
@@ -219,7 +232,8 @@ OpPtr join_strings(Text separator) {
     size_t bytes = 0;
     for (int64_t i = 0; i < out[0].size(); ++i) {
       Text joined;
-      for (const Tensor& part : in) joined.append(&part == in.data() ? "" : separator).append(part.values<Text>()[part.rank() ? i : 0]);
+      for (const Tensor& part : in)
+        joined.append(&part == in.data() ? "" : separator).append(part.values<Text>()[part.rank() ? i : 0]);
       require_memory(bytes += joined.size(), "its text");
       out[0].mutable_values<Text>()[i] = std::move(joined);
     }
@@ -229,23 +243,31 @@ OpPtr join_strings(Text separator) {
 
 OpPtr format_numbers(NumberFormat format) {
   constexpr int64_t kMostDigits = 1000;
-  if (format.width > kMostDigits || format.precision > kMostDigits) fail("it cannot print more than {} digits", kMostDigits);
-  if (format.flag.size() > 1 || format.flag.find_first_not_of(" +-0#") != Text::npos) fail("it cannot fill with '{}'", format.flag);
+  if (format.width > kMostDigits || format.precision > kMostDigits)
+    fail("it cannot print more than {} digits", kMostDigits);
+  if (format.flag.size() > 1 || format.flag.find_first_not_of(" +-0#") != Text::npos)
+    fail("it cannot fill with '{}'", format.flag);
   const auto rules = [](Solver& s, Ports in, Ports out) {
-    s.require(in[0].type, [](Type type) { return !is_complex(type) && type != Type::Variant; }, "real numbers");
+    s.require(
+        in[0].type, [](Type type) { return !is_complex(type) && type != Type::Variant; }, "real numbers");
     s.equals(out[0].type, Type::String);
     s.equals(out[0].shape, in[0].shape);
   };
-  return define({.name = "FormatNumbers",
-                 .settings = {{"conversion", Text{format.conversion}}, {"width", format.width}, {"precision", format.precision}, {"flag", format.flag}},
-                 .inner_axes = 0,
-                 .rules = rules,
-                 .eval = [=](const Tensors& in, Tensors& out) { print_numbers(format, in[0], out[0].mutable_values<Text>()); }});
+  return define(
+      {.name = "FormatNumbers",
+       .settings = {{"conversion", Text{format.conversion}},
+                    {"width", format.width},
+                    {"precision", format.precision},
+                    {"flag", format.flag}},
+       .inner_axes = 0,
+       .rules = rules,
+       .eval = [=](const Tensors& in, Tensors& out) { print_numbers(format, in[0], out[0].mutable_values<Text>()); }});
 }
 
 OpPtr parse_numbers(Type type) {
   if (!is_float(type) && !is_integer(type)) fail("text cannot be read as {}", name_of(type));
-  return define(per_string("ParseNumbers", {{"type", type}}, type, [=](const Tensors& in, Tensors& out) { out[0] = parsed_numbers(in[0], type); }));
+  return define(per_string("ParseNumbers", {{"type", type}}, type,
+                           [=](const Tensors& in, Tensors& out) { out[0] = parsed_numbers(in[0], type); }));
 }
 
 OpPtr hash_to_buckets(StringHash hash, int64_t buckets, Ints key) {
@@ -255,7 +277,9 @@ OpPtr hash_to_buckets(StringHash hash, int64_t buckets, Ints key) {
   return define(per_string("HashToBuckets", settings, Type::I64, [=](const Tensors& in, Tensors& out) {
     int64_t* bucket = out[0].mutable_values<int64_t>().data();
     for (const Text& text : in[0].values<Text>()) {
-      const uint64_t bits = hash == StringHash::Sip ? sip_hash(text, key[0], key[1]) : hash == StringHash::Murmur ? murmur_hash(text) : fingerprint(text);
+      const uint64_t bits = hash == StringHash::Sip      ? sip_hash(text, key[0], key[1])
+                            : hash == StringHash::Murmur ? murmur_hash(text)
+                                                         : fingerprint(text);
       *bucket++ = int64_t(bits % buckets);
     }
   }));

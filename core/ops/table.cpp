@@ -12,7 +12,8 @@ namespace tract::ops {
 namespace {
 
 Tensor canonical(const Tensor& keys) {
-  if (keys.type() != Type::String && !is_integer(keys.type())) fail("a table's keys cannot be {}", name_of(keys.type()));
+  if (keys.type() != Type::String && !is_integer(keys.type()))
+    fail("a table's keys cannot be {}", name_of(keys.type()));
   return keys.type() == Type::String ? keys : keys.cast(Type::I64);
 }
 
@@ -33,7 +34,8 @@ std::string path_within(const std::string& folder, const std::string& name) {
   const fs::path path = fs::path(folder) / fs::path(name).filename(), target = fs::canonical(path, error);
   if (error || !fs::is_regular_file(target, error)) fail("its vocabulary '{}' is missing", path.string());
   const fs::path own = fs::canonical(fs::absolute(folder).parent_path(), error) / fs::path(folder).filename();
-  if (target.parent_path() != own) fail("its vocabulary '{}' is a link out of the model; put a copy in its place", path.string());
+  if (target.parent_path() != own)
+    fail("its vocabulary '{}' is a link out of the model; put a copy in its place", path.string());
   return target;
 }
 
@@ -54,11 +56,13 @@ Tensor column_of(const std::vector<std::string>& lines, const TextColumns& colum
   std::vector<std::string> cells;
   for (std::string_view line : lines) {
     for (int64_t skipped = 0; skipped < column; ++skipped) {
-      if (line.find(columns.delimiter) == line.npos) fail("line {} of its vocabulary has no column {}", cells.size() + 1, column);
+      if (line.find(columns.delimiter) == line.npos)
+        fail("line {} of its vocabulary has no column {}", cells.size() + 1, column);
       line.remove_prefix(line.find(columns.delimiter) + 1);
     }
     if (column >= 0) line = line.substr(0, line.find(columns.delimiter));
-    cells.push_back(column == TextColumns::kLineNumber ? std::to_string(columns.first_line_number + std::ssize(cells)) : std::string(line));
+    cells.push_back(column == TextColumns::kLineNumber ? std::to_string(columns.first_line_number + std::ssize(cells))
+                                                       : std::string(line));
   }
   return parsed_numbers(Tensor::of({std::ssize(cells)}, cells), type);
 }
@@ -78,14 +82,19 @@ Table::Table(const Tensor& given_keys, const Tensor& given_values)
   }
 }
 
-Tensor Table::make(const Tensor& keys, const Tensor& values) { return Tensor::scalar<Handle>(std::make_shared<Table>(keys, values)); }
+Tensor Table::make(const Tensor& keys, const Tensor& values) {
+  return Tensor::scalar<Handle>(std::make_shared<Table>(keys, values));
+}
 
 const Table* Table::in(const Tensor& tensor) {
-  return tensor.type() == Type::Variant && tensor.size() == 1 ? dynamic_cast<const Table*>(tensor.values<Handle>()[0].get()) : nullptr;
+  return tensor.type() == Type::Variant && tensor.size() == 1
+             ? dynamic_cast<const Table*>(tensor.values<Handle>()[0].get())
+             : nullptr;
 }
 
 Ints Table::find(const Tensor& wanted) const {
-  if (wanted.type() != keys.type()) fail("the table's keys are {}, not {}", name_of(keys.type()), name_of(wanted.type()));
+  if (wanted.type() != keys.type())
+    fail("the table's keys are {}, not {}", name_of(keys.type()), name_of(wanted.type()));
   const Tensor asked = canonical(wanted);
   Ints rows = index_list(asked.size());
   for (int64_t i = 0; i < asked.size(); ++i) {
@@ -101,7 +110,8 @@ OpPtr make_table() {
 }
 
 OpPtr read_table(std::string folder, TextColumns columns) {
-  if (std::min(columns.key, columns.value) < TextColumns::kWholeLine || std::abs(double(columns.first_line_number)) > 0x1p62) {
+  if (std::min(columns.key, columns.value) < TextColumns::kWholeLine ||
+      std::abs(double(columns.first_line_number)) > 0x1p62) {
     fail("its columns or its offset are out of range");
   }
   const auto rules = [](Solver& s, Ports in, Ports out) {
@@ -110,12 +120,16 @@ OpPtr read_table(std::string folder, TextColumns columns) {
   };
   const auto eval = [=](const Tensors& in, Tensors& out) {
     const std::vector<std::string> lines = lines_of(path_within(folder, in[0].values<std::string>()[0]), columns.lines);
-    out[0] = Table::make(column_of(lines, columns, columns.key, columns.key_type), column_of(lines, columns, columns.value, columns.value_type));
+    out[0] = Table::make(column_of(lines, columns, columns.key, columns.key_type),
+                         column_of(lines, columns, columns.value, columns.value_type));
   };
   const Ints numbers = {columns.key, columns.value, columns.delimiter, columns.lines, columns.first_line_number};
   return define({.name = "ReadTable",
-                 .settings = {{"key_type", columns.key_type}, {"value_type", columns.value_type}, {"columns", to_string(numbers)}},
-                 .rules = rules, .eval = eval});
+                 .settings = {{"key_type", columns.key_type},
+                              {"value_type", columns.value_type},
+                              {"columns", to_string(numbers)}},
+                 .rules = rules,
+                 .eval = eval});
 }
 
 void LookUp::rules(Solver& s, Ports in, Ports out) const {
@@ -127,7 +141,8 @@ void LookUp::rules(Solver& s, Ports in, Ports out) const {
 void LookUp::eval(const Tensors& in, Tensors& out) const {
   const Table& table = table_in(in[0]);
   if (table.values.type() != out[0].type() || table.values.rank() != 1) {
-    fail("it needs single {} values, and the table holds {}", name_of(out[0].type()), Fact::like(table.values).to_string());
+    fail("it needs single {} values, and the table holds {}", name_of(out[0].type()),
+         Fact::like(table.values).to_string());
   }
   fill_from(out[0], in[2]);
   take_rows(out[0], table.values, table.find(in[1]), 1);

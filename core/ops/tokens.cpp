@@ -39,7 +39,8 @@ OpPtr splitter(Text name, Setting setting, std::function<void(std::string_view, 
     std::tie(out[0], out[2]) = sparse_layout(splits);
     out[1] = Tensor::of({std::ssize(parts)}, parts);
   };
-  return define({.name = std::move(name), .settings = {std::move(setting)}, .outputs = 3, .rules = rules, .eval = eval});
+  return define(
+      {.name = std::move(name), .settings = {std::move(setting)}, .outputs = 3, .rules = rules, .eval = eval});
 }
 
 void split_words(std::string_view text, int64_t most_splits, Texts& parts) {
@@ -66,7 +67,8 @@ void join_axes(const Tensors& in, const Text& separator, Tensor& result) {
   require_memory(checked_mul(in[0].size(), std::ssize(separator)), "its text");
   const Tensor parts = transposed(in[0], order);
   const int64_t count = parts.size() / result.size();
-  for (int64_t i = 0; i < result.size(); ++i) result.mutable_values<Text>()[i] = join(parts.values<Text>().subspan(i * count, count), separator);
+  for (int64_t i = 0; i < result.size(); ++i)
+    result.mutable_values<Text>()[i] = join(parts.values<Text>().subspan(i * count, count), separator);
 }
 
 void make_grams(const Grams& how, const Tensors& in, Tensors& out) {
@@ -86,7 +88,8 @@ void make_grams(const Grams& how, const Tensors& in, Tensors& out) {
       }
     };
     for (size_t i = 0; i < how.widths.size() && in[0].size() > 0; ++i) add_grams(how.widths[i]);
-    if (how.keeps_short && !words.empty() && std::ssize(grams) == ends[row - 1]) add_grams(std::ssize(words) + 2 * how.padding);
+    if (how.keeps_short && !words.empty() && std::ssize(grams) == ends[row - 1])
+      add_grams(std::ssize(words) + 2 * how.padding);
     ends[row] = std::ssize(grams);
   }
   out[0] = Tensor::of({std::ssize(grams)}, grams);
@@ -96,33 +99,37 @@ void make_grams(const Grams& how, const Tensors& in, Tensors& out) {
 }  // namespace
 
 OpPtr split_at_bytes(bool skips_empty) {
-  return splitter("SplitAtBytes", {"skips_empty", skips_empty}, [=](std::string_view text, const Text& delimiters, Texts& parts) {
-    if (delimiters.empty()) {
-      for (const char byte : text) parts.push_back({byte});
-      return;
-    }
-    for (size_t begin = 0, end = 0; end != kNone && !text.empty(); begin = end + 1) {
-      end = text.find_first_of(delimiters, begin);
-      if (parts.emplace_back(text.substr(begin, end - begin)).empty() && skips_empty) parts.pop_back();
-    }
-  });
+  return splitter("SplitAtBytes", {"skips_empty", skips_empty},
+                  [=](std::string_view text, const Text& delimiters, Texts& parts) {
+                    if (delimiters.empty()) {
+                      for (const char byte : text) parts.push_back({byte});
+                      return;
+                    }
+                    for (size_t begin = 0, end = 0; end != kNone && !text.empty(); begin = end + 1) {
+                      end = text.find_first_of(delimiters, begin);
+                      if (parts.emplace_back(text.substr(begin, end - begin)).empty() && skips_empty) parts.pop_back();
+                    }
+                  });
 }
 
 OpPtr split_at_separator(int64_t most_splits) {
-  return splitter("SplitAtSeparator", {"most_splits", most_splits}, [=](std::string_view text, const Text& separator, Texts& parts) {
-    if (separator.empty()) return split_words(text, most_splits, parts);
-    for (int64_t done = 0; (most_splits <= 0 || done < most_splits) && text.find(separator) != kNone; ++done) {
-      text.remove_prefix(parts.emplace_back(text.substr(0, text.find(separator))).size() + separator.size());
-    }
-    parts.emplace_back(text);
-  });
+  return splitter(
+      "SplitAtSeparator", {"most_splits", most_splits},
+      [=](std::string_view text, const Text& separator, Texts& parts) {
+        if (separator.empty()) return split_words(text, most_splits, parts);
+        for (int64_t done = 0; (most_splits <= 0 || done < most_splits) && text.find(separator) != kNone; ++done) {
+          text.remove_prefix(parts.emplace_back(text.substr(0, text.find(separator))).size() + separator.size());
+        }
+        parts.emplace_back(text);
+      });
 }
 
 OpPtr reduce_join(Text separator, bool keep_dims) {
   const auto rules = [=](Solver& s, Ports in, Ports out) {
     for (const Port& text : {in[0], out[0]}) s.equals(text.type, Type::String);
     Fact numbers(Type::F32, in[0]->shape), axes = *in[1];
-    if (const auto shape = infer(Reduce(ReduceFn::Sum, keep_dims), Facts{numbers, axes})[0].shape) s.equals(out[0].shape, *shape);
+    if (const auto shape = infer(Reduce(ReduceFn::Sum, keep_dims), Facts{numbers, axes})[0].shape)
+      s.equals(out[0].shape, *shape);
   };
   return define({.name = "ReduceJoin",
                  .settings = {{"separator", separator}, {"keep_dims", keep_dims}},
@@ -133,7 +140,8 @@ OpPtr reduce_join(Text separator, bool keep_dims) {
 OpPtr word_grams(Grams grams) {
   constexpr int64_t kWidest = 1024;
   const auto is_valid = [](int64_t width) { return width >= 1 && width <= kWidest; };
-  if (!std::ranges::all_of(grams.widths, is_valid) || grams.padding > kWidest) fail("its widths must be from 1 to {}", kWidest);
+  if (!std::ranges::all_of(grams.widths, is_valid) || grams.padding > kWidest)
+    fail("its widths must be from 1 to {}", kWidest);
   if (grams.padding < 0 && grams.widths.empty()) grams.padding = 0;
   const auto rules = [](Solver& s, Ports in, Ports out) {
     for (const Port& text : {in[0], out[0]}) expect(s, text, Type::String, {Dim()});
@@ -141,8 +149,12 @@ OpPtr word_grams(Grams grams) {
     s.alike(out[1], in[1]);
   };
   return define({.name = "WordGrams",
-                 .settings = {{"widths", to_string(grams.widths)}, {"separator", grams.separator}, {"left_pad", grams.left_pad},
-                              {"right_pad", grams.right_pad}, {"padding", grams.padding}, {"keeps_short", grams.keeps_short}},
+                 .settings = {{"widths", to_string(grams.widths)},
+                              {"separator", grams.separator},
+                              {"left_pad", grams.left_pad},
+                              {"right_pad", grams.right_pad},
+                              {"padding", grams.padding},
+                              {"keeps_short", grams.keeps_short}},
                  .outputs = 2,
                  .rules = rules,
                  .eval = [=](const Tensors& in, Tensors& out) { make_grams(grams, in, out); }});
@@ -157,18 +169,24 @@ OpPtr decode_raw(Type type, bool little_endian) {
   };
   const auto eval = [=](const Tensors& in, Tensors& out) {
     const auto texts = in[0].values<Text>();
-    const size_t length = texts.empty() ? 0 : texts[0].size(), size = size_of(type), part = is_complex(type) ? size / 2 : size;
+    const size_t length = texts.empty() ? 0 : texts[0].size(), size = size_of(type),
+                 part = is_complex(type) ? size / 2 : size;
     const auto fits = [&](const Text& text) { return text.size() == length; };
-    if (length % size != 0 || !std::ranges::all_of(texts, fits)) fail("its strings need one length, a multiple of {}", size);
+    if (length % size != 0 || !std::ranges::all_of(texts, fits))
+      fail("its strings need one length, a multiple of {}", size);
     Shape shape = in[0].shape();
     shape.push_back(int64_t(length / size));
     Tensor numbers(type == Type::Bool ? Type::U8 : type, shape);
     char* bytes = reinterpret_cast<char*>(numbers.mutable_data());
     for (size_t i = 0; i < texts.size(); ++i) std::ranges::copy(texts[i], bytes + i * length);
-    for (size_t at = 0; !little_endian && at < numbers.byte_size(); at += part) std::reverse(bytes + at, bytes + at + part);
+    for (size_t at = 0; !little_endian && at < numbers.byte_size(); at += part)
+      std::reverse(bytes + at, bytes + at + part);
     out[0] = numbers.cast(type);
   };
-  return define({.name = "DecodeRaw", .settings = {{"type", type}, {"little_endian", little_endian}}, .rules = rules, .eval = eval});
+  return define({.name = "DecodeRaw",
+                 .settings = {{"type", type}, {"little_endian", little_endian}},
+                 .rules = rules,
+                 .eval = eval});
 }
 
 }  // namespace tract::ops

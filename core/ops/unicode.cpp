@@ -9,7 +9,9 @@ namespace {
 
 std::vector<Setting> settings_of(const TextErrors& errors, std::vector<Setting> others = {}) {
   if (!is_character(errors.replacement)) fail("its replacement {} is not a character", errors.replacement);
-  others.insert(others.end(), {{"on_error", int64_t(errors.action)}, {"replacement", errors.replacement}, {"controls", errors.includes_controls}});
+  others.insert(others.end(), {{"on_error", int64_t(errors.action)},
+                               {"replacement", errors.replacement},
+                               {"controls", errors.includes_controls}});
   return others;
 }
 
@@ -22,7 +24,12 @@ int32_t take_character(std::string_view& text) {
   if (lead < 0xc2 || lead > 0xf4) return kBadCharacter;
   const int rest = lead < 0xe0 ? 1 : lead < 0xf0 ? 2 : 3;
   // The second byte's range rules out overlong forms, surrogates and codes past the last.
-  uint8_t least = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80, most = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
+  uint8_t least = lead == 0xe0   ? 0xa0
+                  : lead == 0xf0 ? 0x90
+                                 : 0x80,
+          most = lead == 0xed   ? 0x9f
+                 : lead == 0xf4 ? 0x8f
+                                : 0xbf;
   int32_t code = lead & 0x3f >> rest;
   for (int i = 0; i < rest; ++i, least = 0x80, most = 0xbf) {
     if (text.empty() || uint8_t(text[0]) < least || uint8_t(text[0]) > most) return kBadCharacter;
@@ -62,8 +69,11 @@ OpPtr decode_utf8(TextErrors errors, Type split_type, bool with_offsets) {
     out[1] = vector_of(Type::I32, codes);
     if (with_offsets) out[2] = vector_of(Type::I64, offsets);
   };
-  return define({.name = "DecodeUtf8", .settings = settings_of(errors, {{"split_type", split_type}, {"offsets", with_offsets}}),
-                 .outputs = 2u + with_offsets, .rules = rules, .eval = eval});
+  return define({.name = "DecodeUtf8",
+                 .settings = settings_of(errors, {{"split_type", split_type}, {"offsets", with_offsets}}),
+                 .outputs = 2u + with_offsets,
+                 .rules = rules,
+                 .eval = eval});
 }
 
 OpPtr encode_utf8(TextErrors errors) {
@@ -79,7 +89,8 @@ OpPtr encode_utf8(TextErrors errors) {
       const int32_t code = in[0].values<int32_t>()[i];
       if (!is_character(code) && errors.action == OnBadText::Fail) fail("{} is not a character", code);
       if (!is_character(code) && errors.action == OnBadText::Skip) continue;
-      append_character(out[0].mutable_values<std::string>()[rows[i]], is_character(code) ? code : int32_t(errors.replacement));
+      append_character(out[0].mutable_values<std::string>()[rows[i]],
+                       is_character(code) ? code : int32_t(errors.replacement));
     }
   };
   return define({.name = "EncodeUtf8", .settings = settings_of(errors), .rules = rules, .eval = eval});

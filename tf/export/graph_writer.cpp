@@ -36,8 +36,10 @@ Wire GraphWriter::constant(Tensor value) {
   const ops::Table* table = ops::Table::in(value);
   if (!table) return {draft.constant(std::move(value))};
   // A frozen graph has no init op, so whoever reads the table waits for a node that fills it.
-  const Wire handle = add("HashTableV2", {}, {{"key_dtype", table->keys.type()}, {"value_dtype", table->values.type()}});
-  const uint32_t filling = draft.add("LookupTableImportV2", {handle, constant(table->keys), constant(table->values)}, {});
+  const Wire handle =
+      add("HashTableV2", {}, {{"key_dtype", table->keys.type()}, {"value_dtype", table->values.type()}});
+  const uint32_t filling =
+      draft.add("LookupTableImportV2", {handle, constant(table->keys), constant(table->values)}, {});
   const Wire filled = add("Identity", {handle});
   draft.entries[filled.node].after = {filling};
   return filled;

@@ -20,7 +20,9 @@ Stream stream_of(std::string_view bytes) {
 }
 
 void require_valid(bool is_valid) {
-  if (!is_valid) fail_with_hint("a string is not a serialised Example", "feed the tensors after the parser instead; 'dump' names them");
+  if (!is_valid)
+    fail_with_hint("a string is not a serialised Example",
+                   "feed the tensors after the parser instead; 'dump' names them");
 }
 
 // Gives each field's bytes. Those of one number are also those of a packed list that holds it alone.
@@ -54,7 +56,8 @@ Tensor decode_list(std::string_view list, Type type) {
   }
   Ints integers;
   Stream stream = stream_of(packed);
-  for (uint64_t value = 0; !stream.ExpectAtEnd(); integers.push_back(int64_t(value))) require_valid(stream.ReadVarint64(&value));
+  for (uint64_t value = 0; !stream.ExpectAtEnd(); integers.push_back(int64_t(value)))
+    require_valid(stream.ReadVarint64(&value));
   return Tensor::of({std::ssize(integers)}, integers);
 }
 

@@ -17,7 +17,6 @@ OpPtr unique(A a) {
 }
 
 void register_searches(Registry& r) {
-  r.add("TopK", 1, as_is([](A a) { return ops::top_k(a.integer("k"), Type::I32); }));
   r.add("TopKV2", 2, as_is([](A a) { return ops::top_k({}, index_type(a, "index_type", Type::I32)); }));
   r.add("InTopK", 2, as_is([](A a) { return ops::in_top_k(a.integer("k")); }));
   r.add("InTopKV2", 3, as_is([] { return ops::in_top_k({}); }));

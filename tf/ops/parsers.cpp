@@ -1,4 +1,6 @@
 // The ops that turn serialised Examples into tensors.
+#include "tf/ops/parsers.h"
+
 #include <algorithm>
 #include <tuple>
 
@@ -73,7 +75,8 @@ struct Column {
       const int64_t frame = std::max<int64_t>(volume(*to_ints(std::span(dims).subspan(1))), 1);
       int64_t longest = 0;
       for (const Tensor& row : rows) {
-        if (row && row.size() % frame != 0) fail("the feature '{}' has {} values, not a multiple of {}", name, row.size(), frame);
+        if (row && row.size() % frame != 0)
+          fail("the feature '{}' has {} values, not a multiple of {}", name, row.size(), frame);
         longest = std::max(longest, row.size() / frame);
       }
       dims[0] = longest;
@@ -87,9 +90,11 @@ struct Column {
     Tensor all(type, batch);
     if (is_open) ops::fill_from(all, fallback.reshaped({}));
     for (int64_t i = 0; i < std::ssize(rows); ++i) {
-      if (!rows[i] && !is_open && fallback.size() == 0) fail("example {} lacks the feature '{}', which has no default", i, name);
+      if (!rows[i] && !is_open && fallback.size() == 0)
+        fail("example {} lacks the feature '{}', which has no default", i, name);
       const Tensor& row = rows[i] || is_open ? rows[i] : fallback;
-      if (is_open ? row.size() > width : row.size() != width) fail("the feature '{}' has {} values, and should have {}", name, row.size(), width);
+      if (is_open ? row.size() > width : row.size() != width)
+        fail("the feature '{}' has {} values, and should have {}", name, row.size(), width);
       if (row) copy_elements(all, i * width, row, 0, row.size());
     }
     return all;
@@ -101,12 +106,18 @@ struct Column {
   Ints splits = {0};
 };
 
-void parse(const Parser& p, const Tensors& in, Tensors& out) {
-  const size_t first_default = in.size() - p.dense.size(), count = p.sparse.size();
+Names feature_names(const Parser& p, const Tensors& in) {
   Names names = p.names;
-  for (size_t slot = 2; slot < first_default; ++slot) {
+  for (size_t slot = 2; slot + p.dense.size() < in.size(); ++slot) {
+    if (!in[slot] || in[slot].type() != Type::String) return {};
     for (const std::string& name : in[slot].values<std::string>()) names.push_back(name);
   }
+  return names;
+}
+
+void parse(const Parser& p, const Tensors& in, Tensors& out) {
+  const size_t first_default = in.size() - p.dense.size(), count = p.sparse.size();
+  const Names names = feature_names(p, in);
   if (names.size() != p.feature_count()) fail("it has {} names for {} features", names.size(), p.feature_count());
   const auto serialised = in[0].values<std::string>();
   const std::vector<Example> examples(serialised.begin(), serialised.end());
@@ -130,20 +141,28 @@ void parse(const Parser& p, const Tensors& in, Tensors& out) {
   }
 }
 
-Outlets import_parser(Import& node) {
-  const Attrs& a = node.attrs;
-  Parser p{a.types("sparse_types"), a.types("Tdense"), a.types("ragged_value_types"), a.types("ragged_split_types"), {}, a.texts("sparse_keys")};
+Parser parser_of(const Attrs& a) {
+  Parser p{a.types("sparse_types"), a.types("Tdense"), a.types("ragged_value_types"), a.types("ragged_split_types"), {},
+           a.texts("sparse_keys")};
   for (const std::string& name : a.texts("dense_keys")) p.names.push_back(name);
-  std::vector<ops::Setting> settings;
   for (const std::optional<Dims>& shape : a.shapes("dense_shapes")) {
-    if (!shape || !to_ints(std::span(*shape).subspan(has_open_length(*shape)))) fail("the shape of a dense feature is unknown");
+    if (!shape || !to_ints(std::span(*shape).subspan(has_open_length(*shape))))
+      fail("the shape of a dense feature is unknown");
     p.shapes.push_back(*shape);
-    settings.emplace_back("shape", to_string(*shape));
   }
-  if (p.shapes.size() != p.dense.size() || p.splits.size() != p.ragged.size() || !std::ranges::all_of(p.splits, is_integer)) {
+  if (p.shapes.size() != p.dense.size() || p.splits.size() != p.ragged.size() ||
+      !std::ranges::all_of(p.splits, is_integer)) {
     fail("its lists of types and shapes do not match");
   }
-  for (const auto& [kind, types] : {std::pair{"sparse", &p.sparse}, {"dense", &p.dense}, {"ragged", &p.ragged}, {"splits", &p.splits}}) {
+  return p;
+}
+
+Outlets import_parser(Import& node) {
+  const Parser p = parser_of(node.attrs);
+  std::vector<ops::Setting> settings;
+  for (const Dims& shape : p.shapes) settings.emplace_back("shape", to_string(shape));
+  for (const auto& [kind, types] :
+       {std::pair{"sparse", &p.sparse}, {"dense", &p.dense}, {"ragged", &p.ragged}, {"splits", &p.splits}}) {
     for (const Type type : *types) settings.emplace_back(kind, type);
   }
   for (const std::string& name : p.names) settings.emplace_back("name", name);
@@ -156,8 +175,34 @@ Outlets import_parser(Import& node) {
 
 }  // namespace
 
+std::vector<ParsedFeature> parsed_features(const ImportedGraph& model) {
+  std::vector<ParsedFeature> features;
+  for (const UserNode& user : model.nodes) {
+    if (!user.entry->op.starts_with("Parse") || user.outputs.empty()) continue;
+    const Node& node = model.graph.node(user.outputs[0]);
+    if (!node.as<ops::Defined>()) continue;
+    const FileBytes unused;
+    const Parser p = parser_of(Attrs(*user.entry->def, unused));
+    Tensors in;
+    for (const Outlet input : node.inputs) in.push_back(model.graph.fact(input).value);
+    const Names names = feature_names(p, in);
+    const size_t sparse = p.sparse.size(), first_ragged = sparse + p.dense.size();
+    for (size_t i = 0; i < names.size() && names.size() == p.feature_count(); ++i) {
+      const size_t port = 2 * sparse + i;
+      const std::vector<size_t> ports = i < sparse         ? std::vector{i, sparse + i, port}
+                                        : i < first_ragged ? std::vector{port}
+                                                           : std::vector{port, port + p.ragged.size()};
+      ParsedFeature& feature = features.emplace_back(ParsedFeature{names[i]});
+      for (const size_t each : ports)
+        feature.tensors.push_back({tensor_name(user.entry->name, each), user.outputs[each]});
+    }
+  }
+  return features;
+}
+
 void register_parsers(Registry& r) {
-  for (const char* op : {"ParseExample", "ParseExampleV2", "ParseSingleExample"}) r.add(op, Registry::kAnyInputs, import_parser);
+  for (const char* op : {"ParseExample", "ParseExampleV2", "ParseSingleExample"})
+    r.add(op, Registry::kAnyInputs, import_parser);
 }
 
 }  // namespace tract::tf

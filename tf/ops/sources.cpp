@@ -44,7 +44,13 @@ void register_sources(Registry& r) {
   r.add("NoOp", 0, [](Import&) { return Outlets{}; });
 
   const OpPtr identity = make_op<ops::Identity>();
-  for (const char* op : {"Identity", "StopGradient", "PreventGradient", "Snapshot"}) r.add(op, 1, identity);
+  for (const char* op : {"Identity", "StopGradient", "PreventGradient", "Snapshot", "DeepCopy", "GuaranteeConst"}) {
+    r.add(op, 1, identity);
+  }
+  r.add("Print", Registry::kAnyInputs, [identity](Import& node) {
+     return node.add_all(identity, {node.input(0)});
+   }).limits = "prints nothing";
+  r.add("PrintV2", 1, [](Import&) { return Outlets{}; }).limits = "prints nothing";
   r.add("IdentityN", Registry::kAnyInputs, [identity](Import& node) {
     Outlets outputs;
     for (const Outlet input : node.inputs) outputs.push_back(node.add(identity, {input}));

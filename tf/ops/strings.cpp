@@ -25,8 +25,8 @@ OpPtr hash(A a) {
 
 ops::TextErrors text_errors(A a, Attrs::Name encoding) {
   a.choice(encoding, {"UTF-8", "utf-8", "UTF8", "utf8"});
-  return {ops::OnBadText(a.choice("errors", {"strict", "replace", "ignore"}, "replace")), a.integer("replacement_char", 0xfffd),
-          a.flag("replace_control_characters", false)};
+  return {ops::OnBadText(a.choice("errors", {"strict", "replace", "ignore"}, "replace")),
+          a.integer("replacement_char", 0xfffd), a.flag("replace_control_characters", false)};
 }
 
 template <bool kWithOffsets>
@@ -36,25 +36,31 @@ OpPtr decode_utf8(A a) {
 
 void register_per_string(Registry& r) {
   using enum ops::StringFn;
-  r.add("StringLower", 1, as_is([](A a) { return ops::map_strings(a.choice("encoding", {"", "utf-8"}, "") ? LowerUnicode : Lower); }));
+  r.add("StringLower", 1, as_is([](A a) {
+          return ops::map_strings(a.choice("encoding", {"", "utf-8"}, "") ? LowerUnicode : Lower);
+        }));
   r.add("StringUpper", 1, as_is([](A a) {
           a.choice("encoding", {""}, "");
           return ops::map_strings(Upper);
-        })).limits = "no `encoding`";
+        }))
+      .limits = "no `encoding`";
   r.add("StringStrip", 1, as_is([] { return ops::map_strings(Strip); }));
   r.add("DecodeBase64", 1, as_is([] { return ops::map_strings(DecodeBase64); }));
-  r.add("EncodeBase64", 1, as_is([](A a) { return ops::map_strings(a.flag("pad", false) ? EncodeBase64Padded : EncodeBase64); }));
+  r.add("EncodeBase64", 1,
+        as_is([](A a) { return ops::map_strings(a.flag("pad", false) ? EncodeBase64Padded : EncodeBase64); }));
   r.add("StringLength", 1, as_is([](A a) { return ops::string_length(in_characters(a)); }));
   r.add("Substr", 3, as_is([](A a) { return ops::substring(in_characters(a)); }));
   r.add("StringJoin", kAny, as_is([](A a) { return ops::join_strings(a.text("separator", "")); }));
   r.add("AsString", 1, as_is(format_numbers)).limits = "no complex numbers";
-  r.add("StringToNumber", 1, as_is([](A a) { return ops::parse_numbers(a.type("out_type", Type::F32)); })).limits = "decimal";
+  r.add("StringToNumber", 1, as_is([](A a) { return ops::parse_numbers(a.type("out_type", Type::F32)); })).limits =
+      "decimal";
   r.add("StringToHashBucketFast", 1, as_is(hash<ops::StringHash::Fingerprint>));
   r.add("StringToHashBucket", 1, as_is(hash<ops::StringHash::Murmur>));
   r.add("StringToHashBucketStrong", 1, as_is(hash<ops::StringHash::Sip>));
   r.add("RegexReplace", 3, as_is([](A a) { return ops::replace_matches({}, a.flag("replace_global", true)); }));
   r.add("StaticRegexReplace", 1, as_is([](A a) {
-          return ops::replace_matches(ops::Substitution{a.text("pattern"), a.text("rewrite")}, a.flag("replace_global", true));
+          return ops::replace_matches(ops::Substitution{a.text("pattern"), a.text("rewrite")},
+                                      a.flag("replace_global", true));
         }));
   r.add("RegexFullMatch", 2, as_is([] { return ops::matches_wholly({}); }));
   r.add("StaticRegexFullMatch", 1, as_is([](A a) { return ops::matches_wholly(a.text("pattern")); }));
@@ -63,7 +69,8 @@ void register_per_string(Registry& r) {
 void register_tokens(Registry& r) {
   r.add("StringSplit", 2, as_is([](A a) { return ops::split_at_bytes(a.flag("skip_empty", true)); }));
   r.add("StringSplitV2", 2, as_is([](A a) { return ops::split_at_separator(a.integer("maxsplit", -1)); }));
-  r.add("ReduceJoin", 2, as_is([](A a) { return ops::reduce_join(a.text("separator", ""), a.flag("keep_dims", false)); }));
+  r.add("ReduceJoin", 2,
+        as_is([](A a) { return ops::reduce_join(a.text("separator", ""), a.flag("keep_dims", false)); }));
   r.add("StringNGrams", 2, as_is([](A a) {
           return ops::word_grams({a.ints("ngram_widths"), a.text("separator"), a.text("left_pad"), a.text("right_pad"),
                                   a.integer("pad_width"), a.flag("preserve_short_sequences")});
@@ -71,13 +78,15 @@ void register_tokens(Registry& r) {
   r.add("DecodeRaw", 1, as_is([](A a) { return ops::decode_raw(a.type("out_type"), a.flag("little_endian", true)); }));
   r.add("UnicodeDecode", 1, as_is(decode_utf8<false>)).limits = "UTF-8";
   r.add("UnicodeDecodeWithOffsets", 1, as_is(decode_utf8<true>)).limits = "UTF-8";
-  r.add("UnicodeEncode", 2, as_is([](A a) { return ops::encode_utf8(text_errors(a, "output_encoding")); })).limits = "UTF-8";
+  r.add("UnicodeEncode", 2, as_is([](A a) { return ops::encode_utf8(text_errors(a, "output_encoding")); })).limits =
+      "UTF-8";
 }
 
 OpPtr ragged_to_dense(A a) {
   std::vector<ops::Partition> partitions;
   for (const std::string& kind : a.texts("row_partition_types")) {
-    if (kind != "FIRST_DIM_SIZE" && kind != "VALUE_ROWIDS" && kind != "ROW_SPLITS") fail("it has a row partition '{}'", kind);
+    if (kind != "FIRST_DIM_SIZE" && kind != "VALUE_ROWIDS" && kind != "ROW_SPLITS")
+      fail("it has a row partition '{}'", kind);
     using enum ops::Partition;
     partitions.push_back(kind == "ROW_SPLITS" ? RowSplits : kind == "VALUE_ROWIDS" ? RowIds : RowCount);
   }
@@ -95,13 +104,15 @@ void register_sparse_and_ragged(Registry& r) {
   r.add("SparseSlice", 5, as_is(ops::sparse_slice));
   r.add("SparseFillEmptyRows", 4, as_is(ops::fill_empty_rows));
   r.add("SparseCross", kAny, as_is(cross_features));
-  r.add("SparseTensorDenseMatMul", 4, as_is([](A a) {
-          return ops::sparse_matmul(a.flag("adjoint_a", false), a.flag("adjoint_b", false));
-        })).limits = "no complex numbers";
+  r.add("SparseTensorDenseMatMul", 4,
+        as_is([](A a) { return ops::sparse_matmul(a.flag("adjoint_a", false), a.flag("adjoint_b", false)); }))
+      .limits = "no complex numbers";
   r.add("RaggedTensorToTensor", kAny, as_is(ragged_to_dense));
   r.add("RaggedTensorToSparse", kAny, as_is(ops::ragged_to_sparse));
   r.add("RaggedRange", 3, as_is([](A a) { return ops::ragged_range(index_type(a, "Tsplits", Type::I64)); }));
-  r.add("RaggedGather", kAny, as_is([](A a) { return ops::ragged_gather(a.count("OUTPUT_RAGGED_RANK"), index_type(a, "Tsplits", Type::I64)); }));
+  r.add("RaggedGather", kAny, as_is([](A a) {
+          return ops::ragged_gather(a.count("OUTPUT_RAGGED_RANK"), index_type(a, "Tsplits", Type::I64));
+        }));
 }
 
 }  // namespace

@@ -18,11 +18,13 @@ const pb::NodeDef* maker_of(const Import& node) {
 // A table that is not mutable keeps its first contents, however often the graph fills it.
 Tensor settled_table(const Import& node) {
   const pb::NodeDef* maker = maker_of(node);
-  return maker && maker->op().starts_with("HashTable") ? ops::Variable::behind(node.fact(node.input(0)))->initial : Tensor();
+  return maker && maker->op().starts_with("HashTable") ? ops::Variable::behind(node.fact(node.input(0)))->initial
+                                                       : Tensor();
 }
 
 Outlets fill(Import& node, const OpPtr& make) {
-  if (!settled_table(node)) write_resource(node, node.input(0), node.add(make, {node.inputs.begin() + 1, node.inputs.end()}));
+  if (!settled_table(node))
+    write_resource(node, node.input(0), node.add(make, {node.inputs.begin() + 1, node.inputs.end()}));
   return {};
 }
 
@@ -32,9 +34,10 @@ Outlets import_text_file(Import& node) {
   const Attrs table(*maker, node.scope.file.bytes), &a = node.attrs;
   const std::string delimiter = a.text("delimiter", "\t");
   if (delimiter.size() != 1) fail("its delimiter '{}' is not one byte", delimiter);
-  return fill(node, ops::read_table(node.scope.file.assets_folder,
-                                    {table.type("key_dtype"), table.type("value_dtype"), a.integer("key_index"), a.integer("value_index"),
-                                     delimiter[0], a.integer("vocab_size", -1), a.integer("offset", 0)}));
+  return fill(node, ops::read_table(
+                        node.scope.file.assets_folder,
+                        {table.type("key_dtype"), table.type("value_dtype"), a.integer("key_index"),
+                         a.integer("value_index"), delimiter[0], a.integer("vocab_size", -1), a.integer("offset", 0)}));
 }
 
 Importer reading(const OpPtr& op) {
@@ -58,7 +61,8 @@ void register_tables(Registry& r) {
   for (const char* op : {"InitializeTableFromTextFile", "InitializeTableFromTextFileV2"}) {
     r.add(op, 2, import_text_file).limits = "the file is in the SavedModel's `assets` folder";
   }
-  for (const char* op : {"LookupTableFind", "LookupTableFindV2"}) r.add(op, 3, reading(make_op<ops::LookUp>())).limits = "scalar values";
+  for (const char* op : {"LookupTableFind", "LookupTableFindV2"})
+    r.add(op, 3, reading(make_op<ops::LookUp>())).limits = "scalar values";
   for (const char* op : {"LookupTableSize", "LookupTableSizeV2"}) r.add(op, 1, reading(make_op<ops::TableSize>()));
 }
 

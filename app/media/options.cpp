@@ -1,0 +1,67 @@
+#include "app/media/options.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/error.h"
+
+namespace tract::app {
+namespace {
+
+std::vector<double> parse_reals(const std::string& text) {
+  std::vector<double> numbers;
+  for (const std::string& part : split(text, ',')) numbers.push_back(parse_real(part));
+  if (!std::ranges::all_of(numbers, [](double x) { return std::isfinite(x); }))
+    fail<UsageError>("'{}' is not finite", text);
+  return numbers;
+}
+
+MediaOptions::Fit parse_fit(const std::string& text) {
+  using enum MediaOptions::Fit;
+  if (text != "stretch" && text != "crop" && text != "pad") fail<UsageError>("'{}' is not stretch, crop or pad", text);
+  return text == "crop" ? Crop : text == "pad" ? Pad : Stretch;
+}
+
+}  // namespace
+
+std::pair<double, double> parse_span(std::string_view text) {
+  const size_t dots = text.find("..");
+  if (dots == text.npos) fail<UsageError>("'{}' is not of the form LO..HI", text);
+  const double low = parse_real(text.substr(0, dots)), high = parse_real(text.substr(dots + 2));
+  if (!std::isnormal(high - low)) fail<UsageError>("the range '{}' is empty", text);
+  return {low, high};
+}
+
+void MediaOptions::declare(Flags& flags) {
+  flags.group("Pictures and sound, for -i NAME:@FILE");
+  flags.add_custom("--pixel-range", "LO..HI", "What black and white become; default 0..1, or 0..255 for integers",
+                   [this](auto words) { pixel_range = parse_span(words[0]); });
+  flags.add_custom("--mean", "M[,M,M]", "Then subtract this from each channel",
+                   [this](auto words) { mean = parse_reals(words[0]); });
+  flags.add_custom("--std", "S[,S,S]", "Then divide each channel by this", [this](auto words) {
+    deviation = parse_reals(words[0]);
+    if (std::ranges::count(deviation, 0.0)) fail<UsageError>("'{}' holds a zero", words[0]);
+  });
+  flags.add("--bgr", bgr, "Put blue first; --mean and --std follow that order");
+  flags.add_custom("--fit", "HOW", "stretch (default), crop the middle, or pad with black",
+                   [this](auto words) { fit = parse_fit(words[0]); });
+  flags.add("--antialias", antialias, "Average all the pixels when shrinking");
+  flags.add("--sample-rate", "HZ", sample_rate, "Resample a sound to this rate", 1);
+}
+
+void MediaOptions::require_used(bool has_picture, bool has_sound) const {
+  const char* unused = pixel_range          ? "--pixel-range"
+                       : !mean.empty()      ? "--mean"
+                       : !deviation.empty() ? "--std"
+                       : bgr                ? "--bgr"
+                       : fit                ? "--fit"
+                       : antialias          ? "--antialias"
+                                            : nullptr;
+  const std::string hint = "it applies to -i NAME:@FILE for an input of numbers; a string input gets the file's bytes";
+  if (unused && !has_picture)
+    fail_with_hint<UsageError>(fmt::format("{} has no effect, as no picture is decoded", unused), hint);
+  if (sample_rate && !has_sound)
+    fail_with_hint<UsageError>("--sample-rate has no effect, as no sound is decoded", hint);
+}
+
+}  // namespace tract::app

@@ -1,0 +1,82 @@
+"""What the tables of calls are made of."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+
+class Call:
+    """An op by name, or a function that builds a few, with its inputs and attributes.
+
+    Arrays, numbers, bytes and lists of those become tensors. A tuple is a list of tensors.
+    """
+
+    def __init__(self, op: str | Callable[..., Any], *inputs: Any, **attrs: Any) -> None:
+        self.op, self.inputs, self.attrs = op, inputs, attrs
+        self.is_refused = False
+        self.kept_outputs: int | None = None
+        self.new_names: dict[str, str] = {}
+
+    def refused(self) -> "Call":
+        """For inputs that TensorFlow refuses when it runs, and that tract must refuse too."""
+        self.is_refused = True
+        return self
+
+    def renamed(self, new_names: dict[str, str]) -> "Call":
+        """Records the graph with other ops in place of some that TensorFlow ran, and that do the same."""
+        self.new_names = new_names
+        return self
+
+    def first(self, count: int) -> "Call":
+        """For an op whose other outputs hold nothing definite."""
+        self.kept_outputs = count
+        return self
+
+
+Calls = Iterator[Call]
+
+
+class Draw:
+    """Seeded arrays."""
+
+    def __init__(self, seed: int) -> None:
+        self.rng = np.random.default_rng(seed)
+
+    def f(self, *shape: int, low: float = -2, high: float = 2, dtype: str = "float32") -> np.ndarray:
+        return self.rng.uniform(low, high, shape).astype(dtype)
+
+    def positive(self, *shape: int) -> np.ndarray:
+        return self.f(*shape, low=0.1, high=0.9)
+
+    def i(self, *shape: int, low: int = 0, high: int = 9, dtype: str = "int32") -> np.ndarray:
+        return self.rng.integers(low, high, shape, endpoint=True).astype(dtype)
+
+    def b(self, *shape: int) -> np.ndarray:
+        return np.asarray(self.f(*shape) > 0)
+
+    def c(self, *shape: int, dtype: str = "complex64") -> np.ndarray:
+        return (self.f(*shape) + 1j * self.f(*shape)).astype(dtype)
+
+    def pixels(self, *shape: int) -> np.ndarray:
+        return self.i(*shape, high=255, dtype="uint8")
+
+    def codes(self, *shape: int, dtype: Any = tf.quint8) -> np.ndarray:
+        storage = np.dtype(dtype.as_numpy_dtype)[0]
+        limits = np.iinfo(storage)
+        return self.i(*shape, low=limits.min, high=limits.max, dtype=storage).view(dtype.as_numpy_dtype)
+
+    def words(self, *shape: int) -> np.ndarray:
+        return self.rng.choice(np.array([b"", b"a", b"cat", b"dog", "naïve".encode()], object), shape)
+
+    def choice(self, *options: Any) -> Any:
+        return options[self.rng.integers(len(options))]
+
+
+def i64(values: Any) -> np.ndarray:
+    return np.asarray(values, np.int64)
+
+
+def nhwc(*sides: int) -> list[int]:
+    return [1, *sides, 1]

@@ -1,0 +1,161 @@
+// Holds every op against the answers that scripts/op_answers/record.py took from TensorFlow.
+#include <set>
+
+#include "core/base/text.h"
+#include "core/graph/analysis.h"
+#include "core/runtime/runner.h"
+#include "test/support/catch.h"
+#include "test/support/program.h"
+#include "test/support/tensors.h"
+#include "tf/export/export_model.h"
+#include "tf/importer.h"
+
+using namespace tract;
+using namespace tract::test;
+
+namespace {
+
+const std::shared_ptr<const tf::ModelFile>& record() {
+  static const auto file = tf::read_model(source_path("test/data/op_answers.pb"));
+  return file;
+}
+
+tf::Attrs attrs_of(const std::string& node) {
+  return {*(*record()->index)[record()->find(node)->node].def, record()->bytes};
+}
+
+struct RecordedCall {
+  explicit RecordedCall(int number) : prefix(std::to_string(number) + "/") {}
+
+  std::vector<std::string> nodes(const std::string& stem) const {
+    std::vector<std::string> names;
+    while (record()->find(prefix + stem + std::to_string(names.size())))
+      names.push_back(prefix + stem + std::to_string(names.size()));
+    return names;
+  }
+
+  Tensors inputs_of(const Graph& graph) const {
+    Tensors values;
+    for (const End& input : graph.inputs())
+      values.push_back(attrs_of(input.name.ends_with("/fed") ? prefix + "in0" : input.name).tensor("value"));
+    return values;
+  }
+
+  tf::Model load(bool feeds_all) const {
+    tf::Model model =
+        tf::load(record(), {.inputs = feeds_all ? nodes("in") : std::vector<std::string>(), .outputs = nodes("got")});
+    analyse(model.graph);
+    return model;
+  }
+
+  // What `run` makes of the call differs from TensorFlow's answer in these ways.
+  std::string faults(const std::function<Tensors()>& run) const {
+    const bool is_refused = record()->find(prefix + "refused").has_value();
+    try {
+      const Tensors got = run();
+      std::string found = is_refused ? "it is not refused" : "";
+      for (size_t i = 0; i < got.size() && !is_refused; ++i)
+        found += difference(got[i], attrs_of(nodes("want").at(i)).tensor("value"));
+      return found;
+    } catch (const Error& error) {
+      return is_refused ? "" : error.message();
+    }
+  }
+
+  std::string op() const {
+    const std::optional<tf::TensorId> id = record()->find(prefix + "op");
+    return prefix + std::string(id ? (*record()->index)[id->node].op : "");
+  }
+
+  std::string prefix;
+};
+
+std::vector<RecordedCall> all_calls() {
+  std::vector<RecordedCall> calls;
+  while (record()->find(std::to_string(calls.size()) + "/got0")) calls.emplace_back(int(calls.size()));
+  return calls;
+}
+
+Tensors run_optimised(Graph graph, const Tensors& inputs) {
+  const Pipeline pipeline = tf::pipeline();
+  run_passes(graph, pipeline.declutter);
+  return run_once(graph, inputs, {pipeline.declutter, pipeline.codegen});
+}
+
+Tensors run_exported(const RecordedCall& call) {
+  const tf::Model model = call.load(false);
+  Graph graph = model.graph;
+  run_passes(graph, tf::pipeline().declutter);
+  const tf::ExportedModel written = tf::export_model(model, graph);
+  tf::Model again =
+      tf::load(tf::parse_model({written.bytes}, "written"), {.inputs = written.inputs, .outputs = written.outputs});
+  analyse(again.graph);
+  return run_optimised(again.graph, call.inputs_of(model.graph));
+}
+
+}  // namespace
+
+TEST_CASE("each op gives TensorFlow's answer, and refuses what it refuses") {
+  const bool feeds_all = GENERATE(false, true), is_plain = GENERATE(true, false);
+  for (const RecordedCall& call : all_calls()) {
+    CAPTURE(call.op(), feeds_all, is_plain);
+    CHECK(call.faults([&] {
+      const Graph graph = call.load(feeds_all).graph;
+      return is_plain ? run_once(graph, call.inputs_of(graph), {.plain = true})
+                      : run_optimised(graph, call.inputs_of(graph));
+    }) == "");
+  }
+}
+
+TEST_CASE("each op gives the same answer once it is exported") {
+  for (const RecordedCall& call : all_calls()) {
+    CAPTURE(call.op());
+    CHECK(call.faults([&] { return run_exported(call); }) == "");
+  }
+}
+
+TEST_CASE("each op's rules know all that TensorFlow infers") {
+  for (const RecordedCall& call : all_calls()) {
+    if (call.nodes("want").empty()) continue;
+    const Graph graph = call.load(false).graph;
+    for (const End& output : graph.outputs()) {
+      const Fact theirs({}, attrs_of(output.name).shape("_inferred")), &ours = graph.fact(output.outlet);
+      CAPTURE(call.op(), output.name, ours.to_string(), theirs.to_string());
+      CHECK((ours.type && either(Fact({}, ours.shape), theirs).shape == theirs.shape));
+    }
+  }
+}
+
+TEST_CASE("every op that tract lists is run by a test") {
+  // These need a checkpoint or an asset. test/tf and inputs_test.cpp run them in whole models.
+  std::set<std::string_view> tested = {"Variable",
+                                       "VariableV2",
+                                       "Assign",
+                                       "AssignAdd",
+                                       "AssignSub",
+                                       "VarHandleOp",
+                                       "ReadVariableOp",
+                                       "AssignVariableOp",
+                                       "AssignAddVariableOp",
+                                       "AssignSubVariableOp",
+                                       "ResourceGather",
+                                       "DisableCopyOnRead",
+                                       "InitializeTableFromTextFile",
+                                       "InitializeTableFromTextFileV2",
+                                       "MutableHashTableV2"};
+  std::vector<tf::Fetch> checked;
+  for (const RecordedCall& call : all_calls()) {
+    if (call.nodes("want").empty()) continue;
+    for (const std::string& name : call.nodes("got")) checked.push_back({name, *record()->find(name)});
+  }
+  const std::vector<bool> needed = tf::needed_nodes(*record()->index, {}, checked);
+  for (uint32_t node = 0; node < needed.size(); ++node) {
+    if (needed[node]) tested.insert((*record()->index)[node].op);
+  }
+  std::vector<std::string> untested;
+  for (const auto& [op, entry] : tf::registry().entries()) {
+    if (!tested.contains(op)) untested.emplace_back(op);
+  }
+  CHECK(join(untested, " ") == "");
+  CHECK(tf::registry().entries().size() >= 320);
+}
