@@ -1,8 +1,6 @@
 #include "tf/control/region.h"
 
 #include <algorithm>
-#include <unordered_set>
-#include <utility>
 
 #include "core/base/text.h"
 #include "core/graph/leaves.h"
@@ -74,118 +72,6 @@ uint32_t Cut::ports_used(uint32_t node) const {
   return std::max(index[node].ports_read, fetched == ports_fetched_.end() ? 0 : fetched->second);
 }
 
-/// The order in which a region imports its nodes. A Merge or an Exit is a join: it stands for nodes of inner regions.
-/// Joins that share such nodes become one op, so they are imported together.
-class Region::Schedule {
- public:
-  Schedule(const Region& region, const std::vector<uint32_t>& roots) : region_(region), cut_(region.cut_) {
-    for (const uint32_t root : roots) {
-      const Place place = region.place_of(root);
-      if (place == Place::Here) roots_.push_back(root);
-      if (place == Place::Inside) look_through({root}, kNoJoin, roots_);
-    }
-    for (std::vector<uint32_t> pending = roots_; !pending.empty();) {
-      const uint32_t node = pending.back();
-      pending.pop_back();
-      if (units_.contains(node)) continue;
-      find_needs(node, units_[node] = {node, {node}});
-      std::ranges::copy(units_[node].needs, std::back_inserter(pending));
-    }
-    for (const auto& [a, b] : sharing_) unite(leader(a), leader(b));
-  }
-
-  void for_each(FunctionRef<void(const std::vector<uint32_t>&)> visit) {
-    std::vector<std::pair<Unit*, size_t>> path;
-    const auto open = [&](uint32_t node) {
-      Unit& unit = units_.at(leader(node));
-      if (!std::exchange(unit.is_seen, true)) path.emplace_back(&unit, 0);
-    };
-    for (const uint32_t root : roots_) {
-      for (open(root); !path.empty();) {
-        Unit& unit = *path.back().first;
-        if (const size_t next = path.back().second++; next < unit.needs.size()) {
-          open(unit.needs[next]);
-        } else {
-          path.pop_back();
-          std::ranges::sort(unit.members);
-          visit(unit.members);
-        }
-      }
-    }
-  }
-
- private:
-  static constexpr uint32_t kNoJoin = -1;
-  struct Unit {
-    uint32_t leader;
-    std::vector<uint32_t> members, needs;
-    bool is_seen = false;
-  };
-
-  void find_needs(uint32_t node, Unit& unit) {
-    std::vector<uint32_t> producers;
-    cut_.for_each_producer(node, [&](uint32_t producer) { producers.push_back(producer); });
-    if (region_.is_decided_switch(node)) {  // a loop's body must not compute the condition again
-      const std::vector<TensorId>& inputs = cut_.index[node].inputs;
-      if (inputs[0].node != inputs[1].node) std::erase(producers, inputs[1].node);
-    }
-    const FlowOp op = cut_.contexts.flow_op(node);
-    if (const auto loop = op == FlowOp::Exit ? cut_.contexts.loop_of(node) : std::nullopt) {
-      if (!owners_.contains(loop->variable)) producers = cut_.contexts.variables(loop->frame);
-      producers.push_back(cut_.index[node].inputs[0].node);
-    }
-    look_through(std::move(producers), op == FlowOp::Merge || op == FlowOp::Exit ? node : kNoJoin, unit.needs);
-  }
-
-  // Several conditionals may share the constants of a branch and the Identity that they hang on.
-  bool is_copied_freely(uint32_t node) const {
-    const GraphIndex::Entry& entry = cut_.index[node];
-    return entry.op == "Const" || (entry.op == "Identity" && entry.inputs.size() == 1 &&
-                                   cut_.contexts.flow_op(entry.inputs[0].node) == FlowOp::Switch);
-  }
-
-  // Finds the region's own nodes among these and, behind inner nodes, among all that they need.
-  void look_through(std::vector<uint32_t> pending, uint32_t join, std::vector<uint32_t>& found) {
-    std::unordered_set<uint32_t> seen;
-    for (size_t next = 0; next < pending.size(); ++next) {
-      const uint32_t node = pending[next];
-      const Place place = region_.place_of(node);
-      if (place == Place::Here) found.push_back(node);
-      if (place != Place::Inside || !seen.insert(node).second) continue;
-      if (join != kNoJoin && !is_copied_freely(node)) {
-        const auto [owner, is_first] = owners_.emplace(node, join);
-        if (!is_first) {
-          sharing_.emplace_back(owner->second, join);
-          continue;
-        }
-      }
-      cut_.for_each_producer(node, [&](uint32_t producer) { pending.push_back(producer); });
-    }
-  }
-
-  uint32_t leader(uint32_t node) const {
-    while (units_.at(node).leader != node) node = units_.at(node).leader;
-    return node;
-  }
-
-  void unite(uint32_t a, uint32_t b) {
-    if (a == b) return;
-    Unit *large = &units_.at(a), *small = &units_.at(b);
-    if (large->members.size() < small->members.size()) std::swap(large, small);
-    small->leader = large->leader;
-    std::ranges::copy(small->members, std::back_inserter(large->members));
-    std::ranges::copy(small->needs, std::back_inserter(large->needs));
-  }
-
-  const Region& region_;
-  const Cut& cut_;
-  std::vector<uint32_t> roots_;
-  std::unordered_map<uint32_t, Unit> units_;
-  /// The first join that each inner node was found from.
-  std::unordered_map<uint32_t, uint32_t> owners_;
-  std::vector<std::pair<uint32_t, uint32_t>> sharing_;
-};
-
 Region::Region(const Cut& cut, const std::vector<Feed>& feeds) : cut_(cut) {
   for (const Feed& feed : feeds) {
     const Outlet source = result.graph.add_input(feed.name, feed.fact);
@@ -204,11 +90,11 @@ void Region::import(const std::vector<uint32_t>& roots) {
       fail("its branches and loops have too many nodes: the limit is {}", kMaxNestedNodes);
     }
   }
-  Schedule(*this, roots).for_each([&](const std::vector<uint32_t>& nodes) {
+  for (const std::vector<uint32_t>& nodes : import_order(roots)) {
     cut_.scope.nested_nodes += outer_ || !cut_.prefix.empty();
     const FlowOp op = cut_.contexts.flow_op(nodes[0]);
     op == FlowOp::Merge || op == FlowOp::Exit ? import_joins(nodes) : import_node(nodes[0]);
-  });
+  }
 }
 
 const Outlets* Region::outputs_of(uint32_t node) const {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <map>
+#include <set>
+#include <unordered_map>
 
 #include "core/base/function_ref.h"
 #include "tf/control/contexts.h"
@@ -73,6 +75,10 @@ class Region {
   void import_node(uint32_t id);
   /// With a `fault`, as an opaque node.
   void import_node(uint32_t id, Outlets inputs, const std::string& fault = {});
+
+  // import_order.cpp
+  /// Each entry is one node, or the Merge or Exit nodes that become one op.
+  std::vector<std::vector<uint32_t>> import_order(const std::vector<uint32_t>& roots) const;
 
   // recovery.cpp
   void import_joins(const std::vector<uint32_t>& joins);
