@@ -47,7 +47,6 @@ class StallGuard {
 }  // namespace
 
 struct Threads::Pool {
-  explicit Pool(int threads) : handle(threads > 1 ? pthreadpool_create(threads) : nullptr) {}
   ~Pool() { pthreadpool_destroy(handle); }
 
   struct Job {
@@ -72,6 +71,22 @@ struct Threads::Pool {
     job.body(task, worker);
   }
 
+  /// Starting workers can take longer than a small model does, so the caller first earns their keep. Gives the number
+  /// of tasks that it has done.
+  size_t start_when_worthwhile(int threads, size_t tasks, FunctionRef<void(size_t, int)> body) {
+    size_t done = 0;
+    for (; done < tasks && worked_alone < 500us; ++done) {
+      const Clock::time_point start = Clock::now();
+      body(done, 0);
+      worked_alone += Clock::now() - start;
+    }
+    if (done == tasks) return done;
+    started = true;
+    threads = std::min(threads, usable_cores());
+    if (threads > 1) handle = pthreadpool_create(threads);
+    return done;
+  }
+
   /// False if the caller had better do the work alone.
   bool share(size_t tasks, FunctionRef<void(size_t, int)> body) {
     if (handle == nullptr) return false;
@@ -86,7 +101,9 @@ struct Threads::Pool {
     return true;
   }
 
-  pthreadpool_t handle;
+  pthreadpool_t handle = nullptr;
+  bool started = false;
+  Clock::duration worked_alone = {};
   std::atomic<int> named_workers = 0;
   StallGuard stalls;
 };
@@ -95,11 +112,14 @@ Threads::Threads(int count) : count_(std::max(count, 1)) {}
 Threads::~Threads() = default;
 
 void Threads::for_each(size_t tasks, FunctionRef<void(size_t, int)> body) {
+  size_t done = 0;
   if (count_ > 1 && tasks > 1 && !ThreadTrial::works_alone()) {
-    if (!pool_) pool_ = std::make_unique<Pool>(std::min(count_, usable_cores()));
-    if (pool_->share(tasks, body)) return;
+    if (!pool_) pool_ = std::make_unique<Pool>();
+    if (!pool_->started) done = pool_->start_when_worthwhile(count_, tasks, body);
+    const auto rest = [&](size_t task, int worker) { body(done + task, worker); };
+    if (done == tasks || (done == 0 ? pool_->share(tasks, body) : pool_->share(tasks - done, rest))) return;
   }
-  for (size_t task = 0; task < tasks; ++task) body(task, 0);
+  for (; done < tasks; ++done) body(done, 0);
 }
 
 }  // namespace tract::kernels

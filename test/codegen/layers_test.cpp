@@ -173,6 +173,14 @@ TEST_CASE("an average pool follows a pointwise convolution, unless it shrinks th
   CHECK(net.lowered({y}) == (stride == 1 ? "FusedConv FusedAvgPool" : "FusedAvgPool FusedConv"));
 }
 
+TEST_CASE("an average pool that shrinks the image goes first, unless an activation is in the way") {
+  Net net;
+  const bool activates = GENERATE(false, true);
+  const Outlet mixed = net.per_channel(BinaryFn::Add, net.conv(net.input({1, 7, 6, 12}), 1, 4));
+  const Outlet y = net.norm_relu(net.average(activates ? net.unary(UnaryFn::Relu, mixed) : mixed, 2));
+  CHECK(net.lowered({y}) == (activates ? "FusedConv FusedAvgPool" : "FusedAvgPool FusedConv"));
+}
+
 TEST_CASE("a bottleneck is joined only if its images overflow the cache") {
   Net net;
   const int64_t height = GENERATE(int64_t(8), int64_t(kernels::cache_sizes().l2) / 4 / 32 / 32);

@@ -61,6 +61,19 @@ TEST_CASE("convolutions of any window and grouping equal the plain sum") {
   });
 }
 
+TEST_CASE("every way to run one-tap windows over images of one line or column equals the plain sum") {
+  for_each_seed(200, [](Dice& dice) {
+    const auto axis = [&] {
+      const auto input = static_cast<size_t>(dice.between(1, 3));
+      const auto stride = static_cast<size_t>(dice.between(1, 3));
+      return WindowAxis{.input = input, .output = divide_up(input, stride), .stride = stride};
+    };
+    const Window window = {static_cast<size_t>(dice.between(1, 3)), axis(), axis()};
+    const Convolution conv = draw_convolution(dice, window, 1, dice.between(1, 5), dice.between(1, 9));
+    check(*prepare_convolution(conv), conv, dice, dice.chance(4));
+  });
+}
+
 TEST_CASE("convolutions with very few outputs equal the plain sum") {
   for_each_seed(60, [](Dice& dice) {
     const Convolution conv = draw_convolution(dice, draw_window(dice), 1, dice.between(8, 70), dice.between(1, 4));

@@ -1,7 +1,9 @@
 #include "core/kernels/threads.h"
 
 #include <atomic>
+#include <chrono>
 #include <limits>
+#include <thread>
 #include <vector>
 
 #include "core/kernels/thread_trial.h"
@@ -17,6 +19,7 @@ TEST_CASE("each task runs once, and never two at once on a worker") {
     std::atomic<int> clashes = 0;
     threads.for_each(runs.size(), [&](size_t task, int worker) {
       clashes += busy.at(worker)++;
+      if (task == 10) std::this_thread::sleep_for(std::chrono::milliseconds(1));  // so that the workers start
       ++runs[task];
       --busy[worker];
     });
@@ -29,7 +32,8 @@ TEST_CASE("denormals are flushed on every worker, and only while the guard lives
   Threads threads(2);
   const auto count_zeros = [&] {
     std::atomic<int> zeros = 0;
-    threads.for_each(1000, [&](size_t, int) {
+    threads.for_each(1000, [&](size_t task, int) {
+      if (task < 2) std::this_thread::sleep_for(std::chrono::milliseconds(1));  // so that a worker has its turn
       volatile float tiny = std::numeric_limits<float>::min();
       zeros += tiny / 4 == 0;
     });

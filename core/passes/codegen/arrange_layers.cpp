@@ -1,6 +1,7 @@
 // Rewrites on layers that are already fused.
 
 #include <algorithm>
+#include <utility>
 
 #include "core/kernels/conv/bottleneck.h"
 #include "core/ops/build.h"
@@ -141,23 +142,42 @@ std::optional<Patch> push_strides_up(Match& match) {
   return patch;
 }
 
+bool is_average(const Stage& stage) {
+  return stage.as<ops::Pool>() && stage.as<ops::Pool>()->fn == ops::PoolFn::Average;
+}
+
+// Two layers in the other order. The epilogue of the second, which alone has one, stays last.
+Patch swapped(const Graph& graph, const SimpleLayer& first, const SimpleLayer& second) {
+  Stage earlier = second.stage, later = first.stage;
+  later.epilogue = std::exchange(earlier.epilogue, {});
+  if (!later.absorbed.empty() && !earlier.absorbed.empty()) later.absorbed += ", ";
+  later.absorbed += std::exchange(earlier.absorbed, {});
+  Patch patch(graph);
+  const Outlet between = add_in_place_of(second.node, patch, std::move(earlier), {}, first.input());
+  patch.replace(second.output(), add_in_place_of(first.node, patch, std::move(later), second.operands(), between));
+  return patch;
+}
+
 // pointwise(average(x)) = average(pointwise(x)), which averages fewer channels.
 std::optional<Patch> pool_after_pointwise(Match& match) {
   const std::optional<SimpleLayer> pool = SimpleLayer::at(match.graph, match.id);
-  if (!pool || !pool->stage.as<ops::Pool>() || pool->stage.as<ops::Pool>()->fn != ops::PoolFn::Average)
-    return std::nullopt;
+  if (!pool || !is_average(pool->stage)) return std::nullopt;
   const std::optional<SimpleLayer> conv = SimpleLayer::after(match.graph, match.output());
   if (!conv || !conv->stage.mixes_channels_only(conv->x) || !pool->stage.epilogue.empty()) return std::nullopt;
   if (pool->x.shape != pool->y.shape || *conv->y.dim(-1).integer() >= *conv->x.dim(-1).integer()) {
     return match.decline("the other order would be more work");
   }
-  Stage first = conv->stage, second = pool->stage;
-  std::swap(first.epilogue, second.epilogue);
-  std::swap(first.absorbed, second.absorbed);
-  Patch patch(match.graph);
-  const Outlet mixed = add_in_place_of(conv->node, patch, std::move(first), {}, pool->input());
-  patch.replace(conv->output(), add_in_place_of(pool->node, patch, std::move(second), conv->operands(), mixed));
-  return patch;
+  return swapped(match.graph, *pool, *conv);
+}
+
+// The same identity the other way round, for an average that leaves fewer pixels to multiply.
+std::optional<Patch> pool_before_pointwise(Match& match) {
+  const std::optional<SimpleLayer> conv = SimpleLayer::at(match.graph, match.id);
+  if (!conv || !conv->stage.mixes_channels_only(conv->x) || !conv->stage.epilogue.empty()) return std::nullopt;
+  const std::optional<SimpleLayer> pool = SimpleLayer::after(match.graph, match.output());
+  if (!pool || !is_average(pool->stage) || !(pool->y.size() * 2 - pool->x.size()).is_at_most(0) || pool->y.size() == 0)
+    return std::nullopt;
+  return swapped(match.graph, *conv, *pool);
 }
 
 std::optional<Patch> join_bottleneck(Match& match) {
@@ -250,7 +270,10 @@ std::optional<Patch> write_into_concat(Match& match) {
 }  // namespace
 
 Pass reorder_layers() {
-  return {"reorder-layers", {{"push-strides-up", push_strides_up}, {"pool-after-pointwise", pool_after_pointwise}}};
+  return {"reorder-layers",
+          {{"push-strides-up", push_strides_up},
+           {"pool-after-pointwise", pool_after_pointwise},
+           {"pool-before-pointwise", pool_before_pointwise}}};
 }
 
 Pass concatenate_in_place() { return {"concatenate-in-place", {{"write-into-concat", write_into_concat}}}; }
