@@ -69,13 +69,14 @@ class Absorber {
     const Outlet operand = node.inputs[operand_first ? 0 : 1];
     const Fact &x = graph_.fact(input), &other = graph_.fact(operand);
     const bool is_per_channel = other.size() == channels_ && other.dim(-1) == channels_ && x.dim(-1) == channels_;
-    if (!other.rank() || other.rank() > x.rank()) return false;
+    const bool keeps_size = x.is_fixed() && node.outputs[0].fact.size() == x.size();
+    if (!other.rank() || (other.rank() > x.rank() && !keeps_size)) return false;
     if (other.value && (other.value.size() == 1 || is_per_channel)) {
       const auto values = other.value.values<float>();
       return absorb_constant(binary->fn, {values.begin(), values.end()}, operand_first);
     }
     const bool is_whole =
-        same_shape(other, x) || (other.is_fixed() && other.size() == x.size() && same_shape(x, node.outputs[0].fact));
+        same_shape(other, x) || (keeps_size && other.size() == x.size());
     return (is_whole || is_per_channel) && absorb_operand(binary->fn, operand, operand_first);
   }
 
@@ -93,7 +94,8 @@ class Absorber {
       if (fn == BinaryFn::Maximum) return clamp(values[0], INFINITY);
       if (fn == BinaryFn::Minimum) return clamp(-INFINITY, values[0]);
     }
-    if (stage_.weights && stage_.epilogue.empty() && fold(fn, values, operand_first)) return true;
+    const auto commutes = [&](const EpilogueStep& step) { return fn == BinaryFn::Add && step.fn == ElementFn::Add; };
+    if (stage_.weights && std::ranges::all_of(stage_.epilogue, commutes) && fold(fn, values, operand_first)) return true;
     const std::optional<ElementFn> step = element_fn(ops::Binary(fn));
     return step && push({.fn = *step, .constants = std::move(values), .operand_first = operand_first});
   }
