@@ -11,7 +11,9 @@ Pipeline pipeline() {
   passes.push_back(declutter::pass_of("windows", {{declutter::reshape_merging()}, window_idioms()}));
   passes.push_back(declutter::pass_of("idioms", {activation_idioms(), normalisation_idioms()}));
   for (Pass& pass : declutter::reordering_passes()) passes.push_back(std::move(pass));
-  return {std::move(passes), weight_folding_passes(), codegen_passes()};
+  std::vector<Pass> codegen = codegen_passes();
+  codegen.push_back(lstm_fusion());
+  return {std::move(passes), weight_folding_passes(), std::move(codegen)};
 }
 
 }  // namespace tract::tf

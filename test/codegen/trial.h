@@ -19,7 +19,7 @@ struct Trial {
     for (const Outlet output : outputs) graph.add_output("y" + std::to_string(graph.outputs().size()), output);
     Session session(2);
     State plain(std::make_shared<const Plan>(graph, facts, PlanOptions{.plain = true}), session);
-    State fast(std::make_shared<const Plan>(graph, facts, PlanOptions{.codegen = codegen_passes()}), session);
+    State fast(std::make_shared<const Plan>(graph, facts, PlanOptions{.codegen = passes}), session);
     const Tensors &want = plain.run(values), &got = fast.run(values);
     for (size_t i = 0; i < want.size(); ++i) REQUIRE(difference(got[i], want[i]) == "");
     size_t count = 0;
@@ -32,6 +32,7 @@ struct Trial {
     return count;
   }
 
+  std::vector<Pass> passes = codegen_passes();
   Graph graph;
   GraphBuilder b{graph};
   Tensors values;

@@ -75,8 +75,7 @@ class Absorber {
       const auto values = other.value.values<float>();
       return absorb_constant(binary->fn, {values.begin(), values.end()}, operand_first);
     }
-    const bool is_whole =
-        same_shape(other, x) || (keeps_size && other.size() == x.size());
+    const bool is_whole = same_shape(other, x) || (keeps_size && other.size() == x.size());
     return (is_whole || is_per_channel) && absorb_operand(binary->fn, operand, operand_first);
   }
 
@@ -95,7 +94,8 @@ class Absorber {
       if (fn == BinaryFn::Minimum) return clamp(-INFINITY, values[0]);
     }
     const auto commutes = [&](const EpilogueStep& step) { return fn == BinaryFn::Add && step.fn == ElementFn::Add; };
-    if (stage_.weights && std::ranges::all_of(stage_.epilogue, commutes) && fold(fn, values, operand_first)) return true;
+    if (stage_.weights && std::ranges::all_of(stage_.epilogue, commutes) && fold(fn, values, operand_first))
+      return true;
     const std::optional<ElementFn> step = element_fn(ops::Binary(fn));
     return step && push({.fn = *step, .constants = std::move(values), .operand_first = operand_first});
   }
