@@ -34,8 +34,7 @@ def wake_wavenet() -> keras.Model:
     skips = []
     for dilation in [1, 2, 4, 8] * 6:
         signal, gate = (
-            layers.Conv1D(64, 3, padding="causal", dilation_rate=dilation, activation=f)(y)
-            for f in ("tanh", "sigmoid")
+            layers.Conv1D(64, 3, padding="causal", dilation_rate=dilation, activation=f)(y) for f in ("tanh", "sigmoid")
         )
         gated = signal * gate
         skips.append(layers.Conv1D(32, 1)(gated))

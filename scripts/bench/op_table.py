@@ -161,7 +161,11 @@ INDEXING = {
 }
 
 IMAGES_AND_SIGNALS = {
-    **{f"Resize {how}, {n} channels": Benchmark(doubled(how), image(n)) for how in ("bilinear", "nearest") for n in (3, 32)},
+    **{
+        f"Resize {how}, {n} channels": Benchmark(doubled(how), image(n))
+        for how in ("bilinear", "nearest")
+        for n in (3, 32)
+    },
     "Resize bicubic": Benchmark(doubled("bicubic"), image(3)),
     "CropAndResize": Benchmark(
         lambda x, where: tf.image.crop_and_resize(x, where, [0] * where.shape[0], [14, 14]),

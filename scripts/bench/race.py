@@ -66,8 +66,16 @@ def time_tract(case: Case, options: argparse.Namespace) -> Figures:
     """The first result leaves out the program's own start-up, as a peer's leaves out its import."""
     program = [*pinned(options.threads), options.tract]
     model = [*program, case.model, "--threads", str(options.threads), "--input-from-npz", case.folder / "inputs.npz"]
+    model += [word for name in case.arrays("inputs") for word in ("--input-node", name)]
     model += [word for name in case.arrays("expected") for word in ("--output-node", name)]
-    check = ["--assert-output-bundle", case.folder / "expected.npz", "--rtol", str(case.rtol), "--atol", str(case.atol)]
+    check = [
+        "--assert-output-bundle",
+        str(case.folder / "expected.npz"),
+        "--rtol",
+        str(case.rtol),
+        "--atol",
+        str(case.atol),
+    ]
     first_ms = whole_process_ms([*model, "run", "-q", *check]) - whole_process_ms([*program, "--version"])
     return {**bench(model, options.seconds), "first_ms": max(first_ms, 0.1)}
 

@@ -64,11 +64,13 @@ HWY_INLINE void multiply_panels(const Product& p, const Panels& b, size_t column
 }  // namespace
 
 /// Gives the number of panels that it has done: all that are of the usual width.
-size_t multiply_row(const Product& p, const Panels& b, bool skips_zeros) {
+size_t multiply_row(const Product& p, const Panels& b, bool skips_zeros, bool backwards) {
   constexpr size_t kGroup = 8 / kPanelVectors;  // enough sums to hide the latency of a multiply-add
   const size_t panels = b.layout.whole_panels();
   size_t panel = 0;
-  for (; panel + kGroup <= panels; panel += kGroup) multiply_panels<kGroup>(p, b, panel * kWidth, skips_zeros);
+  for (const size_t grouped = panels / kGroup * kGroup; panel < grouped; panel += kGroup) {
+    multiply_panels<kGroup>(p, b, (backwards ? grouped - kGroup - panel : panel) * kWidth, skips_zeros);
+  }
   if constexpr (kGroup > 2) {
     for (; panel + 2 <= panels; panel += 2) multiply_panels<2>(p, b, panel * kWidth, skips_zeros);
   }
@@ -107,6 +109,10 @@ void OneRow::run(const LayerRun& run) const {
     row = run.scratch;
   }
 
+  // Going back and forth, as the steps of a recurrence then do, finds the last weights still in cache.
+  const bool backwards = !went_backwards_.load(std::memory_order_relaxed);
+  went_backwards_.store(backwards, std::memory_order_relaxed);
+
   const auto multiply_by = [&](const Panels& weights, size_t column) {
     const size_t channel = part_.output_channel + column;
     Product product = product_;
@@ -116,8 +122,8 @@ void OneRow::run(const LayerRun& run) const {
     if (to.addend.data != nullptr) product.addend = to.addend.at(part_.first_pixel, channel);
     product.min = to.min;
     product.max = to.max;
-    const size_t done =
-        TRACT_DISPATCH_TO(layout.isa, multiply_row)(product, weights, stored && weights_.stored_all_finite());
+    const size_t done = TRACT_DISPATCH_TO(layout.isa, multiply_row)(product, weights,
+                                                                    stored && weights_.stored_all_finite(), backwards);
     multiply_from_panel(done, product, weights);
     to.finish({part_.first_pixel, 1, 1, {channel, channel + weights.layout.columns}});
   };

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "core/kernels/conv/part.h"
 
 namespace tract::kernels {
@@ -21,6 +23,7 @@ class OneRow final : public Layer {
   size_t row_floats_;
   size_t panels_per_packing_ = 0;
   size_t packing_floats_ = 0;
+  mutable std::atomic<bool> went_backwards_ = false;
 };
 
 }  // namespace tract::kernels
