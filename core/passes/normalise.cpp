@@ -18,7 +18,8 @@ std::vector<Pass> simplifying_passes() {
 }
 
 std::vector<Pass> reordering_passes() {
-  return {pass_of("layout", {reshapes(), transposes()}), pass_of("arithmetic", {affine_chains()})};
+  return {pass_of("layout", {reshapes(), transposes(), {concatenation_merging()}}),
+          pass_of("arithmetic", {affine_chains()})};
 }
 
 }  // namespace declutter
@@ -30,7 +31,8 @@ std::vector<Pass> normalisation_passes() {
 }
 
 std::vector<Pass> weight_folding_passes() {
-  return {declutter::pass_of("fold_weights", {{constant_folding()}, declutter::weight_folding()})};
+  return {declutter::pass_of("fold_weights", {{constant_folding()}, declutter::weight_folding()}),
+          {"compact", {declutter::activation_sharing()}}};
 }
 
 }  // namespace tract

@@ -14,7 +14,9 @@ class Graph:
 
     def __init__(self) -> None:
         shape = "shape { dim { size: -1 } dim { size: 4 } dim { size: 4 } }"
-        self.nodes = [f"node {{ name: 'x' op: 'Placeholder' {attr('dtype', 'type: DT_FLOAT')} {attr('shape', shape)} }}"]
+        self.nodes = [
+            f"node {{ name: 'x' op: 'Placeholder' {attr('dtype', 'type: DT_FLOAT')} {attr('shape', shape)} }}"
+        ]
 
     def add(self, op: str, *inputs: str, attrs: str = "") -> str:
         name = f"n{len(self.nodes)}"

@@ -110,10 +110,11 @@ TEST_CASE("the ends keep the names that they were asked by") {
 TEST_CASE("an unknown op passes through, and the export is not called verified") {
   const Model model(layer()
                         .node("custom", "Mystery", {"y"}, text_attribute("mode", "odd"))
-                        .node("z", "Exp", {"custom:1"}, type_attribute("T", Type::F64)));
+                        .node("z", "Exp", {"custom:1"}, type_attribute("T", Type::F64))
+                        .node("copy", "Identity", {"custom"}, type_attribute("T", Type::U16)));
   const Json report = model.json("m.pbtxt optimize -o out.pbtxt");
   CHECK(report["verification"]["status"] == "not verified");
-  for (const char* text : {"op: \"Mystery\"", "s: \"odd\"", "input: \"custom:1\"", "DT_DOUBLE"})
+  for (const char* text : {"op: \"Mystery\"", "s: \"odd\"", "input: \"custom:1\"", "DT_DOUBLE", "DT_UINT16"})
     CHECK(model.wrote(text));
   CHECK(model.shell("tract m.pbtxt optimize --require-verified -o other.pb").exit_code == 1);
   CHECK(!model.has("other.pb"));

@@ -192,6 +192,18 @@ const std::vector<Example> kNormalisation = {
        return reduce(Max, miss ? s.fetch(turned) : turned, {1}, false);
      }},
 
+    {"merge_concatenations", "Concat",
+     [](Sketch& s, bool miss) {
+       const Outlet inner = ops::concat(s.builder, {s.input({2, 2}), s.input({2, 2})}, miss ? 0 : 1);
+       return s.wrap(ops::concat(s.builder, {s.input({miss ? 4 : 2, 3}), inner}, -1));
+     }},
+    {"share_activation", "Relu MaxPool Concat Relu",
+     [](Sketch& s, bool miss) {
+       const Term pooled = max_pool(apply(miss ? Tanh : Relu, s.input({1, 3, 2})), {2});
+       const Term a = apply(Relu, s.input({1, 2, 2})), b = apply(Relu, s.input({1, 2, 3}));
+       return s.wrap(ops::concat(s.builder, {a, b, pooled}, 2));
+     }},
+
     {"merge_affine_chain", "Mul Add",
      [](Sketch& s, bool miss) {
        const Term x = s.input({4, 3});
@@ -377,9 +389,16 @@ TEST_CASE("each rewrite fires, spares its near miss, and keeps the values") {
 
 TEST_CASE("no rewrite lacks an example") {
   using namespace declutter;
-  const Pass all =
-      pass_of("all", {identities(), neutral_arithmetic(), reshapes(), transposes(), affine_chains(), weight_folding(),
-                      tf::window_idioms(), tf::activation_idioms(), tf::normalisation_idioms()});
+  const Pass all = pass_of("all", {identities(),
+                                   neutral_arithmetic(),
+                                   reshapes(),
+                                   transposes(),
+                                   affine_chains(),
+                                   weight_folding(),
+                                   {concatenation_merging(), activation_sharing()},
+                                   tf::window_idioms(),
+                                   tf::activation_idioms(),
+                                   tf::normalisation_idioms()});
   for (const Rewrite& rewrite : all.rewrites) {
     INFO(rewrite.name);
     CHECK(std::ranges::count(kNormalisation, rewrite.name, &Example::rewrite) +

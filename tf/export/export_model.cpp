@@ -165,6 +165,10 @@ class Ends {
     const uint32_t producer = node.fetched.begin()->second.node;
     if (can_take_name(producer, name, node)) return claim(producer, name);
     const Wires wires = port_list(node.fetched);
+    if (std::ranges::count(writer_.data_types(wires), 0) > 0) {
+      fail_with_hint(fmt::format("the type of the output '{}' is not known", name),
+                     "choose another with --output-node");
+    }
     const uint32_t holder = draft_.add(wires.size() == 1 ? "Identity" : "IdentityN", wires, {});
     draft_.entries[holder].after = writer_.effects;
     return claim(holder, name);

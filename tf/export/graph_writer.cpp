@@ -26,6 +26,19 @@ const std::string* best_label(const Node& node) {
   return label == labels.end() ? nullptr : &*label;
 }
 
+// Nothing else may tell the type that an unknown op gives, once the Identity after it has gone.
+DataType type_of_identities(const GraphIndex& index, const std::vector<std::string>& labels) {
+  for (const std::string& label : labels) {
+    const std::optional<TensorId> tensor = index.find(label);
+    if (!tensor || !index[tensor->node].op.starts_with("Identity")) continue;
+    for (const pb::AttrEntry& attr : index[tensor->node].def->attr()) {
+      const auto& types = attr.value().list().type();
+      if (attr.key() == "T") return int(tensor->port) < types.size() ? types[int(tensor->port)] : attr.value().type();
+    }
+  }
+  return 0;
+}
+
 }  // namespace
 
 Wires GraphWriter::add_all(std::string_view op, Wires inputs, AttrList attrs) {
@@ -71,6 +84,7 @@ Wires GraphWriter::write(const Graph& body, const Wires& inputs) {
       const Fact& fact = node.outputs[port].fact;
       DataType& type = draft.entries[wire.node].types[wire.port];
       if (type == 0 && fact.type && fact.type != Type::Variant) type = encode_type(*fact.type);
+      if (type == 0) type = type_of_identities(*file_.index, node.outputs[port].labels);
       sizes_.offer(wire, fact);
     }
     name_nodes(node, wires[id], first);

@@ -15,6 +15,11 @@ std::vector<Rewrite> weight_folding();
 /// Part of `reshapes`, for passes that leave pairs of them behind.
 Rewrite reshape_merging();
 
+// In concatenations.cpp.
+Rewrite concatenation_merging();
+/// Saves nodes, but parts activations from the products that code generation would fuse them into.
+Rewrite activation_sharing();
+
 size_t merge_twins(Graph& graph);
 size_t drop_proven_checks(Graph& graph);
 
