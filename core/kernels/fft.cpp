@@ -121,6 +121,9 @@ void transform_rows(FftKind kind, const T* x, T* y, size_t rows, size_t length, 
   }
 }
 
+constexpr auto& transform_floats = transform_rows<float>;
+constexpr auto& transform_doubles = transform_rows<double>;
+
 }  // namespace
 }  // namespace tract::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -146,11 +149,11 @@ const double* roots_of_unity(size_t length) {
 }  // namespace
 
 void fft_rows(FftKind kind, const float* x, float* y, size_t rows, size_t length) {
-  TRACT_DISPATCH(transform_rows<float>)(kind, x, y, rows, length, roots_of_unity(length));
+  TRACT_DISPATCH(transform_floats)(kind, x, y, rows, length, roots_of_unity(length));
 }
 
 void fft_rows(FftKind kind, const double* x, double* y, size_t rows, size_t length) {
-  TRACT_DISPATCH(transform_rows<double>)(kind, x, y, rows, length, roots_of_unity(length));
+  TRACT_DISPATCH(transform_doubles)(kind, x, y, rows, length, roots_of_unity(length));
 }
 
 }  // namespace tract::kernels
