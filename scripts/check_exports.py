@@ -21,6 +21,8 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 import numpy as np
 import tensorflow as tf
+from google.protobuf import text_format
+from tensorflow.core.framework.graph_pb2 import GraphDef
 
 v1 = tf.compat.v1
 Arrays = dict[str, np.ndarray]
@@ -35,15 +37,13 @@ def export_command(tract: str, folder: Path, written: Path) -> list[str]:
     return [*command, "optimize", "-q", "-o", str(written)]
 
 
-def read_graph(path: Path) -> v1.GraphDef:
+def read_graph(path: Path) -> GraphDef:
     if path.suffix == ".pbtxt":
-        from google.protobuf import text_format
-
-        return text_format.Parse(path.read_text(), v1.GraphDef())
-    return v1.GraphDef.FromString(path.read_bytes())
+        return text_format.Parse(path.read_text(), GraphDef())
+    return GraphDef.FromString(path.read_bytes())
 
 
-def run_in_tensorflow(graph_def: v1.GraphDef, inputs: Arrays, outputs: list[str]) -> list[np.ndarray]:
+def run_in_tensorflow(graph_def: GraphDef, inputs: Arrays, outputs: list[str]) -> list[np.ndarray]:
     config = v1.ConfigProto(intra_op_parallelism_threads=1, inter_op_parallelism_threads=1)
     config.graph_options.rewrite_options.disable_meta_optimizer = True
     config.graph_options.optimizer_options.opt_level = v1.OptimizerOptions.L0
