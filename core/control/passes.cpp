@@ -11,6 +11,7 @@ Pass control_flow_pass() {
               {"drop_true_assertion", ops::drop_true_assertion},
               {"settle_bodies", ops::settle_bodies},
               {"prune_nest", ops::prune_nest},
+              {"read_constant_variable", ops::read_constant_variable},
               {"expose_variable", ops::expose_variable},
               {"hoist", ops::hoist},
               {"loop_to_scan", ops::loop_to_scan},

@@ -155,6 +155,17 @@ TEST_CASE("a variable that a loop assigns is read before the loop and written af
     CHECK(step(state, 20) == 20);
     CHECK(step(state, 0) == 13);
   }
+
+  auto fixed = std::make_shared<ops::Variable>(*variable);
+  fixed->is_assigned = false;
+  const auto reading = body_of(arguments, [](Builder& b, const Outlets& in) {
+    return ops::binary(b, Add, in[0], b.add(make_op<ops::ReadVariable>(Type::F32, Purity::Varying), {in[1]}));
+  });
+  Graph constant = graph_of({kScalar}, [&](Builder& b, const Outlets& in) {
+    return b.add(make_op<ops::While>(test, reading), {in[0], b.constant(Tensor::scalar<Handle>(fixed))});
+  });
+  run_passes(constant, tf::pipeline().declutter);
+  CHECK(outline(constant) == "While(Less)(Add)");
 }
 
 TEST_CASE("a list behaves as a vector, and its copies stay as they were") {

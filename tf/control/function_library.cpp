@@ -4,7 +4,7 @@
 #include "core/base/text.h"
 #include "proto/graph.pb.h"
 #include "tf/attrs.h"
-#include "tf/control/output_names.h"
+#include "tf/export/op_signature.h"
 
 namespace tract::tf {
 namespace {
@@ -17,6 +17,25 @@ class FunctionError : public Error {
  public:
   using Error::Error;
 };
+
+// The outputs of an unknown op cannot be told apart, which does no harm since it cannot run.
+std::optional<size_t> port_of_output(const pb::NodeDef& node, std::string_view output) {
+  const OpSignature* signature = find_signature(node.op());
+  if (!signature || signature->outputs.size() == 1) return 0;
+  const FileBytes no_file;
+  const Attrs attrs(node, no_file);
+  size_t port = 0;
+  for (const OpSignature::Argument& argument : signature->outputs) {
+    if (argument.name == output) return port;
+    if (argument.is_mixed_list) {
+      const pb::AttrValue* types = attrs.find(argument.type_attr);
+      port += types ? types->list().type_size() : 0;
+    } else {
+      port += !argument.is_list() ? 1 : attrs.has(argument.count_attr) ? attrs.count(argument.count_attr) : 0;
+    }
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 

@@ -6,7 +6,7 @@
 #include "core/graph/leaves.h"
 #include "core/ops/variable.h"
 #include "tf/control/function_library.h"
-#include "tf/control/output_names.h"
+#include "tf/export/op_signature.h"
 
 namespace tract::tf {
 namespace {
@@ -28,7 +28,7 @@ Outlets run_importer(const GraphIndex& index, uint32_t id, const Registry::Entry
   // A call that could not be inlined says why.
   if (!entry.is_inlined_call && index.library().callee(entry)) fail("its function is too large to inline");
   Outlets outputs = importer.import(node);
-  if (entry.is_in_function && !entry.is_inlined_call && outputs.size() > 1 && !has_named_outputs(entry.op)) {
+  if (entry.is_in_function && !entry.is_inlined_call && outputs.size() > 1 && !find_signature(entry.op)) {
     fail("a function reads its outputs by names, which tract does not know for this op");
   }
   return outputs;

@@ -11,6 +11,7 @@ std::optional<Patch> settle_bodies(Match& match);
 std::optional<Patch> prune_nest(Match& match);
 
 // variables.cpp
+std::optional<Patch> read_constant_variable(Match& match);
 std::optional<Patch> expose_variable(Match& match);
 
 // loop_to_scan.cpp

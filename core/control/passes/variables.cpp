@@ -55,6 +55,15 @@ Outlet thread_through(Graph& body, const Tensor& handle, Outlet value) {
 
 }  // namespace
 
+// read(a variable that nothing assigns) = its value. In a body, that shows only once the handle has arrived.
+std::optional<Patch> read_constant_variable(Match& match) {
+  if (!match.node.as<ReadVariable>()) return std::nullopt;
+  const Variable* variable = Variable::behind(match.fact(match.input(0)));
+  if (!variable || variable->is_assigned || !variable->initial) return std::nullopt;
+  Patch patch(match.graph);
+  return match.replace(patch, patch.constant(variable->initial));
+}
+
 // Bodies then are pure, so loops over state can become scans, and whoever looks for variables finds them at the top.
 std::optional<Patch> expose_variable(Match& match) {
   const Nest* nest = nest_with_bodies(match.node);
@@ -66,6 +75,7 @@ std::optional<Patch> expose_variable(Match& match) {
   const Tensor& handle = handles[0];
   const Variable* variable = Variable::behind(Fact::constant(handle));
   if (!variable || !variable->initial) return match.decline("a variable has no value to start from");
+  if (!variable->is_assigned) return std::nullopt;  // it becomes a constant where it is
   const bool is_loop = match.node.as<While>() != nullptr;
   if (is_loop && writes(nest->body(While::kCondition), handle))
     return match.decline("its condition assigns a variable");
