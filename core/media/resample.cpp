@@ -4,6 +4,7 @@
 #include <array>
 #include <cfloat>
 #include <cmath>
+#include <cstring>
 #include <numbers>
 
 #include "core/base/checked.h"
@@ -28,17 +29,21 @@ double weight_at(Filter filter, double x) {
   }
 }
 
-// A fixed number of channels keeps the sums in registers.
+// Channels that are summed side by side, as one short vector. The row has room to read that many from any pixel.
+constexpr int kLanes = 4;
+
 template <int kChannels>
 void blend_columns(const float* row, int64_t pitch, const Taps& columns, float* y) {
-  for (int64_t column = 0; column < columns.size; ++column, y += pitch) {
-    float sums[kChannels] = {};
-    for (int64_t tap = column * columns.width; tap < (column + 1) * columns.width; ++tap) {
-      const float* pixel = row + columns.sources[tap] * pitch;
-#pragma GCC unroll 4
-      for (int c = 0; c < kChannels; ++c) sums[c] += columns.weights[tap] * pixel[c];
+  const int64_t* source = columns.sources.data();
+  const float* weight = columns.weights.data();
+  for (int64_t left = columns.size; left > 0; --left, y += pitch) {
+    float sums [[gnu::vector_size(kLanes * sizeof(float))]] = {};
+    for (const float* end = weight + columns.width; weight != end; ++weight, ++source) {
+      decltype(sums) pixel;
+      std::memcpy(&pixel, row + *source * pitch, sizeof pixel);
+      sums += pixel * *weight;
     }
-    std::copy_n(sums, kChannels, y);
+    std::memcpy(y, &sums, kChannels * sizeof(float));
   }
 }
 
@@ -78,7 +83,7 @@ Taps filter_taps(Filter filter, int64_t from, int64_t to, double scale, double s
 void resample(const Tensor& images, const Taps& rows, const Taps& columns, Tensor& result) {
   const int64_t channels = images.dim(3), length = images.dim(2) * channels;
   const kernels::ElementLoop multiply_add = kernels::element_loop(kernels::ElementFn::MulAdd);
-  std::vector<float> blended(length);
+  std::vector<float> blended(length + kLanes);
   Tensor converted(Type::F32, {length});
   std::array<float, kernels::kWidestVector> weight;
   float* y = result.mutable_values<float>().data();
@@ -94,9 +99,9 @@ void resample(const Tensor& images, const Taps& rows, const Taps& columns, Tenso
       }
       multiply_add(blended.data(), from, weight.data(), blended.data(), length, 0b101);
     }
-    for (int64_t c = 0; c < channels; c += 4) {
+    for (int64_t c = 0; c < channels; c += kLanes) {
       constexpr std::array kBlends = {blend_columns<1>, blend_columns<2>, blend_columns<3>, blend_columns<4>};
-      kBlends[std::min<int64_t>(channels - c, 4) - 1](&blended[c], channels, columns, y + c);
+      kBlends[std::min<int64_t>(channels - c, kLanes) - 1](&blended[c], channels, columns, y + c);
     }
   }
 }

@@ -113,6 +113,15 @@ Tensor recoded(const Tensor& codes, const CodeRange& from, const CodeRange& to) 
   return result;
 }
 
+// One old step becomes a whole number of new ones. A single code is converted by itself.
+Tensor recoded_in_whole_steps(const Tensor& codes, const CodeRange& from, const CodeRange& to) {
+  const auto exact = [&](double code) { return to.exact_code(from.exact_value(code)); };
+  const double first = exact(0), step = exact(1) - first;
+  Tensor result = codes.cast(Type::F64);
+  for (double& code : result.mutable_values<double>()) code = codes.size() == 1 ? exact(code) : first + code * step;
+  return result;
+}
+
 std::pair<float, float> range_in_use(const Tensors& in) {
   const auto codes = in[0].values<int32_t>();
   if (codes.empty()) return {0, 0};
@@ -186,17 +195,19 @@ OpPtr quantised_mul() {
   return define(of_two("QuantisedMul", make_op<Binary>(BinaryFn::Mul), eval));
 }
 
-OpPtr quantised_add(int headroom) {
+OpPtr quantised_add(bool is_bias) {
   const auto eval = [=](const Tensors& in, Tensors& out) {
-    const float high = std::max({-bound(in[2]), bound(in[3]), -bound(in[4]), bound(in[5])}) * float(1 << headroom);
+    const float widest = std::max({-bound(in[2]), bound(in[3]), -bound(in[4]), bound(in[5])});
+    const float high = widest * (is_bias ? 0x1p17f : 0x1p14f);
     const CodeRange wide(Type::QI32, -high, high);
-    const auto term = [&](size_t i) { return recoded(in[i], range_at(in, i, 2 + 2 * i), wide); };
+    const auto term = [&](size_t i) {
+      const CodeRange own = range_at(in, i, 2 + 2 * i);
+      return is_bias ? recoded(in[i], own, wide) : recoded_in_whole_steps(in[i], own, wide);
+    };
     out[0].assign(evaluate(Binary(BinaryFn::Add), {term(0), term(1)})[0]);
     give_range(out, -high, high);
   };
-  Definition definition = of_two("QuantisedAdd", make_op<Binary>(BinaryFn::Add), eval);
-  definition.settings.emplace_back("headroom", int64_t(headroom));
-  return define(definition);
+  return define(of_two(is_bias ? "QuantisedBiasAdd" : "QuantisedAdd", make_op<Binary>(BinaryFn::Add), eval));
 }
 
 OpPtr quantised_relu(float cap) {

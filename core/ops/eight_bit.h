@@ -9,8 +9,8 @@ namespace tract::ops {
 OpPtr quantised_matmul(bool transpose_a, bool transpose_b);
 OpPtr quantised_conv(Window window);
 OpPtr quantised_mul();
-/// The result's range is `2 ^ headroom` times the widest bound, on both sides.
-OpPtr quantised_add(int headroom);
+/// TensorFlow gives the sum with a bias a wider range, and rounds it differently.
+OpPtr quantised_add(bool is_bias);
 /// Keeps the values from 0 to `cap`.
 OpPtr quantised_relu(float cap);
 OpPtr quantised_pool(PoolFn fn, Ints kernel, Window window);

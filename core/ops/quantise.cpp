@@ -118,13 +118,13 @@ void decode(const Coding& coding, const Tensors& in, Tensor& result) {
   result.assign(codes.all());
 }
 
-// floor((clamp(x, low, high) - low) * per_unit - zero + 0.5) * step, with the five numbers given per channel
+// floor((clamp(x, low, high) - low) * per_unit + offset + 0.5) * step, with the five numbers given per channel
 void fake_levels(const Tensor& x, const std::array<std::vector<float>, 5>& numbers, Tensor& y) {
   using enum kernels::ElementFn;
   kernels::ElementProgram p;
-  const int value = p.input(0), low = p.input(1), high = p.input(2), per_unit = p.input(3), zero = p.input(4);
-  const int level = p.add(Mul, p.add(Sub, p.add(Max, p.add(Min, value, high), low), low), per_unit);
-  p.outputs = {p.add(Mul, p.add(Floor, p.add(Add, p.add(Sub, level, zero), p.constant(0.5f))), p.input(5))};
+  const int value = p.input(0), low = p.input(1), high = p.input(2), per_unit = p.input(3), offset = p.input(4);
+  const int level = p.add(MulAdd, p.add(Sub, p.add(Max, p.add(Min, value, high), low), low), per_unit, offset);
+  p.outputs = {p.add(Mul, p.add(Floor, p.add(Add, level, p.constant(0.5f))), p.input(5))};
   const int64_t channels = std::ssize(numbers[0]);
   std::vector<kernels::ElementInput> layouts(6, {{0, 1}});
   layouts[0] = {{channels, 1}};
@@ -239,7 +239,7 @@ OpPtr fake_quantise(int64_t bits, bool narrow, bool per_channel, std::optional<s
       const auto [low, high] = range ? *range : std::pair(in[1].values<float>()[c], in[2].values<float>()[c]);
       const float step = (high - low) / (highest - lowest), per_unit = (highest - lowest) / (high - low);
       const float zero = std::round(std::clamp(lowest - low / step, lowest, highest)), first = (lowest - zero) * step;
-      const std::array own = {first, (highest - zero) * step, per_unit, std::floor(-first * per_unit + 0.5f), step};
+      const std::array own = {first, (highest - zero) * step, per_unit, -std::floor(-first * per_unit + 0.5f), step};
       for (size_t i = 0; i < own.size(); ++i) numbers[i].push_back(low == 0 && high == 0 ? 0 : own[i]);
     }
     fake_levels(in[0], numbers, out[0]);

@@ -128,11 +128,13 @@ Ints count_up(int64_t count) {
   return numbers;
 }
 
+int64_t order_key(float value) { return key_of<int32_t>(value); }
+
 void order_keys(const Tensor& x, int64_t first, std::span<int64_t> keys) {
   const Shape shape = {std::ssize(keys)};
   const Tensor part = Tensor::borrow(x.type(), shape, x.data() + first * size_of(x.type()));
   if (x.type() == Type::F32) {
-    std::ranges::transform(part.values<float>(), keys.begin(), [](float value) { return key_of<int32_t>(value); });
+    std::ranges::transform(part.values<float>(), keys.begin(), order_key);
   } else if (is_float(x.type())) {
     std::ranges::transform(part.doubles(), keys.begin(), [](double value) { return key_of<int64_t>(value); });
   } else {

@@ -36,6 +36,7 @@ Ints index_list(int64_t count, int64_t value = kNoRow);
 /// Integers that sort and compare as the real numbers of `x` from `first` on do. All NaNs get `kNanKey`.
 void order_keys(const Tensor& x, int64_t first, std::span<int64_t> keys);
 Ints order_keys(const Tensor& x);
+int64_t order_key(float value);
 inline constexpr int64_t kNanKey = INT64_MAX;
 
 }  // namespace tract::ops

@@ -13,28 +13,42 @@
 namespace tract::ops {
 namespace {
 
+int64_t order_key(int64_t key) { return key; }
+using ops::order_key;
+
+// Appends the positions of the k greatest in order. Once k are known, most elements fail one plain comparison.
+template <class T>
+void append_greatest(std::span<const T> row, int64_t k, std::vector<std::pair<int64_t, int64_t>>& kept, Ints& best) {
+  kept.clear();
+  for (int64_t i = 0; i < std::ssize(row); ++i) {
+    kept.emplace_back(~order_key(row[i]), i);
+    if (std::ssize(kept) < k) continue;
+    if (std::ssize(kept) == k) {
+      std::make_heap(kept.begin(), kept.end());
+    } else {
+      std::push_heap(kept.begin(), kept.end());
+      std::pop_heap(kept.begin(), kept.end());
+      kept.pop_back();
+    }
+    for (const T bar = row[kept[0].second]; i + 1 < std::ssize(row) && row[i + 1] <= bar;) ++i;
+  }
+  std::sort_heap(kept.begin(), kept.end());
+  for (const auto& [key, position] : kept) best.push_back(position);
+}
+
 // For each row of the last axis, the positions within it of the k greatest, or least, elements in order.
 Ints best_positions(const Tensor& x, int64_t k, bool greatest) {
   const int64_t length = x.dim(-1);
   Ints keys = index_list(length), best;
   std::vector<std::pair<int64_t, int64_t>> kept;
-  const auto keep_k = [&] {
-    std::nth_element(kept.begin(), kept.begin() + k - 1, kept.end());
-    kept.resize(k);
-    return kept.back().first;
-  };
   for (int64_t first = 0; first < x.size(); first += length) {
-    order_keys(x, first, keys);
-    const int64_t flip = greatest ? -1 : 0;
-    int64_t bar = INT64_MAX;
-    kept.clear();
-    for (int64_t i = 0; i < length; ++i) {
-      if ((keys[i] ^ flip) >= bar && i >= k) continue;
-      kept.emplace_back(keys[i] ^ flip, i);
-      if (std::ssize(kept) == 2 * k + 8) bar = keep_k();
+    if (greatest && x.type() == Type::F32) {
+      append_greatest(x.values<float>().subspan(first, length), k, kept, best);
+      continue;
     }
-    std::sort(kept.begin(), kept.end());
-    for (int64_t i = 0; i < k; ++i) best.push_back(kept[i].second);
+    order_keys(x, first, keys);
+    for (int64_t& key : keys) key = greatest ? key : ~key;
+    append_greatest<int64_t>(keys, k, kept, best);
   }
   return best;
 }

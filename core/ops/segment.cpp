@@ -117,13 +117,17 @@ OpPtr segment_reduce(SegmentFn fn) {
   return define({.name = "Segment" + name_of(fn), .rules = rules, .eval = eval});
 }
 
+void unsorted_segment_rules(Solver& s, Ports in, const Port& result) {
+  expect_integers(s, in[1]);
+  starts_with_axes(s, in[0], in[1]);
+  if (in[1]->shape) share_trailing_axes(s, result, 1, in[0], *in[1]->rank());
+  s.equals(result.shape[0], expect_count(s, in[2]));
+}
+
 OpPtr unsorted_segment_reduce(SegmentFn fn) {
   const auto rules = [=](Solver& s, Ports in, Ports out) {
     shared_rules(fn, s, in[0], out[0]);
-    expect_integers(s, in[1]);
-    starts_with_axes(s, in[0], in[1]);
-    if (in[1]->shape) share_trailing_axes(s, out[0], 1, in[0], *in[1]->rank());
-    s.equals(out[0].shape[0], expect_count(s, in[2]));
+    unsorted_segment_rules(s, in, out[0]);
   };
   const auto eval = [=](const Tensors& in, Tensors& out) {
     Ints ids = in[1].ints();

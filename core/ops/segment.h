@@ -11,6 +11,7 @@ enum class SegmentFn { Sum, Mean, SqrtN, Prod, Min, Max };
 OpPtr segment_reduce(SegmentFn fn);
 /// (x, ids, count). A negative id drops its row; an empty segment is the neutral element.
 OpPtr unsorted_segment_reduce(SegmentFn fn);
+void unsorted_segment_rules(Solver& s, Ports in, const Port& result);
 /// (x, picks, ascending ids), and perhaps the count: a reduction of the picked rows.
 OpPtr picked_segment_reduce(SegmentFn fn);
 

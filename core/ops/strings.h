@@ -43,6 +43,8 @@ OpPtr split_at_bytes(bool skips_empty);
 OpPtr split_at_separator(int64_t most_splits);
 /// (text, axes).
 OpPtr reduce_join(std::string separator, bool keep_dims);
+/// (text, ids, count): the strings of each segment, in order.
+OpPtr join_segments(std::string separator);
 
 struct Grams {
   Ints widths;

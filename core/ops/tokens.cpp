@@ -11,6 +11,7 @@
 #include "core/ops/ragged.h"
 #include "core/ops/reduce.h"
 #include "core/ops/rows.h"
+#include "core/ops/segment.h"
 #include "core/ops/sparse.h"
 #include "core/ops/strings.h"
 
@@ -135,6 +136,27 @@ OpPtr reduce_join(Text separator, bool keep_dims) {
                  .settings = {{"separator", separator}, {"keep_dims", keep_dims}},
                  .rules = rules,
                  .eval = [=](const Tensors& in, Tensors& out) { join_axes(in, separator, out[0]); }});
+}
+
+OpPtr join_segments(Text separator) {
+  const auto rules = [](Solver& s, Ports in, Ports out) {
+    for (const Port& text : {in[0], out[0]}) s.equals(text.type, Type::String);
+    unsorted_segment_rules(s, in, out[0]);
+  };
+  const auto eval = [=](const Tensors& in, Tensors& out) {
+    require_memory(checked_mul(in[0].size(), std::ssize(separator)), "its text");
+    out[0] = Tensor(Type::String, out[0].shape());
+    const int64_t width = row_width(out[0]);
+    std::vector<bool> is_begun(out[0].dim(0));
+    const Text* next = in[0].values<Text>().data();
+    for (const int64_t id : in[1].ints()) {
+      for (Text& joined : out[0].mutable_values<Text>().subspan(checked_index(id, out[0].dim(0)) * width, width)) {
+        joined.append(is_begun[id] ? separator : "").append(*next++);
+      }
+      is_begun[id] = true;
+    }
+  };
+  return define({.name = "JoinSegments", .settings = {{"separator", separator}}, .rules = rules, .eval = eval});
 }
 
 OpPtr word_grams(Grams grams) {

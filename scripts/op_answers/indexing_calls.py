@@ -9,6 +9,7 @@ def searches(d: Draw) -> Calls:
     yield Call("TopKV2", d.f(2, 5), 2)
     yield Call("TopKV2", d.i(2, 40, high=20), 3)
     yield Call("TopKV2", [0.0, -0.0, -np.inf, np.inf, -1.0], 5)
+    yield Call("TopKV2", d.i(60, high=20).astype("float32"), 7)
     yield Call("TopKV2", d.f(2, 3), 0)
     yield Call("TopKV2", d.f(3), 4).refused()
     yield Call("InTopK", d.f(4, 3), [0, 1, 2, 1], k=1)

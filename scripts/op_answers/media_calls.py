@@ -4,7 +4,6 @@ import io
 import struct
 import wave
 import zlib
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -143,13 +142,6 @@ def quantisation(d: Draw) -> Calls:
     )
 
 
-def as_floats(op: str, **attrs: Any) -> Any:
-    """For sums of 32 bits, whose last few are rounding noise."""
-    return lambda *inputs: tf.raw_ops.Dequantize.__wrapped__(
-        *getattr(tf.raw_ops, op).__wrapped__(*inputs, **attrs), mode="MIN_FIRST"
-    )
-
-
 def eight_bit(d: Draw) -> Calls:
     one, two, image = (-1.3, 7.1), (-1.3, 7.1, -0.4, 0.3), d.codes(1, 3, 4, 2)
     window = {"strides": nhwc(2, 2), "padding": "SAME"}
@@ -157,7 +149,7 @@ def eight_bit(d: Draw) -> Calls:
     yield Call("QuantizedMatMul", d.codes(1, 400), d.codes(400, 1), 0.0, 1.0, 0.0, 1.0)
     yield Call("QuantizedConv2D", image, d.codes(2, 3, 2, 2), *two, **window)
     yield Call("QuantizedMul", d.codes(2, 3), d.codes(3), *two)
-    yield Call(as_floats("QuantizedAdd"), d.codes(2, 3), d.codes(3), *two)
+    yield from (Call("QuantizedAdd", d.codes(2, 3), d.codes(*shape), *two) for shape in ((3,), (2, 3), (1,)))
     yield Call("QuantizedBiasAdd", d.codes(2, 3), d.codes(3), *two, out_type=tf.qint32)
     yield from (Call(op, d.codes(12), *one) for op in ("QuantizedRelu", "QuantizedRelu6"))
     yield from (Call(op, image, *one, ksize=nhwc(2, 2), **window) for op in ("QuantizedMaxPool", "QuantizedAvgPool"))

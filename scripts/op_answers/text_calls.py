@@ -44,6 +44,7 @@ def tokens(d: Draw) -> Calls:
         Call("StringSplitV2", PHRASES, separator, maxsplit=most) for separator in (b"", b",") for most in (-1, 1)
     )
     yield from (Call("ReduceJoin", [[b"a", b"b"], [b"c", b"d"]], axes, separator="+") for axes in ([0, 1], [1, 0], -2))
+    yield Call("UnsortedSegmentJoin", d.words(3, 2), [2, 0, 2], 3, separator="+")
     grams = {"separator": " ", "left_pad": "<", "right_pad": ">"}
     for widths, padding, keeps in (([1, 2], 0, False), ([3], -1, False), ([5], 1, True)):
         yield Call(

@@ -4,6 +4,7 @@
 #include "core/base/files.h"
 #include "core/media/picture.h"
 #include "core/media/sound.h"
+#include "core/ops/table.h"
 #include "core/tensor/npy.h"
 #include "test/support/catch.h"
 #include "test/support/graph_text.h"
@@ -195,6 +196,10 @@ TEST_CASE("the manual's photo and clip get their labels") {
 TEST_CASE("the page of ops is current") {
   INFO("write it anew with: tract list-ops --markdown > docs/ops.md");
   CHECK(Scratch().shell("tract list-ops --markdown | diff - '" + source_path("docs/ops.md") + "'").out == "");
+}
+
+TEST_CASE("a table cannot give one key two values") {
+  CHECK_THROWS_WITH(ops::Table::make(ints({3}, {1, 2, 1}), ints({3}, {4, 5, 6})), ContainsSubstring("for the key 1"));
 }
 
 TEST_CASE("a serving export parses Examples and fills its tables") {

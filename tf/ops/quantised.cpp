@@ -58,9 +58,8 @@ void register_eight_bit(Registry& r) {
   r.add("QuantizedConv2D", 6,
         [](Import& node) { return node.emit(ops::quantised_conv(read_window(node, node.attrs.ints("strides"), 2))); });
   r.add("QuantizedMul", 6, as_is(ops::quantised_mul));
-  r.add("QuantizedAdd", 6, as_is([] { return ops::quantised_add(14); })).limits =
-      "may differ in the last few of its 32 bits";
-  r.add("QuantizedBiasAdd", 6, as_is([] { return ops::quantised_add(17); }));
+  r.add("QuantizedAdd", 6, as_is([] { return ops::quantised_add(false); }));
+  r.add("QuantizedBiasAdd", 6, as_is([] { return ops::quantised_add(true); }));
   r.add("QuantizedRelu", 3, as_is([] { return ops::quantised_relu(INFINITY); }));
   r.add("QuantizedRelu6", 3, as_is([] { return ops::quantised_relu(6); }));
   r.add("QuantizedMaxPool", 3, pooling(ops::PoolFn::Max));

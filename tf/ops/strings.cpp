@@ -71,6 +71,7 @@ void register_tokens(Registry& r) {
   r.add("StringSplitV2", 2, as_is([](A a) { return ops::split_at_separator(a.integer("maxsplit", -1)); }));
   r.add("ReduceJoin", 2,
         as_is([](A a) { return ops::reduce_join(a.text("separator", ""), a.flag("keep_dims", false)); }));
+  r.add("UnsortedSegmentJoin", 3, as_is([](A a) { return ops::join_segments(a.text("separator", "")); }));
   r.add("StringNGrams", 2, as_is([](A a) {
           return ops::word_grams({a.ints("ngram_widths"), a.text("separator"), a.text("left_pad"), a.text("right_pad"),
                                   a.integer("pad_width"), a.flag("preserve_short_sequences")});
