@@ -32,8 +32,8 @@ constexpr std::pair<double, double> domain(LibraryFn fn) {
     case Cosh: return {-80, 80};
     case Acosh: return {1, 1e18};
     case Log: return {1e-300, 1e300};
+    case Tanh: return {-18, 18};
     case Exp:
-    case Tanh:
     case Sigmoid: return {-350, 350};
     case Lgamma: return {0, 0};
     default: return {-1e18, 1e18};
@@ -64,6 +64,22 @@ T of_scalars(LibraryFn fn, T x, T y) {
   }
 }
 
+/// In f64. With 2x = n ln 2 + r and Padé's exp(r) = (even + odd) / (even - odd), it takes one division.
+template <class D, class V>
+HWY_INLINE V fast_tanh(D d, V x) {
+  const V shift = hn::Set(d, 0x1.8p52 + 1023);
+  const V twice = hn::Add(x, x);
+  const V shifted = hn::MulAdd(twice, hn::Set(d, std::numbers::log2e), shift);
+  const V r = hn::NegMulAdd(hn::Sub(shifted, shift), hn::Set(d, std::numbers::ln2), twice);
+  const V z = hn::Mul(r, r);
+  const V even = hn::MulAdd(hn::MulAdd(hn::Add(z, hn::Set(d, 840)), z, hn::Set(d, 75600)), z, hn::Set(d, 665280));
+  const V odd = hn::Mul(r, hn::MulAdd(hn::MulAdd(z, hn::Set(d, 42), hn::Set(d, 10080)), z, hn::Set(d, 332640)));
+  const V power = hn::BitCast(d, hn::ShiftLeft<52>(hn::BitCast(hn::RebindToUnsigned<D>(), shifted)));
+  const V less = hn::Sub(power, hn::Set(d, 1));
+  const V more = hn::Add(power, hn::Set(d, 1));
+  return hn::Div(hn::MulAdd(less, even, hn::Mul(more, odd)), hn::MulAdd(more, even, hn::Mul(less, odd)));
+}
+
 /// For Atan2, `x` is the ratio of the operands.
 template <LibraryFn fn, class D, class V>
 HWY_INLINE V of_vectors(D d, V x, [[maybe_unused]] V dividend, [[maybe_unused]] V divisor) {
@@ -86,7 +102,7 @@ HWY_INLINE V of_vectors(D d, V x, [[maybe_unused]] V dividend, [[maybe_unused]] 
   else if constexpr (fn == Atanh) return hn::Atanh(d, x);
   else if constexpr (fn == Exp) return hn::Exp(d, x);
   else if constexpr (fn == Log) return hn::Log(d, x);
-  else if constexpr (fn == Tanh) return hn::Tanh(d, x);
+  else if constexpr (fn == Tanh) return fast_tanh(d, x);
   else if constexpr (fn == Sigmoid) return hn::Div(one, hn::Add(one, hn::Exp(d, hn::Neg(x))));
   else if constexpr (fn == Sqrt) return hn::Sqrt(x);
   else return hn::Max(x, hn::Zero(d));

@@ -6,6 +6,7 @@
 #include "core/kernels/batch_product.h"
 #include "core/kernels/conv/bottleneck.h"
 #include "core/kernels/conv/pool.h"
+#include "core/kernels/f64_product.h"
 #include "core/ops/conv.h"
 #include "core/ops/matmul.h"
 #include "core/ops/pool.h"
@@ -167,6 +168,31 @@ class BatchProductKernel final : public Kernel {
   kernels::BatchProduct product_;
 };
 
+class F64ProductKernel final : public Kernel {
+ public:
+  explicit F64ProductKernel(kernels::F64Product product) : product_(product) {}
+
+  size_t scratch_bytes(int /*threads*/) const override { return product_.scratch_bytes(); }
+
+  void run(const Call& call) const override {
+    product_.run(call.in[0].values<double>().data(), call.in[1].values<double>().data(),
+                 call.out[0].mutable_values<double>().data(), reinterpret_cast<double*>(call.scratch));
+  }
+
+ private:
+  kernels::F64Product product_;
+};
+
+// Null unless it is one product of two matrices in f64.
+std::unique_ptr<Kernel> f64_kernel(const MatMul& op, const Facts& in, const Fact& y) {
+  if (y.type != Type::F64 || in[1].rank() != 2 || (op.transpose_a && in[0].rank() != 2)) return nullptr;
+  const size_t size = y.size().integer().value_or(0), depth = *in[1].dim(op.transpose_b ? 1 : 0).integer();
+  if (size == 0 || depth == 0) return nullptr;
+  const size_t columns = channels_of(y);
+  return std::make_unique<F64ProductKernel>(
+      kernels::F64Product{size / columns, depth, columns, op.transpose_a, op.transpose_b});
+}
+
 class EmptyKernel final : public Kernel {
  public:
   void run(const Call& /*call*/) const override {}
@@ -207,6 +233,7 @@ std::unique_ptr<Kernel> ConvTranspose::prepare(const Preparation& preparation) c
 }
 
 std::unique_ptr<Kernel> MatMul::prepare(const Preparation& preparation) const {
+  if (auto kernel = f64_kernel(*this, preparation.in, preparation.out[0])) return kernel;
   return prepare_alone(make_op<MatMul>(*this), preparation);
 }
 

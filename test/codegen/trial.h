@@ -21,7 +21,7 @@ struct Trial {
     State plain(std::make_shared<const Plan>(graph, facts, PlanOptions{.plain = true}), session);
     State fast(std::make_shared<const Plan>(graph, facts, PlanOptions{.codegen = passes}), session);
     const Tensors &want = plain.run(values), &got = fast.run(values);
-    for (size_t i = 0; i < want.size(); ++i) REQUIRE(difference(got[i], want[i]) == "");
+    for (size_t i = 0; i < want.size(); ++i) REQUIRE(difference(got[i], want[i], tolerance) == "");
     size_t count = 0;
     steps = 0;
     for (const NodeId id : fast.plan().graph().order()) {
@@ -33,6 +33,7 @@ struct Trial {
   }
 
   std::vector<Pass> passes = codegen_passes();
+  Tolerance tolerance;
   Graph graph;
   GraphBuilder b{graph};
   Tensors values;

@@ -100,6 +100,22 @@ TEST_CASE("integers and f64 have fast paths that give the plain answers") {
   }
 }
 
+TEST_CASE("products and tanh in f64 keep its digits") {
+  for (int form = 0; form < 4; ++form) {
+    kernels::for_each_isa([&] {
+      const bool turn_a = form % 2, turn_b = form / 2;
+      Trial t;
+      t.tolerance = {.atol = 1e-14, .rtol = 1e-14};
+      const Outlet a = t.input(turn_a ? Shape{9, 13} : Shape{2, 7, 9}, Type::F64);
+      const Outlet b = t.input(turn_b ? Shape{21, 9} : Shape{9, 21}, Type::F64);
+      t.values[0].mutable_values<double>()[4] = NAN;
+      t.values[1].mutable_values<double>()[50] = INFINITY;
+      const Outlet product = t.b.add(make_op<MatMul>(turn_a, turn_b), {a, b});
+      t.run({product, unary(t.b, UnaryFn::Tanh, product)});
+    });
+  }
+}
+
 TEST_CASE("integer division rounds down, and refuses zero") {
   const int64_t odd_one = GENERATE(9, -1, 0);
   Trial t;
