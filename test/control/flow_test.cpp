@@ -397,5 +397,7 @@ TEST_CASE("the fused recurrent cells") {
   CHECK(run(weights + "y LSTMBlockCell x0 cs h w p p p b", x, state) == "-0.314 | -0.169");
   CHECK(run(weights + "wr Slice w [0,0] [2,2]\nwc Slice w [0,3] [2,1]\nbr Fill [2] 0.1\ny GRUBlockCell x0 h wr wc br p",
             x, {.outputs = {"y", "y:1", "y:2", "y:3"}}) == "0.289 | 0.372 | 0.157 | 0.285");
+  const Graph fed = decluttered(load_script(weights + "n i64\ny BlockLSTM n x cs h w p p p b", state));
+  CHECK(fed.fact(fed.outputs()[1].outlet).to_string() == "f32[2,1,1]");
   CHECK(has(outline_of(weights + "all BlockLSTM 2 x cs h w p p p b\ny Identity all:6"), "MatMul Scan"));
 }

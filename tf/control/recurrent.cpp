@@ -71,13 +71,18 @@ Outlets import_block_lstm(Import& node) {
   const Outlets scanned =
       node.add_all(make_op<ops::Scan>(std::make_shared<const Graph>(lstm_step(node)), 2, 1), inputs);
 
-  const Outlet frames = ops::slice(node, node.add(make_op<ops::ShapeOf>(ops::ShapeQuestion::Shape), {x}), 0, 0, 1);
+  const OpPtr shape_of = make_op<ops::ShapeOf>(ops::ShapeQuestion::Shape);
+  const Outlet frames = ops::slice(node, node.add(shape_of, {x}), 0, 0, 1);
   const Outlet amounts =
       ops::concat(node, {node.ints({0}), binary(node, Sub, frames, length), node.ints({0, 0, 0, 0})}, 0);
   const Outlet paddings = ops::reshape(node, amounts, {3, 2});
+  // The padding may hang on a fed length, and still the result's shape does not.
+  const Outlet shape = ops::concat(node, {frames, node.add(shape_of, {ops::ensure_rank(node, node.input(3), 2)})}, 0);
   Outlets outputs;
-  for (size_t port = 2; port < scanned.size(); ++port)
-    outputs.push_back(node.add(make_op<ops::Pad>(), {scanned[port], paddings}));
+  for (size_t port = 2; port < scanned.size(); ++port) {
+    outputs.push_back(
+        node.add(make_op<ops::Reshape>(), {node.add(make_op<ops::Pad>(), {scanned[port], paddings}), shape}));
+  }
   return outputs;
 }
 
