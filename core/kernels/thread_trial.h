@@ -24,7 +24,7 @@ class ThreadTrial {
  private:
   static constexpr int kRunsEachWay = 4;
 
-  int64_t runs_to_trial_ = 100;  // the first runs pack weights and start the workers
+  int64_t runs_to_trial_ = 200;  // the first runs pack weights and start the workers
   int trial_step_ = 0;
   double best_shared_ = 0;
   double best_alone_ = 0;

@@ -75,7 +75,7 @@ struct Threads::Pool {
   /// of tasks that it has done.
   size_t start_when_worthwhile(int threads, size_t tasks, FunctionRef<void(size_t, int)> body) {
     size_t done = 0;
-    for (; done < tasks && worked_alone < 500us; ++done) {
+    for (; done < tasks && worked_alone < 3ms; ++done) {
       const Clock::time_point start = Clock::now();
       body(done, 0);
       worked_alone += Clock::now() - start;

@@ -19,7 +19,7 @@ TEST_CASE("each task runs once, and never two at once on a worker") {
     std::atomic<int> clashes = 0;
     threads.for_each(runs.size(), [&](size_t task, int worker) {
       clashes += busy.at(worker)++;
-      if (task == 10) std::this_thread::sleep_for(std::chrono::milliseconds(1));  // so that the workers start
+      if (task == 10) std::this_thread::sleep_for(std::chrono::milliseconds(4));  // so that the workers start
       ++runs[task];
       --busy[worker];
     });
@@ -33,7 +33,7 @@ TEST_CASE("denormals are flushed on every worker, and only while the guard lives
   const auto count_zeros = [&] {
     std::atomic<int> zeros = 0;
     threads.for_each(1000, [&](size_t task, int) {
-      if (task < 2) std::this_thread::sleep_for(std::chrono::milliseconds(1));  // so that a worker has its turn
+      if (task < 2) std::this_thread::sleep_for(std::chrono::milliseconds(4));  // so that a worker has its turn
       volatile float tiny = std::numeric_limits<float>::min();
       zeros += tiny / 4 == 0;
     });
