@@ -50,7 +50,7 @@ def to_tflite(frozen: Path, inputs: list[str], outputs: list[str]) -> bytes:
     function = graph_function(read_graph(frozen), inputs, outputs)
     try:
         return bytes(tf.lite.TFLiteConverter.from_concrete_functions([function]).convert())
-    except ValueError:  # It cannot freeze a loop a second time. The older converter does not try.
+    except (ValueError, tf.errors.OpError):  # Freezing a loop again can fail. The older converter does not try.
         nodes = ([name.removesuffix(":0") for name in names] for names in (inputs, outputs))
         return bytes(tf.compat.v1.lite.TFLiteConverter.from_frozen_graph(str(frozen), *nodes).convert())
 
