@@ -48,7 +48,13 @@ void copy_ends(char* dst, const char* src, const Axis& rows, const Axis& columns
 }
 
 void copy_long(char* dst, const char* src, const Axis& rows, const Axis& columns, size_t unit) {
-  each_unit(dst, src, rows, columns, [unit](char* to, const char* from) { std::memcpy(to, from, unit); });
+  each_unit(dst, src, rows, columns, [unit](char* to, const char* from) {
+    // A long memcpy is a string move, which AMD cores run ten times slower if the target is just ahead of the source
+    // within a page, as in a roll.
+    const size_t lead = (reinterpret_cast<uintptr_t>(to) - reinterpret_cast<uintptr_t>(from)) % 4096;
+    const size_t piece = lead > 0 && lead < 64 ? 1024 : unit;
+    for (size_t at = 0; at < unit; at += piece) std::memcpy(to + at, from + at, std::min(piece, unit - at));
+  });
 }
 
 /// Each row of `dst` is dense, holds at least a vector, and repeats one unit.

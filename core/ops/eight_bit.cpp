@@ -103,7 +103,7 @@ void multiply_exactly(const Tensor& a, const Tensor& b, Tensor& result) {
                 partial.mutable_values<float>().data(),
                 Tensor(Type::F32, {int64_t(product.scratch_floats(1))}).mutable_values<float>().data(), one_thread);
     const float* next = partial.values<float>().data();
-    for (int32_t& sum : result.mutable_values<int32_t>()) sum = int32_t(int64_t(sum) + std::llrint(*next++));
+    for (int32_t& sum : result.mutable_values<int32_t>()) sum = int32_t(uint32_t(sum) + uint32_t(std::llrint(*next++)));
   }
 }
 
