@@ -7,6 +7,8 @@
 #include "core/base/files.h"
 #include "core/base/text.h"
 
+#include <functional>
+
 namespace tract::app {
 namespace {
 

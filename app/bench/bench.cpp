@@ -4,6 +4,8 @@
 #include "core/kernels/isa.h"
 #include "core/pulse/stream.h"
 
+#include <algorithm>
+
 namespace tract::app {
 namespace {
 

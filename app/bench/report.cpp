@@ -8,6 +8,8 @@
 #include "core/base/files.h"
 #include "core/base/text.h"
 
+#include <algorithm>
+
 namespace tract::app {
 namespace {
 

@@ -7,6 +7,8 @@
 #include "app/tolerance_options.h"
 #include "core/base/files.h"
 
+#include <functional>
+
 namespace tract::app {
 namespace {
 

@@ -8,6 +8,8 @@
 #include "app/flags.h"
 #include "core/base/error.h"
 
+#include <cstdio>
+
 namespace tract::app {
 namespace {
 

@@ -166,6 +166,7 @@ void Judge::search_passes(const Sample& sample, const Answers& answers, Verdict&
   const auto& [pass, tensor] = *verdict.faulty_pass;
   verdict.advice = fmt::format("The unoptimised graph agrees; the outputs go wrong in the pass '{}'{}", pass,
                                tensor.empty() ? "" : ", first at '" + tensor + "'");
+  if (!verdict.nodes.empty()) verdict.advice += ". Each node agrees by itself, so it may be rounding that adds up";
   verdict.failures.push_back(verdict.advice);
 }
 

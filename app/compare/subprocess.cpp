@@ -14,6 +14,8 @@
 #include "core/base/error.h"
 #include "core/base/limits.h"
 
+#include <cerrno>
+
 namespace tract::app {
 namespace {
 

@@ -14,6 +14,8 @@
 #include "app/terminal.h"
 #include "core/base/text.h"
 
+#include <cerrno>
+
 namespace tract::app {
 namespace {
 

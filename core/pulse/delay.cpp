@@ -5,6 +5,8 @@
 #include "core/base/checked.h"
 #include "core/graph/kernel.h"
 
+#include <algorithm>
+
 namespace tract::ops {
 namespace {
 

@@ -67,22 +67,27 @@ int64_t volume_of(std::span<const Dim> dims) { return *product(dims).integer(); 
 
 // Both shapes are [outer, time, inner]. What lay before time must stay there, or be merged into its axis as lanes.
 void pulse_view(Pulser& p) {
-  Flow x{*p.signal(0), p.operand(0)};
+  const Signal& whole = *p.signal(0);
   const int axis = p.time_axis();
   const std::span<const Dim> from = *p.whole_input(0).shape, to = *p.whole_output().shape;
-  const int64_t rows = volume_of(from.first(x.axis)) * x.lanes, new_rows = volume_of(to.first(axis));
-  const int64_t inner = volume_of(from.subspan(x.axis + 1)), new_inner = volume_of(to.subspan(axis + 1));
+  const int64_t rows = volume_of(from.first(whole.axis)) * whole.lanes, new_rows = volume_of(to.first(axis));
+  const int64_t inner = volume_of(from.subspan(whole.axis + 1)), new_inner = volume_of(to.subspan(axis + 1));
   if (rows * inner == 0 || new_rows * new_inner == 0) p.refuse("its frames are empty");
   if (rows % new_rows != 0) p.refuse("it deals the signal out over an axis before time");
-  // That many old frames make whole new ones.
-  const int64_t group = new_inner / std::gcd(inner, new_inner);
-  p.require_multiple(x.frames, group);
-  if (x.delay % group != 0) x = p.delayed(p.flow(0), group - x.delay % group);
+  const Flow x = p.in_groups(new_inner / std::gcd(inner, new_inner));
   const Signal y{
       axis, checked_mul(x.frames, inner) / new_inner, checked_mul(x.delay, inner) / new_inner, {}, rows / new_rows};
   p.require_equal(x.length * inner, to[axis] / y.lanes * new_inner, "it changes the number of elements");
   const Dims shape = p.pulsed_shape(y.frames * y.lanes);
   p.give(p.fact(x.outlet).shape == shape ? x.outlet : ops::reshape(p, x.outlet, shape), y);
+}
+
+// Along its height or its width, a block of frames becomes one, or the reverse.
+void pulse_blocks(Pulser& p, const ops::SpaceToDepth& op) {
+  Flow x = op.inverse ? p.flow(0) : p.in_groups(op.block);
+  const Outlet y = p.add(p.node().op, {x.outlet});
+  for (int64_t* count : {&x.frames, &x.delay}) *count = op.inverse ? checked_mul(*count, op.block) : *count / op.block;
+  p.give(y, x);
 }
 
 void pulse_broadcast(Pulser& p, const Signal& signal) {
@@ -131,6 +136,10 @@ bool pulse_frames(Pulser& p) {
   }
   if (node.as<ops::BroadcastTo>() && p.signal(0)) {
     pulse_broadcast(p, *p.signal(0));
+    return true;
+  }
+  if (node.as<ops::SpaceToDepth>() && (p.signal(0)->axis == 1 || p.signal(0)->axis == 2)) {
+    pulse_blocks(p, *node.as<ops::SpaceToDepth>());
     return true;
   }
   const std::optional<int> inner = inner_axes(p);

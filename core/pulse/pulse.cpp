@@ -2,8 +2,12 @@
 
 #include "core/base/checked.h"
 #include "core/control/submodel.h"
+#include "core/ops/reduce.h"
+#include "core/ops/repeat.h"
 #include "core/passes/pass.h"
 #include "core/pulse/pulser.h"
+
+#include <algorithm>
 
 namespace tract {
 namespace {
@@ -16,6 +20,17 @@ std::optional<Patch> open_submodel(Match& match) {
   for (uint32_t port = 0; port < results.size(); ++port) patch.replace(match.output(port), results[port]);
   patch.remove(match.id);
   return patch;
+}
+
+// sum(zeros_like(x)) = zeros, which is how early Keras makes a loop's first state
+std::optional<Patch> fold_sum_of_zeros(Match& match) {
+  const auto* reduce = match.node.as<ops::Reduce>();
+  if (!reduce || reduce->fn != ops::ReduceFn::Sum || !match.fact(match.output()).is_fixed()) return std::nullopt;
+  const auto* fill = match.producer<ops::FillLike>(match.input(0));
+  if (!fill || fill->ones) return std::nullopt;
+  const Fact& sum = match.fact(match.output());
+  Patch patch(match.graph);
+  return match.replace(patch, patch.constant(Tensor::zeros(*sum.type, *sum.fixed_shape())));
 }
 
 PulsedGraph pulse_in_beats(const Graph& whole, const std::string& symbol, int64_t beat, int64_t beats) {
@@ -50,7 +65,9 @@ size_t PulsedGraph::state_bytes() const {
 
 PulsedGraph pulse(Graph graph, const std::string& symbol, int64_t frames) {
   if (frames < 1 || frames > kMaxPulse) fail<UsageError>("a pulse has 1 to {} frames, not {}", kMaxPulse, frames);
-  run_passes(graph, {{"pulse", {{"open_submodel", open_submodel}}}});
+  run_passes(
+      graph,
+      {{"pulse", {{"open_submodel", open_submodel}, {"fold_sum_of_zeros", fold_sum_of_zeros}, constant_folding()}}});
   for (int64_t beat = 1;;) {
     try {
       PulsedGraph least = pulse_in_beats(graph, symbol, beat, 1);

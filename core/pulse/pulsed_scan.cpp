@@ -4,6 +4,8 @@
 #include "core/graph/infer.h"
 #include "core/runtime/arena.h"
 
+#include <algorithm>
+
 namespace tract::ops {
 namespace {
 

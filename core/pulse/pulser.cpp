@@ -5,6 +5,8 @@
 #include "core/base/checked.h"
 #include "core/graph/leaves.h"
 
+#include <algorithm>
+
 namespace tract::pulsing {
 namespace {
 
@@ -213,6 +215,12 @@ Flow Pulser::delayed(Flow x, int64_t frames) {
   x.outlet = add_delay(x, {frames, x.frames}, {});
   x.delay += frames;
   return x;
+}
+
+Flow Pulser::in_groups(int64_t group) {
+  const Signal& x = *signal(0);
+  require_multiple(x.frames, group);
+  return x.delay % group == 0 ? Flow{x, operand(0)} : delayed(flow(0), group - x.delay % group);
 }
 
 Outlet Pulser::masked(const Flow& x, const Tensor& value) { return add_delay(x, {0, x.frames}, value); }

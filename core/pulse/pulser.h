@@ -71,6 +71,8 @@ class Pulser : public GraphBuilder {
   void give(Outlet outlet, Signal signal, size_t port = 0);
 
   Flow delayed(Flow x, int64_t frames);
+  /// The first input, such that each pulse holds whole groups of that many of its frames.
+  Flow in_groups(int64_t group);
   /// With `value` in place of its junk.
   Outlet masked(const Flow& x, const Tensor& value);
   Reached reach(const Flow& x, const Slide& slide);

@@ -2,6 +2,8 @@
 
 #include "core/pulse/clock.h"
 
+#include <algorithm>
+
 namespace tract {
 namespace {
 

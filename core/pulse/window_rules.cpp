@@ -11,6 +11,8 @@
 #include "core/pulse/pulsed_scan.h"
 #include "core/pulse/pulser.h"
 
+#include <algorithm>
+
 namespace tract::pulsing {
 namespace {
 

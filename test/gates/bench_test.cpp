@@ -2,6 +2,8 @@
 #include "core/runtime/profiler.h"
 #include "test/gates/models.h"
 
+#include <utility>
+
 namespace tract::test {
 namespace {
 

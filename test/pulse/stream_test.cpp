@@ -6,14 +6,19 @@
 #include "core/ops/build.h"
 #include "core/ops/conv.h"
 #include "core/ops/gather.h"
+#include "core/ops/layout.h"
 #include "core/ops/matmul.h"
 #include "core/ops/normalise.h"
 #include "core/ops/reorder.h"
+#include "core/ops/repeat.h"
 #include "core/runtime/runner.h"
 #include "test/pulse/allocations.h"
 #include "test/pulse/random_signals.h"
 #include "test/support/catch.h"
 #include "test/support/tensors.h"
+
+#include <algorithm>
+#include <cstdlib>
 
 namespace tract::test {
 namespace {
@@ -163,6 +168,22 @@ TEST_CASE("an even length settles a strided SAME window, and is held to") {
   CHECK(difference(streamed(plan, inputs, 5)[0], run_once(model, inputs)[0]) == "");
   CHECK_THROWS_WITH(streamed(plan, frames_of(plan->pulsed, inputs, 0, 13), 5),
                     "input 'x' ends after 13 frames, which does not fit its length " + Dim::parse("2*S").to_string());
+}
+
+TEST_CASE("frames that are regrouped, or summed as zeros, stream") {
+  Temporal model;
+  const Outlet late = model.conv(model.x, 2, ops::Window::plain(1));
+  const Dim length = model.fact(late).dim(1);
+  const Outlet image = ops::reshape(model, ops::concat(model, {late, late, late, late}, 2), {1, length, 2, 4});
+  model.add_output("finer", model.add(make_op<ops::SpaceToDepth>(2, true), {image}));
+  model.add_output("coarser", model.add(make_op<ops::SpaceToDepth>(2, false), {image}));
+  model.add_output("triples", ops::reshape(model, late, {1, -1, 6}));
+  const Outlet zeros = model.add(make_op<ops::FillLike>(false), {model.x});
+  const Outlet nothing = ops::reduce(model, ops::ReduceFn::Sum, zeros, {1}, true);
+  model.add_output("shifted", ops::binary(model, ops::BinaryFn::Add, late, nothing));
+  const Tensors inputs = inputs_of(model, 25, 1), whole = run_once(model, inputs);
+  const Tensors pulsed = streamed(plan_of(model, GENERATE(1, 7)), inputs, 4);
+  for (size_t i = 0; i < whole.size(); ++i) CHECK(difference(pulsed[i], whole[i]) == "");
 }
 
 TEST_CASE("junk reaches no op that would refuse it") {
