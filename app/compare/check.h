@@ -10,7 +10,7 @@ namespace tract::app {
 struct Check {
   Check(std::string name, tf::TensorId id, const Tensor& got, const Tensor& want, const Tolerance& tolerance);
 
-  bool holds() const { return closeness.holds(); }
+  bool holds() const { return closeness.holds() || is_within_rounding; }
   /// For one that does not hold: the share of elements that are off, the worst, and the largest errors.
   std::string describe() const;
 
@@ -20,6 +20,8 @@ struct Check {
   std::string op;
   Fact fact;
   Closeness closeness;
+  /// See cancellation.h.
+  bool is_within_rounding = false;
   /// The position and the two values of the worst element, if any is off.
   Ints worst;
   std::string got_text, want_text;

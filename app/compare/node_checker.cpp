@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app/compare/cancellation.h"
 #include "app/stages.h"
 #include "core/graph/leaves.h"
 #include "core/pulse/stream.h"
@@ -25,7 +26,9 @@ std::vector<Check> NodeChecker::check(const Sample& sample, const Answers& answe
   if (std::ranges::none_of(answers.turns, [&](const auto& turn) { return std::ranges::any_of(turn, is_inner); }))
     return {};
 
+  sample_ = &sample;
   answers_ = &answers;
+  has_fault_ = false;
   checks_.clear();
   if (feeding_ == Feeding::Streamed) {
     run_streamed(sample);
@@ -46,9 +49,25 @@ Tensor NodeChecker::probe(const InnerTensor& tensor, const Tensor& value) {
   const Tensor want = answer->second();
   Check check(name_in_turn(model_.file->index->name_of(tensor.id), turn_, answers_->turns.size()), tensor.id, value,
               want, tolerance_);
+  const bool may_excuse = feeding_ == Feeding::Reference && !tolerance_.atol && !tolerance_.rtol && !has_fault_;
+  if (!check.holds() && may_excuse) {
+    const auto value_of = [this](Outlet operand) { return expected(operand); };
+    check.is_within_rounding = is_within_rounding(model_.graph, tensor.outlet, value_of, value, want, check.closeness);
+  }
+  has_fault_ |= !check.holds() && !tensor.is_drawn;
   const bool substitutes = check.closeness.mismatch.empty() && (tensor.is_drawn || feeding_ == Feeding::Reference);
   if (!tensor.is_drawn) checks_.push_back({turn_, positions_.at(tensor.id), std::move(check)});
   return substitutes ? want : Tensor();
+}
+
+Tensor NodeChecker::expected(Outlet outlet) const {
+  for (size_t i = 0; i < model_.inputs.size(); ++i) {
+    if (model_.graph.inputs()[i].outlet == outlet) return sample_->turns[turn_][i];
+  }
+  for (const InnerTensor& tensor : tensors_) {
+    if (tensor.outlet == outlet && answers_->turns[turn_].contains(tensor.id)) return answers_->turns[turn_].at(tensor.id)();
+  }
+  return {};
 }
 
 // A probe would see a pulse at a time, junk included. So each tensor that streams becomes an output.

@@ -33,6 +33,8 @@ class NodeChecker {
   };
 
   Tensor probe(const InnerTensor& tensor, const Tensor& value);
+  /// The value that a node was fed; empty if the reference lacks it.
+  Tensor expected(Outlet outlet) const;
   void plan(const Answers& answers);
   void run_streamed(const Sample& sample);
 
@@ -48,8 +50,11 @@ class NodeChecker {
   std::vector<tf::TensorId> probed_;
 
   // Of the sample at hand.
+  const Sample* sample_ = nullptr;
   const Answers* answers_ = nullptr;
   size_t turn_ = 0;
+  /// Once a node has failed, the verdict stands, and others are not worth the slow look at their rounding.
+  bool has_fault_ = false;
   std::vector<Ranked> checks_;
 };
 

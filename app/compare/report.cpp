@@ -42,9 +42,9 @@ std::string check_text(const Check& check, const Style& style) {
                                        c.holds() ? "" : fmt::format("{} of {} off, ", c.elements_off, c.elements),
                                        c.max_absolute_error, c.atol, c.rtol)
                          : c.mismatch;
-  return fmt::format("{} {} {} {}  {}\n", mark(c.holds(), style), printable(check.name),
+  return fmt::format("{} {} {} {}  {}\n", mark(check.holds(), style), printable(check.name),
                      style.paint(Ink::Blue, printable(check.op)), style.paint(Ink::Cyan, check.fact.to_string()),
-                     figures);
+ check.is_within_rounding ? figures + ", within the rounding of its terms" : figures);
 }
 
 std::string divergence_text(const Divergence& divergence, const Style& style) {
@@ -82,7 +82,7 @@ Json check_json(const Check& check) {
   const Closeness& c = check.closeness;
   Json object = tensor_json(check.name, check.fact);
   object["op"] = check.op;
-  object["passed"] = c.holds();
+  object["passed"] = check.holds();
   object["elements"] = c.elements;
   object["elements_off"] = c.elements_off;
   object["max_absolute_error"] = finite(c.max_absolute_error);

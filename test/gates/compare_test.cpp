@@ -132,6 +132,21 @@ TEST_CASE("neither tiny values nor masks hide an error") {
   CHECK(scratch.shell("tract m.pbtxt compare --npz r.npz | head -0; exit ${PIPESTATUS[0]}").exit_code == 1);
 }
 
+TEST_CASE("an inner sum that cancels may be off by the rounding of its terms, and no more") {
+  const Scratch scratch;
+  GraphText graph;
+  graph.input("x", "1,2").constant("w", floats({2, 1}, {1, -1})).constant("one", floats({}, {1}));
+  scratch.write("m.pbtxt", graph.node("sum", "MatMul", {"x", "w"}).node("y", "AddV2", {"sum", "one"}).text());
+  const auto exit_code = [&](float sum, const std::string& flags) {
+    write_arrays(scratch.path("r.npz"),
+                 {{"x", floats({1, 2}, {1, 1})}, {"sum", floats({1, 1}, {sum})}, {"y", floats({1, 1}, {1})}});
+    return scratch.shell("tract m.pbtxt compare --npz r.npz " + flags).exit_code;
+  };
+  CHECK(exit_code(1e-7F, "") == 0);
+  CHECK(exit_code(1e-5F, "") == 1);
+  CHECK(exit_code(1e-7F, "--atol 1e-9") == 1);
+}
+
 TEST_CASE("a folder is a data set, which shards cover once") {
   Recorded recorded;
   std::filesystem::create_directory(recorded.path("set"));

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "core/tensor/npy.h"
 #include "test/support/catch.h"
 #include "test/support/graph_text.h"
 #include "test/support/program.h"
@@ -71,7 +72,8 @@ TEST_CASE("a suspended stream resumes, also with another pulse") {
   for (const std::string pulse : {"1", "2", "5"})
     CHECK(first + run("tail -c 8 in.raw | pulsed " + pulse + " run --stream-io --load-state s").out == run.expected);
 
-  const Outcome rest = run("pulsed 2 run -i x:1,2,1,1=8,16 --load-state s --json");
+  run.write("rest.npy", encode_npy(floats({1, 2, 1, 1}, {8, 16})));
+  const Outcome rest = run("pulsed 2 run -i x:@rest.npy --load-state s --json");
   CHECK(nlohmann::json::parse(rest.out)["outputs"][0]["values"] == nlohmann::json({7, 14, 28, 24}));
 
   run.write("other.pbtxt", smoother(2));
