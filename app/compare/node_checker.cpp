@@ -65,7 +65,8 @@ Tensor NodeChecker::expected(Outlet outlet) const {
     if (model_.graph.inputs()[i].outlet == outlet) return sample_->turns[turn_][i];
   }
   for (const InnerTensor& tensor : tensors_) {
-    if (tensor.outlet == outlet && answers_->turns[turn_].contains(tensor.id)) return answers_->turns[turn_].at(tensor.id)();
+    if (tensor.outlet == outlet && answers_->turns[turn_].contains(tensor.id))
+      return answers_->turns[turn_].at(tensor.id)();
   }
   return {};
 }

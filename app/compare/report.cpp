@@ -44,7 +44,7 @@ std::string check_text(const Check& check, const Style& style) {
                          : c.mismatch;
   return fmt::format("{} {} {} {}  {}\n", mark(check.holds(), style), printable(check.name),
                      style.paint(Ink::Blue, printable(check.op)), style.paint(Ink::Cyan, check.fact.to_string()),
- check.is_within_rounding ? figures + ", within the rounding of its terms" : figures);
+                     check.is_within_rounding ? figures + ", within the rounding of its terms" : figures);
 }
 
 std::string divergence_text(const Divergence& divergence, const Style& style) {
