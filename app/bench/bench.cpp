@@ -31,6 +31,7 @@ class Subject {
     timed.load_seconds = clock.seconds();
     iterate(1);
     timed.first_run_seconds = clock.seconds() - timed.load_seconds;
+    iterate(1);  // the second run stores the packed weights, so it belongs to no steady state
     if (options.pulse) settle(execution->stream_for(first).pulsed());
   }
 
@@ -111,6 +112,7 @@ class Bench : public Command {
       workloads.emplace_back([&](int64_t count) { other->iterate(count); });
     }
     measure_and_judge(workloads, *report);
+    if (!other) report->peak_rss_mib = peak_rss_mib();
     if (shows_profile_ || trace_path_) add_profile(subject, *report);
     return report;
   }
