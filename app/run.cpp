@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "app/execution.h"
+#include "app/inspect/assertions.h"
 #include "app/media/outputs.h"
 #include "app/step_watcher.h"
 #include "app/stream/stream_options.h"
@@ -48,6 +49,7 @@ class Run : public Command {
     flags.add("--assert-output-bundle", "FILE", reference_path_,
               "Hold the outputs against an .npz; without --output-node, its keys choose them");
     watcher_.declare(flags);
+    assertions_.declare(flags);
     streaming_.declare(flags);
     media_.declare(flags);
     values_.declare(flags);
@@ -73,12 +75,14 @@ class Run : public Command {
     report->notes = model.values.notes;
     report->shows_all_values = shows_all_values_;
 
+    assertions_.check_ops(model, options, report->failures);
     const std::vector<End> ends = model.graph.outputs();
     const std::vector<Tensors> turns = run_turns(model, options);
     for (size_t turn = 0; turn < turns.size(); ++turn) {
       for (size_t i = 0; i < ends.size(); ++i) {
         report->outputs.push_back({turns.size() > 1 ? turn_key(turn, ends[i].name) : ends[i].name, turns[turn][i]});
       }
+      assertions_.check_outputs(*file, ends, turns[turn], report->failures);
     }
     media_.finish(*report);
     watcher_.finish(*report);
@@ -134,6 +138,7 @@ class Run : public Command {
   bool shows_all_values_ = false;
   std::optional<std::string> save_path_, reference_path_;
   StepWatcher watcher_;
+  Assertions assertions_;
   StreamOptions streaming_;
   MediaOutputs media_;
   ValueOptions values_;

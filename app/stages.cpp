@@ -44,6 +44,15 @@ Facts input_facts(const Graph& graph) {
   return facts;
 }
 
+void analyse_traced(OpenModel& model, const Facts& inputs, AnalysisLog* log) {
+  try {
+    analyse_with_symbols(model.graph, log);
+  } catch (const Error&) {
+    throw_traced_conflict(model, inputs);
+    throw;
+  }
+}
+
 }  // namespace
 
 void analyse_model(OpenModel& model, const Options& options, AnalysisLog* log) {
@@ -62,20 +71,24 @@ void analyse_model(OpenModel& model, const Options& options, AnalysisLog* log) {
     fact = fact.bind(bindings);
   }
   Facts inputs = input_facts(model.graph);
-  try {
-    analyse_with_symbols(model.graph, log);
-    if (options.pulse) require_stream_symbol(model.graph, *options.pulse);
-    if (remaining.empty()) return;
-    require_symbols(model.graph, remaining);
-    inputs = input_facts(model.graph);
-    for (Fact& input : inputs) input = input.bind(remaining);
-    bind_symbols(model.graph, remaining);
-    if (log) log->failures.clear();
-    analyse(model.graph, log);
-  } catch (Error& error) {
-    trace_conflict(error, model, inputs);
-    throw;
+  analyse_traced(model, inputs, log);
+  if (options.pulse) require_stream_symbol(model.graph, *options.pulse);
+  if (remaining.empty()) return;
+  require_symbols(model.graph, remaining);
+  // Afresh, as if the sizes had been typed, so that a conflict shows where it would then.
+  const Facts named = input_facts(model.graph);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    for (int axis = 0; axis < named[i].rank().value_or(0); ++axis) {
+      const Dim size = named[i].dim(axis).bind(remaining);
+      if (size == named[i].dim(axis)) continue;
+      if (!inputs[i].shape) inputs[i].shape = Dims(*named[i].rank());
+      (*inputs[i].shape)[axis] = size;
+      if (model.described_by[i].empty()) model.described_by[i] = "--set";
+    }
   }
+  restart_from(model.graph, inputs);
+  if (log) *log = {};
+  analyse_traced(model, inputs, log);
 }
 
 void fit_to_inputs(OpenModel& model, const Tensors& inputs) {
@@ -88,9 +101,9 @@ void fit_to_inputs(OpenModel& model, const Tensors& inputs) {
   try {
     bind_symbols(graph, bindings);
     reinfer(graph, facts);
-  } catch (Error& error) {
-    std::ranges::fill(model.described_by, "its value");
-    trace_conflict(error, model, facts);
+  } catch (const Error&) {
+    std::ranges::replace(model.described_by, std::string(), "its value");
+    throw_traced_conflict(model, facts);
     throw;
   }
 }

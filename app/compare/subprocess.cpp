@@ -19,6 +19,8 @@
 namespace tract::app {
 namespace {
 
+using File = std::unique_ptr<FILE, int (*)(FILE*)>;
+
 constexpr int kChannel = 3;
 
 void send_all(int socket, std::string_view bytes) {
@@ -27,6 +29,21 @@ void send_all(int socket, std::string_view bytes) {
     if (sent < 0) throw Subprocess::Ended();
     bytes.remove_prefix(sent);
   }
+}
+
+// Each pair is one of our descriptors, and the number that it has in the program.
+int spawn(const std::vector<std::string>& command, std::initializer_list<std::pair<int, int>> descriptors) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (const auto& [ours, theirs] : descriptors) posix_spawn_file_actions_adddup2(&actions, ours, theirs);
+  std::vector<char*> words;
+  for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
+  words.push_back(nullptr);
+  int process = 0;
+  const int cause = posix_spawnp(&process, words[0], &actions, nullptr, words.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (cause != 0) fail("cannot start '{}': {}", command[0], std::strerror(cause));
+  return process;
 }
 
 }  // namespace
@@ -38,18 +55,9 @@ Subprocess::Subprocess(const std::vector<std::string>& command) {
     fail("cannot start '{}': {}", command[0], std::strerror(errno));
   channel_.reset(fdopen(ends[0], "r"));
 
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, fileno(log_.get()), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, fileno(log_.get()), STDERR_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], kChannel);
-  std::vector<char*> words;
-  for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
-  words.push_back(nullptr);
-  const int cause = posix_spawnp(&process_, words[0], &actions, nullptr, words.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
-  if (cause != 0) fail("cannot start '{}': {}", command[0], std::strerror(cause));
+  const int log = fileno(log_.get());
+  const File other_end(fdopen(ends[1], "r"), std::fclose);
+  process_ = spawn(command, {{log, STDOUT_FILENO}, {log, STDERR_FILENO}, {ends[1], kChannel}});
 }
 
 Subprocess::~Subprocess() {
@@ -86,6 +94,25 @@ std::vector<std::string> Subprocess::last_words() {
   if (lines.size() > kLines) lines.erase(lines.begin(), lines.end() - kLines);
   if (WIFSIGNALED(status)) lines.push_back(fmt::format("it was ended by a signal: {}", strsignal(WTERMSIG(status))));
   return lines;
+}
+
+std::string run_filter(const std::vector<std::string>& command, std::string_view input) {
+  const auto in_memory = [] { return File(fdopen(memfd_create("filter", MFD_CLOEXEC), "r+"), std::fclose); };
+  const auto contents = [](const File& file) {
+    std::string bytes(size_t(lseek(fileno(file.get()), 0, SEEK_END)), '\0');
+    bytes.resize(std::max<ssize_t>(pread(fileno(file.get()), bytes.data(), bytes.size(), 0), 0));
+    return bytes;
+  };
+  const File in = in_memory(), out = in_memory(), log = in_memory();
+  if (!in || !out || !log || pwrite(fileno(in.get()), input.data(), input.size(), 0) != ssize_t(input.size()))
+    fail("cannot start '{}': {}", command[0], std::strerror(errno));
+  const int process =
+      spawn(command,
+            {{fileno(in.get()), STDIN_FILENO}, {fileno(out.get()), STDOUT_FILENO}, {fileno(log.get()), STDERR_FILENO}});
+  int status = 0;
+  waitpid(process, &status, 0);
+  if (status != 0) fail("'{}' failed: {}", command[0], split(contents(log), '\n').front());
+  return contents(out);
 }
 
 }  // namespace tract::app

@@ -32,4 +32,7 @@ class Subprocess {
   int process_ = 0;
 };
 
+/// What a program, started without a shell, prints for this input. If it fails, that is an Error.
+std::string run_filter(const std::vector<std::string>& command, std::string_view input);
+
 }  // namespace tract::app

@@ -152,18 +152,21 @@ std::vector<std::exception_ptr> traced_conflicts(const OpenModel& model, const A
   return conflicts;
 }
 
-void trace_conflict(Error& error, OpenModel model, const Facts& inputs) {
-  if (error.node.empty()) return;
-  Graph& graph = model.graph;
+void restart_from(Graph& graph, const Facts& inputs) {
   for (const NodeId id : graph.order()) {
     if (graph.node(id).as<Const>()) continue;
     for (uint32_t port = 0; port < graph.node(id).outputs.size(); ++port) graph.mutable_fact({id, port}) = {};
   }
   for (size_t i = 0; i < inputs.size(); ++i) graph.mutable_fact(graph.inputs()[i].outlet) = inputs[i];
+}
+
+void throw_traced_conflict(OpenModel model, const Facts& inputs) {
+  restart_from(model.graph, inputs);
   AnalysisLog log;
-  analyse_with_symbols(graph, &log);
-  const auto same = std::ranges::find(log.failures, error.node, [](const auto& failure) { return failure.error.node; });
-  if (same != log.failures.end()) ConflictTracer(model, log).explain(*same, error);
+  analyse_with_symbols(model.graph, &log);
+  if (log.failures.empty()) return;
+  log.failures.erase(log.failures.begin() + 1, log.failures.end());
+  std::rethrow_exception(traced_conflicts(model, log)[0]);
 }
 
 }  // namespace tract::app

@@ -8,7 +8,11 @@ namespace tract::app {
 /// An Error for each failure of the log, whose details trace both sides to their sources.
 std::vector<std::exception_ptr> traced_conflicts(const OpenModel& model, const AnalysisLog& log);
 
-/// Adds such a trace to an error that was met without a log, by analysing again from these facts of the inputs.
-void trace_conflict(Error& error, OpenModel model, const Facts& inputs);
+/// Gives the inputs these facts, and forgets all others but those of constants.
+void restart_from(Graph& graph, const Facts& inputs);
+
+/// For a failure that was met without a log: analyses again from these facts, and throws the first conflict, traced.
+/// Returns if there is none.
+void throw_traced_conflict(OpenModel model, const Facts& inputs);
 
 }  // namespace tract::app

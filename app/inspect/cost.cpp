@@ -48,21 +48,26 @@ class Weights {
   std::set<const std::byte*> seen_;
 };
 
-Dim multiply_adds(const Listing& listing, const Row& row);
-
-Dim multiply_adds(const Listing& listing) {
+Dim multiply_adds(const Listing& listing, const Row& row) {
   Dim sum = 0;
-  for (const Row& row : listing.rows) sum = sum + multiply_adds(listing, row);
+  for (size_t i = 0; row.role == Listing::Role::Operation && i < row.nodes.size(); ++i) {
+    const Graph& graph = *listing.graph;
+    const NodeId id = row.nodes[i];
+    sum = sum + graph.node(id).op->multiply_adds(graph.input_facts(id), graph.output_facts(id));
+  }
   return sum;
 }
 
-Dim multiply_adds(const Listing& listing, const Row& row) {
-  if (row.role != Listing::Role::Operation) return 0;
-  const Graph& graph = *listing.graph;
-  Dim sum = 0;
-  for (const NodeId id : row.nodes)
-    sum = sum + graph.node(id).op->multiply_adds(graph.input_facts(id), graph.output_facts(id));
-  return sum;
+void add_by_op(const Listing& listing, const Dim& runs, std::map<std::string, Dim>& totals) {
+  for (const Row& row : listing.rows) {
+    for (const Listing& body : row.bodies) {
+      if (body.iterations.integer() != 0) add_by_op(body, or_unknown([&] { return runs * body.iterations; }), totals);
+    }
+    const Dim once = row.bodies.empty() ? or_unknown([&] { return multiply_adds(listing, row); }) : 0;
+    if (once.integer() == 0) continue;
+    Dim& total = totals.try_emplace(row.op, 0).first->second;
+    total = or_unknown([&] { return total + once * runs; });
+  }
 }
 
 Dim bytes_of(const Fact& fact) {
@@ -127,13 +132,6 @@ std::string polynomial_text(const Dim& amount, std::string (*in_units)(double)) 
 
 }  // namespace
 
-Cost& Cost::operator+=(const Cost& other) {
-  multiply_adds = or_unknown([&] { return multiply_adds + other.multiply_adds; });
-  parameters += other.parameters;
-  parameter_bytes += other.parameter_bytes;
-  return *this;
-}
-
 Cost cost_of(const Listing& listing, const Row& row) {
   Weights weights;
   if (row.role == Listing::Role::Operation) {
@@ -149,8 +147,17 @@ Cost cost_of(const Listing& listing, const Row& row) {
 Cost total_cost(const Listing& listing) {
   Weights weights;
   for (const Row& row : listing.rows) weights.add_held(listing, row);
-  weights.cost.multiply_adds = or_unknown([&] { return multiply_adds(listing); });
+  Dim& sum = weights.cost.multiply_adds;
+  for (const Row& row : listing.rows) sum = or_unknown([&] { return sum + multiply_adds(listing, row); });
   return weights.cost;
+}
+
+std::vector<std::pair<std::string, Dim>> multiply_adds_by_op(const Listing& listing) {
+  std::map<std::string, Dim> totals;
+  add_by_op(listing, 1, totals);
+  std::vector<std::pair<std::string, Dim>> sorted(totals.begin(), totals.end());
+  std::ranges::stable_sort(sorted, std::greater(), [](const auto& total) { return magnitude(total.second); });
+  return sorted;
 }
 
 PeakMemory peak_activations(const Listing& listing) {

@@ -5,8 +5,6 @@
 namespace tract::app {
 
 struct Cost {
-  Cost& operator+=(const Cost& other);
-
   /// Unknown if a size that it needs is.
   Dim multiply_adds = 0;
   /// The elements of weights: constants other than scalars and small tensors of axes or sizes.
@@ -19,6 +17,9 @@ Cost cost_of(const Listing& listing, const Listing::Row& row);
 
 /// Weights count once, however many rows read them.
 Cost total_cost(const Listing& listing);
+
+/// The greatest first, leaving out ops that have none. The ops inside bodies count, times their iterations.
+std::vector<std::pair<std::string, Dim>> multiply_adds_by_op(const Listing& listing);
 
 struct PeakMemory {
   Dim bytes = 0;

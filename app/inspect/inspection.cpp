@@ -4,12 +4,31 @@
 
 #include "app/inspect/conflicts.h"
 #include "app/stream/pulsing.h"
+#include "core/graph/infer.h"
 
 namespace tract::app {
+namespace {
+
+// Analysis leaves out what nothing needs, such as batch norm's statistics. They are shown, but teach nothing.
+void infer_by_products(Graph& graph) {
+  std::vector<bool> is_needed(graph.size());
+  for (const NodeId id : graph.order()) is_needed[id] = true;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (is_needed[id] || !graph.node(id).op || graph.node(id).inputs.empty()) continue;
+    try {
+      const Facts facts = infer(*graph.node(id).op, graph.input_facts(id));
+      for (uint32_t port = 0; port < facts.size(); ++port) graph.mutable_fact({id, port}) = facts[port];
+    } catch (const Error&) {
+      // It never runs, so it is no conflict.
+    }
+  }
+}
+
+}  // namespace
 
 Inspection::Inspection(const Options& options)
     : stage(options.stage.value_or(options.pulse ? Stage::Pulse : Stage::Analyse)),
-      model(open_model(read_model_file(options), options)) {
+      model(open_model(read_model_file(options, /*takes_any_signature=*/true), options)) {
   // The passes would fold a whole model away around the sample in a file.
   if (stage <= Stage::Type || std::ranges::none_of(options.input_specs, [](auto& spec) { return bool(spec.file); })) {
     for (size_t i = 0; i < model.given.size(); ++i) {
@@ -29,7 +48,10 @@ Inspection::Inspection(const Options& options)
     listing = list_core_nodes(advanced_);
     return;
   }
-  if (stage == Stage::Analyse) analyse_model(model, options, &log);
+  if (stage == Stage::Analyse) {
+    analyse_model(model, options, &log);
+    infer_by_products(model.graph);
+  }
   listing = list_user_nodes(model);
   conflicts = traced_conflicts(model, log);
   for (const AnalysisLog::Failure& failure : log.failures)

@@ -44,6 +44,18 @@ std::vector<uint32_t> reading_order(const std::vector<Row>& rows, std::vector<st
   return order;
 }
 
+// A body's inputs are not the model's. Those that are constant fold into their readers, as constants do.
+void mark_arguments(Listing& body) {
+  for (Row& row : body.rows) {
+    const auto is_constant = [&](const Listing::Edge& edge) { return body.is_constant(edge); };
+    const bool is_known = row.outputs.size() == 1 && body.fact(row.outputs[0]).value;
+    if (row.role == Role::Input) row.op = "Argument";
+    if (row.role == Role::Input && (is_known || body.graph->uses(row.outputs[0]) == 0)) row.role = Role::Constant;
+    if (row.op == "Identity" && is_known && std::ranges::all_of(row.inputs, is_constant)) row.role = Role::Constant;
+    row.varies &= row.role != Role::Constant;
+  }
+}
+
 class Lister {
  public:
   /// With `by_origin`, the nodes that one of the user's became share a row.
@@ -81,7 +93,7 @@ class Lister {
     row.results = node.results;
     row.definition = node.entry->def;
     for (size_t port = row.results; port < row.outputs.size(); ++port) {
-      if (graph_.uses(row.outputs[port]) > 0) row.results = port + 1;
+      if (port < node.entry->ports_read || graph_.output(row.outputs[port]).fetches > 0) row.results = port + 1;
     }
   }
 
@@ -216,6 +228,7 @@ class Lister {
       const auto solved = std::make_shared<const Graph>(nest->solved_body(i, inputs));
       Listing& body = row.bodies.emplace_back(Lister(*solved, by_origin_).run({}, nullptr));
       body.owner = solved;
+      mark_arguments(body);
       body.title = nest->label(i);
       body.iterations = nest->iterations(i, inputs);
     }

@@ -2,7 +2,6 @@
 
 #include "app/inspect/summary.h"
 #include "app/json.h"
-#include "tf/ops/parsers.h"
 
 namespace tract::app {
 namespace {
@@ -60,6 +59,12 @@ Json ends_json(const Graph& graph, const std::vector<End>& ends) {
   return all;
 }
 
+Json entries_json(const std::vector<tf::Signature::Entry>& entries) {
+  Json all = Json::array();
+  for (const auto& [key, tensor, fact] : entries) all.emplace_back(tensor_json(key, fact))["tensor"] = tensor;
+  return all;
+}
+
 }  // namespace
 
 void add_inspection(Json& document, const Inspection& inspection) {
@@ -69,9 +74,11 @@ void add_inspection(Json& document, const Inspection& inspection) {
   document["format"] = inspection.model.file->format;
   document["inputs"] = ends_json(graph, graph.inputs());
   document["outputs"] = ends_json(graph, graph.outputs());
-  for (const auto& [name, tensors] : tf::parsed_features(inspection.model)) {
-    document["parsed_features"].push_back({{"name", name}, {"tensors", ends_json(inspection.model.graph, tensors)}});
-  }
+  for (const auto& [name, inputs, outputs] : inspection.model.file->signatures)
+    document["signatures"].push_back(
+        {{"name", name}, {"inputs", entries_json(inputs)}, {"outputs", entries_json(outputs)}});
+  if (!inspection.model.file->signature.empty()) document["signature"] = inspection.model.file->signature;
+  if (!inspection.model.file->tags.empty()) document["tags"] = inspection.model.file->tags;
   Json ops = Json::array(), details = Json::array();
   for (const auto& [op, reason, example, count] : unsupported_ops(inspection.listing)) {
     if (ops.empty() || ops.back() != op) ops.push_back(op);

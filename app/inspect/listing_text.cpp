@@ -90,10 +90,7 @@ class Printer {
 
   void print_body(const Listing& body, const std::string& margin) {
     if (view_.filter) return print(body, margin);
-    std::string title = printable(body.title);
-    if (body.iterations.is_known() && body.iterations.integer() != 1)
-      title += ", " + body.iterations.to_string() + " times";
-    text_ += blank_margin(margin + " ┌") + style_.paint(Ink::Magenta, title) + "\n";
+    text_ += blank_margin(margin + " ┌") + style_.paint(Ink::Magenta, body_title(body)) + "\n";
     print(body, margin + " ┆ ");
   }
 
@@ -109,8 +106,8 @@ class Printer {
 
   std::vector<std::string> words(const Listing& listing, const Row& row, uint32_t previous) const {
     std::vector<std::string> words = {style_.paint(Ink::Bold, printable(row.name))};
-    if (row.role == Role::Input) words.push_back(style_.paint(Ink::Green, "input"));
-    if (row.is_output) words.push_back(style_.paint(Ink::Green, "output"));
+    if (row.role == Role::Input && listing.title.empty()) words.push_back(style_.paint(Ink::Green, "input"));
+    if (row.is_output) words.push_back(style_.paint(Ink::Green, listing.title.empty() ? "output" : "result"));
     std::vector<std::string> operands;
     for (const Listing::Edge& edge : row.inputs) {
       if (operands.size() == kMostInputs && !view_.is_verbose) {
@@ -168,15 +165,24 @@ class Printer {
 }  // namespace
 
 bool View::shows(const Row& row) const {
-  return filter ? filter(row) : shows_constants || row.role != Role::Constant || row.is_output;
+  if (filter) return filter(row);
+  if (row.op == "NoOp") return is_verbose;  // it has only control edges
+  return shows_constants || row.role != Role::Constant || row.is_output;
 }
 
 std::string listing_text(const Listing& listing, const View& view, const Style& style) {
   return Printer(view, style).run(listing);
 }
 
+std::string body_title(const Listing& body) {
+  const bool repeats = body.iterations.is_known() && body.iterations.integer() != 1;
+  return body.title + (!repeats                         ? ""
+                       : body.iterations.integer() == 0 ? ", never run"
+                                                        : ", " + body.iterations.to_string() + " times");
+}
+
 std::string short_value(const Fact& fact, int64_t limit) {
-  constexpr size_t kLongest = 80;
+  constexpr size_t kLongest = 48;
   if ((!fact.value && !fact.elements) || fact.type == Type::Variant || !fact.size().is_at_most(limit)) return {};
   std::vector<std::string> elements;
   for (int64_t i = 0; i < *fact.size().integer(); ++i)

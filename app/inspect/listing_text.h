@@ -27,6 +27,9 @@ struct View {
 /// A line per node, with the edges drawn beside them. On a terminal, long lines wrap clear of the drawing.
 std::string listing_text(const Listing& listing, const View& view, const Style& style);
 
+/// "then", "body, 100 times".
+std::string body_title(const Listing& body);
+
 /// "3", "[1,N,-1]": the value of a tensor, if it is known and has no more than `limit` elements. Otherwise empty.
 std::string short_value(const Fact& fact, int64_t limit = 8);
 

@@ -4,7 +4,6 @@
 
 #include "app/inspect/text_layout.h"
 #include "core/base/text.h"
-#include "tf/ops/parsers.h"
 
 namespace tract::app {
 namespace {
@@ -21,18 +20,24 @@ std::vector<std::string> end_lines(const Graph& graph, const std::vector<End>& e
   return lines;
 }
 
-std::vector<std::string> parsed_lines(const tf::Model& model, const Style& style) {
-  std::vector<std::string> lines;
-  for (const auto& [name, tensors] : tf::parsed_features(model)) {
-    std::vector<std::string> parts;
-    for (const End& tensor : tensors) {
-      parts.push_back(printable(tensor.name) + " " +
-                      style.paint(Ink::Cyan, model.graph.fact(tensor.outlet).to_string()));
-    }
-    lines.push_back(fmt::format("'{}' is {}", printable(name), join(parts, ", ")));
+std::string entries_text(const std::vector<tf::Signature::Entry>& entries, const Style& style) {
+  std::vector<std::string> parts;
+  for (const auto& [key, tensor, fact] : entries)
+    parts.push_back(printable(key) + " " +
+                    (tensor.empty() ? "(sparse or ragged)" : style.paint(Ink::Cyan, fact.to_string())));
+  return "(" + join(parts, ", ") + ")";
+}
+
+Section signatures_section(const tf::ModelFile& file, const Style& style) {
+  Section section{"Signatures"};
+  for (const auto& [name, inputs, outputs] : file.signatures) {
+    const bool is_chosen = name == file.signature;
+    section.lines.push_back(
+        fmt::format("{}{} → {}{}", style.paint(Ink::Bold, printable(name)), entries_text(inputs, style),
+                    entries_text(outputs, style),
+                    is_chosen && file.signatures.size() > 1 ? style.paint(Ink::Green, "  shown") : ""));
   }
-  if (!lines.empty()) lines.push_back(style.paint(Ink::Dim, "feed these, with -i or --input-node, to skip the parser"));
-  return lines;
+  return section;
 }
 
 }  // namespace
@@ -41,80 +46,107 @@ std::vector<UnsupportedOp> unsupported_ops(const Listing& listing) {
   std::map<std::pair<std::string, std::string>, UnsupportedOp> found;
   for_each_row(listing, [&](const Listing&, const Listing::Row& row) {
     if (!row.unsupported) return;
-    ++found.try_emplace({row.op, *row.unsupported}, UnsupportedOp{row.op, *row.unsupported, row.name})
-          .first->second.count;
+    // Reasons that differ only by the node's name are one.
+    std::string kind = *row.unsupported;
+    if (const size_t at = kind.find("'" + row.name + "'"); at != std::string::npos) kind.erase(at, row.name.size() + 2);
+    ++found.try_emplace({row.op, kind}, UnsupportedOp{row.op, *row.unsupported, row.name}).first->second.count;
   });
   std::vector<UnsupportedOp> ops;
   for (const auto& [key, op] : found) ops.push_back(op);
   return ops;
 }
 
-std::vector<std::pair<std::string, int64_t>> op_counts(const Listing& listing) {
+std::vector<OpTotal> op_counts(const Listing& listing) {
   std::map<std::string, int64_t> counts;
-  for_each_row(listing, [&](const Listing&, const Listing::Row& row) { ++counts[row.op]; });
-  std::vector<std::pair<std::string, int64_t>> sorted(counts.begin(), counts.end());
-  std::ranges::stable_sort(sorted, [](const auto& a, const auto& b) { return a.second > b.second; });
+  for_each_row(listing, [&](const Listing& owner, const Listing::Row& row) {
+    if (owner.title.empty() || row.op != "Argument") ++counts[row.op];
+  });
+  std::vector<OpTotal> sorted;
+  for (const auto& [op, nodes] : counts) sorted.push_back({op, nodes});
+  std::ranges::stable_sort(sorted, std::greater(), &OpTotal::nodes);
   return sorted;
 }
 
-std::string section(std::string_view heading, const std::vector<std::string>& lines, const Style& style) {
+std::string sections_text(const Sections& sections, const Style& style) {
+  const std::string indent(kHeadingWidth, ' ');
   std::string text;
-  for (const std::string& line : lines)
-    text += padded(text.empty() ? style.paint(Ink::Bold, heading) : "", kHeadingWidth) + line + "\n";
+  for (auto [heading, lines, runs_on] : sections) {
+    if (lines.empty()) continue;
+    const std::string start = padded(style.paint(Ink::Bold, heading), kHeadingWidth);
+    for (size_t i = 0; runs_on && i + 1 < lines.size(); ++i) lines[i] += ",";
+    text += runs_on ? wrapped(start, lines, indent) : start + join(lines, "\n" + indent) + "\n";
+  }
   return text;
 }
 
-std::string ends_text(const Inspection& inspection, const Style& style) {
+Sections interface_sections(const Inspection& inspection, const Style& style) {
   const Graph& graph = inspection.graph();
   const tf::ModelFile& file = *inspection.model.file;
   size_t width = 0;
   for (const auto* ends : {&graph.inputs(), &graph.outputs()}) {
     for (const End& end : *ends) width = std::max(width, std::min(display_width(printable(end.name)), kWidestName));
   }
-  std::string model =
-      fmt::format("{}: {}, {}", printable(file.path), file.format, describe_bytes(double(file.bytes.bytes.size())));
+  std::string model = fmt::format("{}: {}", file.path, file.format);
+  if (file.checkpoint.empty()) model += ", " + describe_bytes(double(file.bytes.bytes.size()));
+  if (!file.tags.empty()) model += ", tagged " + join(file.tags, ",");
   if (inspection.stage != Stage::Analyse) model += fmt::format(", at the stage {}", name_of(inspection.stage));
-  return section("Model", {model}, style) + section("Inputs", end_lines(graph, graph.inputs(), width, style), style) +
-         section("Parsed", parsed_lines(inspection.model, style), style) +
-         section("Outputs", end_lines(graph, graph.outputs(), width, style), style);
+  return {{"Model", {printable(model)}},
+          signatures_section(file, style),
+          {"Inputs", end_lines(graph, graph.inputs(), width, style)},
+          {"Outputs", end_lines(graph, graph.outputs(), width, style)}};
 }
 
-std::string unsupported_text(const Listing& listing, const Style& style) {
-  std::vector<std::string> lines;
+Section parameters_section(const Listing& listing) {
+  const Cost cost = total_cost(listing);
+  return {"Parameters", {fmt::format("{} ({})", grouped(cost.parameters), bytes_text(cost.parameter_bytes))}};
+}
+
+Section nodes_section(const Listing& listing, const Style& style) {
+  Section section{"Nodes", {}, true};
+  int64_t all = 0;
+  for (const auto& [op, nodes] : op_counts(listing)) {
+    all += nodes;
+    section.lines.push_back(grouped(nodes) + " " + style.paint(Ink::Blue, printable(op)));
+  }
+  if (all > 0) section.lines[0].insert(0, grouped(all) + " in all: ");
+  return section;
+}
+
+Section unsupported_section(const Listing& listing, const Style& style) {
+  Section section{"Unsupported"};
   for (const auto& [op, reason, example, count] : unsupported_ops(listing)) {
     const std::string nodes = count == 1 ? "at" : fmt::format("in {} nodes, such as", count);
-    lines.push_back(style.paint(Ink::Red, printable(op)) +
-                    printable(fmt::format(" {} '{}'{}{}", nodes, example, reason.empty() ? "" : ": ", reason)));
+    section.lines.push_back(style.paint(Ink::Red, printable(op)) +
+                            printable(fmt::format(" {} '{}'{}{}", nodes, example, reason.empty() ? "" : ": ", reason)));
   }
-  return section("Unsupported", lines, style);
+  return section;
 }
 
-std::string conflicts_text(const Inspection& inspection, const Style& style) {
-  std::vector<std::string> lines;
+Section conflicts_section(const Inspection& inspection, const Style& style, size_t first) {
+  Section section{first == 0 ? "Conflicts" : "Also"};
   const size_t count = inspection.conflicts.size();
-  for (size_t i = 0; i < std::min(count, kMostConflicts); ++i) {
+  for (size_t i = first; i < std::min(count, kMostConflicts); ++i) {
     const Error& error = error_of(inspection.conflicts[i]);
-    lines.push_back(style.paint(Ink::Red, printable(error.message())));
-    for (const std::string& detail : error.details) lines.push_back("  " + printable(detail));
-    if (i == 0 && !error.hint.empty()) lines.push_back("  hint: " + printable(error.hint));
+    section.lines.push_back(style.paint(Ink::Red, printable(error.message())));
+    for (const std::string& detail : error.details) section.lines.push_back("  " + printable(detail));
+    if (i == 0 && !error.hint.empty()) section.lines.push_back("  hint: " + printable(error.hint));
   }
-  if (count > kMostConflicts) lines.push_back(fmt::format("and {} more", count - kMostConflicts));
-  return section("Conflicts", lines, style);
+  if (count > kMostConflicts) section.lines.push_back(fmt::format("and {} more", count - kMostConflicts));
+  return section;
 }
 
-std::string size_text(const Listing& listing, const Style& style) {
-  const Cost cost = total_cost(listing);
-  int64_t nodes = 0;
-  std::vector<std::string> ops;
-  for (const auto& [op, count] : op_counts(listing)) {
-    nodes += count;
-    if (!ops.empty()) ops.back() += ",";
-    ops.push_back(fmt::format("{} {}", count, style.paint(Ink::Blue, printable(op))));
+Sections cost_sections(const Listing& listing, const Style& style) {
+  const std::string open = "unknown while a size is; 'analyse' says why, and --set binds symbols";
+  const Dim total = total_cost(listing).multiply_adds;
+  Section work{"Work", {total.is_known() ? amount_text(total) + " multiply-adds" : open}};
+  for (const auto& [op, amount] : multiply_adds_by_op(listing)) {
+    const double share = 100 * magnitude(amount) / magnitude(total);
+    work.lines.push_back(fmt::format("{}  {} {}", total.is_known() ? fmt::format("{:>5.1f}%", share) : "",
+                                     padded(style.paint(Ink::Blue, printable(op)), 22), amount_text(amount)));
   }
-  const std::string heading = padded(style.paint(Ink::Bold, "Nodes"), kHeadingWidth) + grouped(nodes) + ": ";
-  return section("Parameters", {fmt::format("{} ({})", grouped(cost.parameters), bytes_text(cost.parameter_bytes))},
-                 style) +
-         wrapped(heading, ops, std::string(kHeadingWidth, ' '));
+  const PeakMemory peak = peak_activations(listing);
+  const std::string place = peak.row.empty() ? "" : fmt::format(" at their peak, at '{}'", printable(peak.row));
+  return {work, {"Activations", {peak.bytes.is_known() ? bytes_text(peak.bytes) + place : open}}};
 }
 
 }  // namespace tract::app

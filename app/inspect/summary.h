@@ -15,20 +15,35 @@ struct UnsupportedOp {
 /// By op. Bodies are included.
 std::vector<UnsupportedOp> unsupported_ops(const Listing& listing);
 
+struct OpTotal {
+  std::string op;
+  int64_t nodes = 0;
+};
+
 /// The most common first. Bodies are included.
-std::vector<std::pair<std::string, int64_t>> op_counts(const Listing& listing);
+std::vector<OpTotal> op_counts(const Listing& listing);
 
-/// Lines under a heading, as a summary has them. `lines` must be printable.
-std::string section(std::string_view heading, const std::vector<std::string>& lines, const Style& style);
+/// A part of a summary. One with no lines is left out.
+struct Section {
+  std::string heading;
+  /// Printable.
+  std::vector<std::string> lines;
+  /// Whether the lines are items of a list, which run on.
+  bool runs_on = false;
+};
+using Sections = std::vector<Section>;
 
-/// The model's file, inputs and outputs.
-std::string ends_text(const Inspection& inspection, const Style& style);
+std::string sections_text(const Sections& sections, const Style& style);
 
-/// Its unsupported ops and its conflicts, if it has any.
-std::string unsupported_text(const Listing& listing, const Style& style);
-std::string conflicts_text(const Inspection& inspection, const Style& style);
+/// The model's file, signatures, inputs and outputs.
+Sections interface_sections(const Inspection& inspection, const Style& style);
 
-/// Its parameters and its ops.
-std::string size_text(const Listing& listing, const Style& style);
+Section parameters_section(const Listing& listing);
+Section nodes_section(const Listing& listing, const Style& style);
+Section unsupported_section(const Listing& listing, const Style& style);
+/// From the conflict numbered `first` on.
+Section conflicts_section(const Inspection& inspection, const Style& style, size_t first = 0);
+/// The totals, and the ops that count.
+Sections cost_sections(const Listing& listing, const Style& style);
 
 }  // namespace tract::app

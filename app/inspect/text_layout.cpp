@@ -31,6 +31,16 @@ std::string padded(std::string text, size_t width) {
   return used < width ? text.append(width - used, ' ') : text;
 }
 
+std::string shortened(const std::string& text, size_t width) {
+  if (text.size() <= width) return text;
+  const auto character_start = [&](size_t at) {
+    while (at < text.size() && (text[at] & 0xc0) == 0x80) ++at;
+    return at;
+  };
+  const size_t head = width / 3;
+  return text.substr(0, character_start(head)) + "…" + text.substr(character_start(text.size() - (width - head - 1)));
+}
+
 std::string wrapped(std::string start, const std::vector<std::string>& words, const std::string& indent,
                     std::string_view gap) {
   static const size_t columns = terminal_columns();

@@ -15,7 +15,7 @@ constexpr size_t kMaxProbedInputs = 12;
 Dim number_of(const Fact& fact, const OutletPart& part) {
   if (part.part == Part::Rank) return fact.shape ? Dim(*fact.rank()) : Dim();
   if (part.part == Part::Axis) return fact.dim(part.index);
-  const std::optional<Dims> elements = fact.dims();
+  const std::optional<Dims> elements = part.part == Part::Element ? fact.dims() : std::nullopt;
   return elements && part.index < int64_t(elements->size()) ? (*elements)[part.index] : Dim();
 }
 
@@ -33,7 +33,8 @@ std::vector<OutletPart> candidates(Outlet outlet, const Fact& fact, Part wanted)
   const std::optional<Dims> elements = has_value ? fact.dims() : std::nullopt;
   for (size_t i = 0; elements && i < elements->size(); ++i) parts.push_back({outlet, Part::Element, int64_t(i)});
   if (has_value && !elements) parts.push_back({outlet, Part::Value});
-  for (int axis = 0; axis < fact.rank().value_or(0); ++axis) parts.push_back({outlet, Part::Axis, axis});
+  // The shape of a vector of sizes is no news.
+  for (int axis = 0; !has_value && axis < fact.rank().value_or(0); ++axis) parts.push_back({outlet, Part::Axis, axis});
   std::erase_if(parts, [&](const OutletPart& part) { return !is_known(fact, part); });
   return parts;
 }
@@ -133,6 +134,10 @@ Tracer::Cause Tracer::cause_of(Point point) const {
   Cause cause{Kind::Computed, lesson.teacher};
   cause.sources = lesson.source ? std::vector<Point>{{*lesson.source, *at}} : needed_parts(*at, point.part);
   const auto text = [&](const Point& of) { return part_text(graph_.fact(of.part.outlet), of.part); };
+  // Symbols that cancel are needed, but say nothing of a number.
+  if (!lesson.source && number_of(graph_.fact(point.part.outlet), point.part).integer())
+    std::erase_if(cause.sources,
+                  [&](const Point& of) { return number_of(graph_.fact(of.part.outlet), of.part).is_symbolic(); });
   const auto is_varying = [&](const Point& source) { return !is_constant(source.part.outlet); };
   const auto first = std::ranges::find_if(cause.sources, is_varying);
   if (std::ranges::count_if(cause.sources, is_varying) == 1 && text(*first) == text(point)) cause.sources = {*first};

@@ -26,19 +26,19 @@ View::Column delay_column(const PulsedGraph& pulsed) {
           }};
 }
 
-std::string pulse_text(const PulsedGraph& pulsed, const Style& style) {
+Section pulse_section(const PulsedGraph& pulsed) {
   const int64_t frames = pulsed.lead().frames, beat = frames / pulsed.beats;
-  std::string text = fmt::format("{} of {} along {}{}; latency {}; state {} bytes\n", style.paint(Ink::Bold, "Pulses"),
-                                 counted(frames, "frame"), printable(pulsed.symbol),
-                                 beat > 1 ? fmt::format(" (a multiple of {}, for the strides)", beat) : "",
-                                 counted(pulsed.latency(), "frame"), pulsed.state_bytes());
+  std::vector<std::string> lines = {
+      fmt::format("of {} along {}{}; latency {}; state {} bytes", counted(frames, "frame"), printable(pulsed.symbol),
+                  beat > 1 ? fmt::format(" (a multiple of {}, for the strides)", beat) : "",
+                  counted(pulsed.latency(), "frame"), pulsed.state_bytes())};
   for (size_t i = 0; i < pulsed.outputs.size(); ++i) {
     const Signal& output = pulsed.outputs[i];
-    text +=
-        fmt::format("  {}: {} a pulse on axis {}, delay {}, length {}\n", printable(pulsed.graph.outputs()[i].name),
-                    counted(output.frames, "frame"), output.axis, output.delay, printable(output.length.to_string()));
+    lines.push_back(fmt::format("{}: {} a pulse on axis {}, delay {}, length {}",
+                                printable(pulsed.graph.outputs()[i].name), counted(output.frames, "frame"), output.axis,
+                                output.delay, printable(output.length.to_string())));
   }
-  return text;
+  return {"Pulses", lines};
 }
 
 Json pulse_json(const PulsedGraph& pulsed) {

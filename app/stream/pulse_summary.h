@@ -2,6 +2,7 @@
 
 #include "app/command.h"
 #include "app/inspect/listing_text.h"
+#include "app/inspect/summary.h"
 #include "core/pulse/pulse.h"
 
 namespace tract::app {
@@ -10,7 +11,7 @@ namespace tract::app {
 View::Column delay_column(const PulsedGraph& pulsed);
 
 /// The pulse, the latency, the state's size, and the delay of each output.
-std::string pulse_text(const PulsedGraph& pulsed, const Style& style);
+Section pulse_section(const PulsedGraph& pulsed);
 
 /// The same, and the delay of each edge.
 Json pulse_json(const PulsedGraph& pulsed);

@@ -167,7 +167,8 @@ void Solver::equals(const Linear& a, const Linear& b, std::string_view what) {
   if (value.integer() && multiple.integer() && !same_size(value * vaguest->weight, multiple)) {
     conflict(fmt::format("it needs a multiple of {} and gets {}", vaguest->weight, multiple.to_string()), parts);
   }
-  const bool is_first = parts[0].fact == vaguest->ref.fact && parts[0].part == vaguest->ref.part;
+  const bool is_first = parts[0].fact == vaguest->ref.fact && parts[0].part == vaguest->ref.part &&
+                        parts[0].index == resolved(vaguest->ref).index;
   learn(vaguest->ref, value, parts.size() == 2 ? parts[is_first] : FactPart{});
 }
 
@@ -291,7 +292,12 @@ void Solver::broadcasts(ShapeRef out, const std::vector<ShapeRef>& inputs, int s
     if (deciders.size() == 1 && deciders[0].fact->shape) {
       if (!same_size(size, result->dim(axis))) equals(out[axis], DimRef{deciders[0]});
     } else if (result->dim(axis).is_known()) {
-      if (size != result->dim(axis)) equals(out[axis], size);
+      if (size == result->dim(axis)) continue;
+      equals(out[axis], size);
+      // Sizes that are known to be equal broadcast to themselves.
+      const auto is_size = [&](FactPart part) { return same_size(DimRef{part}.get(), size); };
+      if (!std::ranges::all_of(deciders, is_size)) continue;
+      for (const FactPart& decider : deciders) equals(DimRef{decider}, out[axis]);
     } else {
       const auto decided = std::ranges::find_if(deciders, [&](FactPart part) { return DimRef{part}.get() == size; });
       learn(out[axis], size, decided == deciders.end() ? FactPart{} : *decided);

@@ -103,7 +103,9 @@ Importer batch_norm(size_t outputs) {
       x = node.add(make_op<ops::Binary>(fn, ops::Operands::Bias), {x, vector});
     };
     per_channel(Sub, statistics.mean);
-    per_channel(Mul, ops::binary(node, Mul, node.input(1), inverse));
+    // A given variance does not broadcast.
+    const auto operands = statistics.variance == node.input(4) ? ops::Operands::SameShape : ops::Operands::Broadcast;
+    per_channel(Mul, node.add(make_op<ops::Binary>(Mul, operands), {node.input(1), inverse}));
     per_channel(Add, node.input(2));
     if (type != Type::F32) x = ops::cast(node, x, type);
     Outlets results = {from_channels_last(node, x, rank), statistics.running_mean, statistics.running_variance,

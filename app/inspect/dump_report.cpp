@@ -1,0 +1,120 @@
+#include "app/inspect/dump_report.h"
+
+#include "app/inspect/listing_json.h"
+#include "app/json.h"
+#include "app/profile_table.h"
+#include "app/stream/pulse_summary.h"
+
+namespace tract::app {
+namespace {
+
+using Row = Listing::Row;
+
+std::string unless_zero(const Dim& amount) { return amount.integer() == 0 ? "" : amount_text(amount); }
+
+Json cost_json(const Cost& cost) {
+  return {{"multiply_adds", dim_json(cost.multiply_adds)},
+          {"parameters", cost.parameters},
+          {"parameter_bytes", cost.parameter_bytes}};
+}
+
+void add_advice(Json& document, const Advice& advice) {
+  document["training_leftovers"] = Json::array();
+  for (const Leftover& leftover : advice.leftovers) {
+    document["training_leftovers"].push_back(
+        {{"node", leftover.node},
+         {"description", leftover.description},
+         {"options", leftover.fixes.empty() ? Json() : Json(fixes_text(leftover))}});
+  }
+  document["optional_inputs"] = Json::array();
+  for (const auto& [tensor, fact, key] : advice.optional_inputs)
+    document["optional_inputs"].emplace_back(tensor_json(tensor, fact))["feature"] = key ? Json(*key) : Json();
+  document["run_command"] = advice.command.empty() ? Json() : Json(advice.command);
+}
+
+}  // namespace
+
+void DumpReport::set_profile(Profile taken) {
+  std::map<std::string_view, std::pair<double, const Row*>> by_name;
+  for_each_row(inspection.listing, [&](const Listing& listing, const Row& row) {
+    if (row.role == Listing::Role::Operation)
+      by_name[row.name] = {magnitude(cost_of(listing, row).multiply_adds), &row};
+  });
+  for (const Profile::Step& step : taken.steps) {
+    std::pair<double, const Row*> owner = {-1, nullptr};
+    const auto consider = [&](const std::string& name) {
+      if (const auto found = by_name.find(name); found != by_name.end() && found->second.first > owner.first)
+        owner = found->second;
+    };
+    consider(step.name);
+    for (const auto& origin : step.origins) consider(origin->name);
+    if (owner.second) seconds[owner.second] += step.seconds;
+  }
+  profile = std::move(taken);
+}
+
+Sections DumpReport::summary(const Style& style) const {
+  const Listing& listing = inspection.listing;
+  Sections sections = interface_sections(inspection, style);
+  const auto add = [&](const Sections& more) { sections.insert(sections.end(), more.begin(), more.end()); };
+  add({nodes_section(listing, style), parameters_section(listing)});
+  if (inspection.pulsed) add({pulse_section(*inspection.pulsed)});
+  if (shows_cost) add(cost_sections(listing, style));
+  add({unsupported_section(listing, style), conflicts_section(inspection, style)});
+  add(advice.sections(style));
+  return sections;
+}
+
+std::string DumpReport::text(const Style& style) const {
+  View shown = view;
+  if (shows_cost) {
+    shown.columns.push_back({"mult-adds", [](const Listing& listing, const Row& row) {
+                               return unless_zero(cost_of(listing, row).multiply_adds);
+                             }});
+    shown.columns.push_back({"params", [](const Listing& listing, const Row& row) {
+                               return unless_zero(cost_of(listing, row).parameters);
+                             }});
+  }
+  if (profile) {
+    const auto time = [this](const Listing&, const Row& row) {
+      return seconds.contains(&row) ? describe_seconds(seconds.at(&row)) : "";
+    };
+    shown.columns.push_back({"time", time});
+  }
+  // The profile's table is a list of nodes itself.
+  const bool lists = shows_nodes && (!profile || shows_cost || view.filter || view.shows_constants);
+  std::string text = lists ? listing_text(inspection.listing, shown, style) : "";
+  if (view.filter && lists) return text;
+  if (lists) text += "\n";
+  for (const std::string& note : notes) text += style.paint(Ink::Dim, printable(note)) + "\n";
+  if (profile) text += profile_text(*profile, style) + "\n";
+  return text + sections_text(summary(style), style);
+}
+
+void DumpReport::json(Json& document) const {
+  const Listing& listing = inspection.listing;
+  add_inspection(document, inspection);
+  const Cost total = total_cost(listing);
+  document["parameters"] = total.parameters;
+  document["parameter_bytes"] = total.parameter_bytes;
+  for (const auto& [op, nodes] : op_counts(listing)) document["op_counts"][op] = nodes;
+  add_advice(document, advice);
+  if (inspection.pulsed) document["pulse"] = pulse_json(*inspection.pulsed);
+  if (shows_cost) {
+    Json& cost = document["cost"] = cost_json(total);
+    cost["peak_activation_bytes"] = dim_json(peak_activations(listing).bytes);
+    cost["multiply_adds_by_op"] = Json::object();
+    for (const auto& [op, amount] : multiply_adds_by_op(listing)) cost["multiply_adds_by_op"][op] = dim_json(amount);
+  }
+  if (profile) {
+    document["notes"] = notes;
+    document["profile"] = profile_json(*profile);
+  }
+  const auto add_figures = [&](Json& node, const Listing& owner, const Row& row) {
+    if (shows_cost) node["cost"] = cost_json(cost_of(owner, row));
+    if (seconds.contains(&row)) node["time_ms"] = seconds.at(&row) * 1e3;
+  };
+  if (shows_nodes) document["nodes"] = nodes_json(listing, view, add_figures);
+}
+
+}  // namespace tract::app
