@@ -77,9 +77,9 @@ Interval bounds(const Dim& dim) {
 
 }  // namespace
 
-bool Dim::is_at_least(int64_t bound) const { return bounds(*this).low >= Real(bound); }
+bool Dim::is_at_least(int64_t bound) const { return integer() ? value_ >= bound : bounds(*this).low >= Real(bound); }
 
-bool Dim::is_at_most(int64_t bound) const { return bounds(*this).high <= Real(bound); }
+bool Dim::is_at_most(int64_t bound) const { return integer() ? value_ <= bound : bounds(*this).high <= Real(bound); }
 
 bool always_differ(const Dim& a, const Dim& b) {
   if (a.integer() && b.integer()) return a.integer() != b.integer();

@@ -35,7 +35,9 @@ class Dim {
   const Polynomial* expression() const { return expression_.get(); }
 
   /// The same canonical form. Two unknowns are the same form; `same_size` is the test that proves equality.
-  bool operator==(const Dim& other) const;
+  bool operator==(const Dim& other) const {
+    return known_ == other.known_ && value_ == other.value_ && (expression_ == other.expression_ || has_form_of(other));
+  }
 
   /// Bounds that hold for all sizes of the symbols.
   bool is_at_least(int64_t bound) const;
@@ -49,6 +51,8 @@ class Dim {
   std::string to_string() const;
 
  private:
+  bool has_form_of(const Dim& other) const;
+
   int64_t value_ = 0;
   bool known_ = false;
   std::shared_ptr<const Polynomial> expression_;

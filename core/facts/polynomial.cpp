@@ -180,7 +180,7 @@ Dim::Dim(Polynomial polynomial) {
 
 Dim Dim::symbol(std::string name) { return from_atom({Atom::Kind::Symbol, std::move(name)}); }
 
-bool Dim::operator==(const Dim& other) const { return compare(*this, other) == 0; }
+bool Dim::has_form_of(const Dim& other) const { return compare(*this, other) == 0; }
 
 Dim operator+(const Dim& a, const Dim& b) {
   if (!a.is_known() || !b.is_known()) return {};
@@ -193,7 +193,10 @@ Dim operator+(const Dim& a, const Dim& b) {
 
 Dim operator-(const Dim& a) { return a * -1; }
 
-Dim operator-(const Dim& a, const Dim& b) { return same_size(a, b) ? 0 : a + -b; }
+Dim operator-(const Dim& a, const Dim& b) {
+  if (a.integer() && b.integer()) return checked_add(*a.integer(), checked_mul(*b.integer(), -1));
+  return same_size(a, b) ? 0 : a + -b;
+}
 
 Dim operator*(const Dim& a, const Dim& b) {
   if (a.integer() == 0 || b.integer() == 0) return 0;

@@ -15,13 +15,15 @@ namespace {
   throw error;
 }
 
+[[noreturn]] void refuse_axis(const FactPart& part) {
+  conflict(fmt::format("it needs axis {} of a tensor of rank {}", part.index, *part.fact->rank()), {{part.fact, Part::Rank}});
+}
+
 // The same part, with an axis counted from the start.
-FactPart resolved(FactPart part) {
+inline FactPart resolved(FactPart part) {
   if (part.fact && part.part == Part::Axis && part.fact->shape) {
     const int rank = *part.fact->rank();
-    if (part.index < -rank || part.index >= rank) {
-      conflict(fmt::format("it needs axis {} of a tensor of rank {}", part.index, rank), {{part.fact, Part::Rank}});
-    }
+    if (part.index < -rank || part.index >= rank) refuse_axis(part);
     if (part.index < 0) part.index += rank;
   }
   return part;
@@ -45,7 +47,7 @@ std::string describe_mismatch(const FactPart& part, const Dim& wanted, const Dim
 
 Dim DimRef::get() const {
   if (part == Part::Rank) return fact->shape ? Dim(*fact->rank()) : Dim();
-  if (part == Part::Axis) return fact->dim(resolved(*this).index);
+  if (part == Part::Axis) return fact->shape ? (*fact->shape)[resolved(*this).index] : Dim();
   if (fact->elements) return index < int64_t(fact->elements->size()) ? (*fact->elements)[index] : Dim();
   const std::optional<Dims> all = fact->value ? fact->dims() : std::nullopt;
   return all && index < int64_t(all->size()) ? (*all)[index] : Dim();
@@ -68,7 +70,7 @@ Linear::Linear(DimRef ref) : constant_(0), terms_{{ref, 1}} {}
 Linear::~Linear() = default;
 
 Linear& Linear::add(const Linear& other, int64_t weight) {
-  constant_ = constant_ + other.constant_ * weight;
+  if (other.constant_.integer() != 0) constant_ = constant_ + other.constant_ * weight;
   for (const Term& term : other.terms_) terms_.push_back({term.ref, checked_mul(term.weight, weight)});
   return *this;
 }
@@ -82,7 +84,7 @@ std::string Conflict::message() const {
   return fmt::format("{} conflict{}{}", of_types ? "types" : "shapes", node.empty() ? ": " : " ", Error::message());
 }
 
-Solver::Solver() = default;
+Solver::Solver() { lessons_.reserve(16); }
 Solver::~Solver() = default;
 
 void Solver::learn(DimRef ref, const Dim& value, FactPart source) {
@@ -172,6 +174,21 @@ void Solver::equals(const Linear& a, const Linear& b, std::string_view what) {
   learn(vaguest->ref, value, parts.size() == 2 ? parts[is_first] : FactPart{});
 }
 
+// Most equations have one term a side, and either hold already or copy a dim. That needs no arithmetic.
+void Solver::equals(DimRef a, DimRef b, std::string_view what) {
+  const Dim left = a.get(), right = b.get();
+  if (left == right) return;
+  if (!left.is_known()) return learn(a, right, b);
+  if (!right.is_known()) return learn(b, left, a);
+  equals(Linear(a), Linear(b), what);
+}
+
+void Solver::equals(DimRef a, const Dim& b, std::string_view what) {
+  const Dim known = a.get();
+  if (!known.is_known()) return learn(a, b, {});
+  if (b.is_known() && known != b) equals(Linear(a), Linear(b), what);
+}
+
 void Solver::equals(ShapeRef a, ShapeRef b) {
   if (a.get() == b.get()) return;
   equals(Port(a.fact).rank, Port(b.fact).rank);
@@ -181,13 +198,7 @@ void Solver::equals(ShapeRef a, ShapeRef b) {
 void Solver::equals(ShapeRef a, const Dims& b) {
   if (a.get() == b) return;
   if (a.fact->rank() != int64_t(b.size())) equals(Port(a.fact).rank, int64_t(b.size()));
-  for (size_t axis = 0; axis < b.size(); ++axis) {
-    if (a.fact->dim(int64_t(axis)).is_known()) {
-      equals(a[int64_t(axis)], b[axis]);
-    } else {
-      learn(a[int64_t(axis)], b[axis], {});
-    }
-  }
+  for (size_t axis = 0; axis < b.size(); ++axis) equals(a[int64_t(axis)], b[axis]);
 }
 
 void Solver::equals(ValueRef a, ShapeRef b) {

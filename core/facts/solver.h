@@ -116,6 +116,8 @@ class Solver {
   void equals(TypeRef a, TypeRef b);
   void equals(TypeRef a, Type b);
   void equals(const Linear& a, const Linear& b, std::string_view what = {});
+  void equals(DimRef a, DimRef b, std::string_view what = {});
+  void equals(DimRef a, const Dim& b, std::string_view what = {});
   void equals(ShapeRef a, ShapeRef b);
   void equals(ShapeRef a, const Dims& b);
   /// `a` is the vector of the dims of `b`.

@@ -48,6 +48,7 @@ class Analysis {
   // The rules work on copies, so that a node that fails teaches nothing.
   bool visit(NodeId id) {
     const Node& node = graph_.node(id);
+    if (node.as<Const>() && node.outputs[0].fact.value) return true;
     outlets_ = node.inputs;
     for (uint32_t port = 0; port < node.outputs.size(); ++port) outlets_.push_back({id, port});
     if (facts_.size() < outlets_.size()) facts_.resize(outlets_.size());

@@ -44,7 +44,9 @@ struct Node {
   /// Null if the op is of another class.
   template <class T>
   const T* as() const {
-    return op && typeid(*op.get()) == typeid(T) ? static_cast<const T*>(op.get()) : nullptr;
+    // By address: rewrites ask this very often, and comparing type_info itself compares names.
+    const Op* any = op.get();
+    return any && &typeid(*any) == &typeid(T) ? static_cast<const T*>(any) : nullptr;
   }
 
   /// Makes the error name this node as the user knows it, unless it names one already.

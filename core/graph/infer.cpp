@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/graph/leaves.h"
+
 namespace tract {
 namespace {
 
@@ -76,6 +78,7 @@ void solve(const Op& op, std::span<Fact* const> in, std::span<Fact* const> out, 
 }
 
 Facts infer(const Op& op, Facts in) {
+  if (const auto* constant = in.empty() ? dynamic_cast<const Const*>(&op) : nullptr) return {Fact::constant(constant->value)};
   Facts out(op.output_count());
   Solver solver;
   try {

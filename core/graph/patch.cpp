@@ -76,6 +76,7 @@ Patch::~Patch() = default;
 
 Outlets Patch::add_all(OpPtr op, Outlets inputs) {
   Facts input_facts;
+  input_facts.reserve(inputs.size());
   for (const Outlet input : inputs) input_facts.push_back(fact(input));
   Node node;
   Outlets outlets;

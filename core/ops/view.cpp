@@ -35,7 +35,7 @@ Dim inferred_dim(Dims from, Dims to) {
 void relate_unit_axes(Solver& s, const Port& wide, const Port& narrow, const std::vector<bool>& dropped) {
   s.equals(narrow.rank, std::count(dropped.begin(), dropped.end(), false));
   for (int axis = 0, kept = 0; axis < int(dropped.size()); ++axis) {
-    s.equals(wide.shape[axis], dropped[axis] ? Linear(1) : Linear(narrow.shape[kept++]));
+    dropped[axis] ? s.equals(wide.shape[axis], 1) : s.equals(wide.shape[axis], narrow.shape[kept++]);
   }
 }
 
