@@ -20,7 +20,10 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  # Without these settings, ccache would not cache what uses a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>
+                      "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 endif()
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare -Wno-psabi
@@ -41,30 +44,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 
-# Finds a library, and prefers its static form: loading a shared one can take longer than running a small model.
-function(tract_find_library variable name)
-  find_library(${variable} NAMES lib${name}.a ${name} REQUIRED)
-endfunction()
-
-# A library made of the sources in the current folder and below.
-function(tract_library name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-  add_library(${name} STATIC ${sources})
-  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
-  target_link_libraries(${name} PUBLIC ${ARGN})
-  set_property(GLOBAL APPEND PROPERTY TRACT_LIBRARIES ${name})
-endfunction()
-
-# Compiles a text file into a target, as `extern const char* const symbol` in the namespace `tract`.
-function(tract_embed target file symbol)
-  get_filename_component(file ${file} ABSOLUTE)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
-  file(READ ${file} text)
-  set(source ${CMAKE_CURRENT_BINARY_DIR}/embedded/${symbol}.cpp)
-  file(CONFIGURE OUTPUT ${source} @ONLY
-       CONTENT "namespace tract {\nextern const char* const @symbol@ = R\"embedded(@text@)embedded\";\n}\n")
-  target_sources(${target} PRIVATE ${source})
-endfunction()
+include(scripts/cmake/Targets.cmake)
 
 add_subdirectory(core)
 add_subdirectory(proto)

@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# Runs every linter. clang-tidy needs a build with the tests, as scripts/test.sh makes.
+# Runs every linter.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-scripts/install_packages.sh clang-format clang-tidy shellcheck python3-venv
+mapfile -t packages <scripts/packages.txt
+scripts/install_packages.sh "${packages[@]}" clang-format clang-tidy shellcheck python3-venv
 if [[ ! -x build/linters/bin/mypy ]]; then
   python3 -m venv build/linters
   build/linters/bin/pip install --quiet 'ruff>=0.6' 'mypy>=1.11'
@@ -31,5 +32,9 @@ files '*.sh' .ci/run | xargs -0 shellcheck
 build/linters/bin/ruff check --quiet
 build/linters/bin/ruff format --quiet --diff
 files '*.py' ':!test' | xargs -0 build/linters/bin/mypy --no-error-summary
-files '*.cpp' | xargs -0 -n 4 -P "$(nproc)" clang-tidy -p build --quiet 2> >(grep -v 'warnings\? generated' >&2)
+
+# clang-tidy cannot read GCC's precompiled headers, so it gets a configuration of its own.
+cmake -S . -B build/tidy -G Ninja -DTRACT_TESTS=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON --log-level=WARNING
+cmake --build build/tidy --target tract_proto
+files '*.cpp' | xargs -0 -n 4 -P "$(nproc)" clang-tidy -p build/tidy --quiet 2> >(grep -v 'warnings\? generated' >&2)
 echo "The linters found nothing."

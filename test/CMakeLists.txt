@@ -18,16 +18,19 @@ function(tract_tests folder)
   if(sources)
     add_executable(test_${folder} ${sources})
     target_link_libraries(test_${folder} PRIVATE test_main ${ARGN})
+    target_precompile_headers(test_${folder} REUSE_FROM test_support)
     add_test(NAME ${folder} COMMAND test_${folder})
   endif()
 endfunction()
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
-target_link_libraries(test_support PUBLIC tract_pulse)
+target_link_libraries(test_support PUBLIC tract_pulse Catch2::Catch2)
+tract_precompile(test_support <random> support/catch.h)
+set_source_files_properties(support/program.cpp PROPERTIES COMPILE_DEFINITIONS
+                            "TRACT_PROGRAM=\"${PROJECT_BINARY_DIR}/tract\";TRACT_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
 
-tract_tests(kernels tract_kernels)
-foreach(folder tensor facts ops codegen pulse runtime)
+foreach(folder kernels tensor facts ops codegen pulse runtime)
   tract_tests(${folder} test_support)
 endforeach()
 foreach(folder tf passes control wide)
@@ -47,8 +50,6 @@ foreach(folder app export inspect gates stream manual)
     add_dependencies(test_${folder} tract)
   endif()
 endforeach()
-target_compile_definitions(test_support PRIVATE TRACT_PROGRAM="${PROJECT_BINARY_DIR}/tract"
-                                                TRACT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # Without libFuzzer they are still compiled, so that they keep up with the code.
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.cpp)

@@ -1,1 +1,2 @@
 tract_library(tract_control tract_runtime)
+tract_precompile(tract_control)

@@ -1,1 +1,2 @@
 tract_library(tract_graph tract_facts tract_kernels)
+tract_precompile(tract_graph)

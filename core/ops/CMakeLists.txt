@@ -8,3 +8,4 @@ tract_find_library(RE2_CODE re2)
 target_include_directories(tract_ops SYSTEM PRIVATE ${RE2_INCLUDE_DIRS})
 list(REMOVE_ITEM RE2_LINK_LIBRARIES ${pkgcfg_lib_RE2_re2})
 target_link_libraries(tract_ops PRIVATE ${RE2_CODE} ${RE2_LINK_LIBRARIES}) # newer versions need Abseil
+tract_precompile(tract_ops)

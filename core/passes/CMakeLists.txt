@@ -1,1 +1,2 @@
 tract_library(tract_passes tract_ops)
+tract_precompile(tract_passes)

@@ -1,1 +1,2 @@
 tract_library(tract_pulse tract_control)
+tract_precompile(tract_pulse)

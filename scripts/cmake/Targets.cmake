@@ -1,0 +1,30 @@
+# Finds a library, and prefers its static form: loading a shared one can take longer than running a small model.
+function(tract_find_library variable name)
+  find_library(${variable} NAMES lib${name}.a ${name} REQUIRED)
+endfunction()
+
+# Parsing these is a third of the time that a typical file takes to compile.
+function(tract_precompile target)
+  target_precompile_headers(${target} PRIVATE <algorithm> <array> <cmath> <functional> <map> <memory> <numeric>
+                            <optional> <set> <span> <string> <unordered_map> <vector> <fmt/core.h> ${ARGN})
+endfunction()
+
+# A library made of the sources in the current folder and below.
+function(tract_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  target_link_libraries(${name} PUBLIC ${ARGN})
+  set_property(GLOBAL APPEND PROPERTY TRACT_LIBRARIES ${name})
+endfunction()
+
+# Compiles a text file into a target, as `extern const char* const symbol` in the namespace `tract`.
+function(tract_embed target file symbol)
+  get_filename_component(file ${file} ABSOLUTE)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${file} text)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/embedded/${symbol}.cpp)
+  file(CONFIGURE OUTPUT ${source} @ONLY
+       CONTENT "namespace tract {\nextern const char* const @symbol@ = R\"embedded(@text@)embedded\";\n}\n")
+  target_sources(${target} PRIVATE ${source})
+endfunction()
