@@ -16,7 +16,8 @@ namespace {
 }
 
 [[noreturn]] void refuse_axis(const FactPart& part) {
-  conflict(fmt::format("it needs axis {} of a tensor of rank {}", part.index, *part.fact->rank()), {{part.fact, Part::Rank}});
+  conflict(fmt::format("it needs axis {} of a tensor of rank {}", part.index, *part.fact->rank()),
+           {{part.fact, Part::Rank}});
 }
 
 // The same part, with an axis counted from the start.

@@ -78,7 +78,8 @@ void solve(const Op& op, std::span<Fact* const> in, std::span<Fact* const> out, 
 }
 
 Facts infer(const Op& op, Facts in) {
-  if (const auto* constant = in.empty() ? dynamic_cast<const Const*>(&op) : nullptr) return {Fact::constant(constant->value)};
+  if (const auto* constant = in.empty() ? dynamic_cast<const Const*>(&op) : nullptr)
+    return {Fact::constant(constant->value)};
   Facts out(op.output_count());
   Solver solver;
   try {

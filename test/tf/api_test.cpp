@@ -26,3 +26,22 @@ TEST_CASE("a context's variables go to another as a value") {
   CHECK(second.run(x)[0] == floats({2}, {14, 14}));
   CHECK(first.run(x)[0] == floats({2}, {14, 14}));
 }
+
+TEST_CASE("a stream that is frozen midway goes on in another, and equals the whole run") {
+  Model model = Model::load(source_path("docs/examples/listener.pb"));
+  model.set_input(model.inputs()[0].name, {Type::F32, Dims{Dim::symbol("S")}});
+  const Tensor first = random_tensor({1000}, 1), second = random_tensor({1500}, 2);
+  const auto values_of = [](const Tensors& parts) {
+    std::vector<float> all;
+    for (const Tensor& part : parts) all.insert(all.end(), part.values<float>().begin(), part.values<float>().end());
+    return floats({int64_t(all.size())}, all);
+  };
+  const Streamable pulsed = model.pulse(160);
+  StreamContext before = pulsed.start(), after = pulsed.start();
+  Tensors frames = {before.push({first})[0].clone()};
+  after.thaw(before.freeze());
+  frames.push_back(after.push({second})[0].clone());
+  frames.push_back(after.flush()[0].clone());
+  Context whole = model.optimise().start();
+  CHECK(difference(values_of(frames), values_of(whole.run({values_of({first, second})}))) == "");
+}

@@ -56,22 +56,23 @@ std::vector<TensorInfo> Model::inputs() const { return describe(analysed(), grap
 
 std::vector<TensorInfo> Model::outputs() const { return describe(analysed(), graph_->outputs()); }
 
+Graph Model::decluttered() const {
+  Graph graph = analysed();
+  run_passes(graph, tf::pipeline().declutter);
+  return graph;
+}
+
 Runnable Model::optimise() const {
   const Pipeline pipeline = tf::pipeline();
-  Graph graph = analysed();
-  run_passes(graph, pipeline.declutter);
   Runnable runnable;
-  runnable.shared_ = std::make_shared<const Runnable::Shared>(
-      Runnable::Shared{std::move(graph), {pipeline.declutter, pipeline.codegen}});
+  runnable.shared_ =
+      std::make_shared<const Runnable::Shared>(Runnable::Shared{decluttered(), {pipeline.declutter, pipeline.codegen}});
   return runnable;
 }
 
 Context Runnable::start(int threads) const { return {*this, threads}; }
 
-Context::Context(const Runnable& runnable, int threads) {
-  if (threads < 1) fail<UsageError>("a context needs at least one thread");
-  parts_ = std::make_unique<Parts>(*runnable.shared_, threads);
-}
+Context::Context(const Runnable& runnable, int threads) : parts_(std::make_unique<Parts>(*runnable.shared_, threads)) {}
 Context::Context(Context&&) noexcept = default;
 Context& Context::operator=(Context&&) noexcept = default;
 Context::~Context() = default;

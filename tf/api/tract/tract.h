@@ -22,6 +22,8 @@ struct TensorInfo {
 };
 
 class Runnable;
+class Streamable;
+struct StreamPlan;
 
 /// A model as it was loaded, with all that can be known of its tensors.
 class Model {
@@ -37,9 +39,12 @@ class Model {
   std::vector<TensorInfo> outputs() const;
 
   Runnable optimise() const;
+  /// To stream along `symbol`, `frames` at a time. The inputs' other dims must be fixed.
+  Streamable pulse(int64_t frames, const std::string& symbol = "S") const;
 
  private:
   Graph analysed() const;
+  Graph decluttered() const;
 
   std::shared_ptr<const Graph> graph_;
 };
@@ -75,6 +80,44 @@ class Context {
  private:
   friend class Runnable;
   Context(const Runnable& runnable, int threads);
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+class StreamContext;
+
+/// A pulsed and optimised model. It is immutable: any number of streams share it, on any threads.
+class Streamable {
+ public:
+  StreamContext start(int threads = 1) const;
+  /// The frames that go in before the first one comes out.
+  int64_t latency() const;
+
+ private:
+  friend class Model;
+  std::shared_ptr<const StreamPlan> plan_;
+};
+
+/// One live signal. One thread uses it at a time.
+class StreamContext {
+ public:
+  StreamContext(StreamContext&&) noexcept;
+  StreamContext& operator=(StreamContext&&) noexcept;
+  ~StreamContext();
+
+  /// Takes each input's next frames, however many, and gives each output's frames that are now ready. They are valid
+  /// until the next call.
+  const Tensors& push(const Tensors& chunks);
+  /// Ends the signal, and gives the rest of each output.
+  const Tensors& flush();
+
+  /// All that is needed to go on from here, in any stream of the same model.
+  FrozenState freeze() const;
+  void thaw(const FrozenState& frozen);
+
+ private:
+  friend class Streamable;
+  StreamContext(std::shared_ptr<const StreamPlan> plan, int threads);
   struct Parts;
   std::unique_ptr<Parts> parts_;
 };
