@@ -37,7 +37,7 @@ DIGIT_STROKES = (
 
 def draw_digit(digit: int, rng: np.random.Generator) -> np.ndarray:
     """A shaky white digit on black, 28 by 28, from 0 to 1."""
-    points = np.array([[int(x) - 1, int(y) - 2] for x, y in DIGIT_STROKES[digit].split()], float)
+    points = np.array([[int(xy[0]) - 1, int(xy[1]) - 2] for xy in DIGIT_STROKES[digit].split()], float)
     points = (points + rng.normal(0, 0.1, points.shape)) @ (np.diag([5, 4.5]) + rng.normal(0, 0.5, (2, 2)))
     points += rng.normal(13.5, 1.2, 2)
     line = np.concatenate([np.linspace(a, b, 20) for a, b in zip(points, points[1:], strict=False)])
