@@ -4,7 +4,7 @@
 
 #include "app/compare/probes.h"
 #include "app/compare/reference.h"
-#include "app/compare/subprocess.h"
+#include "app/subprocess.h"
 
 namespace tract {
 extern const char* const kTensorFlowScript;

@@ -42,7 +42,7 @@ kernels::Convolution convolution_of(const Stage& stage, const Fact& x, const Fac
   const kernels::Window window = stage.window_for(x, y);
   auto filter = filter_of(stage, window, cache);
   const size_t groups = channels_of(x) / filter->taps().inputs();
-  return {std::move(filter), stage.epilogue, window, groups, channels_of(x)};
+  return {std::move(filter), stage.epilogue, window, groups, channels_of(x), stage.is_sensitive};
 }
 
 std::unique_ptr<kernels::Layer> layer_of(const Stage& stage, const Fact& x, const Fact& y, WeightCache& cache) {

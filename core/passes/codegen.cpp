@@ -6,7 +6,7 @@ namespace tract {
 
 std::vector<Pass> codegen_passes() {
   return {
-      attention_fusion(), flatten_volumes(),      lower_layers(), reorder_layers(),
+      attention_fusion(), flatten_volumes(),      lower_layers(), mark_sensitive_layers(), reorder_layers(),
       join_layers(),      concatenate_in_place(), gate_fusion(),  elementwise_fusion(),
   };
 }

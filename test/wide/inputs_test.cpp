@@ -217,7 +217,8 @@ TEST_CASE("a serving export parses Examples and fills its tables") {
             .out == answer);
 
   const std::string parsed = "ParseExample/ParseExampleV2";
-  CHECK_THAT(scratch.shell("tract model dump -s").out, ContainsSubstring("'word' is " + parsed + " string["));
+  CHECK_THAT(scratch.shell("tract model dump -s").out,
+             ContainsSubstring(parsed + " string[examples_0], the feature 'word'"));
   CHECK(scratch.shell("tract model run -i " + parsed + ":1,string=dog" + outputs).out == answer);
 
   const Outcome linked = scratch.shell(

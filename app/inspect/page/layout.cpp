@@ -2,8 +2,8 @@
 #include <cmath>
 #include <sstream>
 
-#include "app/compare/subprocess.h"
 #include "app/inspect/page/scopes.h"
+#include "app/subprocess.h"
 
 namespace tract::app {
 namespace {

@@ -39,11 +39,11 @@ ConvPart whole_of(const Convolution& conv) {
           .row_step = conv.window.x.output};
 }
 
-std::unique_ptr<Layer> prepare_part(const ConvPart& part, size_t input_stride) {
+std::unique_ptr<Layer> prepare_part(const ConvPart& part, const Convolution& conv) {
   if (OneRow::covers(part)) return std::make_unique<OneRow>(part);
-  if (const auto points = WinogradConv::choose(part))
-    return std::make_unique<WinogradConv>(part, input_stride, *points);
-  return std::make_unique<DirectConv>(part, input_stride);
+  if (const auto points = WinogradConv::choose(part, conv.is_sensitive))
+    return std::make_unique<WinogradConv>(part, conv.input_stride, *points);
+  return std::make_unique<DirectConv>(part, conv.input_stride);
 }
 
 /// The outputs of a transposed convolution that are `phase` modulo its stride, as an ordinary convolution.
@@ -90,7 +90,7 @@ ConvPart phase_of(ConvPart part, size_t row, size_t column) {
 
 std::unique_ptr<Layer> prepare_convolution(const Convolution& conv) {
   ConvPart part = whole_of(conv);
-  if (conv.groups == 1) return prepare_part(part, conv.input_stride);
+  if (conv.groups == 1) return prepare_part(part, conv);
   if (part.taps.inputs() == 1) return std::make_unique<Depthwise>(conv);
   auto parts = std::make_unique<Parts>();
   const size_t outputs = part.taps.outputs() / conv.groups;
@@ -98,7 +98,7 @@ std::unique_ptr<Layer> prepare_convolution(const Convolution& conv) {
     part.input_channel = group * part.taps.inputs();
     part.output_channel = group * outputs;
     part.taps.first = conv.filter->taps().first.slice({group * outputs, (group + 1) * outputs});
-    parts->add(prepare_part(part, conv.input_stride));
+    parts->add(prepare_part(part, conv));
   }
   return parts;
 }
@@ -108,7 +108,7 @@ std::unique_ptr<Layer> prepare_transposed_convolution(const Convolution& conv) {
   auto parts = std::make_unique<Parts>();
   for (size_t row = 0; row < std::min(conv.window.y.stride, conv.window.y.output); ++row) {
     for (size_t column = 0; column < std::min(conv.window.x.stride, conv.window.x.output); ++column) {
-      parts->add(prepare_part(phase_of(whole, row, column), conv.input_stride));
+      parts->add(prepare_part(phase_of(whole, row, column), conv));
     }
   }
   return parts;

@@ -17,6 +17,8 @@ struct Convolution {
   size_t groups = 1;
   /// Floats from one input pixel to the next.
   size_t input_stride = 0;
+  /// Whether to give up some speed for smaller rounding errors.
+  bool is_sensitive = false;
 };
 
 std::unique_ptr<Layer> prepare_convolution(const Convolution& conv);

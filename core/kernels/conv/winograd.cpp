@@ -13,6 +13,8 @@ constexpr size_t kMostTilePoints = 48;
 constexpr size_t kChannelsPerPass = 64;
 /// That of 6 by 8 points, or of 10 on one axis. The largest error of a layer is then about 2e-5 of a typical output.
 constexpr double kMostErrorGrowth = 10;
+/// That of 4 by 4 points, which is as exact as the direct form, since its sums are shorter.
+constexpr double kMostSensitiveErrorGrowth = 2;
 
 size_t tile_outputs(const WindowAxis& axis, size_t points) { return points == 1 ? 1 : points - axis.kernel + 1; }
 
@@ -66,22 +68,23 @@ std::vector<size_t> candidate_points(const WindowAxis& axis) {
   std::vector<size_t> candidates = {1};
   if (axis.stride != 1 || axis.kernel == 1) return candidates;
   for (size_t points = 4; points <= winograd::kMostPoints; points += 2) {
-    if (points > axis.kernel) candidates.push_back(points);
+    if (points > axis.kernel && points <= axis.kernel + 5) candidates.push_back(points);
   }
   return candidates;
 }
 
 }  // namespace
 
-std::optional<Points> WinogradConv::choose(const ConvPart& part) {
+std::optional<Points> WinogradConv::choose(const ConvPart& part, bool is_sensitive) {
   if (part.taps.height * part.taps.width > winograd::kMostTaps) return std::nullopt;
+  const double most_growth = is_sensitive ? kMostSensitiveErrorGrowth : kMostErrorGrowth;
   std::optional<Points> best;
   // Near a tie the direct form wins, being more exact and smaller.
   double best_cost = 0.85 * static_cast<double>(DirectConv::cost(part));
   for (size_t y : candidate_points(part.window.y)) {
     for (size_t x : candidate_points(part.window.x)) {
       if (y * x == 1 || (x == 1 && part.window.x.kernel > 1)) continue;
-      if (winograd::error_growth(y) * winograd::error_growth(x) > kMostErrorGrowth) continue;
+      if (winograd::error_growth(y) * winograd::error_growth(x) > most_growth) continue;
       // Large tiles of a small kernel save little, and deep networks magnify their errors.
       if (y > 1 && x > 1 &&
           (y > std::max<size_t>(6, part.taps.height + 4) || x > std::max<size_t>(6, part.taps.width + 4)))

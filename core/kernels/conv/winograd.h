@@ -22,7 +22,7 @@ class WinogradConv final : public Layer {
   void run(const LayerRun& run) const override;
 
   /// The fastest transform that is accurate enough, if it is faster than none.
-  static std::optional<Points> choose(const ConvPart& part);
+  static std::optional<Points> choose(const ConvPart& part, bool is_sensitive = false);
 
  private:
   struct TiledAxis {

@@ -1,4 +1,4 @@
-#include "app/compare/subprocess.h"
+#include "app/subprocess.h"
 
 #include <spawn.h>
 #include <sys/mman.h>
