@@ -20,10 +20,11 @@ struct PortName {
 
 PortName parse_name(const std::string& name) {
   const size_t colon = name.rfind(':');
+  if (colon == std::string::npos) return {name};
   uint32_t port = 0;
   const char* end = name.data() + name.size();
   const auto [stop, error] = std::from_chars(name.data() + colon + 1, end, port);
-  if (colon == std::string::npos || stop != end || error != std::errc() || port >= kMaxPorts) return {name};
+  if (stop != end || error != std::errc() || port >= kMaxPorts) return {name};
   return {name.substr(0, colon), port};
 }
 

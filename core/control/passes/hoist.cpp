@@ -126,7 +126,7 @@ std::optional<Outlets> mixed_parts(const Graph& step, const Node& node, const st
   if (!product || product->transpose_a || product->transpose_b) return std::nullopt;
   const Node& rows = step.node(node.inputs[0]);
   if (!rows.as<Concat>() || variances[node.inputs[1].node] > Variance::Invariant) return std::nullopt;
-  const std::optional<int64_t> axis = step.fact(rows.inputs.back()).integer();
+  const int64_t axis = step.fact(rows.inputs.back()).integer().value_or(0);
   if (rows.outputs[0].fact.rank() != 2 || step.fact(node.inputs[1]).rank() != 2 || (axis != 1 && axis != -1)) {
     return std::nullopt;
   }
