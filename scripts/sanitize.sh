@@ -16,5 +16,5 @@ cmake --build build-asan --parallel "$(nproc)"
 ctest --test-dir build-asan --parallel "$(nproc)" --output-on-failure
 
 configure build-tsan thread
-cmake --build build-tsan --parallel "$(nproc)" --target test_runtime
-ctest --test-dir build-tsan --tests-regex '^runtime$' --output-on-failure
+cmake --build build-tsan --parallel "$(nproc)" --target test_kernels test_runtime
+ctest --test-dir build-tsan --parallel "$(nproc)" --tests-regex '^(kernels|runtime)$' --output-on-failure

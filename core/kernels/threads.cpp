@@ -11,6 +11,10 @@
 #include <sched.h>
 #endif
 
+#ifdef TRACT_THREAD_SANITIZER
+#include <sanitizer/tsan_interface.h>
+#endif
+
 #include "core/kernels/isa.h"
 #include "core/kernels/thread_trial.h"
 
@@ -19,6 +23,15 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
+
+// ThreadSanitizer cannot see inside pthreadpool, so it is told of the order that the pool keeps.
+#ifdef TRACT_THREAD_SANITIZER
+void happens_before(void* event) { __tsan_release(event); }
+void happens_after(void* event) { __tsan_acquire(event); }
+#else
+void happens_before(void* /*event*/) {}
+void happens_after(void* /*event*/) {}
+#endif
 
 int usable_cores() {
 #ifdef __linux__
@@ -59,6 +72,7 @@ struct Threads::Pool {
   };
 
   static void run_task(void* context, size_t task) {
+    happens_after(context);
     Job& job = *static_cast<Job*>(context);
     if (std::this_thread::get_id() == job.caller) {
       job.body(task, 0);
@@ -69,6 +83,7 @@ struct Threads::Pool {
     thread_local const int worker = ++job.pool.named_workers;
     const FlushDenormals mode(job.flush_denormals);
     job.body(task, worker);
+    happens_before(&job.caller_finished);
   }
 
   /// Starting workers can take longer than a small model does, so the caller first earns their keep. Gives the number
@@ -93,7 +108,9 @@ struct Threads::Pool {
     const Clock::time_point start = Clock::now();
     if (stalls.resting(start)) return false;
     Job job{.pool = *this, .body = body};
+    happens_before(&job);
     pthreadpool_parallelize_1d(handle, run_task, &job, tasks, 0);
+    happens_after(&job.caller_finished);
     if (job.caller_tasks > 0) {
       const Clock::time_point end = Clock::now();
       stalls.note(end - job.caller_finished, (job.caller_finished - start) / job.caller_tasks, end);
