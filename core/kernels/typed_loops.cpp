@@ -22,8 +22,8 @@ auto apply(T a, T b) {
   else if constexpr (fn == Div) return a / b;
   else if constexpr (fn == FloorDiv) return a / b - T{a % b != 0} * T{(a ^ b) < 0};
   else if constexpr (fn == FloorMod) return a % b + T{a % b != 0} * T{(a ^ b) < 0} * b;
-  else if constexpr (fn == And) return a & b;
-  else if constexpr (fn == Or) return a | b;
+  else if constexpr (fn == And) return static_cast<T>(a & b);
+  else if constexpr (fn == Or) return static_cast<T>(a | b);
   else if constexpr (fn == Xor) return a ^ b;
   else if constexpr (fn == Equal) return uint8_t{a == b};
   else if constexpr (fn == NotEqual) return uint8_t{a != b};
@@ -123,6 +123,8 @@ auto by_type(Storage storage, Find find) -> decltype(find(double())) {
 }  // namespace
 
 ElementLoop typed_loop(TypedFn fn, Storage storage) {
+  if (storage == Storage::Bool && fn == TypedFn::And) return combine<TypedFn::And, uint8_t>;
+  if (storage == Storage::Bool && fn == TypedFn::Or) return combine<TypedFn::Or, uint8_t>;
   return by_type(storage, [&]<class T>(T) { return loop_for<T>(fn); });
 }
 

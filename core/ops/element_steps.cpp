@@ -84,6 +84,8 @@ constexpr std::pair<BinaryFn, TypedFn> kTypedLoops[] = {
     {BinaryFn::BitwiseAnd, TypedFn::And},
     {BinaryFn::BitwiseOr, TypedFn::Or},
     {BinaryFn::BitwiseXor, TypedFn::Xor},
+    {BinaryFn::LogicalAnd, TypedFn::And},
+    {BinaryFn::LogicalOr, TypedFn::Or},
     {BinaryFn::Equal, TypedFn::Equal},
     {BinaryFn::NotEqual, TypedFn::NotEqual},
     {BinaryFn::Less, TypedFn::Less},

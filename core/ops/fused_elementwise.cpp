@@ -83,8 +83,12 @@ std::unique_ptr<Kernel> prepare_alone(const Op& op, const Preparation& preparati
   Definition alone{.shape = *preparation.out[0].fixed_shape(), .results = preparation.out};
   std::vector<int> operands;
   for (size_t slot = 0; slot < preparation.in.size(); ++slot) operands.push_back(alone.program.input(int(slot)));
-  const std::optional<int> result = add_element_steps(alone.program, op, preparation.in, operands);
-  const TypedLoop typed = result ? TypedLoop() : typed_loop_for(op, *preparation.in.back().type);
+  const Type type = *preparation.in.back().type;
+  const TypedLoop typed = typed_loop_for(op, type);
+  // Booleans are a quarter the size of the floats that a program would turn them into.
+  const bool keeps_bytes = type == Type::Bool && typed.loop && dynamic_cast<const Binary*>(&op);
+  const std::optional<int> result =
+      keeps_bytes ? std::nullopt : add_element_steps(alone.program, op, preparation.in, operands);
   if (!result && !typed.loop) return nullptr;
   for (const Fact& fact : preparation.in) {
     alone.inputs.push_back(

@@ -123,7 +123,9 @@ void fake_levels(const Tensor& x, const std::array<std::vector<float>, 5>& numbe
   using enum kernels::ElementFn;
   kernels::ElementProgram p;
   const int value = p.input(0), low = p.input(1), high = p.input(2), per_unit = p.input(3), offset = p.input(4);
-  const int level = p.add(MulAdd, p.add(Sub, p.add(Max, p.add(Min, value, high), low), low), per_unit, offset);
+  const int steps = p.add(Mul, p.add(Sub, p.add(Max, p.add(Min, value, high), low), low), per_unit);
+  // Abs changes nothing, but keeps the product from fusing with the sum, which would break ties unlike TensorFlow.
+  const int level = p.add(Add, p.add(Abs, steps), offset);
   p.outputs = {p.add(Mul, p.add(Floor, p.add(Add, level, p.constant(0.5f))), p.input(5))};
   const int64_t channels = std::ssize(numbers[0]);
   std::vector<kernels::ElementInput> layouts(6, {{0, 1}});
