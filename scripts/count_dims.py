@@ -116,7 +116,8 @@ def count(report: dict, graph: tf.compat.v1.GraphDef, totals: Counter) -> list[s
 
 def check(tract: str, folder: Path, model: Path, totals: dict[str, Counter]) -> list[str]:
     inputs, outputs = (dict(np.load(folder / name)) for name in ("inputs.npz", "expected.npz"))
-    if model.suffix not in (".pb", ".pbtxt") or any(re.search(r":[1-9]", name) for name in inputs):
+    is_graph = model.suffix in (".pb", ".pbtxt") and model.stem != "saved_model"
+    if not is_graph or any(re.search(r":[1-9]", name) for name in inputs):
         return []
     whole, faults = read_graph(model), []
     for variant, unknown in VARIANTS.items():
