@@ -1,14 +1,13 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(spdlog REQUIRED)
 
 # Nothing here is hot, and JSON and argument parsing are slow to optimise.
 add_compile_options($<$<CONFIG:Release>:-O1>)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp ${CMAKE_CURRENT_SOURCE_DIR}/heap.cpp)
 add_library(tract_app STATIC ${sources})
-target_link_libraries(tract_app PUBLIC tract_tf PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog)
+target_link_libraries(tract_app PUBLIC tract_tf PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 tract_precompile(tract_app <nlohmann/json.hpp>)
 tract_embed(tract_app compare/run_tensorflow.py kTensorFlowScript)
 tract_embed(tract_app inspect/page/page.html kPageHtml)
@@ -16,6 +15,8 @@ tract_embed(tract_app inspect/page/page.css kPageStyle)
 tract_embed(tract_app inspect/page/page.js kPageScript)
 set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS TRACT_VERSION="${PROJECT_VERSION}")
 
-add_executable(tract main.cpp)
+add_executable(tract main.cpp heap.cpp)
+set_source_files_properties(heap.cpp PROPERTIES COMPILE_OPTIONS -O2
+                            COMPILE_DEFINITIONS $<$<BOOL:${TRACT_SANITIZE}>:TRACT_SANITIZED>)
 target_link_libraries(tract PRIVATE tract_app)
 set_target_properties(tract PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -12,30 +12,49 @@ namespace tract::app {
 namespace {
 
 using Commands = std::vector<std::unique_ptr<Command>>;
-using ValueCounts = std::map<std::string, int>;
 
-ValueCounts value_counts(const Flags& flags) {
-  ValueCounts counts;
-  for (const Flag& flag : flags.all()) {
-    for (const std::string& name : split(flag.names, ',')) counts[name] = flag.value_count();
+// Each command's flags are declared only when they are asked for: that is a fair part of a short run.
+class FlagTables {
+ public:
+  explicit FlagTables(const Commands& commands) : commands_(commands) {}
+
+  int value_count(std::string_view word) {
+    for (size_t i = 0; word.starts_with('-') && i < commands_.size(); ++i) {
+      if (i == tables_.size()) tables_.push_back(flags_of(*commands_[i], unused_));
+      for (const Flag& flag : tables_[i].all()) {
+        if (flag.is_named(word)) return flag.value_count();
+      }
+    }
+    return 0;
   }
-  return counts;
-}
+
+ private:
+  const Commands& commands_;
+  Options unused_;
+  std::vector<Flags> tables_;
+};
 
 // Takes the subcommand out of the words. It may stand anywhere, but is never the value of a flag.
 std::unique_ptr<Command>* take_command(Commands& commands, std::vector<std::string>& words) {
-  ValueCounts counts;
-  Options unused;
-  for (const auto& command : commands) counts.merge(value_counts(flags_of(*command, unused)));
-  for (size_t at = 0; at < words.size() && words[at] != "--"; at += 1 + counts[words[at]]) {
-    for (auto& command : commands) {
-      const Command::About about = command->about();
-      if (words[at].empty() || (words[at] != about.name && words[at] != about.alias)) continue;
+  FlagTables flags(commands);
+  std::vector<Command::About> abouts;
+  for (const auto& command : commands) abouts.push_back(command->about());
+  for (size_t at = 0; at < words.size() && words[at] != "--"; at += 1 + flags.value_count(words[at])) {
+    for (size_t i = 0; i < commands.size(); ++i) {
+      if (words[at].empty() || (words[at] != abouts[i].name && words[at] != abouts[i].alias)) continue;
       words.erase(words.begin() + ptrdiff_t(at));
-      return &command;
+      return &commands[i];
     }
   }
   return nullptr;
+}
+
+// As "--name", "--name=value", or a letter of "-qv".
+bool may_give(std::string_view word, const Flag& flag) {
+  if (word.starts_with("--")) return flag.is_named(word.substr(0, word.find('=')));
+  return word.starts_with('-') && std::ranges::any_of(word.substr(1), [&](char letter) {
+           return flag.is_named(std::string{'-', letter});
+         });
 }
 
 void add_flag(CLI::App& parser, const Flag& flag) {
@@ -85,7 +104,8 @@ std::string overview(const Commands& commands) {
   std::vector<std::string> known;
   const bool is_flag = word.starts_with('-');
   if (is_flag) {
-    for (const auto& [name, count] : value_counts(flags)) known.push_back(name);
+    for (const Flag& flag : flags.all()) std::ranges::move(split(flag.names, ','), std::back_inserter(known));
+    std::ranges::sort(known);
   } else {
     for (const auto& other : commands) known.push_back(other->about().name);
   }
@@ -122,7 +142,11 @@ Invocation parse_arguments(std::vector<std::string> words, Options& options) {
     const auto set_model = [&](const CLI::results_t& path) { return !(options.model = path[0]).empty(); };
     parser.add_option("MODEL", set_model, "A GraphDef (binary or text), a SavedModel, or a checkpoint's .meta file");
   }
-  for (const Flag& flag : flags.all()) add_flag(parser, flag);
+  // CLI11 holds each new option against all the others, so it is told only of those that it will meet.
+  for (const Flag& flag : flags.all()) {
+    const auto gives_flag = [&](const std::string& word) { return may_give(word, flag); };
+    if (wants_help || std::ranges::any_of(words, gives_flag)) add_flag(parser, flag);
+  }
   if (wants_help) return {nullptr, parser.help()};
   try {
     std::ranges::reverse(words);

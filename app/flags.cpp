@@ -21,6 +21,13 @@ T parse_number(std::string_view text, const char* what) {
 
 int Flag::value_count() const { return values.empty() ? 0 : 1 + int(std::ranges::count(values, ' ')); }
 
+bool Flag::is_named(std::string_view name) const {
+  for (std::string_view rest = names;; rest.remove_prefix(rest.find(',') + 1)) {
+    if (rest.substr(0, rest.find(',')) == name) return true;
+    if (rest.find(',') == std::string_view::npos) return false;
+  }
+}
+
 Flag& Flags::add_custom(std::string names, std::string values, std::string help, decltype(Flag::set) set) {
   return flags_.emplace_back(Flag{std::move(names), std::move(values), std::move(help), group_, false, std::move(set)});
 }

@@ -21,6 +21,7 @@ struct Flag {
   std::function<void(std::span<const std::string>)> set;
 
   int value_count() const;
+  bool is_named(std::string_view name) const;
 };
 
 /// The options of a command, as data: parsing, help, the man page and completions all read it.

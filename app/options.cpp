@@ -1,7 +1,5 @@
 #include "app/options.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -10,6 +8,7 @@
 #include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/kernels/isa.h"
+#include "core/kernels/threads.h"
 
 namespace tract::app {
 namespace {
@@ -123,10 +122,7 @@ void Options::check() const {
     fail<UsageError>("--pulse has no effect, as --pass {} stops before the stage pulse", name_of(*stage));
 }
 
-int Options::thread_count() const {
-  cpu_set_t allowed;
-  return int(threads.value_or(sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1));
-}
+int Options::thread_count() const { return threads ? int(*threads) : kernels::usable_cores(); }
 
 void apply_environment() {
   if (const char* isa = std::getenv("TRACT_ISA"); isa && *isa) limit_isa(isa);

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <cstdlib>
+
 #include "app/arguments.h"
 #include "app/json.h"
 #include "core/base/error.h"
@@ -31,9 +33,9 @@ ExitCode report_error(const Error& error, const Options& options, Json& document
   return dynamic_cast<const UsageError*>(&error) ? kWrongUsage : kCannotRun;
 }
 
-ExitCode execute(const std::vector<std::string>& words, Options& options, Json& document) {
+ExitCode execute(const std::vector<std::string>& words, Options& options, Invocation& invocation, Json& document) {
   apply_environment();
-  Invocation invocation = parse_arguments(words, options);
+  invocation = parse_arguments(words, options);
   if (!invocation.command) {
     if (options.json) document["text"] = invocation.answer;
     if (!options.json) write_stdout(invocation.answer);
@@ -67,15 +69,17 @@ ExitCode guarded(const Options& options, Json& document, Action action) {
 
 }  // namespace
 
-int run_program(const std::vector<std::string>& words) {
+void run_program(const std::vector<std::string>& words) {
   Options options;
   options.json = std::ranges::count(words, "--json") > 0;  // known even if the other words cannot be parsed
   Json document = {{"schema", 1}};
-  const ExitCode code = guarded(options, document, [&] { return execute(words, options, document); });
-  return guarded(options, document, [&] {
+  Invocation invocation;
+  const ExitCode code = guarded(options, document, [&] { return execute(words, options, invocation, document); });
+  // From here, so that what the command still holds is not freed piece by piece.
+  std::exit(guarded(options, document, [&] {
     if (options.json) write_stdout(json_text(document));
     return code;
-  });
+  }));
 }
 
 }  // namespace tract::app

@@ -5,7 +5,7 @@
 
 namespace tract::app {
 
-/// Runs the command line, without the program's name, and gives the exit code.
-int run_program(const std::vector<std::string>& words);
+/// Runs the command line, without the program's name, and exits.
+[[noreturn]] void run_program(const std::vector<std::string>& words);
 
 }  // namespace tract::app

@@ -70,7 +70,7 @@ class Run : public Command {
     tf::LoadOptions request;
     if (reference) request.outputs = outputs_named_by(*reference, *file, options, bundle.get());
 
-    FedModel model = feed_model(file, options, values_, bundle.get(), Draw::OnRequest, request);
+    FedModel& model = model_.emplace(feed_model(file, options, values_, bundle.get(), Draw::OnRequest, request));
     auto report = std::make_unique<RunReport>();
     report->notes = model.values.notes;
     report->shows_all_values = shows_all_values_;
@@ -95,7 +95,7 @@ class Run : public Command {
  private:
   std::vector<Tensors> run_turns(FedModel& model, const Options& options) {
     if (streaming_.has_state()) return {streaming_.run_part(model, options)};
-    Execution execution(std::move(model.graph), options);
+    Execution& execution = execution_.emplace(std::move(model.graph), options);
     if (watcher_.is_wanted()) execution.session().observer = &watcher_;
     std::vector<Tensors> turns;
     for (const Tensors& turn : model.values.turns) {
@@ -143,6 +143,9 @@ class Run : public Command {
   MediaOutputs media_;
   ValueOptions values_;
   ToleranceOptions tolerance_;
+  // These last until the program ends, which spares the time to free them.
+  std::optional<FedModel> model_;
+  std::optional<Execution> execution_;
 };
 
 }  // namespace

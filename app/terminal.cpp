@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <spdlog/logger.h>
-#include <spdlog/sinks/stdout_sinks.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,21 +15,11 @@
 namespace tract::app {
 namespace {
 
-spdlog::logger& logger() {
-  static spdlog::logger instance = [] {
-    spdlog::logger made("tract", std::make_shared<spdlog::sinks::stderr_sink_mt>());
-    made.set_pattern("%v");
-    return made;
-  }();
-  return instance;
-}
+enum class Level { Detail, Note, Nothing };
+Level least_level = Level::Note;
 
-spdlog::level::level_enum least_level = spdlog::level::info;
-
-void log(spdlog::level::level_enum level, const std::string& message) {
-  if (level < least_level) return;
-  logger().set_level(least_level);
-  logger().log(level, spdlog::string_view_t(printable(message)));
+void log(Level level, const std::string& message) {
+  if (level >= least_level) std::fputs((printable(message) + '\n').c_str(), stderr);
 }
 
 }  // namespace
@@ -82,11 +70,11 @@ bool write_stdout(std::string_view bytes) {
 }
 
 void set_up_log(const Options& options) {
-  least_level = options.quiet ? spdlog::level::err : options.verbosity > 0 ? spdlog::level::debug : spdlog::level::info;
+  least_level = options.quiet ? Level::Nothing : options.verbosity > 0 ? Level::Detail : Level::Note;
 }
 
-void log_warning(const std::string& message) { log(spdlog::level::warn, "warning: " + message); }
-void log_note(const std::string& message) { log(spdlog::level::info, message); }
-void log_detail(const std::string& message) { log(spdlog::level::debug, message); }
+void log_warning(const std::string& message) { log(Level::Note, "warning: " + message); }
+void log_note(const std::string& message) { log(Level::Note, message); }
+void log_detail(const std::string& message) { log(Level::Detail, message); }
 
 }  // namespace tract::app

@@ -86,6 +86,7 @@ std::optional<TensorId> GraphIndex::find_in_function(std::string_view name) cons
 }
 
 void GraphIndex::link(Entry& entry) {
+  entry.inputs.reserve(entry.def->input_size());
   for (const std::string_view input : entry.def->input()) {
     const bool is_control = input.starts_with('^');
     const std::string_view name = input.substr(is_control);
@@ -169,7 +170,7 @@ void GraphIndex::sort() {
 
 std::optional<TensorId> GraphIndex::find(std::string_view name) const {
   uint32_t port = 0;
-  if (const size_t colon = name.rfind(':'); colon != std::string_view::npos) {
+  if (const size_t colon = name.find_last_not_of("0123456789"); colon != std::string_view::npos && name[colon] == ':') {
     const auto [end, error] = std::from_chars(name.data() + colon + 1, name.data() + name.size(), port);
     const bool has_port = error == std::errc{} && end == name.data() + name.size() && port < kMaxPorts;
     name = name.substr(0, has_port ? colon : name.size());

@@ -60,13 +60,16 @@ const Registry::Entry* Registry::find(std::string_view op) const {
   return found == entries_.end() ? nullptr : &found->second;
 }
 
+std::map<std::string_view, Registry::Entry> Registry::entries() const { return {entries_.begin(), entries_.end()}; }
+
 Registry& registry() {
-  static Registry all = [] {
-    Registry registry;
-    register_all_families(registry);
+  // Never destroyed, since freeing it would only slow the exit down.
+  static Registry* const all = [] {
+    auto* registry = new Registry;
+    register_all_families(*registry);
     return registry;
   }();
-  return all;
+  return *all;
 }
 
 }  // namespace tract::tf

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <unordered_map>
 
 #include "core/graph/graph.h"
 #include "tf/attrs.h"
@@ -59,10 +60,10 @@ class Registry {
   Entry& add(std::string_view op, int inputs, OpPtr shared);
 
   const Entry* find(std::string_view op) const;
-  const std::map<std::string_view, Entry>& entries() const { return entries_; }
+  std::map<std::string_view, Entry> entries() const;
 
  private:
-  std::map<std::string_view, Entry> entries_;
+  std::unordered_map<std::string_view, Entry> entries_{1024};
 };
 
 /// Every op that tract imports. Add ops of your own before loading a model.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/checked.h"
 #include "core/base/function_ref.h"
 #include "core/facts/polynomial.h"
 
@@ -76,7 +77,9 @@ std::optional<std::vector<int64_t>> to_ints(std::span<const Dim> dims) {
 bool same_sizes(std::span<const Dim> a, std::span<const Dim> b) { return std::ranges::equal(a, b, same_size); }
 
 Dim product(std::span<const Dim> dims) {
-  Dim result = 1;
+  int64_t count = 1;
+  for (; !dims.empty() && dims[0].integer(); dims = dims.subspan(1)) count = checked_mul(count, *dims[0].integer());
+  Dim result = count;
   for (const Dim& dim : dims) result = result * dim;
   return result;
 }

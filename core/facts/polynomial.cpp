@@ -63,6 +63,26 @@ std::vector<Monomial> all_terms(const Dim& dim) {
   return std::move(polynomial.terms);
 }
 
+// Kept apart from the operators, whose usual operands are integers.
+[[gnu::noinline]] Dim add_polynomials(const Dim& a, const Dim& b) {
+  Polynomial sum = to_polynomial(a);
+  for (Monomial& term : all_terms(b)) add_term(sum, std::move(term));
+  return Dim(std::move(sum));
+}
+
+[[gnu::noinline]] Dim multiply_polynomials(const Dim& a, const Dim& b) {
+  Polynomial product;
+  for (const Monomial& x : all_terms(a)) {
+    for (Monomial& y : all_terms(b)) {
+      y.coefficient = checked_mul(x.coefficient, y.coefficient);
+      for (const Atom& atom : x.factors) y.factors.insert(place_of(y.factors, atom, compare_atoms), atom);
+      add_term(product, std::move(y));
+    }
+    if (product.terms.size() > kMaxAtoms) return {};
+  }
+  return Dim(std::move(product));
+}
+
 Dim from_atom(Atom atom) { return Dim(Polynomial{0, {{1, {std::move(atom)}}}}); }
 
 Dim commutative_atom(Atom::Kind kind, const Dim& a, const Dim& b) {
@@ -186,9 +206,7 @@ Dim operator+(const Dim& a, const Dim& b) {
   if (!a.is_known() || !b.is_known()) return {};
   if (a.integer() && b.integer()) return checked_add(*a.integer(), *b.integer());
   if (a.integer() == 0 || b.integer() == 0) return a.integer() == 0 ? b : a;
-  Polynomial sum = to_polynomial(a);
-  for (Monomial& term : all_terms(b)) add_term(sum, std::move(term));
-  return Dim(std::move(sum));
+  return add_polynomials(a, b);
 }
 
 Dim operator-(const Dim& a) { return a * -1; }
@@ -203,16 +221,7 @@ Dim operator*(const Dim& a, const Dim& b) {
   if (!a.is_known() || !b.is_known()) return {};
   if (a.integer() && b.integer()) return checked_mul(*a.integer(), *b.integer());
   if (a.integer() == 1 || b.integer() == 1) return a.integer() == 1 ? b : a;
-  Polynomial product;
-  for (const Monomial& x : all_terms(a)) {
-    for (Monomial& y : all_terms(b)) {
-      y.coefficient = checked_mul(x.coefficient, y.coefficient);
-      for (const Atom& atom : x.factors) y.factors.insert(place_of(y.factors, atom, compare_atoms), atom);
-      add_term(product, std::move(y));
-    }
-    if (product.terms.size() > kMaxAtoms) return {};
-  }
-  return Dim(std::move(product));
+  return multiply_polynomials(a, b);
 }
 
 Dim operator/(const Dim& a, const Dim& b) {

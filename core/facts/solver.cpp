@@ -44,14 +44,27 @@ std::string describe_mismatch(const FactPart& part, const Dim& wanted, const Dim
   return fmt::format("it needs {} on axis {} and gets {}", need, part.index, part.fact->to_string());
 }
 
+[[gnu::noinline]] Dim element_of(const Fact& fact, int64_t index) {
+  if (fact.elements) return index < int64_t(fact.elements->size()) ? (*fact.elements)[index] : Dim();
+  const Tensor& value = fact.value;
+  if (value.type() == Type::I32 && value.size() <= kMaxSymbolicElements)
+    return index < value.size() ? Dim(value.values<int32_t>()[index]) : Dim();
+  const std::optional<Dims> all = value ? fact.dims() : std::nullopt;
+  return all && index < int64_t(all->size()) ? (*all)[index] : Dim();
+}
+
 }  // namespace
 
 Dim DimRef::get() const {
   if (part == Part::Rank) return fact->shape ? Dim(*fact->rank()) : Dim();
-  if (part == Part::Axis) return fact->shape ? (*fact->shape)[resolved(*this).index] : Dim();
-  if (fact->elements) return index < int64_t(fact->elements->size()) ? (*fact->elements)[index] : Dim();
-  const std::optional<Dims> all = fact->value ? fact->dims() : std::nullopt;
-  return all && index < int64_t(all->size()) ? (*all)[index] : Dim();
+  if (part == Part::Axis) {
+    if (!fact->shape) return {};
+    const Dims& shape = *fact->shape;
+    const size_t axis = index < 0 ? index + shape.size() : index;
+    if (axis >= shape.size()) refuse_axis(*this);
+    return shape[axis];
+  }
+  return element_of(*fact, index);
 }
 
 Port Ports::operator[](size_t index) const {
@@ -85,8 +98,13 @@ std::string Conflict::message() const {
   return fmt::format("{} conflict{}{}", of_types ? "types" : "shapes", node.empty() ? ": " : " ", Error::message());
 }
 
-Solver::Solver() { lessons_.reserve(16); }
+Solver::Solver(bool keeps_lessons) : keeps_lessons_(keeps_lessons) {}
 Solver::~Solver() = default;
+
+void Solver::note(FactPart learnt, FactPart source) {
+  ++lesson_count_;
+  if (keeps_lessons_) lessons_.push_back({resolved(learnt), resolved(source)});
+}
 
 void Solver::learn(DimRef ref, const Dim& value, FactPart source) {
   if (precision(value) <= precision(ref.get())) return;
@@ -112,7 +130,7 @@ void Solver::learn(DimRef ref, const Dim& value, FactPart source) {
     }
     fact.elements = std::move(elements);
   }
-  lessons_.push_back({resolved(ref), resolved(source)});
+  note(ref, source);
 }
 
 void Solver::equals(TypeRef a, TypeRef b) {
@@ -122,21 +140,21 @@ void Solver::equals(TypeRef a, TypeRef b) {
   }
   if (a.get()) std::swap(a, b);
   a.fact->type = b.get();
-  lessons_.push_back({{a.fact}, {b.fact}});
+  note({a.fact}, {b.fact});
 }
 
 void Solver::equals(TypeRef a, Type b) {
   if (a.get() == b) return;
   if (a.get()) conflict(fmt::format("it needs {} and gets {}", name_of(b), name_of(*a.get())), {{a.fact}});
   a.fact->type = b;
-  lessons_.push_back({{a.fact}, {}});
+  note({a.fact});
 }
 
 void Solver::equals(const Linear& a, const Linear& b, std::string_view what) {
   const auto total = [](const Linear& side, const Linear::Term* left_out = nullptr) {
     Dim sum = side.constant_;
     for (const Linear::Term& term : side.terms_) {
-      if (&term != left_out) sum = sum + term.ref.get() * term.weight;
+      if (&term != left_out) sum = sum + (term.weight == 1 ? term.ref.get() : term.ref.get() * term.weight);
     }
     return sum;
   };
@@ -192,12 +210,18 @@ void Solver::equals(DimRef a, const Dim& b, std::string_view what) {
 
 void Solver::equals(ShapeRef a, ShapeRef b) {
   if (a.get() == b.get()) return;
+  if (!keeps_lessons_ && !(a.get() && b.get())) return a.get() ? equals(b, *a.get()) : equals(a, *b.get());
   equals(Port(a.fact).rank, Port(b.fact).rank);
   for (int axis = 0; axis < *a.fact->rank(); ++axis) equals(a[axis], b[axis]);
 }
 
 void Solver::equals(ShapeRef a, const Dims& b) {
   if (a.get() == b) return;
+  const auto is_negative = [](const Dim& dim) { return dim.is_at_most(-1); };
+  if (!keeps_lessons_ && !a.get() && b.size() <= kMaxRank && std::ranges::none_of(b, is_negative)) {
+    a.fact->shape = b;
+    return note({});
+  }
   if (a.fact->rank() != int64_t(b.size())) equals(Port(a.fact).rank, int64_t(b.size()));
   for (size_t axis = 0; axis < b.size(); ++axis) equals(a[int64_t(axis)], b[axis]);
 }
@@ -223,11 +247,11 @@ void Solver::equals(ValueRef a, const Dims& elements) {
 void Solver::equals(ValueRef a, const Tensor& b) {
   const Port port(a.fact);
   equals(port.type, b.type());
-  equals(port.shape, to_dims(b.shape()));
+  if (!port->shape || !std::ranges::equal(*port->shape, b.shape())) equals(port.shape, to_dims(b.shape()));
   if (a.get()) return;
   a.fact->value = b.owned();
   a.fact->elements.reset();
-  lessons_.push_back({{a.fact, Part::Value}, {}});
+  note({a.fact, Part::Value});
 }
 
 void Solver::alike(const Port& a, const Port& b) {
@@ -257,9 +281,9 @@ void Solver::equals(const Port& a, const Fact& fact) {
       error.sides.clear();  // they point into the copy
       throw;
     }
-    if (a->content && inner.lessons_.empty()) return;
+    if (a->content && inner.lesson_count_ == 0) return;
     a.type.fact->content = std::make_shared<const Fact>(std::move(content));
-    lessons_.push_back({{a.type.fact, Part::Value}, {}});
+    note({a.type.fact, Part::Value});
   }
 }
 
@@ -287,9 +311,11 @@ void Solver::broadcasts(ShapeRef out, const std::vector<ShapeRef>& inputs, int s
     equals(Port(std::ranges::find_if(inputs, is_open)->fact).rank, result.rank);
   }
 
+  std::vector<FactPart> deciders;
+  deciders.reserve(inputs.size());
   for (int axis = -skipped - 1; axis >= -result->rank().value_or(0); --axis) {
     Dim size = 1;
-    std::vector<FactPart> deciders;
+    deciders.clear();
     for (const ShapeRef& input : inputs) {
       const Dim dim = input.fact->dim(axis);
       if ((input.get() && *input.fact->rank() < -axis) || dim.integer() == 1) continue;

@@ -109,7 +109,8 @@ class Solver {
     FactPart learnt, source;
   };
 
-  Solver();
+  /// Lessons are always counted, and kept only on request.
+  explicit Solver(bool keeps_lessons = false);
   ~Solver();
 
   // `what` names the quantity in a Conflict: "input channels".
@@ -138,12 +139,19 @@ class Solver {
   void require(TypeRef type, bool (*accepts)(Type), std::string_view description);
   void require_rank(const Port& port, int at_least);
 
+  size_t lesson_count() const { return lesson_count_; }
   const std::vector<Lesson>& lessons() const { return lessons_; }
-  void clear() { lessons_.clear(); }
+  void clear() {
+    lesson_count_ = 0;
+    lessons_.clear();
+  }
 
  private:
   void learn(DimRef ref, const Dim& value, FactPart source);
+  void note(FactPart learnt, FactPart source = {});
 
+  bool keeps_lessons_;
+  size_t lesson_count_ = 0;
   std::vector<Lesson> lessons_;
 };
 

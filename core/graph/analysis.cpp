@@ -16,7 +16,12 @@ namespace {
 class Analysis {
  public:
   Analysis(Graph& graph, AnalysisLog* log)
-      : graph_(graph), log_(log), order_(graph.order()), place_(graph.size(), kAbsent), status_(order_.size()) {
+      : graph_(graph),
+        log_(log),
+        order_(graph.order()),
+        place_(graph.size(), kAbsent),
+        status_(order_.size()),
+        solver_(log != nullptr) {
     for (uint32_t place = 0; place < order_.size(); ++place) place_[order_[place]] = place;
     for (const NodeId id : order_) wake(id);
   }
@@ -41,24 +46,27 @@ class Analysis {
   void wake(NodeId id) {
     const uint32_t place = place_[id];
     if (place == kAbsent || status_[place] != Status::Idle) return;
+    if (const Node& node = graph_.node(id); node.as<Const>() && node.outputs[0].fact.value) return;
     status_[place] = Status::Waiting;
     waiting_.push(place);
   }
 
-  // The rules work on copies, so that a node that fails teaches nothing.
+  // The rules work on copies, so that a node that fails teaches nothing. A constant has nothing to learn.
   bool visit(NodeId id) {
     const Node& node = graph_.node(id);
-    if (node.as<Const>() && node.outputs[0].fact.value) return true;
     outlets_ = node.inputs;
     for (uint32_t port = 0; port < node.outputs.size(); ++port) outlets_.push_back({id, port});
     if (facts_.size() < outlets_.size()) facts_.resize(outlets_.size());
     pointers_.clear();
-    for (size_t i = 0; i < outlets_.size(); ++i) pointers_.push_back(&(facts_[i] = graph_.fact(outlets_[i])));
+    for (size_t i = 0; i < outlets_.size(); ++i) {
+      Fact& fact = graph_.mutable_fact(outlets_[i]);
+      pointers_.push_back(!log_ && fact.value && fact.type != Type::Variant ? &fact : &(facts_[i] = fact));
+    }
     solver_.clear();
     try {
       const std::span all(pointers_);
       solve(*node.op, all.first(node.inputs.size()), all.subspan(node.inputs.size()), solver_);
-      keep_lessons(id);
+      if (solver_.lesson_count() > 0) keep_lessons(id);
     } catch (Error& error) {
       node.blame(error);
       if (!log_) throw;
@@ -69,17 +77,21 @@ class Analysis {
   }
 
   void keep_lessons(NodeId id) {
-    std::vector<bool> kept(solver_.lessons().empty() ? 0 : outlets_.size());
     for (const auto& [learnt, source] : solver_.lessons()) {
-      const std::optional<OutletPart> part = locate(learnt);
-      if (!part) continue;
-      if (log_) log_->lessons.push_back({*part, id, locate(source)});
-      const size_t slot = learnt.fact - facts_.data();
-      if (kept[slot]) continue;
-      kept[slot] = true;
-      // Merged, not assigned: a node may read one outlet twice and learn a different part through each edge.
-      Solver().equals(Port(&graph_.mutable_fact(part->outlet)), *learnt.fact);
-      wake_around(part->outlet);
+      if (const std::optional<OutletPart> part = locate(learnt)) log_->lessons.push_back({*part, id, locate(source)});
+    }
+    for (size_t i = 0; i < outlets_.size(); ++i) {
+      Fact& fact = graph_.mutable_fact(outlets_[i]);
+      if (pointers_[i] == &fact || facts_[i] == fact) continue;
+      if (outlets_[i].node == id) {
+        std::swap(fact, facts_[i]);
+      } else {
+        // Merged, not assigned: a node may read one outlet twice and learn a different part through each edge.
+        Solver merger;
+        merger.equals(Port(&fact), facts_[i]);
+        if (merger.lesson_count() == 0) continue;
+      }
+      wake_around(outlets_[i]);
     }
   }
 

@@ -1,6 +1,7 @@
 #include "core/graph/graph.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/base/function_ref.h"
 #include "core/base/limits.h"
@@ -43,20 +44,26 @@ Graph& Graph::operator=(const Graph&) = default;
 Graph& Graph::operator=(Graph&&) noexcept = default;
 Graph::~Graph() = default;
 
-NodeId Graph::add_node(std::string name, OpPtr op, Outlets inputs, Origins origins) {
+NodeId Graph::append(Node node) {
   if (size() >= kMaxNodes) fail("the graph has too many nodes: the limit is {}", kMaxNodes);
-  if (op->output_count() > kMaxPorts) fail("it has too many outputs: the limit is {}", kMaxPorts);
   const auto id = NodeId(size());
-  for (const Outlet input : inputs) nodes_.at(input.node).outputs.at(input.port).readers.push_back(id);
-  if (op->purity() != Purity::Pure) sequence_.push_back(id);
-  Node& node = nodes_.emplace_back();
+  is_compact_ = false;
+  for (const Outlet input : node.inputs) nodes_.at(input.node).outputs.at(input.port).readers.push_back(id);
+  if (node.op->purity() != Purity::Pure) sequence_.push_back(id);
+  nodes_.push_back(std::move(node));
+  return id;
+}
+
+NodeId Graph::add_node(std::string name, OpPtr op, Outlets inputs, Origins origins) {
+  if (op->output_count() > kMaxPorts) fail("it has too many outputs: the limit is {}", kMaxPorts);
+  Node node;
   node.name = std::move(name);
   node.outputs.resize(op->output_count());
   node.op = std::move(op);
   node.inputs = std::move(inputs);
   node.origins = std::move(origins);
   if (const auto* constant = node.as<Const>()) node.outputs[0].fact = Fact::constant(constant->value);
-  return id;
+  return append(std::move(node));
 }
 
 Outlet Graph::add_input(std::string name, Fact fact) {
@@ -67,17 +74,22 @@ Outlet Graph::add_input(std::string name, Fact fact) {
 }
 
 void Graph::add_output(std::string name, Outlet outlet) {
+  is_compact_ = false;
   ++mutable_output(outlet).fetches;
   outputs_.push_back({std::move(name), outlet});
 }
 
 void Graph::set_outputs(std::vector<End> outputs) {
   for (const End& end : outputs_) --mutable_output(end.outlet).fetches;
+  is_compact_ = false;
   outputs_ = std::move(outputs);
   for (const End& end : outputs_) ++mutable_output(end.outlet).fetches;
 }
 
-void Graph::set_inputs(std::vector<End> inputs) { inputs_ = std::move(inputs); }
+void Graph::set_inputs(std::vector<End> inputs) {
+  is_compact_ = false;
+  inputs_ = std::move(inputs);
+}
 
 Facts Graph::input_facts(NodeId id) const {
   Facts facts;
@@ -88,13 +100,16 @@ Facts Graph::input_facts(NodeId id) const {
 
 Facts Graph::output_facts(NodeId id) const {
   Facts facts;
+  facts.reserve(node(id).outputs.size());
   for (const Output& output : node(id).outputs) facts.push_back(output.fact);
   return facts;
 }
 
 std::vector<NodeId> Graph::order() const {
-  std::vector<NodeId> order;
-  std::vector<bool> seen;
+  std::vector<NodeId> order(size());
+  std::iota(order.begin(), order.end(), 0);
+  if (is_compact_) return order;
+  std::vector<uint8_t> seen;
   std::vector<std::pair<NodeId, size_t>> path;
   const auto visit = [&](NodeId root) {
     if (!seen[root]) path.emplace_back(root, 0);
@@ -129,10 +144,12 @@ void Graph::add_label(Outlet outlet, std::string label) { mutable_output(outlet)
 
 void Graph::set_op(NodeId id, OpPtr op) {
   if (nodes_[id].op->purity() == Purity::Pure && op->purity() != Purity::Pure) sequence_.push_back(id);
+  is_compact_ &= nodes_[id].op->purity() == op->purity();
   nodes_[id].op = std::move(op);
 }
 
 void Graph::set_input(NodeId id, size_t slot, Outlet outlet) {
+  is_compact_ = false;
   drop_reader(nodes_[id].inputs[slot], id);
   nodes_[id].inputs[slot] = outlet;
   mutable_output(outlet).readers.push_back(id);
@@ -145,10 +162,11 @@ void Graph::drop_reader(Outlet outlet, NodeId reader) {
 }
 
 void Graph::compact() {
+  if (is_compact_) return;
   const std::vector<NodeId> kept = order();
   std::vector<NodeId> new_id(size());
   std::vector<Node> nodes;
-  nodes.reserve(kept.size());
+  nodes.reserve(size());  // with room for the next rewrites
   sequence_.clear();
   for (const NodeId old : kept) {
     const NodeId id = new_id[old] = NodeId(nodes.size());
@@ -161,12 +179,14 @@ void Graph::compact() {
     if (node.op->purity() != Purity::Pure) sequence_.push_back(id);
   }
   nodes_ = std::move(nodes);
+  is_compact_ = true;
   for (End& end : inputs_) end.outlet.node = new_id[end.outlet.node];
   for (End& end : outputs_) end.outlet.node = new_id[end.outlet.node];
 }
 
 Outlets GraphBuilder::add_all(OpPtr op, Outlets inputs) {
   Facts input_facts;
+  input_facts.reserve(inputs.size());
   for (const Outlet input : inputs) input_facts.push_back(graph_.fact(input));
   Facts facts = infer(*op, std::move(input_facts));
   std::string node_name = name.empty() ? fmt::format("{}_{}", op->name(), graph_.size()) : name;

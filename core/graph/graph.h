@@ -95,6 +95,7 @@ class Graph {
   Graph& operator=(Graph&&) noexcept;
   ~Graph();
 
+  void reserve(size_t nodes) { nodes_.reserve(nodes); }
   /// Only a constant's facts are filled in. `GraphBuilder` also infers those of other nodes.
   NodeId add_node(std::string name, OpPtr op, Outlets inputs, Origins origins = {});
   /// Adds a Source and makes it the next input.
@@ -133,12 +134,15 @@ class Graph {
 
  private:
   friend class Patch;
+  NodeId append(Node node);
   Output& mutable_output(Outlet outlet) { return nodes_[outlet.node].outputs[outlet.port]; }
   void drop_reader(Outlet outlet, NodeId reader);
 
   std::vector<Node> nodes_;
   std::vector<End> inputs_, outputs_;
   std::vector<NodeId> sequence_;
+  /// Whether nothing has changed the order since `compact`.
+  bool is_compact_ = false;
 };
 
 /// Adds nodes to a graph and infers their facts at once.

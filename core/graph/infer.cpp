@@ -21,18 +21,31 @@ std::vector<Fact*> pointers_to(Facts& facts) {
 void run_rules(const Op& op, std::span<Fact* const> in, std::span<Fact* const> out, Solver& solver) {
   size_t lessons = 0;
   do {
-    lessons = solver.lessons().size();
+    lessons = solver.lesson_count();
     op.rules(solver, Ports(in), Ports(out));
-  } while (solver.lessons().size() != lessons);
+  } while (solver.lesson_count() != lessons);
 }
 
 bool is_small(const Fact* fact) { return fact->size().integer().value_or(0) <= kMaxEvaluated; }
 
-void evaluate_constants(const Op& op, std::span<Fact* const> in, std::span<Fact* const> out, Solver& solver) {
+// `out` is what the rules make of `in`.
+Tensors evaluate_into(const Op& op, const Tensors& in, std::span<Fact* const> out) {
+  if (op.is_view()) return {in[0].reshaped(out[0]->fixed_shape().value_or(in[0].shape()))};
+  Tensors results;
+  for (const Fact* fact : out)
+    results.push_back(fact->is_fixed() ? Tensor(*fact->type, *fact->fixed_shape()) : Tensor());
+  op.eval(in, results);
+  return results;
+}
+
+// What the readers need of an output must be checked and not trusted, so it has no say in the evaluation.
+void evaluate_constants(const Op& op, std::span<Fact* const> in, std::span<Fact* const> out, bool readers_spoke,
+                        Solver& solver) {
   if (!op.is_view() && !(std::ranges::all_of(in, is_small) && std::ranges::all_of(out, is_small))) return;
   Tensors values;
+  values.reserve(in.size());
   for (const Fact* fact : in) values.push_back(fact->value);
-  const Tensors results = evaluate(op, values);
+  const Tensors results = readers_spoke ? evaluate(op, values) : evaluate_into(op, values, out);
   for (size_t i = 0; i < out.size(); ++i) solver.equals(Port(out[i]).value, results[i]);
 }
 
@@ -67,20 +80,23 @@ void move_symbolic_elements(const Op& op, std::span<Fact* const> in, std::span<F
 }  // namespace
 
 void solve(const Op& op, std::span<Fact* const> in, std::span<Fact* const> out, Solver& solver) {
+  const bool readers_spoke = std::ranges::any_of(out, [](const Fact* fact) { return fact->type || fact->shape; });
   run_rules(op, in, out, solver);
   const auto is_constant = [](const Fact* fact) { return bool(fact->value); };
   if (in.empty() || op.purity() != Purity::Pure || std::ranges::all_of(out, is_constant)) return;
   if (!std::ranges::all_of(in, is_constant)) {
     if (op.moves(0, in.size()) || op.moves(1, in.size())) move_symbolic_elements(op, in, out, solver);
   } else if (op.has_eval()) {
-    evaluate_constants(op, in, out, solver);
+    evaluate_constants(op, in, out, readers_spoke, solver);
   }
 }
 
 Facts infer(const Op& op, Facts in) {
-  if (const auto* constant = in.empty() ? dynamic_cast<const Const*>(&op) : nullptr)
-    return {Fact::constant(constant->value)};
   Facts out(op.output_count());
+  if (in.empty() && typeid(op) == typeid(Const)) {
+    out[0] = Fact::constant(static_cast<const Const&>(op).value);
+    return out;
+  }
   Solver solver;
   try {
     solve(op, pointers_to(in), pointers_to(out), solver);
@@ -106,12 +122,8 @@ Facts infer(const Op& op, const Tensors& in) {
 }
 
 Tensors evaluate(const Op& op, const Tensors& in) {
-  const Facts facts = infer(op, in);
-  if (op.is_view()) return {in[0].reshaped(facts[0].fixed_shape().value_or(in[0].shape()))};
-  Tensors out;
-  for (const Fact& fact : facts) out.push_back(fact.is_fixed() ? Tensor(*fact.type, *fact.fixed_shape()) : Tensor());
-  op.eval(in, out);
-  return out;
+  Facts facts = infer(op, in);
+  return evaluate_into(op, in, pointers_to(facts));
 }
 
 }  // namespace tract

@@ -23,8 +23,11 @@ void merge_origins(Origins& into, const Origins& more) {
 /// The nodes that a patch replaces or leaves unread. Their names and origins pass to the nodes that it adds.
 class Legacy {
  public:
+  explicit Legacy(bool has_heirs) : has_heirs_(has_heirs) {}
+
   void add(NodeId id, const Node& node) {
-    if (node.inputs.empty() || gone_.size() == kMaxOrigins || std::ranges::count(gone_, id, &Gone::id)) return;
+    if (!has_heirs_ || node.inputs.empty() || gone_.size() == kMaxOrigins || std::ranges::count(gone_, id, &Gone::id))
+      return;
     gone_.push_back({id, node.op, node.name, node.origins});
   }
 
@@ -57,6 +60,7 @@ class Legacy {
     std::string name;
     Origins origins;
   };
+  bool has_heirs_;
   std::vector<Gone> gone_;
 };
 
@@ -128,23 +132,26 @@ void Patch::remove(NodeId id) { removals_.push_back(id); }
 std::vector<NodeId> Patch::apply(Graph& graph) && {
   const auto first_new = NodeId(graph.size());
   const size_t old_sequence = graph.sequence_.size();
-  std::vector<NodeId> touched, dying = removals_;
-  for (Node& node : nodes_) {
-    const NodeId id = graph.add_node(std::move(node.name), node.op, std::move(node.inputs), std::move(node.origins));
-    graph.nodes_[id].outputs = std::move(node.outputs);
-    touched.push_back(id);
-  }
+  const bool has_heirs = std::ranges::any_of(nodes_, [](const Node& node) { return !node.inputs.empty(); });
+  constexpr size_t kUsualReach = 16;
+  std::vector<NodeId> touched, dying;
+  touched.reserve(kUsualReach);
+  dying.reserve(kUsualReach);
+  dying = removals_;
+  graph.is_compact_ = false;
+  for (Node& node : nodes_) touched.push_back(graph.append(std::move(node)));
   for (const auto& [old, by] : replacements_) dying.push_back(old.node);
   if (dying.empty()) return touched;
   const NodeId root = dying[0];
-  const std::string root_name = graph.node(root).name;
+  const std::string& full_name = graph.node(root).name;
+  const std::string root_name = !nodes_.empty() ? full_name.substr(0, full_name.find('.')) : "";
 
   if (graph.sequence_.size() > old_sequence) {
     const auto added = graph.sequence_.begin() + ptrdiff_t(old_sequence);
     std::rotate(std::find(graph.sequence_.begin(), added, root), added, graph.sequence_.end());
   }
 
-  Legacy legacy;
+  Legacy legacy(has_heirs);
   for (const auto& [old, by] : replacements_) {
     Output &from = graph.mutable_output(old), &to = graph.mutable_output(by);
     std::vector<NodeId> staying;
@@ -165,7 +172,8 @@ std::vector<NodeId> Patch::apply(Graph& graph) && {
       ++to.fetches;
     }
     move_all(from.labels, to.labels);
-    Solver().equals(Port(&to.fact), from.fact);  // analysis may know more, from the readers
+    if (!to.fact.value || !from.fact.value)
+      Solver().equals(Port(&to.fact), from.fact);  // its readers may have taught it more
     if (graph.nodes_[by.node].name.empty()) graph.nodes_[by.node].name = graph.node(old).name;
     legacy.add(old.node, graph.node(old));
     touched.push_back(by.node);
@@ -194,7 +202,7 @@ std::vector<NodeId> Patch::apply(Graph& graph) && {
   for (NodeId id = first_new; id < graph.size(); ++id) {
     Node& node = graph.nodes_[id];
     if (!node.op) continue;
-    if (node.name.empty()) node.name = fmt::format("{}.{}", root_name.substr(0, root_name.find('.')), node.op->name());
+    if (node.name.empty()) node.name = root_name + '.' + node.op->name();
     if (node.origins.empty() && !node.inputs.empty()) heirs.push_back(&node);
   }
   legacy.bequeath(heirs);

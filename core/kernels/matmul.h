@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <limits>
 
-#include "core/kernels/aligned_floats.h"
+#include "core/kernels/aligned_memory.h"
 #include "core/kernels/isa.h"
 #include "core/kernels/sizes.h"
 

@@ -18,16 +18,28 @@ namespace {
 using namespace lanes;
 
 /// Copies `rows` of a row-major slice into its panel.
-void copy_rows(const Matrix& b, Interval rows, size_t width, float* panel) {
-  const size_t whole = b.columns / kLanes * kLanes;
-  const size_t rest = b.columns - whole;
+void copy_rows(const Matrix& b, Interval rows, size_t width, float* panel, const float* scale) {
   const size_t stride = b.row_stride;
-  const float* from = b.at(rows.begin, 0);
-  for (float* to = panel + rows.begin * width; to < panel + rows.end * width; to += width, from += stride) {
-    for (size_t column = 0; column < whole; column += kLanes) store(load(from + column), to + column);
-    if (rest == 0) continue;
-    store(splat(0), to + whole);
-    std::memcpy(to + whole, from + whole, rest * sizeof(float));
+  for (size_t column = 0; column < b.columns; column += kLanes) {
+    const size_t count = std::min(kLanes, b.columns - column);
+    const Vector factor = scale == nullptr ? splat(1) : load_first(scale + column, count);
+    const float* from = b.at(rows.begin, column);
+    float* to = panel + rows.begin * width + column;
+    for (size_t left = rows.size(); left > 0 && count == kLanes; --left, to += width, from += stride)
+      store(scale == nullptr ? load(from) : hn::Mul(load(from), factor), to);
+    for (size_t left = rows.size(); left > 0 && count < kLanes; --left, to += width, from += stride) {
+      HWY_ALIGN float some[kLanes] = {};
+      std::memcpy(some, from, count * sizeof(float));
+      store(scale == nullptr ? load(some) : hn::Mul(load(some), factor), to);
+    }
+  }
+}
+
+/// Weights come from memory in short runs that lie far apart, which the hardware does not foresee.
+void fetch_rows(const Matrix& b, Interval rows) {
+  for (size_t row = rows.begin; row < std::min(rows.end, b.rows); ++row) {
+    for (size_t column = 0; column < b.columns + kLineFloats; column += kLineFloats)
+      __builtin_prefetch(b.at(row, std::min(column, b.columns - 1)), 0, 2);
   }
 }
 
@@ -67,16 +79,18 @@ void pack_panels(const Matrix& b, size_t first_row, const PanelLayout& layout, f
   const size_t step = b.column_stride == 1 ? 16 : b.rows;
   for (size_t row = 0; row < b.rows; row += step) {
     const Interval rows = {row, std::min(row + step, b.rows)};
+    if (b.column_stride == 1 && b.row_stride > b.columns) fetch_rows(b, {rows.end, rows.end + step});
     for (size_t index = 0; index < layout.panels; ++index) {
       const Interval columns = layout.panel(index);
       const size_t width = round_up(columns.size(), kLanes);
       float* panel = to + columns.begin * layout.depth + first_row * width;
+      const float* factors = scale == nullptr ? nullptr : scale + columns.begin;
       if (b.column_stride == 1) {
-        copy_rows(b.slice(columns), rows, width, panel);
+        copy_rows(b.slice(columns), rows, width, panel, factors);
       } else {
         pack_strided(b.slice(columns), width, panel);
+        if (factors != nullptr) scale_rows(factors, columns.size(), rows, width, panel);
       }
-      if (scale != nullptr) scale_rows(scale + columns.begin, columns.size(), rows, width, panel);
     }
   }
 }

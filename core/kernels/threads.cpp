@@ -1,15 +1,12 @@
 #include "core/kernels/threads.h"
 
 #include <pthreadpool.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <thread>
-
-#ifdef __linux__
-#include <sched.h>
-#endif
 
 #ifdef TRACT_THREAD_SANITIZER
 #include <sanitizer/tsan_interface.h>
@@ -33,13 +30,6 @@ void happens_before(void* /*event*/) {}
 void happens_after(void* /*event*/) {}
 #endif
 
-int usable_cores() {
-#ifdef __linux__
-  if (cpu_set_t cores; sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-#endif
-  return static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
-}
-
 /// A pool waits for every worker, even one that has no core to run on. After such a stall the caller works alone
 /// for a while, and for longer each time that it happens again.
 class StallGuard {
@@ -58,6 +48,11 @@ class StallGuard {
 };
 
 }  // namespace
+
+int usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
 
 struct Threads::Pool {
   ~Pool() { pthreadpool_destroy(handle); }

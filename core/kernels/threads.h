@@ -7,6 +7,9 @@
 
 namespace tract::kernels {
 
+/// How many cores this process may run on.
+int usable_cores();
+
 /// The workers that one run may use. The calling thread is worker 0.
 class Threads {
  public:

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/graph/infer.h"
+#include "core/graph/leaves.h"
 
 namespace tract {
 namespace {
@@ -38,6 +39,7 @@ class Driver {
 
  private:
   void wake(NodeId id) {
+    if (graph_.node(id).as<Const>()) return;  // no rewrite starts from one
     if (is_waiting_.size() < graph_.size()) is_waiting_.resize(graph_.size());
     if (!is_waiting_[id]) waiting_.push_back(id);
     is_waiting_[id] = true;
@@ -46,8 +48,9 @@ class Driver {
   void visit(NodeId id) {
     try {
       if (changes_ > 0) refresh_facts(id);
+      Match match(graph_, id);
       for (const Rewrite& rewrite : pass_.rewrites) {
-        Match match(graph_, id);
+        match.declined.clear();
         std::optional<Patch> patch = rewrite.apply(match);
         if (log_ && (patch || !match.declined.empty())) {
           log_->entries.push_back(
@@ -68,14 +71,15 @@ class Driver {
   void refresh_facts(NodeId id) {
     const Node& node = graph_.node(id);
     const auto is_settled = [](const Output& output) {
-      return output.fact.type && output.fact.size().is_known() && (output.fact.value || !output.fact.dims());
+      const Fact& fact = output.fact;
+      return fact.value || (fact.type && fact.size().is_known() && !fact.dims());
     };
     if (node.inputs.empty() || std::all_of(node.outputs.begin(), node.outputs.end(), is_settled)) return;
     const Facts facts = infer(*node.op, graph_.input_facts(id));
     for (uint32_t port = 0; port < facts.size(); ++port) {
       Solver solver;
       solver.equals(Port(&graph_.mutable_fact({id, port})), facts[port]);
-      if (solver.lessons().empty()) continue;
+      if (solver.lesson_count() == 0) continue;
       for (const NodeId reader : node.outputs[port].readers) wake(reader);
     }
   }

@@ -31,7 +31,8 @@ std::vector<Pass> normalisation_passes() {
 }
 
 std::vector<Pass> weight_folding_passes() {
-  return {declutter::pass_of("fold_weights", {{constant_folding()}, declutter::weight_folding()}),
+  return {declutter::pass_of("fold_weights", {{constant_folding(), declutter::affine_chain_after_product()},
+                                              declutter::weight_folding()}),
           {"compact", {declutter::activation_sharing()}}};
 }
 

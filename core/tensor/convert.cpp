@@ -156,6 +156,8 @@ Tensor Tensor::cast(Type to) const {
 }
 
 Ints Tensor::ints() const {
+  if (type_ == Type::I32 && size_ >= 0)
+    return {values<int32_t>().begin(), values<int32_t>().end()};  // most axes and shapes
   Ints result(size_);
   borrow(Type::I64, {size_}, result.data()).assign(*this);
   return result;

@@ -11,28 +11,12 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/limits.h"
+#include "core/kernels/aligned_memory.h"
 
 template class std::vector<tract::Tensor>;
 
 namespace tract {
 namespace {
-
-constexpr size_t kCacheLine = 64;
-constexpr size_t kHugePage = size_t{2} << 20;
-
-struct Free {
-  void operator()(std::byte* memory) const { std::free(memory); }
-};
-using Memory = std::unique_ptr<std::byte, Free>;
-
-Memory allocate(size_t bytes) {
-  // Huge pages spare a large tensor 511 of every 512 page faults, and most of its TLB misses.
-  const size_t alignment = bytes >= kHugePage ? kHugePage : kCacheLine;
-  void* memory = nullptr;
-  if (posix_memalign(&memory, alignment, std::max<size_t>(bytes, 1)) != 0) throw std::bad_alloc();
-  if (bytes >= kHugePage) madvise(memory, bytes, MADV_HUGEPAGE);
-  return Memory(static_cast<std::byte*>(memory));
-}
 
 void check_rank(const Shape& shape) {
   if (shape.size() > kMaxRank) fail("a tensor has rank {}, and the limit is {}", shape.size(), kMaxRank);
@@ -42,7 +26,7 @@ void check_rank(const Shape& shape) {
 
 struct Tensor::Storage {
   std::optional<MemoryClaim> claim;
-  Memory memory;
+  kernels::AlignedBytes memory;
   std::vector<std::string> strings;
   std::vector<Handle> handles;
   FileBytes file;
@@ -70,8 +54,8 @@ Tensor::Tensor(Type type, Shape shape)
     storage_->handles.resize(size_);
     data_ = reinterpret_cast<std::byte*>(storage_->handles.data());
   } else {
-    storage_->memory = allocate(bytes);
-    data_ = storage_->memory.get();
+    storage_->memory = kernels::AlignedBytes(bytes);
+    data_ = storage_->memory.data();
   }
 }
 
@@ -123,15 +107,16 @@ Tensor Tensor::in_file(Type type, Shape shape, const FileBytes& file, size_t off
 const std::byte* Tensor::aligned_data() const {
   std::call_once(storage_->aligning, [&] {
     storage_->claim.emplace(byte_size(), "a constant");
-    storage_->memory = allocate(byte_size());
-    std::memcpy(storage_->memory.get(), data_, byte_size());
+    storage_->memory = kernels::AlignedBytes(byte_size());
+    std::memcpy(storage_->memory.data(), data_, byte_size());
     release_pages();
   });
-  return storage_->memory.get();
+  return storage_->memory.data();
 }
 
 void Tensor::release_pages() const {
-  if (!storage_ || !storage_->file.is_mapped) return;
+  constexpr size_t kWorthReleasing = 64 << 10;  // the system maps about this much around any page that is read
+  if (!storage_ || !storage_->file.is_mapped || byte_size() < kWorthReleasing) return;
   const size_t page = sysconf(_SC_PAGE_SIZE);
   const size_t skipped = -reinterpret_cast<uintptr_t>(data_) % page;
   if (byte_size() >= skipped + page) madvise(data_ + skipped, (byte_size() - skipped) / page * page, MADV_DONTNEED);

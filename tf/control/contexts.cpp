@@ -51,6 +51,7 @@ Contexts::Contexts(const GraphIndex& index, const std::vector<bool>& needed, con
     // With other inputs it is left to its importer, which refuses it.
     if (op == FlowOp::Merge ? inputs > 0 : inputs == (op == FlowOp::Switch ? 2 : 1)) flow_ops_[node] = op;
   }
+  if (is_straight()) return;
   const auto is_back_edge = [&](TensorId input) { return flow_ops_[input.node] == FlowOp::NextIteration; };
   for (const uint32_t node : index.order()) {
     if (!needed[node]) continue;
@@ -67,6 +68,8 @@ Contexts::Contexts(const GraphIndex& index, const std::vector<bool>& needed, con
     if (!context.empty()) contexts_[node] = &*distinct_.insert(std::move(context)).first;
   }
 }
+
+bool Contexts::is_straight() const { return std::ranges::count(flow_ops_, FlowOp::None) == std::ssize(flow_ops_); }
 
 Context Contexts::of_tensor(TensorId tensor) const {
   if (fed_.contains(tensor)) return {};

@@ -30,6 +30,8 @@ class Contexts {
   /// A fed tensor always lives.
   Contexts(const GraphIndex& index, const std::vector<bool>& needed, const std::set<TensorId>& fed);
 
+  /// Whether no node is a Switch, a Merge or one of their kin.
+  bool is_straight() const;
   FlowOp flow_op(uint32_t node) const { return flow_ops_[node]; }
   const Context& of_node(uint32_t node) const { return *contexts_[node]; }
   Context of_tensor(TensorId tensor) const;

@@ -61,6 +61,7 @@ void Cut::for_each_producer(uint32_t node, FunctionRef<void(uint32_t)> visit) co
 // TensorFlow often names a body's nodes after the op that holds it already, which is then not said twice.
 std::string Cut::name_of(uint32_t node) const {
   const std::string_view name = index[node].name;
+  if (prefix.empty()) return std::string(name);
   for (size_t start = 0; start < prefix.size(); start = prefix.find('/', start) + 1) {
     if (name.starts_with(std::string_view(prefix).substr(start))) return prefix.substr(0, start) + std::string(name);
   }
@@ -89,6 +90,14 @@ void Region::import(const std::vector<uint32_t>& roots) {
     if (++cut_.scope.nested_nodes > kMaxNestedNodes) {
       fail("its branches and loops have too many nodes: the limit is {}", kMaxNestedNodes);
     }
+  }
+  if (!outer_ && cut_.contexts.is_straight()) {  // then the roots are all the nodes, in order
+    if (!cut_.prefix.empty()) cut_.scope.nested_nodes += roots.size();
+    result.graph.reserve(roots.size() * 9 / 8);
+    result.nodes.reserve(result.nodes.size() + roots.size());
+    outputs_.reserve(roots.size());
+    for (const uint32_t root : roots) import_node(root);
+    return;
   }
   for (const std::vector<uint32_t>& nodes : import_order(roots)) {
     cut_.scope.nested_nodes += outer_ || !cut_.prefix.empty();
@@ -143,6 +152,7 @@ Outlet Region::capture(Outlet outer) {
 void Region::import_node(uint32_t id) {
   const GraphIndex::Entry& entry = cut_.index[id];
   Outlets inputs;
+  inputs.reserve(entry.inputs.size());
   try {
     for (const TensorId input : entry.inputs) {
       inputs.push_back(!inputs.empty() && is_decided_switch(id) ? inputs[0] : outlet_of(input));

@@ -9,7 +9,7 @@
 #include <algorithm>
 
 #include "core/base/error.h"
-#include "proto/graph.pb.h"
+#include "proto/saved_model.pb.h"
 
 namespace tract::tf {
 namespace {
@@ -18,7 +18,7 @@ namespace protobuf = google::protobuf;
 using Wire = protobuf::internal::WireFormatLite;
 
 // Smaller fields are cheaper to copy than to walk.
-constexpr uint32_t kLargeField = 16 << 10;
+constexpr uint32_t kLargeField = 4 << 10;
 constexpr int kMaxDepth = 100;
 
 void append_varint(std::string& bytes, uint64_t value) {
@@ -31,9 +31,30 @@ void append_varint_field(std::string& bytes, int number, uint64_t value) {
   append_varint(bytes, value);
 }
 
+// The ways from a file's message to the bytes of its tensors. Protobuf's descriptors would tell them too, but take
+// longer to set up than a small model takes to load.
+enum class Kind { SavedModel, MetaGraph, Graph, Library, Function, Node, Attr, AttrValue, Tensor, Content };
+
+std::optional<Kind> kind_of_field(Kind message, int field) {
+  constexpr std::tuple<Kind, int, Kind> kFields[] = {
+      {Kind::SavedModel, pb::SavedModel::kMetaGraphsFieldNumber, Kind::MetaGraph},
+      {Kind::MetaGraph, pb::MetaGraphDef::kGraphDefFieldNumber, Kind::Graph},
+      {Kind::Graph, pb::GraphDef::kNodeFieldNumber, Kind::Node},
+      {Kind::Graph, pb::GraphDef::kLibraryFieldNumber, Kind::Library},
+      {Kind::Library, pb::FunctionDefLibrary::kFunctionFieldNumber, Kind::Function},
+      {Kind::Function, pb::FunctionDef::kNodeDefFieldNumber, Kind::Node},
+      {Kind::Node, pb::NodeDef::kAttrFieldNumber, Kind::Attr},
+      {Kind::Attr, pb::AttrEntry::kValueFieldNumber, Kind::AttrValue},
+      {Kind::AttrValue, pb::AttrValue::kTensorFieldNumber, Kind::Tensor},
+      {Kind::Tensor, pb::TensorProto::kTensorContentFieldNumber, Kind::Content}};
+  for (const auto& [holder, number, kind] : kFields) {
+    if (holder == message && number == field) return kind;
+  }
+  return std::nullopt;
+}
+
 // Appends `message` to `slim`, with each large tensor_content replaced by its place in the file.
-bool strip_tensors(std::string_view message, const protobuf::Descriptor& schema, const char* file_start, int depth,
-                   std::string& slim) {
+bool strip_tensors(std::string_view message, Kind kind, const char* file_start, std::string& slim) {
   protobuf::io::CodedInputStream stream(reinterpret_cast<const uint8_t*>(message.data()), int(message.size()));
   size_t copied = 0;
   for (size_t start = 0; (start = stream.CurrentPosition()) < message.size();) {
@@ -44,20 +65,19 @@ bool strip_tensors(std::string_view message, const protobuf::Descriptor& schema,
     }
     uint32_t size = 0;
     if (!stream.ReadVarint32(&size) || !stream.Skip(int(size))) return false;
-    const auto* field = size < kLargeField ? nullptr : schema.FindFieldByNumber(Wire::GetTagFieldNumber(tag));
-    if (!field || (!field->message_type() && field->name() != "tensor_content")) continue;
+    const auto field = size < kLargeField ? std::nullopt : kind_of_field(kind, Wire::GetTagFieldNumber(tag));
+    if (!field) continue;
 
     const std::string_view content = message.substr(stream.CurrentPosition() - size, size);
     slim.append(message.substr(copied, start - copied));
     copied = stream.CurrentPosition();
-    if (!field->message_type()) {
+    if (field == Kind::Content) {
       append_varint_field(slim, pb::TensorProto::kContentOffsetFieldNumber, content.data() - file_start);
       append_varint_field(slim, pb::TensorProto::kContentSizeFieldNumber, size);
       continue;
     }
     std::string inner;
-    if (depth == kMaxDepth || !strip_tensors(content, *field->message_type(), file_start, depth + 1, inner))
-      return false;
+    if (!strip_tensors(content, *field, file_start, inner)) return false;
     append_varint(slim, tag);
     append_varint(slim, inner.size());
     slim.append(inner);
@@ -105,9 +125,11 @@ bool parse_message(const FileBytes& file, protobuf::Message& message) {
     parse_text(file.bytes, message);
     return true;
   }
+  const Kind kind = typeid(message) == typeid(pb::SavedModel)     ? Kind::SavedModel
+                    : typeid(message) == typeid(pb::MetaGraphDef) ? Kind::MetaGraph
+                                                                  : Kind::Graph;
   std::string slim;
-  return strip_tensors(file.bytes, *message.GetDescriptor(), file.bytes.data(), 0, slim) &&
-         message.ParseFromString(slim);
+  return strip_tensors(file.bytes, kind, file.bytes.data(), slim) && message.ParseFromString(slim);
 }
 
 }  // namespace tract::tf

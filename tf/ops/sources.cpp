@@ -14,14 +14,14 @@ Outlets import_const(Import& node) {
   // A few bytes can declare a huge tensor of one value. As a Fill, it takes memory only if it runs.
   constexpr int64_t kHuge = 1 << 24;
   const pb::AttrValue* value = node.attrs.find("value");
-  if (value && value->has_tensor() && value->tensor().ByteSizeLong() < 256) {
-    pb::TensorProto proto = value->tensor();
+  if (value && value->tensor().tensor_content().empty() && value->tensor().content_size() == 0) {
     Shape shape;
-    for (const auto& dim : proto.tensor_shape().dim()) shape.push_back(dim.size());
-    proto.clear_tensor_shape();
-    if (volume(shape) > kHuge && proto.content_size() == 0 && proto.tensor_content().empty()) {
+    for (const auto& dim : value->tensor().tensor_shape().dim()) shape.push_back(dim.size());
+    if (volume(shape) > kHuge && value->tensor().ByteSizeLong() < 256) {
+      pb::TensorProto scalar = value->tensor();
+      scalar.clear_tensor_shape();
       try {
-        return node.add_all(make_op<ops::Fill>(), {node.ints(shape), node.constant(decode_tensor(proto, {}))});
+        return node.add_all(make_op<ops::Fill>(), {node.ints(shape), node.constant(decode_tensor(scalar, {}))});
       } catch (const Error&) {
         // It lists several values, so it is an ordinary constant.
       }

@@ -17,7 +17,7 @@ bool knows_less(const Graph& body, const Facts& arguments) {
     Fact known = body.fact(body.inputs()[i].outlet);
     solver.equals(Port(&known), arguments[i]);
   }
-  return !solver.lessons().empty();
+  return solver.lesson_count() > 0;
 }
 
 // What the outputs that are wanted, the effects and a loop's condition need.

@@ -23,14 +23,14 @@ PackedTaps::PackedTaps(const Taps& taps, const float* scale, Points points, std:
       points_(points),
       after_reading_(std::move(after_reading)),
       layout_((points.count() > 1 ? points.count() : taps.width) * points.plain_lines(taps.height) * taps.inputs(),
-              taps.outputs()),
-      memory_(layout_.size()) {}
+              taps.outputs()) {}
 
 bool PackedTaps::begin_run(bool can_pack) {
   if (stored_.load(std::memory_order_acquire)) return true;
   if (can_pack && !used_.exchange(true)) return false;
   const std::lock_guard lock(storing_);
   if (!stored_) {
+    memory_ = AlignedFloats(layout_.size());
     finite_ = all_finite(pack({0, layout_.panels}, memory_.data()));
     done_packing();
     stored_ = true;

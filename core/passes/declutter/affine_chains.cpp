@@ -71,10 +71,27 @@ bool is_mul_then_add(Value y, size_t steps) {
   return steps == 1 ? y.is(Mul) || y.is(Add) : steps == 2 && y.is(Add) && y[0].is(Mul);
 }
 
+// What a step that has the form of an affine one works on.
+std::optional<Value> affine_operand(Value y) {
+  if (!(y.is(Neg) || y.is(Add) || y.is(Sub) || y.is(Mul) || y.is(Div)) || !y.is_precise()) return std::nullopt;
+  if (y.is(Neg)) return y[0];
+  const std::optional<WithConstant> operands = with_constant(y);
+  const bool is_affine = operands && operands->constant.fact().size() != 0 && is_per_channel(operands->constant.fact());
+  return is_affine ? std::optional(operands->x) : std::nullopt;
+}
+
 // A chain of scales and offsets is x * scale + offset. It is written so where that is shorter, and after a
 // product, whose weights can then take the scale.
-Result merge_affine_chain(Match& match) {
+Result merge_chain(Match& match, bool after_product) {
   const Value y(match);
+  // A first look, which reads no constant.
+  size_t length = 0;
+  Value start = y;
+  for (; length < kMaxSteps && (length == 0 || start.is_private()) && affine_operand(start); ++length)
+    start = *affine_operand(start);
+  if (length == 0 || is_mul_then_add(y, length)) return std::nullopt;
+  if (after_product != (is_product(start) && start.is_private())) return std::nullopt;
+
   std::vector<Affine> steps;
   for (std::optional<Affine> step = affine_step(y); step && steps.size() < kMaxSteps;) {
     const Value x = steps.emplace_back(std::move(*step)).x;
@@ -97,6 +114,9 @@ Result merge_affine_chain(Match& match) {
   }
   return std::nullopt;
 }
+
+Result merge_affine_chain(Match& match) { return merge_chain(match, false); }
+Result merge_affine_chain_after_product(Match& match) { return merge_chain(match, true); }
 
 // layer_norm(x, s, b) * t + c = layer_norm(x, s * t, b * t + c)
 Result merge_affine_into_layer_norm(Match& match) {
@@ -122,13 +142,9 @@ double largest(const Channels& values) {
 }
 
 std::optional<Affine> affine_step(Value y) {
-  if (!(y.is(Neg) || y.is(Add) || y.is(Sub) || y.is(Mul) || y.is(Div)) || !y.is_precise()) return std::nullopt;
+  if (!affine_operand(y)) return std::nullopt;
   if (y.is(Neg)) return Affine{y[0], {-1}};
-  const std::optional<WithConstant> operands = with_constant(y);
-  if (!operands || operands->constant.fact().size() == 0 || !is_per_channel(operands->constant.fact())) {
-    return std::nullopt;
-  }
-  const auto& [x, constant, is_first] = *operands;
+  const auto [x, constant, is_first] = *with_constant(y);
   const Channels values = constant.fact().value.doubles();
   if (!are_finite(values) || (y.is(Div) && (is_first || std::ranges::count(values, 0.) > 0))) return std::nullopt;
   if (y.is(Add)) return Affine{x, {1}, values};
@@ -148,6 +164,8 @@ bool is_read_exactly(Value y) {
   };
   return leads_to(y, jumps, [](Value next) { return next.is_reshaped() || with_constant(next).has_value(); });
 }
+
+Rewrite affine_chain_after_product() { return {"merge_affine_chain", merge_affine_chain_after_product}; }
 
 std::vector<Rewrite> affine_chains() {
   return {{"merge_affine_into_layer_norm", merge_affine_into_layer_norm}, {"merge_affine_chain", merge_affine_chain}};

@@ -10,6 +10,8 @@ std::vector<Rewrite> neutral_arithmetic();
 std::vector<Rewrite> reshapes();
 std::vector<Rewrite> transposes();
 std::vector<Rewrite> affine_chains();
+/// Only weight folding needs it: a lowered layer takes such a chain in as it stands.
+Rewrite affine_chain_after_product();
 std::vector<Rewrite> weight_folding();
 
 /// Part of `reshapes`, for passes that leave pairs of them behind.
