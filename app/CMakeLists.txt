@@ -19,4 +19,5 @@ add_executable(tract main.cpp heap.cpp)
 set_source_files_properties(heap.cpp PROPERTIES COMPILE_OPTIONS -O2
                             COMPILE_DEFINITIONS $<$<BOOL:${TRACT_SANITIZE}>:TRACT_SANITIZED>)
 target_link_libraries(tract PRIVATE tract_app)
+target_link_options(tract PRIVATE -Wl,--gc-sections)
 set_target_properties(tract PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

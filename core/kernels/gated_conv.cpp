@@ -117,9 +117,11 @@ GatedConv::Weights::Weights(const Filter& signal, const Filter& opening, size_t 
       scale[i] *= -std::numbers::log2e_v<float>;
       bias[i] *= -std::numbers::log2e_v<float>;
     }
-    for (size_t row = 0; row < taps * inputs; ++row) {
-      const float* from = filter.taps().at(0, row / inputs).at(row % inputs, channel);
-      std::memcpy(&joined[row * layout.columns + column], from, count * sizeof(float));
+    float* to = &joined[column];
+    for (size_t tap = 0; tap < taps; ++tap) {
+      const Matrix matrix = filter.taps().at(0, tap);
+      for (size_t row = 0; row < inputs; ++row, to += layout.columns)
+        std::memcpy(to, matrix.at(row, channel), count * sizeof(float));
     }
   }
   panels = AlignedFloats(layout.size());

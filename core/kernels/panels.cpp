@@ -17,29 +17,37 @@ namespace {
 
 using namespace lanes;
 
-/// Copies `rows` of a row-major slice into its panel.
-void copy_rows(const Matrix& b, Interval rows, size_t width, float* panel, const float* scale) {
+constexpr size_t kWidth = kPanelVectors * kLanes;
+
+/// Copies `rows` of a row-major matrix into its first panels, which have the usual width. The loop is kept short,
+/// so that many loads from memory are in flight.
+HWY_INLINE void copy_whole_panels(const Matrix& b, Interval rows, size_t panels, float* to, size_t panel_stride,
+                                  const float* scale) {
   const size_t stride = b.row_stride;
-  for (size_t column = 0; column < b.columns; column += kLanes) {
-    const size_t count = std::min(kLanes, b.columns - column);
-    const Vector factor = scale == nullptr ? splat(1) : load_first(scale + column, count);
+  for (size_t column = 0; column < panels * kWidth; column += kWidth, to += panel_stride) {
+    Vector factors[kPanelVectors];
+    TRACT_UNROLL for (size_t v = 0; v < kPanelVectors; ++v) factors[v] =
+        scale == nullptr ? splat(1) : load(scale + column + v * kLanes);
     const float* from = b.at(rows.begin, column);
-    float* to = panel + rows.begin * width + column;
-    for (size_t left = rows.size(); left > 0 && count == kLanes; --left, to += width, from += stride)
-      store(scale == nullptr ? load(from) : hn::Mul(load(from), factor), to);
-    for (size_t left = rows.size(); left > 0 && count < kLanes; --left, to += width, from += stride) {
-      HWY_ALIGN float some[kLanes] = {};
-      std::memcpy(some, from, count * sizeof(float));
-      store(scale == nullptr ? load(some) : hn::Mul(load(some), factor), to);
+    for (float *row = to + rows.begin * kWidth, *end = to + rows.end * kWidth; row < end;
+         row += kWidth, from += stride) {
+      TRACT_UNROLL for (size_t v = 0; v < kPanelVectors; ++v)
+          store(hn::Mul(load(from + v * kLanes), factors[v]), row + v * kLanes);
     }
   }
 }
 
-/// Weights come from memory in short runs that lie far apart, which the hardware does not foresee.
-void fetch_rows(const Matrix& b, Interval rows) {
-  for (size_t row = rows.begin; row < std::min(rows.end, b.rows); ++row) {
-    for (size_t column = 0; column < b.columns + kLineFloats; column += kLineFloats)
-      __builtin_prefetch(b.at(row, std::min(column, b.columns - 1)), 0, 2);
+/// Copies `rows` of a row-major slice into a panel of any width.
+void copy_rows(const Matrix& b, Interval rows, size_t width, float* panel) {
+  const size_t whole = b.columns / kLanes * kLanes;
+  const size_t rest = b.columns - whole;
+  const size_t stride = b.row_stride;
+  const float* from = b.at(rows.begin, 0);
+  for (float* to = panel + rows.begin * width; to < panel + rows.end * width; to += width, from += stride) {
+    for (size_t column = 0; column < whole; column += kLanes) store(load(from + column), to + column);
+    if (rest == 0) continue;
+    store(splat(0), to + whole);
+    std::memcpy(to + whole, from + whole, rest * sizeof(float));
   }
 }
 
@@ -75,22 +83,23 @@ void scale_rows(const float* scale, size_t columns, Interval rows, size_t width,
 }  // namespace
 
 void pack_panels(const Matrix& b, size_t first_row, const PanelLayout& layout, float* to, const float* scale) {
-  // A few rows at a time, across all panels, so that the source is read in long runs.
-  const size_t step = b.column_stride == 1 ? 16 : b.rows;
+  // A few rows at a time, across all panels, so that the source is read in long runs. Rows may all share
+  // one set of the L1 cache, so they are no more than it has ways.
+  const size_t step = b.column_stride == 1 ? 8 : b.rows;
+  const size_t whole = b.column_stride == 1 && layout.panels > 0 ? layout.whole_panels() : 0;
   for (size_t row = 0; row < b.rows; row += step) {
     const Interval rows = {row, std::min(row + step, b.rows)};
-    if (b.column_stride == 1 && b.row_stride > b.columns) fetch_rows(b, {rows.end, rows.end + step});
-    for (size_t index = 0; index < layout.panels; ++index) {
+    copy_whole_panels(b, rows, whole, to + first_row * kWidth, layout.depth * kWidth, scale);
+    for (size_t index = whole; index < layout.panels; ++index) {
       const Interval columns = layout.panel(index);
       const size_t width = round_up(columns.size(), kLanes);
       float* panel = to + columns.begin * layout.depth + first_row * width;
-      const float* factors = scale == nullptr ? nullptr : scale + columns.begin;
       if (b.column_stride == 1) {
-        copy_rows(b.slice(columns), rows, width, panel, factors);
+        copy_rows(b.slice(columns), rows, width, panel);
       } else {
         pack_strided(b.slice(columns), width, panel);
-        if (factors != nullptr) scale_rows(factors, columns.size(), rows, width, panel);
       }
+      if (scale != nullptr) scale_rows(scale + columns.begin, columns.size(), rows, width, panel);
     }
   }
 }

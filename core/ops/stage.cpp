@@ -1,6 +1,7 @@
 #include "core/ops/stage.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/graph/infer.h"
@@ -29,7 +30,7 @@ bool is_reasonable(const Stage& stage) {
 
 // The depthwise kernel leaves out the padding, where a weight that is not finite would make a NaN.
 bool is_finite(const Tensor& weights) {
-  return std::ranges::all_of(weights.values<float>(), [](float weight) { return weight - weight == 0; });
+  return std::ranges::all_of(weights.values<float>(), [](float weight) { return std::isfinite(weight); });
 }
 
 }  // namespace

@@ -47,6 +47,7 @@ void Window::rules(Solver& s, const Port& x, const Port& y, const Dims& kernel) 
       conflict.sides = {size};
       throw conflict;
     }
+    if (result.integer() && result == y->dim(axis + 1)) continue;
     if (strides[axis] == 1) {  // linear, so it works backwards too
       s.equals(y.shape[axis + 1], size + output_size(axis, 0, kernel[axis]));
     } else {

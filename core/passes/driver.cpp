@@ -20,6 +20,7 @@ class Driver {
 
   size_t run() {
     if (!pass_.rewrites.empty()) {
+      is_waiting_.resize(graph_.size());
       for (const NodeId id : graph_.order()) wake(id);
       const size_t cap = kMaxPatchesPerNode * (graph_.size() + 64);
       while (!waiting_.empty() && changes_ < cap) {
@@ -40,7 +41,7 @@ class Driver {
  private:
   void wake(NodeId id) {
     if (graph_.node(id).as<Const>()) return;  // no rewrite starts from one
-    if (is_waiting_.size() < graph_.size()) is_waiting_.resize(graph_.size());
+    if (id >= is_waiting_.size()) is_waiting_.resize(graph_.size());
     if (!is_waiting_[id]) waiting_.push_back(id);
     is_waiting_[id] = true;
   }
@@ -88,7 +89,7 @@ class Driver {
   const Pass& pass_;
   PassLog* log_;
   std::deque<NodeId> waiting_;
-  std::vector<bool> is_waiting_;
+  std::vector<uint8_t> is_waiting_;
   size_t changes_ = 0;
 };
 

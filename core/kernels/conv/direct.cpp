@@ -78,7 +78,7 @@ DirectConv::DirectConv(ConvPart part, size_t input_stride, bool store_weights)
   }
   prefetch_ = !weights_.is_small();
   first_run_packs_ = !weights_.is_small() && rows <= 16 * block_rows_;
-  panels_per_packing_ = layout.panels_within(cache_sizes().l2 / 4);
+  panels_per_packing_ = weights_.panels_per_packing();
   if (first_run_packs_ || !store_weights_) packing_floats_ = layout.floats_of_any(panels_per_packing_);
   if (y.is_identity() && x.is_identity()) rows_floats_ = round_up(std::min(rows, block_rows_) * channels, kLineFloats);
 }
@@ -179,7 +179,7 @@ void DirectConv::multiply_rows(const Task& task, Interval rows, const Panels& we
                      .tap_offsets = tap_offsets_.data(),
                      .taps = tap_offsets_.size(),
                      .split_few_rows = part_.window.output_pixels() <= 3,
-                     .prefetch = prefetch_ && task.weights_are_stored};
+                     .prefetch = prefetch_};
 
   std::array<size_t, kMostBlockRows> offsets;
   if (task.run.input_scale != nullptr) {

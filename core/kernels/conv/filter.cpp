@@ -31,11 +31,35 @@ bool PackedTaps::begin_run(bool can_pack) {
   const std::lock_guard lock(storing_);
   if (!stored_) {
     memory_ = AlignedFloats(layout_.size());
-    finite_ = all_finite(pack({0, layout_.panels}, memory_.data()));
-    done_packing();
+    store();
+    finite_ = all_finite(stored());
     stored_ = true;
   }
   return true;
+}
+
+size_t PackedTaps::panels_per_packing() const {
+  // Each row of the source lies in a page of its own, and each visit misses the TLB, so runs should be long.
+  constexpr size_t kLongRun = 256;
+  const size_t cached = layout_.panels_within(cache_sizes().l2 / 4);
+  return std::max(cached, std::min(kLongRun / layout_.width, layout_.panels_within(1 << 20)));
+}
+
+void PackedTaps::store() {
+  if (points_.count() > 1 || taps_.height * taps_.width > 1) {
+    pack({0, layout_.panels}, memory_.data());
+    return done_packing();
+  }
+  // The largest weights are those of one matrix. They are let go piece by piece, or both forms would be in memory.
+  constexpr size_t kPieceFloats = 256 << 10;
+  Matrix piece = taps_.first;
+  for (size_t row = 0; row < taps_.inputs(); row += piece.rows) {
+    piece.data = taps_.first.at(row, 0);
+    piece.rows =
+        std::min(taps_.inputs() - row, piece.column_stride == 1 ? divide_up(kPieceFloats, piece.columns) : SIZE_MAX);
+    pack_rows(piece, row, layout_, memory_.data(), scale_);
+    done_packing();
+  }
 }
 
 Panels PackedTaps::pack(Interval panels, float* to) const {

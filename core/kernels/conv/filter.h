@@ -60,11 +60,15 @@ class PackedTaps {
   /// Packs some panels for a run that does so itself. It calls `done_packing` at its end.
   Panels pack(Interval panels, float* to) const;
   void done_packing() const;
+  /// How many it had best pack at once.
+  size_t panels_per_packing() const;
 
   /// Whether the weights are so few that storing them at once costs nothing to speak of.
   bool is_small() const { return layout_.size() * sizeof(float) <= (64 << 10); }
 
  private:
+  void store();
+
   Taps taps_;
   const float* scale_;
   Points points_;

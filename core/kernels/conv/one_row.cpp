@@ -94,7 +94,7 @@ OneRow::OneRow(ConvPart part)
       product_{.rows = 1},
       row_floats_(round_up(part_.taps.inputs(), kLineFloats)) {
   if (weights_.is_small()) return;
-  panels_per_packing_ = weights_.layout().panels_within(cache_sizes().l2 / 4);
+  panels_per_packing_ = weights_.panels_per_packing();
   packing_floats_ = weights_.layout().floats_of_any(panels_per_packing_);
 }
 

@@ -8,7 +8,8 @@
 namespace tract::kernels {
 namespace {
 
-constexpr size_t kMostTilePoints = 48;
+using winograd::kMostTilePoints;
+
 /// Channels that go through both passes of a transform at once, so that the tile between them stays in L1.
 constexpr size_t kChannelsPerPass = 64;
 /// That of 6 by 8 points, or of 10 on one axis. The largest error of a layer is then about 2e-5 of a typical output.
@@ -142,7 +143,7 @@ WinogradConv::WinogradConv(ConvPart part, size_t input_stride, Points points)
   }
   result_point_stride_ = staggered(block_tiles_ * result_tile_stride_);
   if (!weights_.is_small() && tiles_ <= 8 * block_tiles_) {
-    packing_floats_ = layout.floats_of_any(1);
+    packing_floats_ = layout.floats_of_any(panels_per_group_);
   }
 }
 
@@ -283,9 +284,9 @@ bool WinogradConv::multiply_block(const Task& task, Interval tiles, Interval pan
   bool finite = true;
   for (size_t first = panels.begin; first < panels.end; first += panels_per_group_) {
     const Interval group = {first, std::min(first + panels_per_group_, panels.end)};
+    const Panels all = task.packing == nullptr ? weights_.stored().slice(group) : weights_.pack(group, task.packing);
     for (size_t panel = group.begin; panel < group.end; ++panel) {
-      const Interval one = {panel, panel + 1};
-      Panels weights = task.packing == nullptr ? weights_.stored().slice(one) : weights_.pack(one, task.packing);
+      Panels weights = all.slice({panel - first, panel - first + 1});
       weights.layout.columns = weights.layout.padded_columns();
       product.c = task.results + (panel - first) * layout.width;
       multiply(product, weights);

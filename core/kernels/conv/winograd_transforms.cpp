@@ -174,42 +174,46 @@ Transforms winograd_transforms(size_t points) {
 }
 
 void winograd_taps(const Taps& taps, const float* scale, Points points, const PanelLayout& layout, float* to) {
-  // A few inputs at a time: their taps are packed, then transformed down and then across.
-  constexpr size_t kRun = 256;
-  HWY_ALIGN float packed[kMostTaps * kRun];
-  HWY_ALIGN float half_done[kMostTaps * kRun];
-  const size_t inputs = taps.inputs();
-  for (size_t panel = 0; panel < layout.panels; ++panel) {
-    const Interval columns = layout.panel(panel);
-    PanelLayout few = layout.slice({panel, panel + 1});
-    const size_t width = few.padded_columns();
+  // A few inputs and a few panels at a time: their taps are packed, then transformed down and then across.
+  constexpr size_t kRun = 256, kPanels = 4;
+  constexpr size_t kWidth = kPanelVectors * kLanes, kRow = kPanels * kWidth + kLanes;
+  HWY_ALIGN float packed[kMostTaps * (kRun + 2 * kLineFloats)];
+  HWY_ALIGN float half_done[kMostTilePoints * kRun * kWidestPanel / kPanelVectors];
+  const size_t step = std::min(kRun / kWidth, (std::size(packed) / (taps.height * taps.width) - kLineFloats) / kRow);
+  const size_t inputs = taps.inputs(), tap_stride = step * kRow + kLineFloats, line = taps.width * tap_stride;
+
+  const auto transform = [&](const float* from, size_t floats, size_t width, float* result) HWY_ATTR {
     const size_t point_stride = points.plain_lines(taps.height) * inputs * width;
-    for (size_t input = 0; input < inputs; input += few.depth) {
-      few.depth = std::min(kRun / width, inputs - input);
+    if (points.x == 1) return tap_pass_for(points.y)(from, tap_stride, taps.height, floats, result, point_stride);
+    const auto across = tap_pass_for(points.x);
+    if (points.y == 1) {
+      for (size_t y = 0; y < taps.height; ++y)
+        across(from + y * line, tap_stride, taps.width, floats, result + y * inputs * width, point_stride);
+      return;
+    }
+    const size_t row = taps.width * floats;
+    for (size_t x = 0; x < taps.width; ++x)
+      tap_pass_for(points.y)(from + x * tap_stride, line, taps.height, floats, half_done + x * floats, row);
+    for (size_t y = 0; y < points.y; ++y)
+      across(half_done + y * row, floats, taps.width, floats, result + y * points.x * point_stride, point_stride);
+  };
+
+  for (size_t first = 0; first < layout.panels; first += kPanels) {
+    const Interval group = {first, std::min(first + kPanels, layout.panels)};
+    const size_t column = layout.span(group).begin;
+    PanelLayout few = layout.slice(group);
+    for (size_t input = 0; input < inputs; input += step) {
+      few.depth = std::min(step, inputs - input);
       for (size_t tap = 0; tap < taps.height * taps.width; ++tap) {
         const Matrix all = taps.at(tap / taps.width, tap % taps.width);
-        const Matrix part = {all.at(input, columns.begin), few.depth, few.columns, all.row_stride, all.column_stride};
-        pack(part, few, packed + tap * kRun, scale == nullptr ? nullptr : scale + columns.begin);
+        const Matrix part = {all.at(input, column), few.depth, few.columns, all.row_stride, all.column_stride};
+        pack(part, few, packed + tap * tap_stride, scale == nullptr ? nullptr : scale + column);
       }
-      float* result = to + columns.begin * layout.depth + input * width;
-      const size_t line = taps.width * kRun;
-      if (points.x == 1) {
-        tap_pass_for(points.y)(packed, kRun, taps.height, few.size(), result, point_stride);
-        continue;
-      }
-      if (points.y == 1) {
-        for (size_t y = 0; y < taps.height; ++y) {
-          tap_pass_for(points.x)(packed + y * line, kRun, taps.width, few.size(), result + y * inputs * width,
-                                 point_stride);
-        }
-        continue;
-      }
-      for (size_t x = 0; x < line; x += kRun) {
-        tap_pass_for(points.y)(packed + x, line, taps.height, few.size(), half_done + x, line);
-      }
-      for (size_t y = 0; y < points.y; ++y) {
-        tap_pass_for(points.x)(half_done + y * line, kRun, taps.width, few.size(), result + y * points.x * point_stride,
-                               point_stride);
+      for (size_t panel = 0; panel < few.panels; ++panel) {
+        const Interval columns = few.panel(panel);
+        const size_t width = round_up(columns.size(), kLanes);
+        transform(packed + columns.begin * few.depth, few.depth * width, width,
+                  to + (column + columns.begin) * layout.depth + input * width);
       }
     }
   }

@@ -54,6 +54,7 @@ struct Transforms {
 Transforms transforms_for(size_t points, Isa isa);
 
 inline constexpr size_t kMostTaps = 81;
+inline constexpr size_t kMostTilePoints = 48;
 
 /// Packs one tall matrix: for each point and each plain line, the transform of every input's taps.
 void transform_taps(const Taps& taps, const float* scale, Points points, const PanelLayout& layout, float* to);

@@ -1,5 +1,6 @@
 // Common subexpressions.
 #include <algorithm>
+#include <bit>
 #include <unordered_map>
 
 #include "core/graph/leaves.h"
@@ -10,48 +11,30 @@ namespace tract::declutter {
 namespace {
 
 // Weights are told apart by their ends, so that their pages stay unread.
-constexpr size_t kSampledBytes = 128;
+constexpr size_t kSampledBytes = 64;
 // Keeps the work linear where many constants differ only in the middle.
 constexpr size_t kMaxCandidates = 8;
 
-template <class T>
-void append(std::string& key, const T& value) {
-  key.append(reinterpret_cast<const char*>(&value), sizeof value);
-}
-
-void append_text(std::string& key, std::string_view text) {
-  append(key, text.size());
-  key.append(text);
-}
+size_t mixed(size_t hash, size_t more) { return (std::rotl(hash, 23) ^ more) * 0x9E3779B97F4A7C15; }
 
 std::string_view bytes_of(const Tensor& value) {
   return {reinterpret_cast<const char*>(value.unaligned_data()), value.byte_size()};
 }
 
-std::string constant_key(const Tensor& value) {
-  std::string key = "constant";
-  append(key, value.type());
-  append(key, value.rank());
-  for (const int64_t dim : value.shape()) append(key, dim);
-  if (value.type() == Type::String && value.size() > 0) key.append(value.values<std::string>()[0]);
-  if (!is_plain(value.type())) return key;
+size_t hash_of(const Tensor& value) {
+  const std::hash<std::string_view> of_bytes;
+  size_t hash = size_t(value.type());
+  for (const int64_t dim : value.shape()) hash = mixed(hash, dim + 1);
+  if (value.type() == Type::String && value.size() > 0) return mixed(hash, of_bytes(value.values<std::string>()[0]));
+  if (!is_plain(value.type())) return hash;
   const std::string_view bytes = bytes_of(value);
-  key.append(bytes.substr(0, kSampledBytes));
-  if (bytes.size() > kSampledBytes) key.append(bytes.substr(bytes.size() - kSampledBytes));
-  return key;
-}
-
-// For nodes with one key.
-bool are_twins(const Node& a, const Node& b) {
-  if (a.op == b.op) return true;
-  if (!a.as<Const>()) return a.op->bodies() == b.op->bodies();
-  const Tensor &x = a.as<Const>()->value, &y = b.as<Const>()->value;
-  return is_plain(x.type()) ? bytes_of(x) == bytes_of(y) : x == y;
+  if (bytes.size() > kSampledBytes) hash = mixed(hash, of_bytes(bytes.substr(bytes.size() - kSampledBytes)));
+  return mixed(hash, of_bytes(bytes.substr(0, kSampledBytes)));
 }
 
 class Twins {
  public:
-  explicit Twins(const Graph& graph) : graph_(graph), first_(graph.size()) {}
+  explicit Twins(const Graph& graph) : graph_(graph), first_(graph.size()) { seen_.reserve(graph.size()); }
 
   /// The first node seen that computes the same.
   NodeId first_like(NodeId id) {
@@ -59,38 +42,46 @@ class Twins {
     if (node.as<Source>() || node.op->purity() != Purity::Pure || node.outputs.empty()) return first_[id] = id;
     // A lowered op holds constants that its attributes do not show.
     if (!node.op->has_eval() && node.op->bodies().empty()) return first_[id] = id;
-    std::vector<NodeId>& candidates = seen_[key_of(id)];
-    const auto twin =
-        std::ranges::find_if(candidates, [&](NodeId other) { return are_twins(node, graph_.node(other)); });
-    if (twin != candidates.end()) return first_[id] = *twin;
-    if (candidates.size() < kMaxCandidates) candidates.push_back(id);
+    const auto* constant = node.as<Const>();
+    size_t hash = constant ? hash_of(constant->value) : 0;
+    for (const Outlet input : inputs_of(id)) hash = mixed(hash, size_t{input.node + 1} << 32 | input.port);
+    // Few nodes share their inputs with another, so the others are spared the listing of their attributes.
+    const auto [first, is_new] = seen_.try_emplace(hash, id);
+    if (is_new) return first_[id] = id;
+    if (are_twins(id, first->second)) return first_[id] = first->second;
+    if (!constant) {
+      const std::hash<std::string> of_text;
+      hash = mixed(hash, of_text(node.op->name()));
+      for (const auto& [name, value] : node.op->attributes()) hash = mixed(hash, of_text(value));
+    }
+    for (size_t tries = 0; tries < kMaxCandidates; ++tries) {
+      const NodeId other = seen_.try_emplace(hash = mixed(hash, 1), id).first->second;
+      if (other == id || are_twins(id, other)) return first_[id] = other;
+    }
     return first_[id] = id;
   }
 
  private:
-  std::string key_of(NodeId id) const {
-    const Node& node = graph_.node(id);
-    if (const auto* constant = node.as<Const>()) return constant_key(constant->value);
-    const Op& op = *node.op;
-    std::string key;
-    append_text(key, typeid(op).name());
-    append_text(key, op.name());
-    append(key, node.outputs.size());
-    append(key, node.inputs.size());
-    Outlets inputs = node.inputs;
+  Outlets inputs_of(NodeId id) const {
+    Outlets inputs = graph_.node(id).inputs;
     for (Outlet& input : inputs) input.node = first_[input.node];
-    if (is_commutative(Value(graph_, {id}))) std::ranges::sort(inputs);
-    for (const Outlet input : inputs) append(key, input);
-    for (const auto& [name, value] : op.attributes()) {
-      append_text(key, name);
-      append_text(key, value);
-    }
-    return key;
+    if (inputs.size() == 2 && is_commutative(Value(graph_, {id}))) std::ranges::sort(inputs);
+    return inputs;
+  }
+
+  bool are_twins(NodeId first, NodeId second) const {
+    const Node &a = graph_.node(first), &b = graph_.node(second);
+    const Op &p = *a.op, &q = *b.op;
+    if (typeid(p) != typeid(q) || inputs_of(first) != inputs_of(second)) return false;
+    if (&p == &q) return true;
+    if (a.as<Const>()) return a.as<Const>()->value == b.as<Const>()->value;
+    return a.outputs.size() == b.outputs.size() && p.name() == q.name() && p.attributes() == q.attributes() &&
+           p.bodies() == q.bodies();
   }
 
   const Graph& graph_;
   std::vector<NodeId> first_;
-  std::unordered_map<std::string, std::vector<NodeId>> seen_;
+  std::unordered_map<size_t, NodeId> seen_;
 };
 
 }  // namespace
