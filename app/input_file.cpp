@@ -3,6 +3,7 @@
 #include "app/media/inputs.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/base/limits.h"
 #include "core/base/text.h"
 #include "core/media/picture.h"
 #include "core/media/sound.h"
@@ -15,8 +16,10 @@ using enum InputFile::Kind;
 
 InputFile decode(std::string_view bytes, const Fact& fact, const MediaOptions& options) {
   if (bytes.starts_with("\x93NUMPY")) return {Array, decode_npy(bytes)};
-  if (fact.type == Type::String)
+  if (fact.type == Type::String) {
+    require_memory(bytes.size(), "it");
     return {Bytes, Tensor::scalar(std::string(bytes)).reshaped(Shape(fact.rank().value_or(0), 1))};
+  }
   const bool is_picture = media::picture_format(bytes).has_value();
   if (!is_picture && !media::is_wav(bytes)) {
     fail_with_hint("it is not an .npy array, a JPEG, PNG, GIF or BMP picture, or a WAV sound",

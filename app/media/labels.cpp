@@ -6,6 +6,7 @@
 #include "app/json.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
+#include "core/base/limits.h"
 
 namespace tract::app {
 namespace {
@@ -68,9 +69,11 @@ Names renumbered(const Names& names, int64_t by) {
 }  // namespace
 
 Labels::Labels(const std::string& path, std::optional<int64_t> offset) : path(path), has_offset_(offset.has_value()) {
-  std::string text(read_file(path).bytes);
-  if (text.find('\0') != text.npos)
+  const FileBytes file = read_file(path);
+  if (file.bytes.find('\0') != file.bytes.npos)
     fail_with_hint(fmt::format("'{}' is not UTF-8 text", path), "save it as UTF-8, with one label on each line");
+  require_memory(file.bytes.size(), "reading '" + path + "'");
+  std::string text(file.bytes);
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
   const std::string_view content = trimmed(text, " \t\r\n");
   if (content.empty()) fail("'{}' has no labels", path);

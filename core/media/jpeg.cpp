@@ -97,9 +97,9 @@ Tensor decode_jpeg(std::string_view bytes, const Decoding& decoding) {
   info.dct_method = decoding.accurate_transform ? JDCT_ISLOW : JDCT_IFAST;
   info.scale_denom = decoding.shrink;
   reader.attempt([&] { jpeg_calc_output_dimensions(&info); });
-  if (info.progressive_mode) {
-    require_memory(size_t{2} * info.image_width * info.image_height * info.num_components, "a progressive JPEG file");
-  }
+  // Between scans, libjpeg keeps the coefficients of the whole picture.
+  const size_t coefficients = size_t{info.image_width} * info.image_height * info.num_components;
+  const MemoryClaim claim(jpeg_has_multiple_scans(&info) ? coefficients * sizeof(JCOEF) : 0, "decoding the JPEG file");
   Tensor picture(Type::U8, {info.output_height, info.output_width, has_inks ? 4 : channels});
   uint8_t* const pixels = picture.mutable_values<uint8_t>().data();
   reader.attempt([&] {

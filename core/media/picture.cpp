@@ -1,8 +1,5 @@
 #include "core/media/picture.h"
 
-#include <gif_lib.h>
-
-#include <algorithm>
 #include <cstdlib>
 
 #include "core/media/bytes.h"
@@ -32,45 +29,6 @@ Tensor decode_bmp(std::string_view bytes, int wanted) {
     }
   }
   return picture;
-}
-
-int read_gif_bytes(GifFileType* gif, GifByteType* to, int count) {
-  auto& rest = *static_cast<std::string_view*>(gif->UserData);
-  const size_t copied = rest.copy(reinterpret_cast<char*>(to), count);
-  rest.remove_prefix(copied);
-  return int(copied);
-}
-
-void paint_frame(GifFileType& gif, int index, uint8_t* canvas) {
-  const SavedImage& frame = gif.SavedImages[index];
-  const GifImageDesc& area = frame.ImageDesc;
-  const ColorMapObject* palette = area.ColorMap ? area.ColorMap : gif.SColorMap;
-  GraphicsControlBlock control;
-  DGifSavedExtensionToGCB(&gif, index, &control);
-  for (int64_t row = 0; row < std::min(area.Height, gif.SHeight - area.Top); ++row) {
-    for (int64_t column = 0; column < std::min(area.Width, gif.SWidth - area.Left); ++column) {
-      const int entry = frame.RasterBits[row * area.Width + column];
-      if (entry == control.TransparentColor) continue;
-      if (!palette || entry >= palette->ColorCount) fail("the GIF file uses a colour that it does not have");
-      const GifColorType colour = palette->Colors[entry];
-      std::ranges::copy(std::initializer_list<uint8_t>{colour.Red, colour.Green, colour.Blue},
-                        canvas + ((area.Top + row) * gif.SWidth + area.Left + column) * 3);
-    }
-  }
-}
-
-Tensor decode_gif(std::string_view bytes) {
-  int error = 0;
-  const auto close = [](GifFileType* file) { DGifCloseFile(file, nullptr); };
-  const std::unique_ptr<GifFileType, decltype(close)> gif(DGifOpen(&bytes, read_gif_bytes, &error), close);
-  if (!gif || DGifSlurp(gif.get()) != GIF_OK || gif->SWidth <= 0 || gif->SHeight <= 0) fail("the GIF file is damaged");
-  Tensor frames = Tensor::zeros(Type::U8, {gif->ImageCount, gif->SHeight, gif->SWidth, 3});
-  const int64_t size = int64_t{3} * gif->SHeight * gif->SWidth;
-  for (int index = 0; index < gif->ImageCount; ++index) {
-    if (index > 0) copy_elements(frames, index * size, frames, (index - 1) * size, size);
-    paint_frame(*gif, index, &frames.mutable_values<uint8_t>()[index * size]);
-  }
-  return frames;
 }
 
 }  // namespace

@@ -32,6 +32,7 @@ int jpeg_orientation(std::string_view bytes);
 std::string encode_png(const Tensor& picture, int compression = -1);
 
 // The parts of `decode_picture` that have files of their own.
+Tensor decode_gif(std::string_view bytes);
 Tensor decode_jpeg(std::string_view bytes, const Decoding& decoding);
 Tensor decode_png(std::string_view bytes, const Decoding& decoding);
 

@@ -72,6 +72,9 @@ Tensor decode_png(std::string_view bytes, const Decoding& decoding) {
   int passes = 1;
   file.attempt([&] {
     png_set_read_fn(file.png, &bytes, read_bytes);
+    // Notes change no pixel, and a few megabytes of compressed ones can take gigabytes.
+    constexpr png_byte kNotes[] = "zTXt\0iTXt";
+    png_set_keep_unknown_chunks(file.png, PNG_HANDLE_CHUNK_NEVER, kNotes, 2);
     png_read_info(file.png, file.info);
     choose_conversions(file.png, file.info, decoding);
     passes = png_set_interlace_handling(file.png);

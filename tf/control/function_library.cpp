@@ -9,7 +9,7 @@
 namespace tract::tf {
 namespace {
 
-// About two million nodes.
+constexpr int kMaxCopiedNodes = 2'000'000;
 constexpr size_t kMaxInlinedBytes = size_t{512} << 20;
 
 // A fault that names its function already, and so passes through the callers unchanged.
@@ -43,6 +43,32 @@ FunctionLibrary::FunctionLibrary(const pb::GraphDef& graph) {
   for (const pb::FunctionDef& function : graph.library().function()) {
     functions_[function.signature().name()].definition = &function;
   }
+  for (const pb::NodeDef& node : graph.node()) count_copies(node, 0);
+}
+
+double FunctionLibrary::count_copies(const pb::NodeDef& user, int depth) const {
+  double copies = 0;
+  const auto count = [&](std::string_view name) {
+    const auto found = functions_.find(name);
+    if (found != functions_.end()) copies += expanded_size(found->second, depth);
+  };
+  count(user.op());
+  for (const pb::AttrEntry& attribute : user.attr()) {
+    if (attribute.value().has_func()) count(attribute.value().func().name());
+    for (const pb::NameAttrList& branch : attribute.value().list().func()) count(branch.name());
+  }
+  copied_nodes_ += copies;
+  return copies;
+}
+
+// Recursion and deep nesting only end the count here. They are refused where the function is used.
+double FunctionLibrary::expanded_size(Function& function, int depth) const {
+  if (function.expanded_size || depth > kMaxNesting) return function.expanded_size.value_or(0);
+  function.expanded_size = 0;
+  double size = 0;
+  for (const pb::NodeDef& node : function.definition->node_def()) size += 1 + count_copies(node, depth + 1);
+  function.expanded_size = size;
+  return size;
 }
 
 FunctionLibrary::~FunctionLibrary() = default;
@@ -60,6 +86,9 @@ const GraphIndex& FunctionLibrary::index(std::string_view name) const {
   if (function.is_open) fail<FunctionError>("the function '{}' is recursive, which tract does not support", name);
   if (!function.index && !function.fault) {
     if (depth_ == kMaxNesting) fail<FunctionError>("functions are nested past the limit of {}", kMaxNesting);
+    expanded_size(function, 0);
+    if (copied_nodes_ > kMaxCopiedNodes)
+      fail<FunctionError>("the uses of its functions copy too many nodes: the limit is {}", kMaxCopiedNodes);
     function.is_open = true;
     ++depth_;
     try {

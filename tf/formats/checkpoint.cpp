@@ -2,10 +2,6 @@
 
 #include <google/protobuf/io/coded_stream.h>
 #include <isa-l/crc.h>
-#include <leveldb/env.h>
-#include <leveldb/iterator.h>
-#include <leveldb/options.h>
-#include <leveldb/table.h>
 
 #include <algorithm>
 #include <bit>
@@ -16,6 +12,7 @@
 #include "core/base/error.h"
 #include "core/ops/copy.h"
 #include "proto/saved_model.pb.h"
+#include "tf/formats/sorted_table.h"
 #include "tf/formats/tensor_proto.h"
 
 namespace tract::tf {
@@ -26,28 +23,14 @@ namespace {
                  "copy or download it again");
 }
 
-std::map<std::string, std::string> read_table(const std::string& path) {
-  const auto require = [&](const leveldb::Status& status) {
-    if (!status.ok()) refuse(path, status.ToString());
-  };
-  const size_t size = read_file(path).bytes.size();
-  if (size == 0) refuse(path, "it is empty");
-  leveldb::RandomAccessFile* opened_file = nullptr;
-  require(leveldb::Env::Default()->NewRandomAccessFile(path, &opened_file));
-  const std::unique_ptr<leveldb::RandomAccessFile> file(opened_file);
-  leveldb::Options options;
-  options.paranoid_checks = true;
-  leveldb::Table* opened_table = nullptr;
-  require(leveldb::Table::Open(options, file.get(), size, &opened_table));
-  const std::unique_ptr<leveldb::Table> table(opened_table);
-
-  leveldb::ReadOptions verified;
-  verified.verify_checksums = true;
-  const std::unique_ptr<leveldb::Iterator> row(table->NewIterator(verified));
-  std::map<std::string, std::string> entries;
-  for (row->SeekToFirst(); row->Valid(); row->Next()) entries[row->key().ToString()] = row->value().ToString();
-  require(row->status());
-  return entries;
+std::map<std::string, std::string> read_index(const std::string& path) {
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) refuse(path, "it is not a file");
+  const FileBytes file = read_file(path);
+  try {
+    return read_sorted_table(file.bytes);
+  } catch (const Error& error) {
+    refuse(path, error.what());
+  }
 }
 
 // CRC-32C, masked as LevelDB masks it.
@@ -118,7 +101,7 @@ Extents parse_extents(const std::string& slice) {
 
 }  // namespace
 
-Checkpoint::Checkpoint(std::string prefix) : prefix_(std::move(prefix)), entries_(read_table(prefix_ + ".index")) {
+Checkpoint::Checkpoint(std::string prefix) : prefix_(std::move(prefix)), entries_(read_index(prefix_ + ".index")) {
   pb::BundleHeaderProto header;
   if (!has("") || !header.ParseFromString(entries_[""])) refuse(prefix_ + ".index", "it has no header");
   if (header.endianness() != 0) fail("the checkpoint '{}' is big-endian, which tract does not read", prefix_);
@@ -148,7 +131,7 @@ Tensor Checkpoint::read(const std::string& key, const std::string& slice) {
 Tensor Checkpoint::read_entry(const std::string& key, const pb::BundleEntryProto& entry) {
   const std::string path = shard_path(entry.shard_id());
   if (!shards_.contains(entry.shard_id())) {
-    if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
+    if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) {
       fail_with_hint(fmt::format("the checkpoint shard '{}' is missing", path),
                      "copy all of the checkpoint's .data files");
     }

@@ -1,0 +1,44 @@
+// Small libraries of functions that stand for huge graphs.
+#include "core/base/error.h"
+#include "core/graph/analysis.h"
+#include "core/runtime/runner.h"
+#include "test/control/script.h"
+#include "test/support/catch.h"
+
+using namespace tract;
+using namespace tract::test;
+
+namespace {
+
+// `body` uses the next function, {0}, twice.
+std::string doubling(int levels, const std::string& body) {
+  std::string script = "x f32\ny PartitionedCall x f=@g0\n";
+  for (int i = 0; i < levels; ++i)
+    script += fmt::format("def g{} a -> c\n", i) + fmt::format(fmt::runtime(body), fmt::format("g{}", i + 1));
+  return script + fmt::format("def g{} a -> c\nc AddV2 a 1.0\n", levels);
+}
+
+float from_zero(const std::string& script) {
+  Graph graph = load_script(script).graph;
+  analyse(graph);
+  return run_once(graph, {Tensor::scalar(0.0f)})[0].values<float>()[0];
+}
+
+}  // namespace
+
+TEST_CASE("functions that each use the next twice are refused before they are copied") {
+  const std::string calls = "b {0} a\nc PartitionedCall b f=@{0}\n",
+                    branches = "c If a a then_branch=@{0} else_branch=@{0}\n";
+  CHECK(from_zero(doubling(5, calls)) == 32);
+  CHECK(from_zero(doubling(5, branches)) == 1);
+  for (const int levels : {20, 60}) {
+    CHECK_THROWS_WITH(from_zero(doubling(levels, calls)), ContainsSubstring("copy too many nodes"));
+    CHECK_THROWS_WITH(from_zero(doubling(levels, branches)), ContainsSubstring("copy too many nodes"));
+  }
+}
+
+TEST_CASE("huge functions that nothing uses do no harm") {
+  std::string script = doubling(60, "b {0} a\nc {0} b\n");
+  script.replace(script.find("@g0"), 3, "@g58");
+  CHECK(from_zero(script) == 4);
+}

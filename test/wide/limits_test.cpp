@@ -1,0 +1,67 @@
+// Files that claim more than they should get.
+#include "core/base/limits.h"
+
+#include "core/base/error.h"
+#include "core/base/files.h"
+#include "core/media/picture.h"
+#include "test/support/catch.h"
+#include "test/support/graph_text.h"
+#include "test/support/program.h"
+#include "test/support/tensors.h"
+#include "tf/formats/sorted_table.h"
+
+using namespace tract;
+using namespace tract::test;
+using namespace std::string_literals;
+
+namespace {
+
+std::string bytes_of(const std::string& name) { return std::string(read_file(source_path(name)).bytes); }
+
+struct SmallMemory {
+  SmallMemory() { set_memory_limit(1 << 20); }
+  ~SmallMemory() { set_memory_limit(0); }
+};
+
+}  // namespace
+
+TEST_CASE("a GIF's frames count against the memory limit, however small its picture") {
+  const SmallMemory limit;
+  std::string gif = bytes_of("test/fuzz/seeds/frames.gif");
+  CHECK(difference(media::decode_picture(gif, {}),
+                   ints({2, 1, 2, 3}, {1, 2, 3, 0, 0, 0, 1, 2, 3, 4, 5, 6}, Type::U8)) == "");
+  CHECK_THROWS_WITH(media::decode_picture(gif.substr(0, gif.size() - 3), {}), ContainsSubstring("damaged"));
+  gif.replace(gif.find(',') + 5, 4, "\0\x10\0\x10"s);
+  CHECK_THROWS_WITH(media::decode_picture(gif, {}), ContainsSubstring("GIF file needs 16.0 MiB"));
+}
+
+TEST_CASE("a checkpoint's index cannot ask for a block that is larger than itself") {
+  const std::string index = bytes_of("test/data/sharded/model.ckpt-7.index");
+  CHECK(tf::read_sorted_table(index).contains(""));
+  // A terabyte, and a size that wraps around when the block's trailer is added.
+  for (const std::string& size : {"\x80\x80\x80\x80\x80\x20"s, "\xfd\xff\xff\xff\xff\xff\xff\xff\xff\x01"s}) {
+    const std::string handles = "\0\0\0"s + size;
+    CHECK_THROWS_WITH(tf::read_sorted_table(std::string(index).replace(index.size() - 48, handles.size(), handles)),
+                      ContainsSubstring("past its end"));
+  }
+}
+
+TEST_CASE("a pipe in place of a checkpoint's file is refused, not waited for") {
+  for (const char* ending : {"index", "data-00001-of-00002"}) {
+    const Outcome outcome = Scratch().shell(
+        fmt::format("cp '{0}'/* . && rm *.{1} && mkfifo model.ckpt-7.{1} && timeout 60 tract model.ckpt-7.meta run -R",
+                    source_path("test/data/sharded"), ending));
+    CHECK(outcome.exit_code == 3);
+    CHECK_THAT(outcome.err, ContainsSubstring(ending));
+  }
+}
+
+TEST_CASE("a file of bytes or of labels counts against the memory limit") {
+  const Scratch folder;
+  folder.write("m.pbtxt", GraphText().input("x", "...", Type::String).node("y", "StringLength", {"x"}).text());
+  folder.write("large", std::string(2 << 20, 'a'));
+  for (const char* options : {"-i x:@large", "-i x:1,string=a --labels large"}) {
+    CHECK_THAT(folder.shell("tract m.pbtxt run --max-memory 1M "s + options).err,
+               ContainsSubstring("'large'") && ContainsSubstring("needs 2.0 MiB"));
+  }
+}
