@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/ops/copy.h"
+#include "core/ops/rows.h"
 #include "core/ops/wide_type.h"
 
 namespace tract::ops {
@@ -204,9 +205,7 @@ Dim symbolic_result(BinaryFn fn, const Dim& a, const Dim& b) {
 
 // For each element of the result, the position of the operand's element.
 Ints positions(const Fact& operand, const Shape& result) {
-  Ints own(*operand.size().integer());
-  for (size_t i = 0; i < own.size(); ++i) own[i] = int64_t(i);
-  return broadcast_to(Tensor::of(*operand.fixed_shape(), own), result).ints();
+  return broadcast_to(Tensor::of(*operand.fixed_shape(), count_up(*operand.size().integer())), result).ints();
 }
 
 void solve_elements(BinaryFn fn, Solver& s, Ports in, Ports out) {

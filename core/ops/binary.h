@@ -16,6 +16,9 @@ enum class BinaryFn {
   // clang-format on
 };
 
+/// Whether some integers are an error as its second operand: a divisor of zero, a negative exponent.
+constexpr bool refuses_some_integers(BinaryFn fn) { return fn >= BinaryFn::Div && fn <= BinaryFn::Pow; }
+
 /// Which shapes two operands may have. A narrower form computes the same, and tells the solver more.
 enum class Operands {
   Broadcast,

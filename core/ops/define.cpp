@@ -25,6 +25,11 @@ Setting::Setting(const char* name, float real) : name(name), text(fmt::format("{
 Setting::Setting(const char* name, Type type) : name(name), text(name_of(type)) {}
 Setting::Setting(const char* name, std::string text) : name(name), text(std::move(text)) {}
 
+std::vector<Setting> with_attributes(std::vector<Setting> others, const Attributes& attributes) {
+  for (const auto& [name, text] : attributes) others.emplace_back(name.c_str(), text);
+  return others;
+}
+
 Attributes Defined::attributes() const {
   Attributes attributes;
   for (const Setting& setting : definition.settings) attributes.emplace_back(setting.name, setting.text);

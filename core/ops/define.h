@@ -22,6 +22,9 @@ struct Setting {
   std::string name, text;
 };
 
+/// `others`, and then another op's attributes.
+std::vector<Setting> with_attributes(std::vector<Setting> others, const Attributes& attributes);
+
 struct Definition {
   std::string name;
   /// All that `rules` and `eval` capture and the name does not say, or unlike ops would pass for twins.

@@ -55,14 +55,12 @@ Definition of_two(const std::string& name, const OpPtr& like, std::function<void
     s.equals(out[0].type, Type::QI32);
     shape_rules(s, *like, {in[0], in[1]}, out[0]);
   };
-  Definition definition{
-      .name = name,
-      .outputs = 3,
-      .rules = rules,
-      .eval = std::move(eval),
-      .multiply_adds = [like](const Facts& in, const Facts& out) { return like->multiply_adds(in, out); }};
-  for (const auto& [key, text] : like->attributes()) definition.settings.emplace_back(key.c_str(), text);
-  return definition;
+  return {.name = name,
+          .settings = with_attributes({}, like->attributes()),
+          .outputs = 3,
+          .rules = rules,
+          .eval = std::move(eval),
+          .multiply_adds = [like](const Facts& in, const Facts& out) { return like->multiply_adds(in, out); }};
 }
 
 // Both operands as multiples of their steps, in f32, and the range of their product.
@@ -238,9 +236,11 @@ OpPtr quantised_pool(PoolFn fn, Ints kernel, Window window) {
     pool->eval(in, out);
     give_range(out, bound(in[1]), bound(in[2]));
   };
-  Definition definition{.name = "Quantised" + pool->name(), .outputs = 3, .rules = rules, .eval = eval};
-  for (const auto& [key, text] : pool->attributes()) definition.settings.emplace_back(key.c_str(), text);
-  return define(definition);
+  return define({.name = "Quantised" + pool->name(),
+                 .settings = with_attributes({}, pool->attributes()),
+                 .outputs = 3,
+                 .rules = rules,
+                 .eval = eval});
 }
 
 OpPtr quantised_concat() {

@@ -9,9 +9,9 @@
 
 #include "core/base/checked.h"
 #include "core/base/limits.h"
+#include "core/ops/complex.h"
 #include "core/ops/copy.h"
 #include "core/ops/define.h"
-#include "core/ops/numeric.h"
 #include "core/ops/rows.h"
 #include "core/ops/wide_type.h"
 

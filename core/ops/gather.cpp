@@ -1,5 +1,7 @@
 #include "core/ops/gather.h"
 
+#include "core/ops/rows.h"
+
 namespace tract::ops {
 
 Attributes Gather::attributes() const {
@@ -36,8 +38,7 @@ void Gather::eval(const Tensors& in, Tensors& out) const {
   const int64_t picks = in[1].size() / batches;
   for (int64_t block = 0; block < outer; ++block) {
     for (int64_t pick = 0; pick < picks; ++pick) {
-      const int64_t index = indices[block / (outer / batches) * picks + pick];
-      if (index < 0 || index >= length) fail("index {} is out of range: the axis has {} entries", index, length);
+      const int64_t index = checked_index(indices[block / (outer / batches) * picks + pick], length);
       copy_elements(out[0], (block * picks + pick) * inner, in[0], (block * length + index) * inner, inner);
     }
   }

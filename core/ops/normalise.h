@@ -30,4 +30,9 @@ class LayerNorm : public Op {
   const double epsilon;
 };
 
+/// x / (bias + alpha * the sum of squares within `radius` channels) ^ beta.
+OpPtr local_response_norm(int64_t radius, float bias, float alpha, float beta);
+/// (logits [batch, classes], labels [batch]) -> (loss, gradient).
+OpPtr sparse_cross_entropy();
+
 }  // namespace tract::ops

@@ -17,8 +17,7 @@ namespace {
 std::vector<Setting> settings_of(const Ints& kernel, const Window& window, std::vector<Setting> others = {}) {
   window.check();
   if (!kernel.empty()) others.emplace_back("kernel", to_string(kernel));
-  for (const auto& [name, text] : window.attributes()) others.emplace_back(name.c_str(), text);
-  return others;
+  return with_attributes(std::move(others), window.attributes());
 }
 
 void channelwise_rules(Solver& s, const Window& window, const Dims& kernel, const Port& x, const Port& y) {

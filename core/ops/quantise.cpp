@@ -118,15 +118,17 @@ void decode(const Coding& coding, const Tensors& in, Tensor& result) {
   result.assign(codes.all());
 }
 
-// floor((clamp(x, low, high) - low) * per_unit + offset + 0.5) * step, with the five numbers given per channel
-void fake_levels(const Tensor& x, const std::array<std::vector<float>, 5>& numbers, Tensor& y) {
+// floor((clamp(x, low, high) - low) * per_unit + offset + 0.5) * step, with the five numbers given per channel.
+// Dividing by `step` in place of the product breaks ties differently.
+void fake_levels(const Tensor& x, const std::array<std::vector<float>, 5>& numbers, bool divides, Tensor& y) {
   using enum kernels::ElementFn;
   kernels::ElementProgram p;
   const int value = p.input(0), low = p.input(1), high = p.input(2), per_unit = p.input(3), offset = p.input(4);
-  const int steps = p.add(Mul, p.add(Sub, p.add(Max, p.add(Min, value, high), low), low), per_unit);
+  const int step = p.input(5), shifted = p.add(Sub, p.add(Max, p.add(Min, value, high), low), low);
   // Abs changes nothing, but keeps the product from fusing with the sum, which would break ties unlike TensorFlow.
-  const int level = p.add(Add, p.add(Abs, steps), offset);
-  p.outputs = {p.add(Mul, p.add(Floor, p.add(Add, level, p.constant(0.5f))), p.input(5))};
+  const int steps = divides ? p.add(Div, shifted, step) : p.add(Abs, p.add(Mul, shifted, per_unit));
+  const int level = p.add(Add, steps, offset);
+  p.outputs = {p.add(Mul, p.add(Floor, p.add(Add, level, p.constant(0.5f))), step)};
   const int64_t channels = std::ssize(numbers[0]);
   std::vector<kernels::ElementInput> layouts(6, {{0, 1}});
   layouts[0] = {{channels, 1}};
@@ -244,7 +246,8 @@ OpPtr fake_quantise(int64_t bits, bool narrow, bool per_channel, std::optional<s
       const std::array own = {first, (highest - zero) * step, per_unit, -std::floor(-first * per_unit + 0.5f), step};
       for (size_t i = 0; i < own.size(); ++i) numbers[i].push_back(low == 0 && high == 0 ? 0 : own[i]);
     }
-    fake_levels(in[0], numbers, out[0]);
+    // TensorFlow divides only for one range that is given by inputs.
+    fake_levels(in[0], numbers, !range && !per_channel && numbers[4][0] != 0, out[0]);
   };
   std::vector<Setting> settings = {{"bits", bits}, {"narrow", narrow}, {"per_channel", per_channel}};
   if (range) settings.insert(settings.end(), {{"low", range->first}, {"high", range->second}});

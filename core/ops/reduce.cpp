@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "core/ops/copy.h"
+#include "core/ops/define.h"
 #include "core/ops/wide_type.h"
 
 namespace tract::ops {
@@ -62,6 +63,37 @@ void solve_elements(ReduceFn fn, Solver& s, const Dims& elements, const Port& re
                          : Dim();
   }
   s.equals(result.value, Dims{total});
+}
+
+struct Direction {
+  bool exclusive, reverse;
+};
+
+template <class T, class Step>
+void accumulate(const Tensors& in, Tensor& result, Direction direction, T start, Step step) {
+  const auto [outer, length, inner] = split_at(in[0].shape(), resolve_axis(in[1].ints()[0], in[0].rank()));
+  const Widened<T> x(in[0]);
+  Tensor wide = result.type() == type_of<T>() ? result : Tensor(type_of<T>(), result.shape());
+  T* y = wide.mutable_values<T>().data();
+  const int64_t stride = direction.reverse ? -inner : inner, lag = direction.exclusive ? stride : 0;
+  for (int64_t block = 0; block < outer; ++block) {
+    int64_t at = (block * length + (direction.reverse ? length - 1 : 0)) * inner;
+    for (int64_t i = at; i < at + inner; ++i) y[i] = direction.exclusive ? start : x[i];
+    if (inner == 1) {  // the total can stay in a register
+      T total = y[at];
+      for (int64_t k = 1; k < length; ++k) y[at + k * stride] = total = step(total, x[at + k * stride - lag]);
+      continue;
+    }
+    for (int64_t k = 1; k < length; ++k) {
+      at += stride;
+      for (int64_t i = at; i < at + inner; ++i) y[i] = step(y[i - stride], x[i - lag]);
+    }
+  }
+  if (wide.type() != result.type()) result.assign(wide);
+}
+
+double log_add_exp(double a, double b) {
+  return a == b ? a + std::log(2) : std::max(a, b) + std::log1p(std::exp(-std::fabs(a - b)));
 }
 
 }  // namespace
@@ -155,6 +187,27 @@ void ArgExtreme::eval(const Tensors& in, Tensors& out) const {
     }
   });
   found.store();
+}
+
+OpPtr running_total(RunningFn fn, bool exclusive, bool reverse) {
+  const auto rules = [=](Solver& s, Ports in, Ports out) {
+    s.require(in[0].type, fn == RunningFn::LogSumExp ? is_float : is_number, "numbers");
+    s.require_rank(in[0], 1);
+    s.alike(out[0], in[0]);
+    expect_integers(s, in[1], 0);
+  };
+  const auto eval = [fn, direction = Direction{exclusive, reverse}](const Tensors& in, Tensors& out) {
+    const auto run_as = [&]<class T>(T) {
+      if (fn == RunningFn::Sum) return accumulate(in, out[0], direction, T(0), std::plus<T>());
+      accumulate(in, out[0], direction, T(1), std::multiplies<T>());
+    };
+    if (fn == RunningFn::LogSumExp) return accumulate<double>(in, out[0], direction, -INFINITY, log_add_exp);
+    in[0].type() == Type::F32 ? run_as(float{}) : visit_sum_type(in[0].type(), run_as);
+  };
+  return define({.name = std::array{"Cumsum", "Cumprod", "CumulativeLogsumexp"}[size_t(fn)],
+                 .settings = {{"exclusive", exclusive}, {"reverse", reverse}},
+                 .rules = rules,
+                 .eval = eval});
 }
 
 }  // namespace tract::ops

@@ -37,4 +37,8 @@ class ArgExtreme : public Op {
   const Type index_type;
 };
 
+enum class RunningFn { Sum, Prod, LogSumExp };
+/// (x, axis): running totals. An exclusive one leaves out each element's own part.
+OpPtr running_total(RunningFn fn, bool exclusive, bool reverse);
+
 }  // namespace tract::ops

@@ -16,18 +16,6 @@ void read_backwards(Copy& copy, size_t axis) {
   copy.from_strides[axis] *= -1;
 }
 
-Dims broadcast_dims(Dims a, Dims b) {
-  if (a.size() < b.size()) std::swap(a, b);
-  b.insert(b.begin(), a.size() - b.size(), 1);
-  for (size_t i = 0; i < a.size(); ++i) {
-    if (always_differ(a[i], b[i]) && always_differ(a[i], 1) && always_differ(b[i], 1)) {
-      fail("the sizes {} and {} do not broadcast", a[i].to_string(), b[i].to_string());
-    }
-    a[i] = broadcast(a[i], b[i]);
-  }
-  return a;
-}
-
 }  // namespace
 
 void Reverse::rules(Solver& s, Ports in, Ports out) const {
@@ -119,22 +107,6 @@ OpPtr bitcast(Type to) {
   };
   const auto eval = [=](const Tensors& in, Tensors& out) { out[0].assign(in[0].reinterpreted(to, out[0].shape())); };
   return define({.name = "Bitcast", .settings = {{"to", to}}, .rules = rules, .eval = eval});
-}
-
-OpPtr broadcast_shapes() {
-  const auto rules = [](Solver& s, Ports in, Ports out) {
-    for (const Port& shape : {in[0], in[1], out[0]}) {
-      expect_integers(s, shape, 1);
-      s.equals(shape.type, in[0].type);
-    }
-    s.equals(out[0].shape[0], max(in[0]->dim(0), in[1]->dim(0)));
-    const auto is_known = [](const Port& shape) { return shape->dims() && !std::ranges::count(*shape->dims(), Dim()); };
-    if (is_known(in[0]) && is_known(in[1])) s.equals(out[0].value, broadcast_dims(*in[0]->dims(), *in[1]->dims()));
-  };
-  const auto eval = [](const Tensors& in, Tensors& out) {
-    out[0].assign(*to_ints(broadcast_dims(to_dims(in[0].ints()), to_dims(in[1].ints()))));
-  };
-  return define({.name = "BroadcastArgs", .rules = rules, .eval = eval});
 }
 
 }  // namespace tract::ops

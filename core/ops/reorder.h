@@ -25,7 +25,5 @@ class Roll : public CopyOp {
 OpPtr reverse_sequences(int64_t time_axis, int64_t batch_axis);
 /// The same bytes as another type. A last axis appears or goes if the sizes differ.
 OpPtr bitcast(Type to);
-/// (shape, shape): the shape that they broadcast to.
-OpPtr broadcast_shapes();
 
 }  // namespace tract::ops

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/ops/define.h"
 #include "core/ops/wide_type.h"
 
 namespace tract::ops {
@@ -112,6 +113,26 @@ void Range::eval(const Tensors& in, Tensors& out) const {
   };
   const Type type = out[0].type();
   type == Type::F64 ? fill(double{}) : is_float(type) ? fill(float{}) : fill(uint64_t{});
+}
+
+OpPtr linear_space() {
+  const auto rules = [](Solver& s, Ports in, Ports out) {
+    s.require(in[0].type, is_float, "a float type");
+    s.equals(in[0].rank, 0);
+    s.alike(in[1], in[0]);
+    s.equals(out[0].type, in[0].type);
+    s.equals(out[0].shape, Dims{expect_count(s, in[2])});
+  };
+  const auto eval = [](const Tensors& in, Tensors& out) {
+    const double start = in[0].doubles()[0], stop = in[1].doubles()[0];
+    const int64_t last = out[0].size() - 1;
+    Accumulator<double> y(out[0]);
+    y[last] = stop;
+    y[0] = start;
+    for (int64_t i = 1; i < last; ++i) y[i] = start + (stop - start) / double(last) * double(i);
+    y.store();
+  };
+  return define({.name = "LinSpace", .rules = rules, .eval = eval});
 }
 
 }  // namespace tract::ops

@@ -48,4 +48,7 @@ class Range : public Op {
   void eval(const Tensors& in, Tensors& out) const override;
 };
 
+/// (start, stop, count).
+OpPtr linear_space();
+
 }  // namespace tract::ops

@@ -20,4 +20,7 @@ class ShapeOf : public Op {
   const Type type;
 };
 
+/// (shape, shape): the shape that they broadcast to.
+OpPtr broadcast_shapes();
+
 }  // namespace tract::ops

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/ops/define.h"
 #include "core/ops/special_functions.h"
 #include "core/ops/wide_type.h"
 
@@ -146,6 +147,11 @@ void Unary::eval(const Tensors& in, Tensors& out) const {
   if (fn == LeakyRelu) return map<double>(in[0], out[0], [&](double x) { return x > 0 ? x : x * alpha; });
   if (is_float(in[0].type())) return map<double>(in[0], out[0], row.real);
   if (is_complex(in[0].type())) return map<Complex>(in[0], out[0], row.complex);
+  if (in[0].type() == Type::U64 && (fn == Abs || fn == Sign || fn == Relu || fn == Relu6)) {
+    // The rows would take the upper half of u64 for negative.
+    const uint64_t most = fn == Sign ? 1 : fn == Relu6 ? 6 : UINT64_MAX;
+    return map<uint64_t>(in[0], out[0], [most](uint64_t x) { return std::min(x, most); });
+  }
   map<int64_t>(in[0], out[0], row.integer);
 }
 
@@ -159,5 +165,20 @@ void Cast::rules(Solver& s, Ports in, Ports out) const {
 }
 
 void Cast::eval(const Tensors& in, Tensors& out) const { out[0].assign(in[0]); }
+
+OpPtr check_finite(std::string message) {
+  const auto rules = [](Solver& s, Ports in, Ports out) {
+    s.require(in[0].type, is_float, "a float type");
+    s.alike(out[0], in[0]);
+  };
+  const auto eval = [message](const Tensors& in, Tensors& out) {
+    for (const double value : in[0].doubles()) {
+      if (!std::isfinite(value)) fail("its input holds {}: {}", value, message);
+    }
+    out[0].assign(in[0]);
+  };
+  return define(
+      {.name = "CheckNumerics", .settings = {{"message", message}}, .inner_axes = 0, .rules = rules, .eval = eval});
+}
 
 }  // namespace tract::ops

@@ -44,4 +44,7 @@ class Cast : public Op {
   const Type to;
 };
 
+/// An identity that refuses NaNs and infinities.
+OpPtr check_finite(std::string message);
+
 }  // namespace tract::ops

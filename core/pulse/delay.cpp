@@ -1,11 +1,11 @@
 #include "core/pulse/delay.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "core/base/checked.h"
 #include "core/graph/kernel.h"
-
-#include <algorithm>
+#include "core/ops/rows.h"
 
 namespace tract::ops {
 namespace {
@@ -52,8 +52,7 @@ class Ring : public KernelState {
  private:
   static Tensor repeated(const Tensor& scalar, Shape shape) {
     Tensor tensor(scalar.type(), std::move(shape));
-    const size_t size = scalar.byte_size();
-    for (int64_t i = 0; i < tensor.size(); ++i) std::memcpy(tensor.mutable_data() + i * size, scalar.data(), size);
+    fill_from(tensor, scalar);
     return tensor;
   }
 

@@ -30,8 +30,7 @@ bool is_any(const Node& node) {
 // What an op that refuses some values has to read in place of junk.
 std::optional<double> harmless_value(const Pulser& p, size_t slot) {
   const auto* binary = p.node().as<ops::Binary>();
-  const bool divides = binary && binary->fn >= BinaryFn::Div && binary->fn <= BinaryFn::Pow;
-  if (divides && slot == 1 && is_integer(*p.whole_input(1).type)) return 1;
+  if (binary && ops::refuses_some_integers(binary->fn) && slot == 1 && is_integer(*p.whole_input(1).type)) return 1;
   if ((p.node().as<ops::Gather>() && slot == 1) || p.node().as<ops::Defined>()) return 0;
   return std::nullopt;
 }

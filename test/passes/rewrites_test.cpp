@@ -308,6 +308,11 @@ const std::vector<Example> kIdioms = {
        const Term x = s.input({3, 3});
        return apply(Relu, x) + s.weights({3}) * -apply(Relu, miss ? 1 - x : -x);
      }},
+    {"recognise_prelu", "Prelu",
+     [](Sketch& s, bool miss) {
+       const Term x = s.input({3, 3});
+       return apply(Relu, x) + s.weights({3}) * (miss ? x - apply(Abs, x) : apply(Minimum, x, 0));
+     }},
     {"recognise_selected_prelu", "Prelu",
      [](Sketch& s, bool miss) {
        const Term x = s.input({3, 3});

@@ -1,9 +1,14 @@
 // Holds every op against the answers that scripts/op_answers/record.py took from TensorFlow.
+#include <cmath>
 #include <set>
 
 #include "core/base/text.h"
 #include "core/graph/analysis.h"
+#include "core/graph/infer.h"
+#include "core/ops/quantise.h"
+#include "core/ops/unary.h"
 #include "core/runtime/runner.h"
+#include "test/kernels/each_isa.h"
 #include "test/support/catch.h"
 #include "test/support/program.h"
 #include "test/support/tensors.h"
@@ -158,4 +163,31 @@ TEST_CASE("every op that tract lists is run by a test") {
   }
   CHECK(join(untested, " ") == "");
   CHECK(tf::registry().entries().size() >= 320);
+}
+
+// The inputs lie within a rounding of halfway between two levels, and the levels are those of TensorFlow 2.22.
+TEST_CASE("fake quantisation breaks ties as TensorFlow does") {
+  constexpr float kLow = -1.3f, kHigh = 2.9f;
+  const auto levels = [](const OpPtr& op, const Tensors& inputs) {
+    Ints found;
+    for (const double y : evaluate(*op, inputs)[0].doubles()) found.push_back(std::lround(y * 255 / (kHigh - kLow)));
+    return found;
+  };
+  const Tensor products = floats({4, 1}, {-0.9635293f, 1.2599999f, 1.1282353f, 1.507059f});
+  const Tensor quotients = floats({4}, {-0.8482352f, 1.6717646f, 0.2717647f, 0.9635293f});
+  const OpPtr by_inputs = ops::fake_quantise(8, false, false, {});
+  kernels::for_each_isa([&] {
+    CHECK(levels(ops::fake_quantise(8, false, false, std::pair(kLow, kHigh)), {products}) == Ints{-58, 77, 69, 92});
+    CHECK(levels(ops::fake_quantise(8, false, true, {}), {products, floats({1}, {kLow}), floats({1}, {kHigh})}) ==
+          Ints{-58, 77, 69, 92});
+    CHECK(levels(by_inputs, {quotients, floats({}, {kLow}), floats({}, {kHigh})}) == Ints{-51, 102, 17, 59});
+    CHECK(evaluate(*by_inputs, {quotients, floats({}, {0}), floats({}, {0})})[0].doubles() == std::vector<double>(4));
+  });
+}
+
+TEST_CASE("the upper half of u64 is not negative") {
+  constexpr uint64_t kLarge = UINT64_MAX - 4;
+  const Tensor x = Tensor::of<uint64_t>({2}, {kLarge, 3});
+  CHECK(evaluate(ops::Unary(ops::UnaryFn::Relu), {x})[0] == x);
+  CHECK(evaluate(ops::Unary(ops::UnaryFn::Relu6), {x})[0] == Tensor::of<uint64_t>({2}, {6, 3}));
 }

@@ -1,4 +1,4 @@
-// Ops that tell shapes or rearrange elements.
+// Ops that tell shapes, or rearrange or look up elements.
 #include "core/ops/gather.h"
 #include "core/ops/join.h"
 #include "core/ops/layout.h"
@@ -6,6 +6,7 @@
 #include "core/ops/repeat.h"
 #include "core/ops/shape.h"
 #include "core/ops/slice.h"
+#include "core/ops/table.h"
 #include "core/ops/view.h"
 #include "tf/export/exporter.h"
 
@@ -75,6 +76,8 @@ void export_arrays(Exporters& r) {
   r.add<ops::Gather>([](const ops::Gather& op, const Export& e) {
     return e.emit("GatherV2", {{"batch_dims", op.batch_dims}});
   });
+  r.add<ops::LookUp>("LookupTableFindV2");
+  r.add<ops::TableSize>("LookupTableSizeV2");
   r.add<ops::Pad>(export_pad);
 
   r.add<ops::Transpose>("Transpose");

@@ -88,10 +88,6 @@ DataTypes Writer::data_types(const Wires& wires) const {
   return types;
 }
 
-WrittenFunction Writer::function_of(const Graph& body, const DataTypes& arguments) {
-  return function(arguments, [&](Writer& inner, const Wires& inputs) { return inner.write(body, inputs); });
-}
-
 const Exporters::Exporter* Exporters::find(const Op& op) const {
   const auto found = entries_.find(typeid(op));
   return found == entries_.end() ? nullptr : &found->second;

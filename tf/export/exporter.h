@@ -81,8 +81,6 @@ class Writer {
   /// A vector of i32, or of i64 if a value needs it.
   Wire ints(const Ints& values);
   DataTypes data_types(const Wires& wires) const;
-  /// A function with the inputs and outputs of `body`.
-  WrittenFunction function_of(const Graph& body, const DataTypes& arguments);
 };
 
 /// One core node on its way out.

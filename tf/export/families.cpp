@@ -6,7 +6,6 @@ namespace tract::tf {
 void export_arrays(Exporters& exporters);
 void export_control(Exporters& exporters);
 void export_elementwise(Exporters& exporters);
-void export_long_tail(Exporters& exporters);
 void export_windows(Exporters& exporters);
 
 Exporters& exporters() {
@@ -15,7 +14,6 @@ Exporters& exporters() {
     export_arrays(exporters);
     export_control(exporters);
     export_elementwise(exporters);
-    export_long_tail(exporters);
     export_windows(exporters);
     return exporters;
   }();

@@ -5,16 +5,11 @@
 #include "core/ops/table.h"
 #include "core/ops/view.h"
 #include "proto/graph.pb.h"
+#include "tf/control/contexts.h"
 #include "tf/formats/tensor_proto.h"
 
 namespace tract::tf {
 namespace {
-
-// Their meaning lies in control edges and cycles, which a graph does not keep.
-bool is_loose_control_flow(std::string_view op) {
-  if (op.starts_with("Ref")) op.remove_prefix(3);
-  return op == "Switch" || op == "Merge" || op == "Enter" || op == "Exit" || op == "NextIteration";
-}
 
 // The node's own name if that is a name of its value, and otherwise any such name.
 const std::string* best_label(const Node& node) {
@@ -119,7 +114,8 @@ Wires GraphWriter::write_node(const Graph& graph, const Node& node, Wires inputs
 }
 
 Wires GraphWriter::write_back(const Node& node, const pb::NodeDef& def, Wires inputs) {
-  if (is_loose_control_flow(def.op())) {
+  // The meaning of a Switch or a Merge lies in control edges and cycles, which a graph does not keep.
+  if (flow_op_named(def.op()) != FlowOp::None) {
     const auto* opaque = node.as<Opaque>();
     fail("its control flow could not be recovered, so it cannot be written{}",
          opaque && !opaque->reason.empty() ? ": " + opaque->reason : "");

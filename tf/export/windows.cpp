@@ -1,9 +1,11 @@
-// Convolutions and pooling, in the forms that TensorFlow's CPU kernels run.
+// Convolutions, pooling and resizing, in the forms that TensorFlow's CPU kernels run.
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "core/ops/conv.h"
 #include "core/ops/pool.h"
+#include "core/ops/resize.h"
 #include "tf/export/exporter.h"
 
 namespace tract::tf {
@@ -131,12 +133,20 @@ Wires export_pool(const ops::Pool& op, const Export& e) {
   })};
 }
 
+Wires export_resize(const ops::Resize& op, const Export& e) {
+  constexpr std::array kOps = {"ResizeNearestNeighbor", "ResizeBilinear", "ResizeBicubic", "ResizeArea"};
+  AttrList attrs = {{"align_corners", op.grid == ops::ResizeGrid::Corners}};
+  if (op.grid == ops::ResizeGrid::HalfPixel) attrs.emplace_back("half_pixel_centers", true);
+  return e.emit(kOps[size_t(op.method)], attrs);
+}
+
 }  // namespace
 
 void export_windows(Exporters& r) {
   r.add<ops::Conv>(export_conv);
   r.add<ops::ConvTranspose>(export_conv_transpose);
   r.add<ops::Pool>(export_pool);
+  r.add<ops::Resize>(export_resize);
 }
 
 }  // namespace tract::tf

@@ -4,9 +4,11 @@
 #include "core/ops/layout.h"
 #include "core/ops/pad.h"
 #include "core/ops/repeat.h"
+#include "core/ops/scatter.h"
 #include "core/ops/shape.h"
 #include "core/ops/slice.h"
 #include "core/ops/view.h"
+#include "tf/ops/as_is.h"
 #include "tf/ops/layouts.h"
 
 namespace tract::tf {
@@ -21,10 +23,9 @@ Importer shape_question(ops::ShapeQuestion question) {
   };
 }
 
-Outlets import_strided_slice(Import& node) {
-  const auto mask = [&](const char* name) { return node.attrs.integer(name, 0); };
-  return node.emit(make_op<ops::StridedSlice>(ops::StridedSlice::Masks{
-      mask("begin_mask"), mask("end_mask"), mask("ellipsis_mask"), mask("new_axis_mask"), mask("shrink_axis_mask")}));
+ops::StridedSlice::Masks slice_masks(const Attrs& a) {
+  return {a.integer("begin_mask", 0), a.integer("end_mask", 0), a.integer("ellipsis_mask", 0),
+          a.integer("new_axis_mask", 0), a.integer("shrink_axis_mask", 0)};
 }
 
 Importer space_and_depth(bool inverse) {
@@ -71,6 +72,7 @@ void register_arrays(Registry& r) {
   r.add("Size", 1, shape_question(ops::ShapeQuestion::Size));
   r.add("Rank", 1, shape_question(ops::ShapeQuestion::Rank));
 
+  r.add("BroadcastArgs", 2, as_is(ops::broadcast_shapes));
   r.add("Reshape", 2, make_op<ops::Reshape>());
   r.add("ExpandDims", 2, make_op<ops::ExpandDims>());
   r.add("Squeeze", 1, [](Import& node) { return node.emit(make_op<ops::Squeeze>(node.attrs.ints("squeeze_dims"))); });
@@ -84,7 +86,8 @@ void register_arrays(Registry& r) {
 
   register_joins(r);
   r.add("Slice", 3, make_op<ops::Slice>());
-  r.add("StridedSlice", 4, import_strided_slice);
+  r.add("StridedSlice", 4, as_is([](const Attrs& a) { return make_op<ops::StridedSlice>(slice_masks(a)); }));
+  r.add("TensorStridedSliceUpdate", 5, as_is([](const Attrs& a) { return ops::update_slice(slice_masks(a)); }));
   r.add("Gather", 2, [](Import& node) {
     return node.add_all(make_op<ops::Gather>(), {node.input(0), node.input(1), node.constant(Type::I32, 0)});
   });

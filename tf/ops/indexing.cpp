@@ -38,11 +38,6 @@ OpPtr scatter_into() {
   return ops::scatter_into(kFn);
 }
 
-OpPtr update_slice(A a) {
-  return ops::update_slice({a.integer("begin_mask", 0), a.integer("end_mask", 0), a.integer("ellipsis_mask", 0),
-                            a.integer("new_axis_mask", 0), a.integer("shrink_axis_mask", 0)});
-}
-
 void register_scatters(Registry& r) {
   using enum ops::Combine;
   const auto add_strict = [&](const char* op, int inputs, OpPtr (*make)()) {
@@ -58,7 +53,6 @@ void register_scatters(Registry& r) {
   add_strict("TensorScatterSub", 3, scatter_into<Sub>);
   add_strict("TensorScatterMin", 3, scatter_into<Min>);
   add_strict("TensorScatterMax", 3, scatter_into<Max>);
-  r.add("TensorStridedSliceUpdate", 5, as_is(update_slice));
   r.add("OneHot", 4, as_is([](A a) { return ops::one_hot(a.integer("axis", -1)); }));
   r.add("SparseToDense", 4, as_is([](A a) { return ops::sparse_to_dense(a.flag("validate_indices", true)); }));
   r.add("DynamicPartition", 2, as_is([](A a) { return ops::partition(a.count("num_partitions")); }));
@@ -130,7 +124,6 @@ void register_indexing(Registry& r) {
   r.add("ReverseSequence", 2,
         as_is([](A a) { return ops::reverse_sequences(a.integer("seq_dim"), a.integer("batch_dim", 0)); }));
   r.add("Bitcast", 1, as_is([](A a) { return ops::bitcast(a.type("type")); }));
-  r.add("BroadcastArgs", 2, as_is(ops::broadcast_shapes));
 }
 
 }  // namespace tract::tf

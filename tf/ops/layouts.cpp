@@ -58,6 +58,10 @@ Ints spatial_entries(const Import& node, std::string_view name, const Ints& entr
   return without_batch_and_channels(node, name, entries, spatial_rank, 1);
 }
 
+Ints spatial_entries(const Import& node, std::string_view name, size_t spatial_rank) {
+  return spatial_entries(node, name, node.attrs.ints(name), spatial_rank);
+}
+
 ops::Window read_window(const Import& node, const Ints& strides, size_t spatial_rank) {
   ops::Window window = ops::Window::plain(spatial_rank);
   window.strides = spatial_entries(node, "strides", strides, spatial_rank);
@@ -74,6 +78,10 @@ ops::Window read_window(const Import& node, const Ints& strides, size_t spatial_
     window.after = without_batch_and_channels(node, "explicit_paddings", sides[1], spatial_rank, 0);
   }
   return window;
+}
+
+ops::Window read_window(const Import& node, size_t spatial_rank) {
+  return read_window(node, node.attrs.ints("strides"), spatial_rank);
 }
 
 }  // namespace tract::tf

@@ -18,8 +18,12 @@ Outlet along_second_axis(Import& node, Outlet vector, Outlet x);
 
 /// The spatial entries of a list with one per axis, whose batch and channel entries must be 1.
 Ints spatial_entries(const Import& node, std::string_view name, const Ints& entries, size_t spatial_rank);
+/// Of the attribute of that name.
+Ints spatial_entries(const Import& node, std::string_view name, size_t spatial_rank);
 
 /// From the attributes `padding`, `explicit_paddings` and `dilations`, and strides with one entry per axis.
 ops::Window read_window(const Import& node, const Ints& strides, size_t spatial_rank);
+/// With the attribute `strides`.
+ops::Window read_window(const Import& node, size_t spatial_rank);
 
 }  // namespace tract::tf

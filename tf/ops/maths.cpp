@@ -1,9 +1,10 @@
 // Running totals, norms, losses, complex numbers and linear algebra.
 #include "core/ops/build.h"
+#include "core/ops/complex.h"
 #include "core/ops/layout.h"
 #include "core/ops/matrices.h"
 #include "core/ops/normalise.h"
-#include "core/ops/numeric.h"
+#include "core/ops/repeat.h"
 #include "tf/ops/as_is.h"
 
 namespace tract::tf {

@@ -47,16 +47,15 @@ Outlets import_symmetric_rounding(Import& node) {
 
 Importer pooling(ops::PoolFn fn) {
   return [=](Import& node) {
-    const Ints kernel = spatial_entries(node, "ksize", node.attrs.ints("ksize"), 2);
-    return node.emit(ops::quantised_pool(fn, kernel, read_window(node, node.attrs.ints("strides"), 2)));
+    const Ints kernel = spatial_entries(node, "ksize", 2);
+    return node.emit(ops::quantised_pool(fn, kernel, read_window(node, 2)));
   };
 }
 
 void register_eight_bit(Registry& r) {
   r.add("QuantizedMatMul", 6,
         as_is([](A a) { return ops::quantised_matmul(a.flag("transpose_a", false), a.flag("transpose_b", false)); }));
-  r.add("QuantizedConv2D", 6,
-        [](Import& node) { return node.emit(ops::quantised_conv(read_window(node, node.attrs.ints("strides"), 2))); });
+  r.add("QuantizedConv2D", 6, [](Import& node) { return node.emit(ops::quantised_conv(read_window(node, 2))); });
   r.add("QuantizedMul", 6, as_is(ops::quantised_mul));
   r.add("QuantizedAdd", 6, as_is([] { return ops::quantised_add(false); }));
   r.add("QuantizedBiasAdd", 6, as_is([] { return ops::quantised_add(true); }));

@@ -3,14 +3,14 @@
 #include "core/ops/einsum.h"
 #include "core/ops/matmul.h"
 #include "core/ops/normalise.h"
-#include "tf/importer.h"
+#include "tf/ops/as_is.h"
 
 namespace tract::tf {
 namespace {
 
 Importer arg_extreme(bool greatest) {
   return [=](Import& node) {
-    return node.emit(make_op<ops::ArgExtreme>(greatest, node.attrs.type("output_type", Type::I64)));
+    return node.emit(make_op<ops::ArgExtreme>(greatest, index_type(node.attrs, "output_type", Type::I64)));
   };
 }
 

@@ -142,15 +142,14 @@ Result recognise_leaky_relu(Match& match) {
   return std::nullopt;
 }
 
-// The k for which y = k * min(x, 0).
+// The k for which y = k * min(x, 0). There is none for x - |x|, which is NaN for an infinite x.
 std::optional<double> multiple_of_negative_part(Value y, Value x) {
   if (operand_beside(y, Minimum, 0) == x) return 1;
   if (y.is(Relu) && is_polynomial(y[0], x, {0, -1})) return -1;
-  if (y.is(Sub) && y[0] == x && y[1].is(Abs) && y[1][0] == x) return 2;
   return std::nullopt;
 }
 
-// relu(x) + a * min(x, 0) = prelu(x, a), where min(x, 0) may be -relu(-x) or (x - |x|) / 2
+// relu(x) + a * min(x, 0) = prelu(x, a), where min(x, 0) may be -relu(-x)
 Result recognise_prelu(Match& match) {
   const Value y(match);
   if (!(y.is(Add) || y.is(Sub)) || !y.is_precise()) return std::nullopt;

@@ -22,11 +22,7 @@ bool is_constant(const Node& node) { return node.as<Const>() || node.as<Symbolic
 
 // A loop may not run at all, so only what cannot fail on its values may go before it: no index, no integer divisor.
 bool cannot_fail(const Graph& body, const Node& node) {
-  using enum BinaryFn;
-  if (const auto* op = node.as<Binary>()) {
-    const bool divides = op->fn == Div || (op->fn >= FloorDiv && op->fn <= Pow);
-    if (!divides) return true;
-  }
+  if (const auto* op = node.as<Binary>(); op && !refuses_some_integers(op->fn)) return true;
   const auto is_harmless = [&](Outlet input) {
     const std::optional<Type> type = body.fact(input).type;
     return is_constant(body.node(input)) || (type && is_float(*type));

@@ -1,14 +1,13 @@
-// The rarer windows, and the fused layers that TensorFlow's own optimisers leave in a graph.
+// Nodes that stand for several ops: batch norm, and the fused layers that TensorFlow's own optimisers leave in a graph.
 #include <algorithm>
+#include <numeric>
 
 #include "core/ops/build.h"
 #include "core/ops/conv.h"
 #include "core/ops/matmul.h"
 #include "core/ops/pad.h"
-#include "core/ops/patches.h"
-#include "core/ops/pool.h"
 #include "core/ops/resize.h"
-#include "tf/ops/as_is.h"
+#include "core/ops/shape.h"
 #include "tf/ops/layouts.h"
 
 namespace tract::tf {
@@ -16,36 +15,6 @@ namespace {
 
 using enum ops::BinaryFn;
 using ops::binary;
-
-ops::Window window_of(const Import& node, size_t rank = 2) {
-  ops::Window window = read_window(node, node.attrs.ints("strides"), rank);
-  if (node.attrs.has("rates")) window.dilations = spatial_entries(node, "rates", node.attrs.ints("rates"), rank);
-  return window;
-}
-
-Importer patches(size_t rank) {
-  return [=](Import& node) {
-    return node.emit(
-        ops::extract_patches(spatial_entries(node, "ksizes", node.attrs.ints("ksizes"), rank), window_of(node, rank)));
-  };
-}
-
-Outlets import_max_pool_v2(Import& node) {
-  const std::optional<Ints> kernel = node.fact(node.input(1)).ints(), strides = node.fact(node.input(2)).ints();
-  if (!kernel || !strides) {
-    if (is_channels_first(node)) fail("with channels first, its window and strides must be constants");
-    return node.emit(ops::max_pool_by_inputs(node.attrs.choice("padding", {"VALID", "SAME"}) == 1));
-  }
-  const OpPtr pool =
-      make_op<ops::Pool>(ops::PoolFn::Max, spatial_entries(node, "ksize", *kernel, 2), read_window(node, *strides, 2));
-  return {from_channels_last(node, node.add(pool, {to_channels_last(node, node.input(0), 2)}), 2)};
-}
-
-Outlets import_max_pool_with_argmax(Import& node) {
-  return node.emit(ops::max_pool_with_positions(spatial_entries(node, "ksize", node.attrs.ints("ksize"), 2),
-                                                window_of(node), node.attrs.flag("include_batch_in_index", false),
-                                                index_type(node.attrs, "Targmax", Type::I64)));
-}
 
 Outlet per_channel(Import& node, ops::BinaryFn fn, Outlet x, Outlet vector) {
   return node.add(make_op<ops::Binary>(fn, ops::Operands::Bias), {x, vector});
@@ -58,6 +27,56 @@ Outlet normalised(Import& node, Outlet x, std::optional<Outlet> scale, Outlet of
   Outlet factor = ops::unary(node, ops::UnaryFn::Rsqrt, padded);
   if (scale) factor = binary(node, Mul, *scale, factor);
   return per_channel(node, Add, per_channel(node, Mul, per_channel(node, Sub, x, mean), factor), offset);
+}
+
+struct Statistics {
+  Outlet mean, variance;
+  /// What the node gives out, for the next step of training.
+  Outlet running_mean, running_variance;
+};
+
+Statistics batch_statistics(Import& node, Outlet x, size_t spatial_rank) {
+  Ints axes(spatial_rank + 1);
+  std::iota(axes.begin(), axes.end(), 0);
+  const Outlet mean = ops::reduce(node, ops::ReduceFn::Mean, x, axes, false);
+  const Outlet variance = ops::reduce(node, ops::ReduceFn::Mean, binary(node, SquaredDifference, x, mean), axes, false);
+
+  const OpPtr size = make_op<ops::ShapeOf>(ops::ShapeQuestion::Size);
+  const Outlet count = ops::cast(node, binary(node, FloorDiv, node.add(size, {x}), node.add(size, {mean})), Type::F32);
+  const Outlet one = node.constant(Type::F32, 1);
+  const Outlet bessel = binary(node, Div, count, binary(node, Maximum, binary(node, Sub, count, one), one));
+  const float share = node.attrs.real("exponential_avg_factor", 1);
+  const auto blend = [&](Outlet old, Outlet fresh) {
+    if (share == 1) return fresh;
+    return binary(node, Add, binary(node, Mul, old, node.constant(Type::F32, 1 - share)),
+                  binary(node, Mul, fresh, node.constant(Type::F32, share)));
+  };
+  return {mean, variance, blend(node.input(3), mean), blend(node.input(4), binary(node, Mul, variance, bessel))};
+}
+
+// (x - mean) * (scale / sqrt(variance + epsilon)) + offset, in f32
+Importer batch_norm(size_t outputs) {
+  return [=](Import& node) {
+    const size_t rank = node.attrs.text("data_format", "NHWC").size() == 5 ? 3 : 2;
+    const Type type = node.attrs.type("T", Type::F32);
+    Outlet x = to_channels_last(node, ops::ensure_rank(node, node.input(0), int(rank) + 2), rank);
+    if (type != Type::F32) x = ops::cast(node, x, Type::F32);
+    const Statistics statistics = node.attrs.flag("is_training", true)
+                                      ? batch_statistics(node, x, rank)
+                                      : Statistics{node.input(3), node.input(4), node.input(3), node.input(4)};
+    const Outlet epsilon = node.constant(Type::F32, node.attrs.real("epsilon", 1e-4f));
+    const Outlet inverse = ops::unary(node, ops::UnaryFn::Rsqrt, binary(node, Add, statistics.variance, epsilon));
+    x = per_channel(node, Sub, x, statistics.mean);
+    // A given variance does not broadcast.
+    const auto operands = statistics.variance == node.input(4) ? ops::Operands::SameShape : ops::Operands::Broadcast;
+    x = per_channel(node, Mul, x, node.add(make_op<ops::Binary>(Mul, operands), {node.input(1), inverse}));
+    x = per_channel(node, Add, x, node.input(2));
+    if (type != Type::F32) x = ops::cast(node, x, type);
+    Outlets results = {from_channels_last(node, x, rank), statistics.running_mean, statistics.running_variance,
+                       statistics.mean, statistics.variance};
+    if (outputs > results.size()) results.push_back(node.constant(Type::F32, 0));  // reserved for GPUs
+    return results;
+  };
 }
 
 Outlets import_global_batch_norm(Import& node) {
@@ -78,7 +97,7 @@ Outlets import_padded_convolution(Import& node) {
   const auto mode =
       node.attrs.choice("mode", {"REFLECT", "SYMMETRIC"}) == 0 ? ops::PadMode::Reflect : ops::PadMode::Symmetric;
   x = node.add(make_op<ops::Pad>(mode), {x, node.inputs.end()[-2]});
-  return node.add_all(make_op<ops::Conv>(window_of(node)), {x, node.inputs.back()});
+  return node.add_all(make_op<ops::Conv>(read_window(node, 2)), {x, node.inputs.back()});
 }
 
 // The steps that `fused_ops` lists take their operands in turn, from the third input on.
@@ -111,7 +130,7 @@ Outlet fused_steps(Import& node, Outlet x) {
 Outlets import_fused_convolution(Import& node) {
   node.attrs.choice("data_format", {"NHWC"}, "NHWC");
   node.attrs.choice("filter_format", {"HWIO"}, "HWIO");
-  return {fused_steps(node, node.add(make_op<ops::Conv>(window_of(node)), {node.input(0), node.input(1)}))};
+  return {fused_steps(node, node.add(make_op<ops::Conv>(read_window(node, 2)), {node.input(0), node.input(1)}))};
 }
 
 Outlets import_fused_matmul(Import& node) {
@@ -122,12 +141,10 @@ Outlets import_fused_matmul(Import& node) {
 
 }  // namespace
 
-void register_rare_windows(Registry& r) {
-  r.add("ExtractImagePatches", 1, patches(2));
-  r.add("ExtractVolumePatches", 1, patches(3));
-  r.add("Dilation2D", 2, [](Import& node) { return node.emit(ops::dilate(window_of(node))); });
-  r.add("MaxPoolV2", 3, import_max_pool_v2).limits = "over rows and columns only; in NCHW, with a constant window";
-  r.add("MaxPoolWithArgmax", 1, import_max_pool_with_argmax);
+void register_fused_layers(Registry& r) {
+  r.add("FusedBatchNorm", 5, batch_norm(5)).results = 1;
+  r.add("FusedBatchNormV2", 5, batch_norm(5)).results = 1;
+  r.add("FusedBatchNormV3", 5, batch_norm(6)).results = 1;
   r.add("BatchNormWithGlobalNormalization", 5, import_global_batch_norm);
   r.add("FusedPadConv2D", 3, import_padded_convolution);
   r.add("FusedResizeAndPadConv2D", 4, import_padded_convolution);
