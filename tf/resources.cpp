@@ -21,9 +21,22 @@ std::vector<Fetch> as_targets(const std::vector<uint32_t>& nodes, const GraphInd
   return targets;
 }
 
+// What the init op waits for, behind any NoOps.
+std::vector<uint32_t> parts_of(uint32_t init_node, const GraphIndex& index) {
+  std::vector<uint32_t> parts, found = {init_node};
+  std::set<uint32_t> seen;
+  for (size_t next = 0; next < found.size(); ++next) {
+    const GraphIndex::Entry& entry = index[found[next]];
+    if (!seen.insert(found[next]).second) continue;
+    if (entry.op != "NoOp") parts.push_back(found[next]);
+    if (entry.op == "NoOp") found.insert(found.end(), entry.control_inputs.begin(), entry.control_inputs.end());
+  }
+  return parts;
+}
+
 // A graph that names no init op may still hold the nodes that fill its tables.
-std::vector<uint32_t> init_nodes(const ModelFile& file) {
-  if (file.init_node) return {*file.init_node};
+std::vector<uint32_t> initialisers(const ModelFile& file) {
+  if (file.init_node) return parts_of(*file.init_node, *file.index);
   std::vector<uint32_t> nodes;
   for (uint32_t node = 0; node < file.index->size(); ++node) {
     const GraphIndex::Entry& entry = (*file.index)[node];
@@ -80,8 +93,26 @@ void Resources::restore(const std::vector<std::string>& names) {
   }
 }
 
+// A table that cannot be filled matters only to the outputs that read it, so after a failure each is tried alone.
 void Resources::initialise() {
-  const std::vector<Fetch> targets = as_targets(init_nodes(file_), *file_.index);
+  constexpr size_t kMostRetriedNodes = 20'000'000;  // each try walks the whole graph
+  const std::vector<uint32_t> nodes = initialisers(file_);
+  const std::optional<std::string> fault = run_initialisers(nodes);
+  if (!fault) return;
+  if (nodes.size() * file_.index->size() > kMostRetriedNodes) {
+    problem_ = "the model's init op fails: " + *fault;
+    return;
+  }
+  for (const uint32_t node : nodes) {
+    const std::optional<std::string> own = run_initialisers({node});
+    if (!own) continue;
+    const std::vector<bool> needed = needed_nodes(*file_.index, {}, as_targets({node}, *file_.index));
+    for (const std::string& name : assigned_resources(file_, needed)) faults_[name] = "its initialiser fails: " + *own;
+  }
+}
+
+std::optional<std::string> Resources::run_initialisers(const std::vector<uint32_t>& nodes) {
+  const std::vector<Fetch> targets = as_targets(nodes, *file_.index);
   std::vector<Feed> feeds;
   Tensors paths;
   for (const auto& [name, id] : file_.assets) {
@@ -91,7 +122,7 @@ void Resources::initialise() {
   const std::vector<bool> needed = needed_nodes(*file_.index, feeds, targets);
   try {
     Resources resources(file_, needed, false);
-    if (!resources.has_assigned()) return;
+    if (!resources.has_assigned()) return std::nullopt;
     VerbatimNodes unused;
     Scope scope{file_, unused};
     scope.resources = &resources;
@@ -102,8 +133,9 @@ void Resources::initialise() {
     Runner(std::move(graph), {}, session).run(paths);
     for (auto& [name, value] : session.variables) values_[name] = std::move(value);
   } catch (const Error& error) {
-    problem_ = "the model's init op fails: " + error.message();
+    return error.message();
   }
+  return std::nullopt;
 }
 
 Tensor Resources::handle(const std::string& node, const Fact& declared) {
@@ -123,8 +155,9 @@ Tensor Resources::handle(const std::string& node, const Fact& declared) {
            Fact::like(found->second).to_string());
     }
   } else {
+    const std::string& problem = faults_.contains(node) ? faults_[node] : problem_;
     variable->problem =
-        fmt::format("'{}' has no value: {}", node, problem_.empty() ? "nothing initialises it" : problem_);
+        fmt::format("'{}' has no value: {}", node, problem.empty() ? "nothing initialises it" : problem);
   }
   return handle = Tensor::scalar<Handle>(std::move(variable));
 }

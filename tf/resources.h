@@ -22,12 +22,16 @@ class Resources {
   Resources(const ModelFile& file, const std::vector<bool>& needed, bool may_initialise);
   void restore(const std::vector<std::string>& names);
   void initialise();
+  /// Runs these nodes, and keeps what they assign. Gives the error if they fail.
+  std::optional<std::string> run_initialisers(const std::vector<uint32_t>& nodes);
 
   const ModelFile& file_;
   std::set<std::string> assigned_;
   FrozenState values_;
   /// Why the resources that have no value have none.
   std::string problem_;
+  /// The same, for each whose own initialiser fails.
+  std::map<std::string, std::string> faults_;
   std::map<std::string, Tensor> handles_;
 };
 

@@ -158,3 +158,21 @@ TEST_CASE("each reader of a variable sees the assignments that it waits for") {
   }
   CHECK(run_once(from_text(text.text()), {floats({1}, {3})})[0] == floats({1}, {6}));
 }
+
+TEST_CASE("a table that cannot be filled fails only the outputs that read it") {
+  GraphText graph;
+  graph.input("x", "1", Type::I64).constant("values", ints({2}, {10, 20})).constant("none", ints({}, {-1}));
+  for (const std::string name : {"bad", "good"}) {
+    graph.constant(name + "/keys", ints({2}, {1, name == "bad" ? 1 : 2}, Type::I64))
+        .node(name, "HashTableV2", {},
+              type_attribute("key_dtype", Type::I64) + type_attribute("value_dtype", Type::I32))
+        .node(name + "/init", "InitializeTableV2", {name, name + "/keys", "values"})
+        .node(name + "/found", "LookupTableFindV2", {name, "x", "none"});
+  }
+  const auto look_up = [&](const std::string& output) {
+    return run_once(from_text(graph.text(), {.outputs = {output}}), {ints({1}, {2}, Type::I64)})[0];
+  };
+  CHECK(difference(look_up("good/found"), ints({1}, {20})) == "");
+  CHECK_THROWS_WITH(look_up("bad/found"), ContainsSubstring("'bad' has no value: its initialiser fails") &&
+                                              ContainsSubstring("two values for the key 1"));
+}
