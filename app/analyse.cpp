@@ -1,3 +1,4 @@
+#include "app/amounts.h"
 #include "app/inspect/explanation.h"
 #include "app/inspect/listing_json.h"
 #include "app/inspect/summary.h"
@@ -12,7 +13,7 @@ constexpr size_t kMostCauses = 12;
 Json cause_json(const Unknowns::Cause& cause) {
   Json object = tensor_json(cause.tensor, cause.fact);
   object["reason"] = cause.reason;
-  object["remedy"] = cause.remedy.empty() ? Json() : Json(cause.remedy);
+  object["remedy"] = text_or_null(cause.remedy);
   object["affected"] = cause.affected;
   return object;
 }
@@ -90,7 +91,7 @@ class Analyse : public Command {
   std::unique_ptr<Report> run(const Options& options) override {
     if (options.stage == Stage::Load)
       fail_with_hint<UsageError>("--pass load stops before the analysis", "use 'dump --pass load'");
-    if (!explained_.empty() && (options.pulse || options.stage > Stage::Analyse))
+    if (!explained_.empty() && options.stage > Stage::Analyse)
       fail_with_hint<UsageError>("--explain traces the model's own nodes, at the stage analyse",
                                  "leave out the later stage");
     auto report = std::make_unique<AnalyseReport>(options);

@@ -29,6 +29,8 @@ const Bundle::Entry* Bundle::find(tf::TensorId id, size_t turn) const {
   return found == by_tensor_.end() ? nullptr : &entries_[found->second];
 }
 
-std::string turn_key(size_t turn, const std::string& name) { return fmt::format("turn_{}/{}", turn, name); }
+std::string name_in_turn(const std::string& name, size_t turn, size_t turns) {
+  return turns > 1 ? fmt::format("turn_{}/{}", turn, name) : name;
+}
 
 }  // namespace tract::app

@@ -37,7 +37,7 @@ class Bundle {
   size_t turns_ = 1;
 };
 
-/// The key of a tensor in one of several runs.
-std::string turn_key(size_t turn, const std::string& name);
+/// The name under which a tensor of one of `turns` runs is reported and saved: "turn_1/x", or "x" in the only run.
+std::string name_in_turn(const std::string& name, size_t turn, size_t turns);
 
 }  // namespace tract::app

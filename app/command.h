@@ -24,6 +24,9 @@ class Report {
   std::exception_ptr error;
 };
 
+/// What was drawn, defaulted or bound, a dim line each.
+std::string notes_text(const std::vector<std::string>& notes, const Style& style);
+
 class Command {
  public:
   struct About {

@@ -2,6 +2,12 @@
 
 namespace tract::app {
 
+std::string notes_text(const std::vector<std::string>& notes, const Style& style) {
+  std::string text;
+  for (const std::string& note : notes) text += style.paint(Ink::Dim, printable(note)) + "\n";
+  return text;
+}
+
 // Each is defined in the file of its name.
 std::unique_ptr<Command> make_dump();
 std::unique_ptr<Command> make_analyse();

@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <filesystem>
 
 #include "app/execution.h"
 #include "app/inspect/assertions.h"
 #include "app/inspect/dot.h"
 #include "app/inspect/dump_report.h"
 #include "app/inspect/page/page.h"
+#include "app/overwriting.h"
 #include "app/stream/pulse_summary.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
@@ -50,9 +50,9 @@ class Dump : public Command {
 
   std::unique_ptr<Report> run(const Options& options) override {
     refuse_idle_flags();
+    refuse_overwriting({dot_path_, page_path_}, options, {values_.bundle});
     auto report = std::make_unique<DumpReport>(options);
     const Inspection& inspection = report->inspection;
-    for (const auto& path : {dot_path_, page_path_}) refuse_overwriting(path, options, *inspection.model.file);
     report->view = view_of(inspection, options);
     if (inspection.stage == Stage::Pulse) report->view.columns.push_back(delay_column(*inspection.pulsed));
     report->shows_nodes = !is_summary_;
@@ -74,16 +74,6 @@ class Dump : public Command {
     }
     if (is_summary_ && !dot_path_ && !page_path_ && (shows_constants_ || !names_.empty() || !ops_.empty()))
       fail<UsageError>("--summary shows no nodes, so --const, --node-name and --op-name have no effect");
-  }
-
-  static void refuse_overwriting(const std::optional<std::string>& path, const Options& options,
-                                 const tf::ModelFile& file) {
-    namespace fs = std::filesystem;
-    std::error_code missing;
-    for (const fs::path& model : {fs::path(file.path), fs::path(options.model) / "saved_model.pb"}) {
-      if (path && fs::equivalent(*path, model, missing))
-        fail<UsageError>("'{}' is the model itself; choose another file", *path);
-    }
   }
 
   View view_of(const Inspection& inspection, const Options& options) const {

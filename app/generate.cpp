@@ -59,8 +59,8 @@ std::string man_page() {
   }
   return page +
          ".SH EXIT STATUS\n0 if done and every check held; 1 if a check failed; 2 for wrong usage; 3 if the model or "
-         "an "
-         "input cannot be read, analysed or run.\n.SH ENVIRONMENT\nTRACT_ISA acts as \\-\\-isa. NO_COLOR turns colour "
+         "an input cannot be read, analysed or run.\n.SH ENVIRONMENT\nTRACT_ISA acts as \\-\\-isa. NO_COLOR turns "
+         "colour "
          "off.\n";
 }
 

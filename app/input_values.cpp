@@ -64,9 +64,8 @@ class Gatherer {
       }
     }
     for (const tf::UserNode& node : model_.nodes) {
-      const bool is_fed = std::ranges::count(model_.graph.inputs(),
-                                             node.outputs.empty() ? Outlet{NodeId(-1)} : node.outputs[0], &End::outlet);
-      if (node.entry->op == "PlaceholderWithDefault" && !is_fed)
+      if (node.entry->op != "PlaceholderWithDefault") continue;
+      if (node.outputs.empty() || !std::ranges::count(model_.graph.inputs(), node.outputs[0], &End::outlet))
         note(fmt::format("'{}' keeps its default", node.entry->name));
     }
     return std::move(result_);
@@ -91,8 +90,7 @@ class Gatherer {
   void require_input(const std::string& wanted) const {
     const std::optional<tf::TensorId> id = model_.file->find(wanted);
     if (!id) throw UsageError("--random-range: " + model_.file->describe_unknown_name(wanted));
-    if (!std::ranges::count(model_.inputs, *id, &tf::Model::Input::id))
-      fail<UsageError>("--random-range: '{}' is no input", wanted);
+    if (!is_fed(model_, *id)) fail<UsageError>("--random-range: '{}' is no input", wanted);
   }
 
   Tensor given_value(size_t input, size_t turn) const {
@@ -116,8 +114,7 @@ class Gatherer {
     std::vector<std::string> unused;
     for (size_t i = 0; bundle_ && i < bundle_->entries().size() && unused.size() < 12; ++i) {
       const Bundle::Entry& entry = bundle_->entries()[i];
-      if (!entry.id || !std::ranges::count(model_.inputs, *entry.id, &tf::Model::Input::id))
-        unused.push_back("'" + entry.key + "'");
+      if (!entry.id || !is_fed(model_, *entry.id)) unused.push_back("'" + entry.key + "'");
     }
     if (!unused.empty())
       error.details.push_back(fmt::format("unused keys of '{}': {}", bundle_->path(), join(unused, ", ")));

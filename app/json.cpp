@@ -4,6 +4,12 @@
 
 namespace tract::app {
 
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json real_json(double value) {
+  return std::isfinite(value) ? Json(value) : Json(std::isnan(value) ? "nan" : value > 0 ? "inf" : "-inf");
+}
+
 Json dim_json(const Dim& dim) {
   return dim.integer() ? Json(*dim.integer()) : dim.is_known() ? Json(dim.to_string()) : Json();
 }

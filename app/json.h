@@ -6,6 +6,10 @@
 
 namespace tract::app {
 
+/// Null for an empty string.
+Json text_or_null(const std::string& text);
+/// NaN and the infinities, which JSON lacks, are the strings "nan", "inf" and "-inf".
+Json real_json(double value);
 /// An integer, an expression or null.
 Json dim_json(const Dim& dim);
 
@@ -15,7 +19,7 @@ void add_fact(Json& object, const Fact& fact);
 /// {"name", "type", "shape"}.
 Json tensor_json(const std::string& name, const Fact& fact);
 
-/// The first `limit` elements, flat. NaN and the infinities, which JSON lacks, are the strings "nan", "inf" and "-inf".
+/// The first `limit` elements, flat. NaN and the infinities are as in `real_json`.
 Json values_json(const Tensor& tensor, int64_t limit);
 
 /// With a final newline. Bytes that are not UTF-8 are replaced.

@@ -77,9 +77,10 @@ void apply_spec(OpenModel& model, size_t position, const InputSpec& spec, const 
 
 void apply_specs(OpenModel& model, const std::vector<InputSpec>& specs, const MediaOptions& media) {
   std::vector<bool> is_named(model.inputs.size());
+  model.spec_targets.resize(specs.size());
   for (const InputSpec& spec : specs) {
     if (spec.name.empty()) continue;
-    const size_t position = input_position(model, spec.name);
+    const size_t position = model.spec_targets[&spec - specs.data()] = input_position(model, spec.name);
     if (position == model.inputs.size()) fail<UsageError>("'{}' is given to both -i and --fix", spec.name);
     is_named[position] = true;
     apply_spec(model, position, spec, media);
@@ -91,6 +92,7 @@ void apply_specs(OpenModel& model, const std::vector<InputSpec>& specs, const Me
     if (next == is_named.size()) {
       fail<UsageError>("-i {} has no input to describe: the model has {}", spec.text, counted(int64_t(next), "input"));
     }
+    model.spec_targets[&spec - specs.data()] = next;
     apply_spec(model, next++, spec, media);
   }
   const auto has = [&](InputFile::Kind kind) { return std::ranges::count(model.files, kind, &InputFile::kind) > 0; };
@@ -131,6 +133,16 @@ OpenModel open_model(std::shared_ptr<const tf::ModelFile> file, const Options& o
   if (facts) apply_bundle_facts(model, *facts);
   apply_specs(model, options.input_specs, options.media);
   return model;
+}
+
+std::vector<tf::TensorId> output_ids(const OpenModel& model) {
+  std::vector<tf::TensorId> ids;
+  for (const End& end : model.graph.outputs()) ids.push_back(*model.file->find(end.name));
+  return ids;
+}
+
+bool is_fed(const OpenModel& model, tf::TensorId id) {
+  return std::ranges::count(model.inputs, id, &tf::Model::Input::id) > 0;
 }
 
 }  // namespace tract::app

@@ -11,6 +11,8 @@ namespace tract::app {
 struct OpenModel : tf::Model {
   /// For each input, its value from `-i`, or an empty tensor.
   Tensors given;
+  /// For each `-i`, the input that it describes.
+  std::vector<size_t> spec_targets;
   /// The files that `-i` names.
   std::vector<InputFile> files;
   /// For each input, the option that described it, or "" if the model did.
@@ -26,5 +28,9 @@ std::shared_ptr<const tf::ModelFile> read_model_file(const Options& options, boo
 /// `values` holds values for the inputs, if there are any.
 OpenModel open_model(std::shared_ptr<const tf::ModelFile> file, const Options& options, tf::LoadOptions request = {},
                      const Bundle* values = nullptr);
+
+/// One per output of the graph.
+std::vector<tf::TensorId> output_ids(const OpenModel& model);
+bool is_fed(const OpenModel& model, tf::TensorId id);
 
 }  // namespace tract::app

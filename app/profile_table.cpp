@@ -1,13 +1,13 @@
 #include "app/profile_table.h"
 
 #include <algorithm>
+#include <functional>
 
+#include "app/amounts.h"
 #include "app/json.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
-
-#include <functional>
 
 namespace tract::app {
 namespace {
@@ -64,14 +64,6 @@ std::string indent(const Profile& profile, const Profile::Step& step) {
 }
 
 }  // namespace
-
-std::string describe_seconds(double seconds) {
-  const auto scaled = [](double value, const char* unit) {
-    return fmt::format("{:.{}f} {}", value, value < 10 ? 2 : value < 100 ? 1 : 0, unit);
-  };
-  if (seconds >= 1) return scaled(seconds, "s");
-  return seconds >= 1e-3 ? scaled(seconds * 1e3, "ms") : scaled(seconds * 1e6, "µs");
-}
 
 std::string profile_text(const Profile& profile, const Style& style) {
   const double total = profile.seconds();

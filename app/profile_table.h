@@ -5,9 +5,6 @@
 
 namespace tract::app {
 
-/// "2.38 ms", "41.2 µs".
-std::string describe_seconds(double seconds);
-
 /// Time and GFLOP/s by node, in running order, and then by op.
 std::string profile_text(const Profile& profile, const Style& style);
 

@@ -3,6 +3,7 @@
 #include "app/execution.h"
 #include "app/inspect/assertions.h"
 #include "app/media/outputs.h"
+#include "app/overwriting.h"
 #include "app/step_watcher.h"
 #include "app/stream/stream_options.h"
 #include "app/tolerance_options.h"
@@ -61,6 +62,9 @@ class Run : public Command {
     if (options.pulse && watcher_.is_wanted()) fail<UsageError>("the steps of a run cannot be watched with --pulse");
     streaming_.check(options);
     media_.check(streaming_.is_piped());
+    Paths written = media_.picture_paths();
+    written.insert(written.end(), {save_path_, watcher_.save_path(), streaming_.save_path()});
+    refuse_overwriting(written, options, {values_.bundle, reference_path_, media_.labels_path()});
     if (streaming_.is_piped()) {
       streaming_.pipe(options, values_);
       return std::make_unique<RunReport>();
@@ -80,7 +84,7 @@ class Run : public Command {
     const std::vector<Tensors> turns = run_turns(model, options);
     for (size_t turn = 0; turn < turns.size(); ++turn) {
       for (size_t i = 0; i < ends.size(); ++i) {
-        report->outputs.push_back({turns.size() > 1 ? turn_key(turn, ends[i].name) : ends[i].name, turns[turn][i]});
+        report->outputs.push_back({name_in_turn(ends[i].name, turn, turns.size()), turns[turn][i]});
       }
       assertions_.check_outputs(*file, ends, turns[turn], report->failures);
     }
@@ -99,7 +103,7 @@ class Run : public Command {
     if (watcher_.is_wanted()) execution.session().observer = &watcher_;
     std::vector<Tensors> turns;
     for (const Tensors& turn : model.values.turns) {
-      watcher_.set_prefix(model.values.turns.size() > 1 ? turn_key(turns.size(), {}) : "");
+      watcher_.set_prefix(name_in_turn({}, turns.size(), model.values.turns.size()));
       turns.push_back(execution.run(turn));
     }
     return turns;
@@ -119,7 +123,7 @@ class Run : public Command {
     for (size_t i = 0; i < report.outputs.size(); ++i) {
       const auto& [name, got] = report.outputs[i];
       const tf::TensorId id = *model.file->find(ends[i % ends.size()].name);
-      if (std::ranges::count(model.inputs, id, &tf::Model::Input::id)) continue;  // a fed tensor proves nothing
+      if (is_fed(model, id)) continue;  // a fed tensor proves nothing
       const Bundle::Entry* entry = reference.find(id, i / ends.size());
       if (!entry) {
         report.failures.push_back(fmt::format("'{}' has no reference for the output '{}'", reference.path(), name));

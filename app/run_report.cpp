@@ -69,8 +69,7 @@ Json ranking_json(const RunReport::Ranking& ranking) {
 }  // namespace
 
 std::string RunReport::text(const Style& style) const {
-  std::string text;
-  for (const std::string& note : notes) text += style.paint(Ink::Dim, printable(note)) + "\n";
+  std::string text = notes_text(notes, style);
   for (const Step& step : steps) {
     text += fmt::format("{} {} {}  {}\n", printable(step.name), style.paint(Ink::Blue, printable(step.op)),
                         style.paint(Ink::Cyan, step.fact.to_string()), step.values);
@@ -114,7 +113,7 @@ void RunReport::json(Json& document) const {
                                   {"passed", c.holds()},
                                   {"elements", c.elements},
                                   {"elements_off", c.elements_off},
-                                  {"max_absolute_error", c.max_absolute_error},
+                                  {"max_absolute_error", real_json(c.max_absolute_error)},
                                   {"atol", c.atol},
                                   {"rtol", c.rtol}});
   }

@@ -11,6 +11,7 @@ class StepWatcher : public Observer {
   void declare(Flags& flags);
   bool is_wanted() const { return shows_ || path_ || checks_floats_; }
 
+  const std::optional<std::string>& save_path() const { return path_; }
   /// What goes before the names of the steps to come.
   void set_prefix(std::string prefix) { prefix_ = std::move(prefix); }
   void before(const Node& node) override;

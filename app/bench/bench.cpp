@@ -1,10 +1,12 @@
+#include <algorithm>
+
+#include "app/amounts.h"
 #include "app/bench/machine.h"
 #include "app/bench/report.h"
 #include "app/execution.h"
+#include "app/overwriting.h"
 #include "core/kernels/isa.h"
 #include "core/pulse/stream.h"
-
-#include <algorithm>
 
 namespace tract::app {
 namespace {
@@ -90,6 +92,7 @@ class Bench : public Command {
     if (is_machine_friendly_ && (options.json || shows_profile_ || other_path_))
       fail<UsageError>("--machine-friendly prints one number, so it does not go with --json, --profile or --vs");
 
+    refuse_overwriting({trace_path_}, options, {other_path_, baseline_path_, values_.bundle});
     Subject subject(options, values_);
     auto report = std::make_unique<BenchReport>();
     report->notes = subject.notes;

@@ -1,14 +1,14 @@
 #include "app/bench/report.h"
 
+#include <algorithm>
 #include <cmath>
 
+#include "app/amounts.h"
 #include "app/json.h"
 #include "app/version.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
-
-#include <algorithm>
 
 namespace tract::app {
 namespace {
@@ -68,8 +68,7 @@ std::string BenchReport::text(const Style& style) const {
   if (is_machine_friendly) return fmt::format("real: {:.9f}\n", timed.latency.median);
   const std::optional<int64_t>& pulse = timed.pulse;
   const char* unit = pulse ? "pulse" : "run";
-  std::string text;
-  for (const std::string& note : notes) text += style.paint(Ink::Dim, printable(note)) + "\n";
+  std::string text = notes_text(notes, style);
   if (profile) text += profile_text(*profile, style) + "\n";
   text += timed_text(timed, unit, style);
   if (pulse) text += fmt::format("  per frame  {}\n", describe_seconds(timed.latency.median / double(*pulse)));

@@ -1,6 +1,5 @@
 #include "app/compare/check.h"
 
-#include "app/bundle.h"
 #include "core/base/error.h"
 
 namespace tract::app {
@@ -22,10 +21,6 @@ std::string Check::describe() const {
       "{:.3g} relative (atol {:.3g}, rtol {:.3g})",
       c.elements_off, c.elements, 100.0 * double(c.elements_off) / double(c.elements), to_string(worst), got_text,
       want_text, c.max_absolute_error, c.max_relative_error, c.atol, c.rtol);
-}
-
-std::string name_in_turn(const std::string& name, size_t turn, size_t turns) {
-  return turns > 1 ? turn_key(turn, name) : name;
 }
 
 }  // namespace tract::app

@@ -27,7 +27,4 @@ struct Check {
   std::string got_text, want_text;
 };
 
-/// The name under which a tensor of one of `turns` runs is reported and saved.
-std::string name_in_turn(const std::string& name, size_t turn, size_t turns);
-
 }  // namespace tract::app

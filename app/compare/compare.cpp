@@ -1,13 +1,13 @@
 #include <algorithm>
 #include <filesystem>
+#include <functional>
 
 #include "app/compare/data_set.h"
 #include "app/compare/judge.h"
+#include "app/overwriting.h"
 #include "app/stages.h"
 #include "app/tolerance_options.h"
 #include "core/base/files.h"
-
-#include <functional>
 
 namespace tract::app {
 namespace {
@@ -91,12 +91,7 @@ class Compare : public Command {
       fail<UsageError>("--stage {} would compare the stage {} with itself or a later one; try --stage type",
                        name_of(*stage_), name_of(checked));
     }
-    for (const auto& written : {save_path_, junit_path_}) {
-      for (const auto& read : {std::optional(options.model), other_path_, npz_path_, values_.bundle}) {
-        if (std::error_code missing; written && read && fs::equivalent(*written, *read, missing))
-          fail<UsageError>("'{}' is read by this command, and would be overwritten", *written);
-      }
-    }
+    refuse_overwriting({save_path_, junit_path_}, options, {other_path_, npz_path_, values_.bundle});
   }
 
   std::unique_ptr<Reference> make_reference(const OpenModel& model, const Options& options) const {

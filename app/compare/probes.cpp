@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "app/compare/reference.h"
 #include "core/graph/leaves.h"
 
 namespace tract::app {

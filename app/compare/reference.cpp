@@ -194,14 +194,4 @@ std::unique_ptr<Reference> model_reference(const OpenModel& model, const Options
   return std::make_unique<ModelReference>(model, options, path);
 }
 
-std::vector<tf::TensorId> output_ids(const OpenModel& model) {
-  std::vector<tf::TensorId> ids;
-  for (const End& end : model.graph.outputs()) ids.push_back(*model.file->find(end.name));
-  return ids;
-}
-
-bool is_fed(const OpenModel& model, tf::TensorId id) {
-  return std::ranges::count(model.inputs, id, &tf::Model::Input::id) > 0;
-}
-
 }  // namespace tract::app

@@ -44,8 +44,4 @@ std::unique_ptr<Reference> model_reference(const OpenModel& model, const Options
 std::unique_ptr<Reference> tensorflow_reference(const OpenModel& model, const Options& options,
                                                 const std::string& python);
 
-/// One per output of the graph.
-std::vector<tf::TensorId> output_ids(const OpenModel& model);
-bool is_fed(const OpenModel& model, tf::TensorId id);
-
 }  // namespace tract::app

@@ -76,8 +76,6 @@ std::string verdict_text(const Verdict& verdict, bool shows_all_nodes, const Sty
   return verdict.advice.empty() ? text : text + "\n" + printable(verdict.advice) + "\n";
 }
 
-Json finite(double value) { return std::isfinite(value) ? Json(value) : Json("inf"); }
-
 Json check_json(const Check& check) {
   const Closeness& c = check.closeness;
   Json object = tensor_json(check.name, check.fact);
@@ -85,8 +83,8 @@ Json check_json(const Check& check) {
   object["passed"] = check.holds();
   object["elements"] = c.elements;
   object["elements_off"] = c.elements_off;
-  object["max_absolute_error"] = finite(c.max_absolute_error);
-  object["max_relative_error"] = finite(c.max_relative_error);
+  object["max_absolute_error"] = real_json(c.max_absolute_error);
+  object["max_relative_error"] = real_json(c.max_relative_error);
   object["atol"] = c.atol;
   object["rtol"] = c.rtol;
   if (!c.mismatch.empty()) object["mismatch"] = c.mismatch;
@@ -170,8 +168,7 @@ double Verdict::largest_error() const {
 
 std::string CompareReport::text(const Style& style) const {
   const Totals totals(verdicts);
-  std::string text;
-  for (const std::string& note : notes) text += style.paint(Ink::Dim, printable(note)) + "\n";
+  std::string text = notes_text(notes, style);
   if (is_data_set && totals.worst) {
     size_t failed = 0;
     for (const Verdict& verdict : verdicts) {
@@ -216,7 +213,7 @@ void CompareReport::json(Json& document) const {
     Json& sample = document["samples"].emplace_back();
     sample["name"] = verdict.sample;
     sample["passed"] = verdict.holds();
-    sample["max_absolute_error"] = finite(verdict.largest_error());
+    sample["max_absolute_error"] = real_json(verdict.largest_error());
     sample["failures"] = verdict.failures;
   }
 }

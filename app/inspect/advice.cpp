@@ -38,8 +38,9 @@ std::vector<OptionalInput> find_optional_inputs(const OpenModel& model) {
   return found;
 }
 
-// The options that chose and described the model, as they were given.
-Words model_words(const tf::ModelFile& file, const Options& options) {
+// The options that chose and described the model, as they were given, but for the specs of the `restated` inputs.
+Words model_words(const OpenModel& model, const Options& options, const std::set<size_t>& restated) {
+  const tf::ModelFile& file = *model.file;
   const bool looks_like_a_word =
       options.model.starts_with('-') || options.model.find_first_of("./") == std::string::npos;
   Words words = {"tract", shell_word(looks_like_a_word ? "./" + options.model : options.model), "run"};
@@ -52,10 +53,18 @@ Words model_words(const tf::ModelFile& file, const Options& options) {
   add("--checkpoint", options.checkpoint);
   for (const std::string& name : options.input_nodes) add("--input-node", name);
   for (const std::string& name : options.output_nodes) add("--output-node", name);
-  for (const InputSpec& spec : options.input_specs) add("-i", spec.text);
+  std::map<std::string, bool> is_used;  // a symbol that has gone with its spec cannot be set
+  for (size_t i = 0; i < options.input_specs.size(); ++i) {
+    const InputSpec& spec = options.input_specs[i];
+    const bool is_kept = !restated.contains(model.spec_targets[i]);
+    if (is_kept) add("-i", spec.text);
+    for (const std::string& symbol : symbols_of({spec.fact})) is_used[symbol] |= is_kept;
+  }
   add("--input-facts-from-bundle", options.facts_bundle);
   for (const auto& [name, value] : options.fixes) add("--fix", name + "=" + value);
-  for (const auto& [symbol, size] : options.bindings) add("--set", fmt::format("{}={}", symbol, size));
+  for (const auto& [symbol, size] : options.bindings) {
+    if (!is_used.contains(symbol) || is_used[symbol]) add("--set", fmt::format("{}={}", symbol, size));
+  }
   return words;
 }
 
@@ -70,7 +79,9 @@ std::string string_option(const OpenModel& model, const End& input, const Fact& 
 }
 
 // The options for the inputs that -R cannot draw as they are. Nothing if no sizes are found.
-std::optional<Words> input_words(const OpenModel& model, const std::set<std::string>& fixed) {
+// Adds the inputs that get a new spec to `restated`.
+std::optional<Words> input_words(const OpenModel& model, const std::set<std::string>& fixed,
+                                 std::set<size_t>& restated) {
   const Graph& graph = model.graph;
   Facts facts = likely_input_facts(graph);
   for (size_t i = 0; i < facts.size(); ++i) {
@@ -88,6 +99,7 @@ std::optional<Words> input_words(const OpenModel& model, const std::set<std::str
     const Fact sized = facts[i].bind(*sizes);
     const bool is_float_scalar = sized.rank() == 0 && is_float(*sized.type);
     draws |= sized.type != Type::String && !is_float_scalar;
+    if (sized.type == Type::String || is_float_scalar || !graph.fact(input.outlet).shape) restated.insert(i);
     if (sized.type == Type::String) {
       words.push_back(string_option(model, input, sized));
     } else if (is_float_scalar) {
@@ -108,20 +120,23 @@ std::optional<Words> input_words(const OpenModel& model, const std::set<std::str
 }
 
 std::string direct_command(const OpenModel& model, const std::vector<Leftover>& leftovers, const Options& options) {
-  Words words = model_words(*model.file, options);
+  Words fixes;
   std::set<std::string> fixed;
   for (const Leftover& leftover : leftovers) {
     const auto is_it = [&](const std::string& name) {
       return model.file->find(name) == model.file->find(leftover.node);
     };
     if (leftover.fixes.empty() || std::ranges::any_of(options.input_specs, is_it, &InputSpec::name)) continue;
-    words.push_back(fixes_text(leftover));
+    fixes.push_back(fixes_text(leftover));
     for (const End& input : model.graph.inputs()) {
       if (is_it(input.name)) fixed.insert(input.name);
     }
   }
-  const std::optional<Words> inputs = input_words(model, fixed);
+  std::set<size_t> restated;
+  const std::optional<Words> inputs = input_words(model, fixed, restated);
   if (!inputs) return {};
+  Words words = model_words(model, options, restated);
+  words.insert(words.end(), fixes.begin(), fixes.end());
   words.insert(words.end(), inputs->begin(), inputs->end());
   return join(words, " ");
 }

@@ -33,11 +33,4 @@ PeakMemory peak_activations(const Listing& listing);
 /// A size to compare symbolic amounts by: their value if all symbols are large. 0 if unknown.
 double magnitude(const Dim& amount);
 
-/// "1,234,567".
-std::string grouped(int64_t number);
-/// "1.23M", "1.23M*N + 512"; "?" if unknown.
-std::string amount_text(const Dim& amount);
-/// "1.5 MiB", "1.5 MiB*N".
-std::string bytes_text(const Dim& bytes);
-
 }  // namespace tract::app

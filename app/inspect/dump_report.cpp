@@ -1,5 +1,6 @@
 #include "app/inspect/dump_report.h"
 
+#include "app/amounts.h"
 #include "app/inspect/listing_json.h"
 #include "app/json.h"
 #include "app/profile_table.h"
@@ -21,15 +22,14 @@ Json cost_json(const Cost& cost) {
 void add_advice(Json& document, const Advice& advice) {
   document["training_leftovers"] = Json::array();
   for (const Leftover& leftover : advice.leftovers) {
-    document["training_leftovers"].push_back(
-        {{"node", leftover.node},
-         {"description", leftover.description},
-         {"options", leftover.fixes.empty() ? Json() : Json(fixes_text(leftover))}});
+    document["training_leftovers"].push_back({{"node", leftover.node},
+                                              {"description", leftover.description},
+                                              {"options", text_or_null(fixes_text(leftover))}});
   }
   document["optional_inputs"] = Json::array();
   for (const auto& [tensor, fact, key] : advice.optional_inputs)
     document["optional_inputs"].emplace_back(tensor_json(tensor, fact))["feature"] = key ? Json(*key) : Json();
-  document["run_command"] = advice.command.empty() ? Json() : Json(advice.command);
+  document["run_command"] = text_or_null(advice.command);
 }
 
 }  // namespace
@@ -86,7 +86,7 @@ std::string DumpReport::text(const Style& style) const {
   std::string text = lists ? listing_text(inspection.listing, shown, style) : "";
   if (view.filter && lists) return text;
   if (lists) text += "\n";
-  for (const std::string& note : notes) text += style.paint(Ink::Dim, printable(note)) + "\n";
+  text += notes_text(notes, style);
   if (profile) text += profile_text(*profile, style) + "\n";
   return text + sections_text(summary(style), style);
 }

@@ -24,16 +24,6 @@ std::pair<size_t, size_t> score_of(Graph& graph) {
   return {log.failures.size(), open};
 }
 
-std::vector<std::string> symbols_of(const Facts& facts) {
-  std::set<std::string> symbols;
-  for (const Fact& fact : facts) {
-    for (const Dim& dim : fact.shape.value_or(Dims{})) {
-      for (const std::string& symbol : dim.symbols()) symbols.insert(symbol);
-    }
-  }
-  return {symbols.begin(), symbols.end()};
-}
-
 Facts facts_of_inputs(const Graph& graph) {
   Facts facts;
   for (const End& input : graph.inputs()) facts.push_back(graph.fact(input.outlet));
@@ -93,6 +83,16 @@ bool works(Graph& scratch, Facts inputs, const Bindings& bindings) {
 }
 
 }  // namespace
+
+std::vector<std::string> symbols_of(const Facts& facts) {
+  std::set<std::string> symbols;
+  for (const Fact& fact : facts) {
+    for (const Dim& dim : fact.shape.value_or(Dims{})) {
+      for (const std::string& symbol : dim.symbols()) symbols.insert(symbol);
+    }
+  }
+  return {symbols.begin(), symbols.end()};
+}
 
 std::vector<std::string> input_symbols(const Graph& graph) { return symbols_of(facts_of_inputs(graph)); }
 

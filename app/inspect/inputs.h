@@ -5,6 +5,8 @@
 // What to type for a model's inputs, found by trying it.
 namespace tract::app {
 
+/// Of their shapes, sorted.
+std::vector<std::string> symbols_of(const Facts& facts);
 std::vector<std::string> input_symbols(const Graph& graph);
 
 /// Whether the type and the rank are known, and every dim is an integer or an expression.

@@ -82,8 +82,7 @@ void add_inspection(Json& document, const Inspection& inspection) {
   Json ops = Json::array(), details = Json::array();
   for (const auto& [op, reason, example, count] : unsupported_ops(inspection.listing)) {
     if (ops.empty() || ops.back() != op) ops.push_back(op);
-    details.push_back(
-        {{"op", op}, {"count", count}, {"example", example}, {"reason", reason.empty() ? Json() : Json(reason)}});
+    details.push_back({{"op", op}, {"count", count}, {"example", example}, {"reason", text_or_null(reason)}});
   }
   document["unsupported_ops"] = std::move(ops);
   document["unsupported"] = std::move(details);

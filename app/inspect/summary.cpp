@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app/amounts.h"
 #include "app/inspect/text_layout.h"
 #include "core/base/text.h"
 

@@ -101,6 +101,13 @@ void MediaOutputs::check(bool is_piped) const {
   if (picture_range_ && pictures_.empty()) fail<UsageError>("--png-range needs --save-png");
 }
 
+Paths MediaOutputs::picture_paths() const {
+  Paths paths;
+  for (const std::string& request : pictures_)
+    paths.insert(paths.end(), {request, request.substr(request.find('=') + 1)});
+  return paths;
+}
+
 void MediaOutputs::finish(RunReport& report) const {
   if (top_ || labels_) rank(report);
   for (const std::string& request : pictures_) save_picture(request, report);

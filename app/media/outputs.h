@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/flags.h"
+#include "app/overwriting.h"
 #include "app/run_report.h"
 
 namespace tract::app {
@@ -11,6 +12,9 @@ class MediaOutputs {
   void declare(Flags& flags);
   /// Before the run, so that a slip costs no wait. A piped run keeps no outputs.
   void check(bool is_piped) const;
+  /// Where the pictures may go. Whether a request is NAME=FILE shows only once the outputs are known.
+  Paths picture_paths() const;
+  const std::optional<std::string>& labels_path() const { return labels_; }
   /// Adds the rankings of the report's outputs, and writes the pictures.
   void finish(RunReport& report) const;
 

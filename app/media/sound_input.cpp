@@ -78,7 +78,7 @@ Converted convert_sound(std::string_view bytes, const Fact& fact, const MediaOpt
     steps.push_back(
         fmt::format("{} from {} to {} samples", frames < own_frames ? "cut" : "padded", own_frames, frames));
   const Type type = fact.type.value_or(Type::F32);
-  if (!is_float(type) && size_of(type) < 2) fail("16-bit samples do not fit {}", fact.to_string());
+  if (size_of(type) < 2 || is_unsigned(storage_of(type))) fail("signed 16-bit samples do not fit {}", fact.to_string());
   steps.emplace_back(is_float(type) ? "scaled to -1..1" : "scaled to -32768..32767");
   Tensor value = rounded_to(fitted(sound.samples, frames, channels, is_float(type) ? 1 : 32768), type);
   if (channels_first) value = ops::transposed(value, {1, 0});

@@ -1,6 +1,7 @@
 #include <filesystem>
 
 #include "app/optimize/report.h"
+#include "app/overwriting.h"
 #include "app/stages.h"
 #include "app/tolerance_options.h"
 #include "core/passes/expose_state.h"
@@ -10,25 +11,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The graph's own file, and those of its checkpoint.
-std::vector<fs::path> files_of(const tf::ModelFile& file) {
-  const fs::path path = file.path;
-  std::vector<fs::path> files = {path, path / "saved_model.pb", path / "saved_model.pbtxt"};
-  if (file.checkpoint.empty()) return files;
-  const fs::path prefix = fs::absolute(file.checkpoint);
-  std::error_code missing;
-  for (const fs::directory_entry& entry : fs::directory_iterator(prefix.parent_path(), missing)) {
-    const std::string name = entry.path().string();
-    if (name == prefix.string() + ".index" || name.starts_with(prefix.string() + ".data-")) files.push_back(entry);
-  }
-  return files;
-}
-
+// Of the graph's own file, and those of its checkpoint.
 int64_t stored_bytes(const tf::ModelFile& file) {
   auto bytes = int64_t(file.bytes.bytes.size());
-  for (const fs::path& path : files_of(file)) {
-    const bool is_checkpoint = path.extension() == ".index" || path.extension().string().starts_with(".data-");
-    if (is_checkpoint && fs::is_regular_file(path)) bytes += int64_t(fs::file_size(path));
+  if (file.checkpoint.empty()) return bytes;
+  const std::string prefix = fs::absolute(file.checkpoint);
+  std::error_code missing;
+  for (const fs::directory_entry& entry : fs::directory_iterator(fs::path(prefix).parent_path(), missing)) {
+    const std::string name = entry.path();
+    const bool is_own = name == prefix + ".index" || name.starts_with(prefix + ".data-");
+    if (is_own && entry.is_regular_file()) bytes += int64_t(entry.file_size());
   }
   return bytes;
 }
@@ -67,8 +59,8 @@ class Optimize : public Command {
 
   std::unique_ptr<Report> run(const Options& options) override {
     refuse_idle_options(options);
+    refuse_overwriting({path_}, options, {values_.bundle});
     const auto file = read_model_file(options);
-    refuse_to_overwrite(*file);
     OpenModel model = open_model(file, options, {.keep_optional_inputs = true});
     analyse_model(model, options);
 
@@ -104,21 +96,9 @@ class Optimize : public Command {
 
   void refuse_idle_options(const Options& options) const {
     if (encoding_ && !path_) fail<UsageError>("--format needs -o");
-    if (options.pulse) fail<UsageError>("optimize takes no --pulse: TensorFlow has no ops for a pulsed graph");
     if (options.stage.value_or(Stage::Declutter) == Stage::Declutter) return;
     fail_with_hint<UsageError>("optimize always writes the stage declutter, the last that TensorFlow can run",
                                "to see another stage, use dump --pass " + std::string(name_of(*options.stage)));
-  }
-
-  void refuse_to_overwrite(const tf::ModelFile& file) const {
-    if (!path_) return;
-    std::vector<fs::path> sources = files_of(file);
-    if (values_.bundle) sources.emplace_back(*values_.bundle);
-    for (const fs::path& source : sources) {
-      if (std::error_code missing; !fs::equivalent(source, *path_, missing)) continue;
-      fail_with_hint<UsageError>(fmt::format("-o would overwrite '{}', which the model itself is read from", *path_),
-                                 "write to another file");
-    }
   }
 
   void judge(OptimizeReport& report) const {

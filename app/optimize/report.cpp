@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "app/amounts.h"
 #include "app/json.h"
 #include "core/base/text.h"
 
@@ -14,12 +15,9 @@ std::string figure_row(std::string_view name, const std::string& before, const s
 }
 
 Json figures_json(const OptimizeReport::Figures& figures) {
-  const Dim& work = figures.cost.multiply_adds;
   return {{"nodes", figures.nodes},
           {"parameters", figures.cost.parameters},
-          {"multiply_adds", work.integer()    ? Json(*work.integer())
-                            : work.is_known() ? Json(work.to_string())
-                                              : Json()},
+          {"multiply_adds", dim_json(figures.cost.multiply_adds)},
           {"file_bytes", figures.file_bytes}};
 }
 
@@ -35,7 +33,7 @@ Json verification_json(const Verification& verification) {
     checks.push_back({{"name", output},
                       {"holds", holds},
                       {"unstable_elements", unstable_elements},
-                      {"max_absolute_error", closeness.max_absolute_error},
+                      {"max_absolute_error", real_json(closeness.max_absolute_error)},
                       {"atol", closeness.atol},
                       {"rtol", closeness.rtol}});
   }
@@ -43,7 +41,7 @@ Json verification_json(const Verification& verification) {
   return {{"status", !verification.failures.empty() ? "failed"
                      : is_skipped                   ? "not verified"
                                                     : "verified"},
-          {"reason", is_skipped ? Json(verification.obstacle) : Json()},
+          {"reason", text_or_null(verification.obstacle)},
           {"notes", verification.notes},
           {"outputs", checks}};
 }
@@ -76,8 +74,7 @@ std::vector<OptimizeReport::Tally> OptimizeReport::tallies() const {
 }
 
 std::string OptimizeReport::verdict(const Style& style) const {
-  std::string text;
-  for (const std::string& note : verification.notes) text += style.paint(Ink::Dim, printable(note)) + "\n";
+  std::string text = notes_text(verification.notes, style);
   if (!verification.failures.empty())
     return text + style.paint(Ink::Red, "the new graph differs") + ", so nothing is written\n";
   if (!verification.obstacle.empty()) {
@@ -98,7 +95,9 @@ std::string OptimizeReport::text(const Style& style) const {
   for (const Step& step : steps_) {
     if (!shows_steps || step.node.empty()) continue;
     const std::string place = fmt::format("{} at '{}'", step.rewrite, printable(step.node));
-    text += (step.declined.empty() ? place : style.paint(Ink::Dim, "declined " + place + ": " + step.declined)) + "\n";
+    text +=
+        (step.declined.empty() ? place : style.paint(Ink::Dim, "declined " + place + ": " + printable(step.declined))) +
+        "\n";
   }
   if (!text.empty()) text += "\n";
 
@@ -139,13 +138,13 @@ void OptimizeReport::json(Json& document) const {
       steps.push_back({{"pass", step.pass},
                        {"rewrite", step.rewrite},
                        {"node", step.node},
-                       {"declined", step.declined.empty() ? Json() : Json(step.declined)}});
+                       {"declined", text_or_null(step.declined)}});
     }
   }
   document["inputs"] = ends_json(inputs);
   document["outputs"] = ends_json(outputs);
   document["verification"] = verification_json(verification);
-  document["written"] = written.empty() ? Json() : Json(written);
+  document["written"] = text_or_null(written);
 }
 
 }  // namespace tract::app

@@ -133,8 +133,7 @@ void compare(const Trial& trial, const Graph& old, const Reference& reference, c
       const Tensor& got = results[turn].at(i);
       Tensor want = reference.results[turn][i];
       if (want.type() == Type::Variant) continue;
-      const std::string& output = trial.exported.outputs.at(i);
-      const std::string name = results.size() > 1 ? turn_key(turn, output) : output;
+      const std::string name = name_in_turn(trial.exported.outputs.at(i), turn, results.size());
       Verification::Check check{name, compare_tensors(got, want, trial.tolerance)};
       Closeness closeness = check.closeness;
       if (closeness.elements_off > 0 && has_default_tolerance) {

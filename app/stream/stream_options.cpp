@@ -156,8 +156,6 @@ void StreamOptions::check(const Options& options) const {
   const std::filesystem::path folder = std::filesystem::absolute(*save_path_).parent_path();
   if (access(save_path_->c_str(), W_OK) != 0 && access(folder.c_str(), W_OK) != 0)
     fail("cannot write '{}': {}", *save_path_, std::strerror(errno));
-  if (std::error_code missing; std::filesystem::equivalent(*save_path_, options.model, missing))
-    fail<UsageError>("--save-state would overwrite the model");
 }
 
 void StreamOptions::resume(Stream& stream, const OpenModel& model, const Options& options) {

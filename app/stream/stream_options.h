@@ -16,6 +16,7 @@ class StreamOptions {
   bool is_piped() const { return is_piped_; }
   bool has_state() const { return load_path_ || save_path_; }
 
+  const std::optional<std::string>& save_path() const { return save_path_; }
   /// Streams stdin through the model to stdout.
   void pipe(const Options& options, const ValueOptions& values);
 

@@ -101,6 +101,30 @@ TEST_CASE("each outcome has its exit code, its message and one JSON document") {
   }
 }
 
+TEST_CASE("no command writes over a file that it reads, or over a checkpoint") {
+  const Doubler model;
+  model.write("x.npy", encode_npy(floats({1, 2}, {5, 6})));
+  model.shell("cp -r '" + source_path("test/data/vocabulary") + "' saved");
+  const std::string sums = "cat *.np? m.pbtxt saved/*.pb saved/variables/* | cksum", before = model.shell(sums).out;
+  for (const std::string arguments :
+       {"m.pbtxt run -R --save-outputs-npz m.pbtxt", "m.pbtxt run --input-from-npz io.npz --save-steps ./io.npz",
+        "m.pbtxt run -R --assert-output-bundle io.npz --save-outputs-npz io.npz",
+        "m.pbtxt run -i x:@x.npy --save-png y=x.npy", "m.pbtxt bench --trace m.pbtxt",
+        "saved compare --stage type --junit saved/saved_model.pb",
+        "saved optimize -o saved/variables/variables.index"}) {
+    CAPTURE(arguments);
+    const Outcome outcome = model.shell("tract " + arguments);
+    CHECK(outcome.exit_code == 2);
+    CHECK_THAT(outcome.err, ContainsSubstring("would be overwritten"));
+  }
+  CHECK(model.shell(sums).out == before);
+}
+
+TEST_CASE("an error that JSON has no number for is a string") {
+  const std::string command = "tract m.pbtxt run --json -i x:1,2,f32=1,inf --assert-output-bundle io.npz";
+  CHECK(Json::parse(Doubler().shell(command).out)["checks"][0]["max_absolute_error"] == "inf");
+}
+
 TEST_CASE("outputs and steps are saved under the names that were asked for") {
   const Doubler model;
   REQUIRE(

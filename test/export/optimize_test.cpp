@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "app/json.h"
+#include "app/optimize/report.h"
 #include "app/optimize/sensitivity.h"
 #include "core/tensor/npy.h"
 #include "test/support/catch.h"
@@ -176,4 +177,11 @@ TEST_CASE("only what the old graph itself reaches is excused") {
   CHECK(app::nearest_within_spread(floats({4}, {1.125, 2, NAN, 3}), floats({4}, {1, 1, 1, 1}), shaken) ==
         floats({4}, {1.125, 1, 1, 1}));
   CHECK(app::nearest_within_spread(ints({2}, {5, 3}), ints({2}, {0, 0}), {ints({2}, {5, 5})}) == ints({2}, {5, 0}));
+}
+
+TEST_CASE("the reason for declining a rewrite stays text") {
+  app::OptimizeReport report;
+  report.shows_steps = true;
+  report.set_steps({{{"control_flow", "hoist", "loop", "at '\x1b[2J'"}}});
+  CHECK_THAT(report.text({}), ContainsSubstring("declined hoist") && !ContainsSubstring("\x1b"));
 }

@@ -218,6 +218,18 @@ TEST_CASE("the features of a parser are offered as inputs") {
   CHECK(Json::parse(model.paste().out)["outputs"][0]["shape"] == Json{1, 3});
 }
 
+TEST_CASE("the offered command describes each input once") {
+  const Model model(GraphText().input("x", "?", Type::String).node("y", "StringLength", {"x"}));
+  for (const std::string words : {"-i x:2,string", "-i 2,string", "-i x:N,string --set N=2"}) {
+    CAPTURE(words);
+    CHECK(model.json(words)["run_command"] == "tract m.pbtxt run -i x:2,string=text");
+  }
+  const std::string vocabulary = "tract '" + source_path("test/data/vocabulary") + "' --json";
+  const std::string command = Json::parse(model.shell(vocabulary).out)["run_command"];
+  CHECK(command.find(" -i ") == command.rfind(" -i "));
+  CHECK(model.shell(command).exit_code == 0);
+}
+
 TEST_CASE("hostile names stay text") {
   const Model model(hostile());
   const Outcome dump = model.tract("--dot g.dot --html g.html");

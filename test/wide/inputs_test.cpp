@@ -105,6 +105,7 @@ TEST_CASE("a sound takes the input's length and channels") {
   CHECK(Echo("?,9,1").values(stereo) == "f32[1,9,1] 0.25 -0.75 0.25 0 0 0 0 0 0");
   CHECK_THAT(Echo("?,49,10").values(stereo), ContainsSubstring("do not fit f32[?,49,10]"));
   CHECK_THAT(Echo("?").values(stereo.substr(0, 50)), ContainsSubstring("the WAV file is truncated"));
+  CHECK_THAT(Echo("?", Type::U16).values(stereo), ContainsSubstring("signed 16-bit samples do not fit u16"));
   CHECK(Echo("?", Type::String).values("any") == "string[1] any");
 }
 
@@ -220,6 +221,10 @@ TEST_CASE("a serving export parses Examples and fills its tables") {
   CHECK_THAT(scratch.shell("tract model dump -s").out,
              ContainsSubstring(parsed + " string[examples_0], the feature 'word'"));
   CHECK(scratch.shell("tract model run -i " + parsed + ":1,string=dog" + outputs).out == answer);
+
+  scratch.write("model/assets/words.txt", "cat\t0.5\ndog\theavy\n");
+  CHECK(scratch.shell("tract model run -i examples:@dog --output-node line").out == "line i64[1]\n  1\n");
+  CHECK_THAT(scratch.shell("tract model run -i examples:@dog").err, ContainsSubstring("'heavy' is not a number"));
 
   const Outcome linked = scratch.shell(
       "mv model/assets/words.txt . && ln -s ../../words.txt model/assets && tract model run -i examples:@dog");

@@ -1,5 +1,6 @@
 #include "app/inspect/page/page.h"
 
+#include "app/amounts.h"
 #include "app/inspect/page/scopes.h"
 #include "app/json.h"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "app/amounts.h"
 #include "app/inspect/cost.h"
 #include "app/inspect/text_layout.h"
 
