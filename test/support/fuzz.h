@@ -14,7 +14,7 @@ inline const Scratch& fuzz_folder() {
 /// Refusing an input is fine. A crash, a hang or any other exception is a finding.
 template <class Action>
 void tolerate(Action action) {
-  set_memory_limit(8 << 20);  // which keeps each input quick
+  set_memory_limit(1 << 20);  // which keeps each input quick
   try {
     action();
   } catch (const Error&) {
