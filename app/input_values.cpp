@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <random>
+#include <set>
 
 #include "app/input_file.h"
 #include "app/terminal.h"
@@ -76,7 +77,7 @@ class Gatherer {
   const Fact& fact(size_t input) const { return model_.graph.fact(model_.graph.inputs()[input].outlet); }
 
   void note(const std::string& text) {
-    if (!std::ranges::count(result_.notes, text)) result_.notes.push_back(text);
+    if (noted_.insert(text).second) result_.notes.push_back(text);
   }
 
   void bind_stream_length(Bindings& bindings) const {
@@ -176,6 +177,7 @@ class Gatherer {
   const ValueOptions& options_;
   const Bundle* bundle_;
   std::mt19937_64 random_;
+  std::set<std::string> noted_;
   InputValues result_;
 };
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <functional>
+#include <set>
 
 #include "app/compare/data_set.h"
 #include "app/compare/judge.h"
@@ -131,6 +132,7 @@ class Compare : public Command {
 
     const ProgressBar progress(samples.size(), !options.quiet);
     size_t failed = 0;
+    std::set<std::string> noted;
     for (const SampleFiles& files : samples) {
       progress.show(report.verdicts.size(), failed);
       try {
@@ -145,7 +147,7 @@ class Compare : public Command {
         throw;
       }
       for (const std::string& note : values.notes) {
-        if (!std::ranges::count(report.notes, note)) report.notes.push_back(note);
+        if (noted.insert(note).second) report.notes.push_back(note);
       }
       Verdict& verdict = report.verdicts.back();
       verdict.sample = files.name;

@@ -56,6 +56,14 @@ TEST_CASE("a pipe in place of a checkpoint's file is refused, not waited for") {
   }
 }
 
+TEST_CASE("bounds of u64, which no rule can check, are refused") {
+  const Scratch folder;
+  const GraphText graph = GraphText().input("x", "4").constant("from", ints({1}, {1}, Type::U64));
+  folder.write("m.pbtxt", GraphText(graph).node("y", "Slice", {"x", "from", "from"}).text());
+  for (const char* stage : {"type", "optimize"})
+    CHECK_THAT(folder.shell("tract m.pbtxt run -R --pass "s + stage).err, ContainsSubstring("input 1 is u64"));
+}
+
 TEST_CASE("a file of bytes or of labels counts against the memory limit") {
   const Scratch folder;
   folder.write("m.pbtxt", GraphText().input("x", "...", Type::String).node("y", "StringLength", {"x"}).text());
