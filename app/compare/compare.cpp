@@ -1,13 +1,14 @@
 #include <algorithm>
 #include <filesystem>
+#include <functional>
+#include <set>
 
 #include "app/compare/data_set.h"
 #include "app/compare/judge.h"
+#include "app/overwriting.h"
 #include "app/stages.h"
 #include "app/tolerance_options.h"
 #include "core/base/files.h"
-
-#include <functional>
 
 namespace tract::app {
 namespace {
@@ -91,12 +92,7 @@ class Compare : public Command {
       fail<UsageError>("--stage {} would compare the stage {} with itself or a later one; try --stage type",
                        name_of(*stage_), name_of(checked));
     }
-    for (const auto& written : {save_path_, junit_path_}) {
-      for (const auto& read : {std::optional(options.model), other_path_, npz_path_, values_.bundle}) {
-        if (std::error_code missing; written && read && fs::equivalent(*written, *read, missing))
-          fail<UsageError>("'{}' is read by this command, and would be overwritten", *written);
-      }
-    }
+    refuse_overwriting({save_path_, junit_path_}, options, {other_path_, npz_path_, values_.bundle});
   }
 
   std::unique_ptr<Reference> make_reference(const OpenModel& model, const Options& options) const {
@@ -136,6 +132,7 @@ class Compare : public Command {
 
     const ProgressBar progress(samples.size(), !options.quiet);
     size_t failed = 0;
+    std::set<std::string> noted;
     for (const SampleFiles& files : samples) {
       progress.show(report.verdicts.size(), failed);
       try {
@@ -150,7 +147,7 @@ class Compare : public Command {
         throw;
       }
       for (const std::string& note : values.notes) {
-        if (!std::ranges::count(report.notes, note)) report.notes.push_back(note);
+        if (noted.insert(note).second) report.notes.push_back(note);
       }
       Verdict& verdict = report.verdicts.back();
       verdict.sample = files.name;
