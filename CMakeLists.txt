@@ -4,6 +4,7 @@ project(tract VERSION 0.1.0 LANGUAGES CXX)
 option(TRACT_TESTS "Build the tests" OFF)
 option(TRACT_FUZZERS "Build the libFuzzer targets, with Clang" OFF)
 set(TRACT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+option(TRACT_UNITY "Compile related files together, which is faster" ON)
 option(TRACT_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

@@ -24,12 +24,11 @@ ExitCode report_error(const Error& error, const Options& options, Json& document
   for (const std::string& line : error.details) text += "\n  " + printable(line);
   if (!error.hint.empty()) text += "\n  hint: " + printable(error.hint);
   print_to_stderr(options, "error:", text);
-  const auto or_null = [](const std::string& value) { return value.empty() ? Json() : Json(value); };
   document["error"] = {{"message", error.message()},
-                       {"node", or_null(error.node)},
-                       {"op", or_null(error.op)},
+                       {"node", text_or_null(error.node)},
+                       {"op", text_or_null(error.op)},
                        {"details", error.details},
-                       {"hint", or_null(error.hint)}};
+                       {"hint", text_or_null(error.hint)}};
   return dynamic_cast<const UsageError*>(&error) ? kWrongUsage : kCannotRun;
 }
 

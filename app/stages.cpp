@@ -3,20 +3,13 @@
 #include <algorithm>
 
 #include "app/inspect/conflicts.h"
+#include "app/inspect/inputs.h"
+#include "app/terminal.h"
 #include "core/base/text.h"
+#include "core/runtime/profiler.h"
 
 namespace tract::app {
 namespace {
-
-std::vector<std::string> input_symbols(const Graph& graph) {
-  std::vector<std::string> symbols;
-  for (const End& input : graph.inputs()) {
-    for (const Dim& dim : graph.fact(input.outlet).shape.value_or(Dims{})) {
-      for (const std::string& symbol : dim.symbols()) symbols.push_back(symbol);
-    }
-  }
-  return symbols;
-}
 
 void require_stream_symbol(const Graph& graph, const PulseOption& pulse) {
   const std::vector<std::string> symbols = input_symbols(graph);
@@ -38,19 +31,20 @@ void require_symbols(const Graph& graph, const Bindings& bindings) {
   }
 }
 
-Facts input_facts(const Graph& graph) {
-  Facts facts;
-  for (const End& input : graph.inputs()) facts.push_back(graph.fact(input.outlet));
-  return facts;
+void log_stage(std::string_view stage, const Graph& graph, const Stopwatch& clock) {
+  log_detail(
+      fmt::format("{}: {} after {} us", stage, counted(int64_t(graph.size()), "node"), int64_t(clock.seconds() * 1e6)));
 }
 
 void analyse_traced(OpenModel& model, const Facts& inputs, AnalysisLog* log) {
+  const Stopwatch clock;
   try {
     analyse_with_symbols(model.graph, log);
   } catch (const Error&) {
     throw_traced_conflict(model, inputs);
     throw;
   }
+  log_stage("analyse", model.graph, clock);
 }
 
 }  // namespace
@@ -70,13 +64,13 @@ void analyse_model(OpenModel& model, const Options& options, AnalysisLog* log) {
     }
     fact = fact.bind(bindings);
   }
-  Facts inputs = input_facts(model.graph);
+  Facts inputs = model.graph.input_facts();
   analyse_traced(model, inputs, log);
   if (options.pulse) require_stream_symbol(model.graph, *options.pulse);
   if (remaining.empty()) return;
   require_symbols(model.graph, remaining);
   // Afresh, as if the sizes had been typed, so that a conflict shows where it would then.
-  const Facts named = input_facts(model.graph);
+  const Facts named = model.graph.input_facts();
   for (size_t i = 0; i < inputs.size(); ++i) {
     for (int axis = 0; axis < named[i].rank().value_or(0); ++axis) {
       const Dim size = named[i].dim(axis).bind(remaining);
@@ -108,15 +102,22 @@ void fit_to_inputs(OpenModel& model, const Tensors& inputs) {
   }
 }
 
-void advance(Graph& graph, Stage stage, PassLog* log) {
-  if (stage < Stage::Declutter) return;
+Pipeline pipeline_to(Stage stage) {
   Pipeline pipeline = tf::pipeline();
   if (stage < Stage::Optimize) {
     pipeline.declutter.insert(pipeline.declutter.end(), pipeline.fold_weights.begin(), pipeline.fold_weights.end());
     pipeline.codegen.clear();
   }
+  return pipeline;
+}
+
+void advance(Graph& graph, Stage stage, PassLog* log) {
+  if (stage < Stage::Declutter) return;
+  const Pipeline pipeline = pipeline_to(stage);
+  const Stopwatch clock;
   run_passes(graph, pipeline.declutter, log);
   for (const Pass& pass : pipeline.codegen) run_passes(graph, {pass}, log);
+  log_stage(name_of(stage), graph, clock);
 }
 
 PlanOptions prepare_to_run(Graph& graph, Stage stage) {
@@ -125,7 +126,9 @@ PlanOptions prepare_to_run(Graph& graph, Stage stage) {
     return {.plain = true};
   }
   const Pipeline pipeline = tf::pipeline();
+  const Stopwatch clock;
   run_passes(graph, pipeline.declutter);
+  log_stage("declutter", graph, clock);
   return {pipeline.declutter, pipeline.codegen};
 }
 

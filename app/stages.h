@@ -13,6 +13,9 @@ void analyse_model(OpenModel& model, const Options& options, AnalysisLog* log = 
 /// Narrows the analysed inputs to the shapes of these values, so that the passes see every size.
 void fit_to_inputs(OpenModel& model, const Tensors& inputs);
 
+/// The passes that lead to `declutter` or to `optimize`.
+Pipeline pipeline_to(Stage stage);
+
 /// Takes an analysed graph to a stage, to be shown or written.
 void advance(Graph& graph, Stage stage, PassLog* log = nullptr);
 

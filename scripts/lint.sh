@@ -33,8 +33,9 @@ build/linters/bin/ruff check --quiet
 build/linters/bin/ruff format --quiet --diff
 files '*.py' ':!test' | xargs -0 build/linters/bin/mypy --no-error-summary
 
-# clang-tidy cannot read GCC's precompiled headers, so it gets a configuration of its own.
-cmake -S . -B build/tidy -G Ninja -DTRACT_TESTS=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON --log-level=WARNING
+# clang-tidy cannot read GCC's precompiled headers, and checks single files, so it gets a configuration of its own.
+cmake -S . -B build/tidy -G Ninja -DTRACT_TESTS=ON -DTRACT_UNITY=OFF \
+  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON --log-level=WARNING
 cmake --build build/tidy --target tract_proto
 files '*.cpp' | xargs -0 -n 4 -P "$(nproc)" clang-tidy -p build/tidy --quiet 2> >(grep -v 'warnings\? generated' >&2)
 echo "The linters found nothing."

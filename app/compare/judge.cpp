@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 #include <utility>
+#include "app/stages.h"
 
 #include "core/base/text.h"
 #include "core/runtime/profiler.h"
@@ -143,11 +144,7 @@ void Judge::search_passes(const Sample& sample, const Answers& answers, Verdict&
   const auto is_misshapen = [](const Check& check) { return !check.closeness.mismatch.empty(); };
   const Stage stage = options_.stage.value_or(Stage::Optimize);
   if (stage < Stage::Declutter || std::ranges::any_of(verdict.outputs, is_misshapen)) return;
-  Pipeline pipeline = tf::pipeline();
-  if (stage < Stage::Optimize) {
-    pipeline.declutter.insert(pipeline.declutter.end(), pipeline.fold_weights.begin(), pipeline.fold_weights.end());
-    pipeline.codegen.clear();
-  }
+  const Pipeline pipeline = pipeline_to(stage);
   const auto agrees = [&](const std::vector<Tensors>& outputs) {
     Verdict trial;
     check_outputs(outputs, answers, trial);

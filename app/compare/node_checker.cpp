@@ -120,8 +120,7 @@ void NodeChecker::plan(const Answers& answers) {
   if (!ids.empty() && ids == probed_ && replacements.empty()) return;
 
   Graph graph = model_.graph;
-  Facts inputs;
-  for (const End& input : graph.inputs()) inputs.push_back(graph.fact(input.outlet));
+  Facts inputs = graph.input_facts();
   for (const auto& [outlet, value] : replacements) {
     graph.set_op(outlet.node, make_op<Const>(value));
     graph.mutable_fact(outlet) = Fact::constant(value);

@@ -24,12 +24,6 @@ std::pair<size_t, size_t> score_of(Graph& graph) {
   return {log.failures.size(), open};
 }
 
-Facts facts_of_inputs(const Graph& graph) {
-  Facts facts;
-  for (const End& input : graph.inputs()) facts.push_back(graph.fact(input.outlet));
-  return facts;
-}
-
 void add_size(Ints& sizes, const Dim& size) {
   if (size.integer() > 0 && !std::ranges::count(sizes, *size.integer())) sizes.push_back(*size.integer());
 }
@@ -94,7 +88,7 @@ std::vector<std::string> symbols_of(const Facts& facts) {
   return {symbols.begin(), symbols.end()};
 }
 
-std::vector<std::string> input_symbols(const Graph& graph) { return symbols_of(facts_of_inputs(graph)); }
+std::vector<std::string> input_symbols(const Graph& graph) { return symbols_of(graph.input_facts()); }
 
 bool is_resolved(const Fact& fact) {
   return fact.type && fact.shape && std::ranges::all_of(*fact.shape, &Dim::is_known);
@@ -102,7 +96,7 @@ bool is_resolved(const Fact& fact) {
 
 Facts likely_input_facts(const Graph& graph) {
   // The likeliest first: beside an input that has a shape, one that has none is mostly a setting.
-  const bool has_shaped = std::ranges::any_of(facts_of_inputs(graph), [](const Fact& fact) { return fact.rank() > 0; });
+  const bool has_shaped = std::ranges::any_of(graph.input_facts(), [](const Fact& fact) { return fact.rank() > 0; });
   const Ints ranks = has_shaped ? Ints{0, 1, 2, 4, 3, 5} : Ints{2, 4, 3, 1, 5, 0};
   std::optional<Graph> settled;
   size_t visited = 0;
@@ -120,7 +114,7 @@ Facts likely_input_facts(const Graph& graph) {
     }
     settled = std::move(best);
   }
-  return facts_of_inputs(settled ? *settled : graph);
+  return (settled ? *settled : graph).input_facts();
 }
 
 std::optional<Bindings> workable_sizes(const Graph& graph, const Facts& inputs) {

@@ -16,7 +16,7 @@ void infer_by_products(Graph& graph) {
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (is_needed[id] || !graph.node(id).op || graph.node(id).inputs.empty()) continue;
     try {
-      const Facts facts = infer(*graph.node(id).op, graph.input_facts(id));
+      const Facts facts = graph.infer_outputs(id);
       for (uint32_t port = 0; port < facts.size(); ++port) graph.mutable_fact({id, port}) = facts[port];
     } catch (const Error&) {
       // It never runs, so it is no conflict.

@@ -1,2 +1,3 @@
 tract_library(tract_control tract_runtime)
+tract_unite(tract_control)
 tract_precompile(tract_control)

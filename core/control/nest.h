@@ -57,7 +57,7 @@ class Nest : public Op {
 };
 
 /// Null for any other op.
-inline const Nest* as_nest(const Op& op) { return dynamic_cast<const Nest*>(&op); }
+inline const Nest* as_nest(const Op& op) { return op.has_eval() ? nullptr : dynamic_cast<const Nest*>(&op); }
 
 /// `reinfer`, except that a node that conflicts is left with no facts.
 void reinfer_tolerantly(Graph& graph, const Facts& inputs);

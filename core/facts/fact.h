@@ -47,6 +47,8 @@ struct Fact {
   std::optional<Shape> fixed_shape() const;
   /// Whether the type is known and every dim is an integer.
   bool is_fixed() const;
+  /// Whether nothing is left to learn: it is a constant, and holds no list or resource.
+  bool is_complete() const { return value && type != Type::Variant; }
 
   /// The elements of a constant integer or boolean tensor.
   std::optional<Ints> ints() const;

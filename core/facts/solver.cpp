@@ -67,10 +67,7 @@ Dim DimRef::get() const {
   return element_of(*fact, index);
 }
 
-Port Ports::operator[](size_t index) const {
-  if (index >= size()) fail("it has {} and needs more", counted(int64_t(size()), "input"));
-  return Port(facts_[index]);
-}
+Fact* Ports::refuse_missing() const { fail("it has {} and needs more", counted(int64_t(size()), "input")); }
 
 Facts Ports::facts() const {
   Facts copies;
@@ -107,8 +104,8 @@ void Solver::note(FactPart learnt, FactPart source) {
 }
 
 void Solver::learn(DimRef ref, const Dim& value, FactPart source) {
-  if (precision(value) <= precision(ref.get())) return;
   Fact& fact = *ref.fact;
+  if (precision(value) <= precision(ref.get())) return;
   if (ref.part == Part::Rank) {
     const std::optional<int64_t> rank = value.integer();
     if (!rank) return;
@@ -160,6 +157,8 @@ void Solver::equals(const Linear& a, const Linear& b, std::string_view what) {
   };
   const Dim left = total(a), right = total(b);
   if (same_size(left, right)) return;
+  const bool asks_for_left = a.terms_.size() == 1 && a.terms_[0].weight == 1 && a.constant_ == 0 && !left.is_known();
+  if (asks_for_left && right.integer() && !keeps_lessons_) return learn(a.terms_[0].ref, right, {});
 
   std::vector<FactPart> parts;
   const Linear::Term* vaguest = nullptr;
@@ -303,6 +302,17 @@ void Solver::broadcasts(ShapeRef out, const std::vector<ShapeRef>& inputs, int s
   const Port result(out.fact);
   const auto is_open = [](const ShapeRef& input) { return !input.get(); };
   const auto open_count = std::ranges::count_if(inputs, is_open);
+  // Mostly one shape is the result, and the others are its last dims.
+  const auto is_widest = [&](const ShapeRef& widest) {
+    return std::ranges::all_of(inputs, [&](const ShapeRef& input) {
+      const Dims &whole = *widest.get(), &part = *input.get();
+      return part.size() <= whole.size() && same_sizes(part, std::span(whole).last(part.size()));
+    });
+  };
+  if (open_count == 0 && skipped == 0 && !keeps_lessons_ && !out.get() && !inputs.empty() &&
+      inputs[0].fact->is_fixed() && is_widest(inputs[0]))
+    return equals(out, *inputs[0].get());
+
   int rank = skipped;
   for (const ShapeRef& input : inputs) rank = std::max(rank, input.fact->rank().value_or(0));
   if (open_count == 0 && result->rank() != rank) equals(result.rank, rank);

@@ -60,12 +60,14 @@ class Ports {
  public:
   explicit Ports(std::span<Fact* const> facts) : facts_(facts) {}
   size_t size() const { return facts_.size(); }
-  Port operator[](size_t index) const;
+  Port operator[](size_t index) const { return Port(index < size() ? facts_[index] : refuse_missing()); }
   Port back() const { return (*this)[size() - 1]; }
   /// Copies of what is known so far.
   Facts facts() const;
 
  private:
+  [[noreturn]] Fact* refuse_missing() const;
+
   std::span<Fact* const> facts_;
 };
 

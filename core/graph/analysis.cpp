@@ -60,7 +60,7 @@ class Analysis {
     pointers_.clear();
     for (size_t i = 0; i < outlets_.size(); ++i) {
       Fact& fact = graph_.mutable_fact(outlets_[i]);
-      pointers_.push_back(!log_ && fact.value && fact.type != Type::Variant ? &fact : &(facts_[i] = fact));
+      pointers_.push_back(!log_ && fact.is_complete() ? &fact : &(facts_[i] = fact));
     }
     solver_.clear();
     try {
@@ -231,7 +231,7 @@ void reinfer(Graph& graph, const Facts& inputs) {
     const Node& node = graph.node(id);
     if (node.as<Source>() || node.as<Opaque>() || (node.as<Const>() && node.outputs[0].fact.value)) continue;
     try {
-      Facts facts = infer(*node.op, graph.input_facts(id));
+      Facts facts = graph.infer_outputs(id);
       for (uint32_t port = 0; port < facts.size(); ++port) graph.mutable_fact({id, port}) = std::move(facts[port]);
     } catch (Error& error) {
       node.blame(error);

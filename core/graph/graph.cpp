@@ -105,6 +105,17 @@ Facts Graph::output_facts(NodeId id) const {
   return facts;
 }
 
+Facts Graph::infer_outputs(NodeId id) const {
+  const Outlets& inputs = node(id).inputs;
+  return infer(*node(id).op, inputs.size(), [&](size_t slot) -> const Fact& { return fact(inputs[slot]); });
+}
+
+Facts Graph::input_facts() const {
+  Facts facts;
+  for (const End& input : inputs_) facts.push_back(fact(input.outlet));
+  return facts;
+}
+
 std::vector<NodeId> Graph::order() const {
   std::vector<NodeId> order(size());
   std::iota(order.begin(), order.end(), 0);
@@ -185,10 +196,7 @@ void Graph::compact() {
 }
 
 Outlets GraphBuilder::add_all(OpPtr op, Outlets inputs) {
-  Facts input_facts;
-  input_facts.reserve(inputs.size());
-  for (const Outlet input : inputs) input_facts.push_back(graph_.fact(input));
-  Facts facts = infer(*op, std::move(input_facts));
+  Facts facts = infer(*op, inputs.size(), [&](size_t slot) -> const Fact& { return fact(inputs[slot]); });
   std::string node_name = name.empty() ? fmt::format("{}_{}", op->name(), graph_.size()) : name;
   const NodeId id = graph_.add_node(std::move(node_name), std::move(op), std::move(inputs), origins);
   Outlets outlets;

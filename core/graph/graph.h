@@ -1,7 +1,5 @@
 #pragma once
 
-#include <typeinfo>
-
 #include "core/graph/op.h"
 
 namespace tract {
@@ -44,9 +42,7 @@ struct Node {
   /// Null if the op is of another class.
   template <class T>
   const T* as() const {
-    // By address: rewrites ask this very often, and comparing type_info itself compares names.
-    const Op* any = op.get();
-    return any && &typeid(*any) == &typeid(T) ? static_cast<const T*>(any) : nullptr;
+    return op_as<T>(op.get());
   }
 
   /// Makes the error name this node as the user knows it, unless it names one already.
@@ -119,6 +115,10 @@ class Graph {
   Fact& mutable_fact(Outlet outlet) { return nodes_[outlet.node].outputs[outlet.port].fact; }
   Facts input_facts(NodeId id) const;
   Facts output_facts(NodeId id) const;
+  /// What follows for a node's outputs from its inputs alone.
+  Facts infer_outputs(NodeId id) const;
+  /// Of the graph's own inputs.
+  Facts input_facts() const;
   /// The number of edges and graph outputs that use it.
   size_t uses(Outlet outlet) const { return output(outlet).readers.size() + output(outlet).fetches; }
 

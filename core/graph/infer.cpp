@@ -18,7 +18,11 @@ std::vector<Fact*> pointers_to(Facts& facts) {
   return pointers;
 }
 
+bool is_blank(const Fact* fact) { return !fact->type && !fact->shape; }
+
 void run_rules(const Op& op, std::span<Fact* const> in, std::span<Fact* const> out, Solver& solver) {
+  if (op.settles_at_once() && std::ranges::all_of(in, &Fact::is_fixed) && std::ranges::all_of(out, is_blank))
+    return op.rules(solver, Ports(in), Ports(out));
   size_t lessons = 0;
   do {
     lessons = solver.lesson_count();
@@ -80,7 +84,7 @@ void move_symbolic_elements(const Op& op, std::span<Fact* const> in, std::span<F
 }  // namespace
 
 void solve(const Op& op, std::span<Fact* const> in, std::span<Fact* const> out, Solver& solver) {
-  const bool readers_spoke = std::ranges::any_of(out, [](const Fact* fact) { return fact->type || fact->shape; });
+  const bool readers_spoke = !std::ranges::all_of(out, is_blank);
   run_rules(op, in, out, solver);
   const auto is_constant = [](const Fact* fact) { return bool(fact->value); };
   if (in.empty() || op.purity() != Purity::Pure || std::ranges::all_of(out, is_constant)) return;
@@ -91,7 +95,9 @@ void solve(const Op& op, std::span<Fact* const> in, std::span<Fact* const> out, 
   }
 }
 
-Facts infer(const Op& op, Facts in) {
+namespace {
+
+Facts infer_from(const Op& op, std::span<Fact* const> in) {
   Facts out(op.output_count());
   if (in.empty() && typeid(op) == typeid(Const)) {
     out[0] = Fact::constant(static_cast<const Const&>(op).value);
@@ -99,12 +105,27 @@ Facts infer(const Op& op, Facts in) {
   }
   Solver solver;
   try {
-    solve(op, pointers_to(in), pointers_to(out), solver);
+    solve(op, in, pointers_to(out), solver);
   } catch (Conflict& conflict) {
     conflict.sides.clear();  // they point into this frame
     throw;
   }
   return out;
+}
+
+}  // namespace
+
+Facts infer(const Op& op, Facts in) { return infer_from(op, pointers_to(in)); }
+
+Facts infer(const Op& op, size_t count, FunctionRef<const Fact&(size_t)> input) {
+  Facts copies;
+  copies.reserve(count);
+  std::vector<Fact*> in(count);
+  for (size_t i = 0; i < count; ++i) {
+    const Fact& fact = input(i);
+    in[i] = fact.is_complete() ? const_cast<Fact*>(&fact) : &copies.emplace_back(fact);  // rules cannot change those
+  }
+  return infer_from(op, in);
 }
 
 Facts infer(const Op& op, const Tensors& in) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/function_ref.h"
 #include "core/graph/op.h"
 
 namespace tract {
@@ -10,6 +11,8 @@ void solve(const Op& op, std::span<Fact* const> in, std::span<Fact* const> out, 
 
 /// The facts of the outputs, from those of the inputs alone.
 Facts infer(const Op& op, Facts in);
+/// The same for facts that lie elsewhere.
+Facts infer(const Op& op, size_t count, FunctionRef<const Fact&(size_t)> input);
 
 /// The types and shapes of the outputs for these very inputs.
 Facts infer(const Op& op, const Tensors& in);

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <typeinfo>
 #include <utility>
 #include <vector>
 
@@ -40,6 +41,9 @@ class Op {
 
   /// All the type and shape logic, input checks included. They are also run on real tensors before `eval`.
   virtual void rules(Solver& s, Ports in, Ports out) const = 0;
+  /// Whether one run of the rules does all their work when they start from inputs of fixed shapes. It spares the run
+  /// that would find so.
+  virtual bool settles_at_once() const { return false; }
 
   /// Plain evaluation. Each output whose shape the rules settle arrives allocated, with its elements unset; any
   /// other arrives empty. Either may be replaced. Values that the rules did not need are not checked yet.
@@ -66,6 +70,13 @@ class Op {
   /// For an op that holds symbolic dims: itself with those symbols bound. Null for any other.
   virtual OpPtr bind(const Bindings& bindings) const;
 };
+
+/// Null unless the op is of that very class.
+template <class T>
+const T* op_as(const Op* op) {
+  // By address: rewrites ask this very often, and comparing type_info itself compares names.
+  return op && &typeid(*op) == &typeid(T) ? static_cast<const T*>(op) : nullptr;
+}
 
 template <class T, class... Args>
 OpPtr make_op(Args&&... args) {

@@ -79,18 +79,19 @@ Patch& Patch::operator=(Patch&&) noexcept = default;
 Patch::~Patch() = default;
 
 Outlets Patch::add_all(OpPtr op, Outlets inputs) {
-  Facts input_facts;
-  input_facts.reserve(inputs.size());
-  for (const Outlet input : inputs) input_facts.push_back(fact(input));
-  Node node;
-  Outlets outlets;
-  for (Fact& fact : infer(*op, std::move(input_facts))) {
-    outlets.push_back({NodeId(graph_->size() + nodes_.size()), uint32_t(outlets.size())});
-    node.outputs.push_back({std::move(fact)});
-  }
+  Facts facts = infer(*op, inputs.size(), [&](size_t slot) -> const Fact& { return fact(inputs[slot]); });
+  const auto id = NodeId(graph_->size() + nodes_.size());
+  constexpr size_t kUsualNodes = 4;
+  nodes_.reserve(kUsualNodes);
+  Node& node = nodes_.emplace_back();
   node.op = std::move(op);
   node.inputs = std::move(inputs);
-  nodes_.push_back(std::move(node));
+  node.outputs.resize(facts.size());
+  Outlets outlets(facts.size());
+  for (uint32_t port = 0; port < facts.size(); ++port) {
+    node.outputs[port].fact = std::move(facts[port]);
+    outlets[port] = {id, port};
+  }
   return outlets;
 }
 

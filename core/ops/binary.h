@@ -33,6 +33,7 @@ class Binary : public Op {
   explicit Binary(BinaryFn fn, Operands operands = Operands::Broadcast) : fn(fn), operands(operands) {}
   std::string name() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
+  bool settles_at_once() const override { return true; }
   void eval(const Tensors& in, Tensors& out) const override;
   std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
 

@@ -13,6 +13,7 @@ class Pad : public CopyOp {
   std::string name() const override { return "Pad"; }
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
+  bool settles_at_once() const override { return true; }
   std::vector<Copy> copies(const Facts& in, const Facts& out) const override;
   bool moves(size_t input, size_t /*input_count*/) const override { return input != 1; }
 

@@ -72,7 +72,11 @@ Facts Stage::inputs_with(const Fact& x) const {
   return facts;
 }
 
-Fact Stage::result_for(const Fact& x) const { return infer(*op, inputs_with(x))[0]; }
+Fact Stage::result_for(const Fact& x) const {
+  const Fact plain(x.type, x.shape);
+  const auto input = [&](size_t slot) -> const Fact& { return slot == x_slot ? plain : inputs[slot]; };
+  return std::move(infer(*op, inputs.size(), input)[0]);
+}
 
 Fact result_of(const std::vector<Stage>& stages, Fact x) {
   for (const Stage& stage : stages) x = stage.result_for(x);

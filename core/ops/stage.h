@@ -16,7 +16,7 @@ struct Stage {
 
   template <class T>
   const T* as() const {
-    return dynamic_cast<const T*>(op.get());
+    return op_as<T>(op.get());
   }
 
   Attributes attributes() const;

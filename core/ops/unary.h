@@ -24,6 +24,7 @@ class Unary : public Op {
   std::string name() const override;
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
+  bool settles_at_once() const override { return true; }
   void eval(const Tensors& in, Tensors& out) const override;
   std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
 

@@ -15,6 +15,7 @@ class Identity : public View {
  public:
   std::string name() const override { return "Identity"; }
   void rules(Solver& s, Ports in, Ports out) const override;
+  bool settles_at_once() const override { return true; }
 };
 
 /// An identity that requires a partial type and shape.
@@ -33,6 +34,7 @@ class Reshape : public View {
  public:
   std::string name() const override { return "Reshape"; }
   void rules(Solver& s, Ports in, Ports out) const override;
+  bool settles_at_once() const override { return true; }
 };
 
 /// (x, axis).
@@ -40,6 +42,7 @@ class ExpandDims : public View {
  public:
   std::string name() const override { return "ExpandDims"; }
   void rules(Solver& s, Ports in, Ports out) const override;
+  bool settles_at_once() const override { return true; }
 };
 
 class Squeeze : public View {
@@ -48,6 +51,7 @@ class Squeeze : public View {
   std::string name() const override { return "Squeeze"; }
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
+  bool settles_at_once() const override { return true; }
 
   /// Empty for every axis of size 1.
   const Ints axes;

@@ -4,7 +4,6 @@
 #include <deque>
 #include <set>
 
-#include "core/graph/infer.h"
 #include "core/graph/leaves.h"
 
 namespace tract {
@@ -76,7 +75,7 @@ class Driver {
       return fact.value || (fact.type && fact.size().is_known() && !fact.dims());
     };
     if (node.inputs.empty() || std::all_of(node.outputs.begin(), node.outputs.end(), is_settled)) return;
-    const Facts facts = infer(*node.op, graph_.input_facts(id));
+    const Facts facts = graph_.infer_outputs(id);
     for (uint32_t port = 0; port < facts.size(); ++port) {
       Solver solver;
       solver.equals(Port(&graph_.mutable_fact({id, port})), facts[port]);

@@ -12,9 +12,7 @@ constexpr const char* kPositionKey = "stream/frames";
 constexpr int64_t kMaxFrames = int64_t{1} << 48;
 
 std::shared_ptr<const Plan> plan_for(const Graph& graph, PlanOptions options) {
-  Facts inputs;
-  for (const End& input : graph.inputs()) inputs.push_back(graph.fact(input.outlet));
-  return std::make_shared<const Plan>(graph, inputs, std::move(options));
+  return std::make_shared<const Plan>(graph, graph.input_facts(), std::move(options));
 }
 
 // An expression for a signal that is too short for a window is negative.

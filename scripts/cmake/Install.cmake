@@ -7,10 +7,10 @@ target_include_directories(tract_library INTERFACE $<INSTALL_INTERFACE:${CMAKE_I
                                                    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/tract>)
 install(TARGETS tract_library tract_proto ${layers} EXPORT tractTargets ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/tract)
 install(DIRECTORY tf/api/tract TYPE INCLUDE)
-foreach(folder base tensor facts graph ops)
-  install(DIRECTORY core/${folder} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tract/core FILES_MATCHING PATTERN *.h)
+foreach(folder base kernels tensor media facts graph ops)
+  install(DIRECTORY core/${folder} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tract/core FILES_MATCHING PATTERN *.h
+          REGEX "-inl\\.h$|/dispatch\\.h$" EXCLUDE) # those would need Highway
 endforeach()
-install(FILES core/kernels/threads.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tract/core/kernels)
 install(FILES tf/attrs.h tf/importer.h tf/schema_fwd.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tract/tf)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/tract)

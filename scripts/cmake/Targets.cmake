@@ -9,6 +9,20 @@ function(tract_precompile target)
                             <optional> <set> <span> <string> <unordered_map> <vector> <fmt/core.h> ${ARGN})
 endfunction()
 
+# Compiles the files of each subfolder as one, since they mostly instantiate the same templates. So two files in a
+# subfolder must not have private names in common.
+function(tract_unite target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${TRACT_UNITY} UNITY_BUILD_MODE GROUP)
+  file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH folder)
+    if(folder)
+      string(MAKE_C_IDENTIFIER ${folder} group)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
+endfunction()
+
 # A library made of the sources in the current folder and below.
 function(tract_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)

@@ -34,7 +34,7 @@ constexpr std::array kKinds = {
     Kind{0, "model_checkpoint_path", "a list of checkpoints", "give the .meta file that lies beside it"},
 };
 
-[[noreturn]] void refuse(std::string_view what, std::string_view advice) {
+[[noreturn]] void refuse_as(std::string_view what, std::string_view advice) {
   fail_with_hint(fmt::format("it is {}", what), std::string(advice));
 }
 
@@ -47,16 +47,17 @@ bool is_onnx(std::string_view bytes) {
 }  // namespace
 
 void refuse_foreign_file(std::string_view bytes) {
-  if (bytes.empty()) refuse("empty", "copy or download it again");
+  if (bytes.empty()) refuse_as("empty", "copy or download it again");
   for (const Kind& kind : kKinds) {
-    if (bytes.size() > kind.offset && bytes.substr(kind.offset).starts_with(kind.magic)) refuse(kind.what, kind.advice);
+    if (bytes.size() > kind.offset && bytes.substr(kind.offset).starts_with(kind.magic))
+      refuse_as(kind.what, kind.advice);
   }
-  if (is_onnx(bytes)) refuse("an ONNX model", kOriginal);
+  if (is_onnx(bytes)) refuse_as("an ONNX model", kOriginal);
   std::string start(bytes.substr(0, 256));
   std::ranges::transform(start, start.begin(), [](unsigned char letter) { return std::tolower(letter); });
   start.erase(0, start.find_first_not_of(" \t\r\n\xEF\xBB\xBF"));
   if (start.starts_with("<!doctype") || start.starts_with("<html")) {
-    refuse("an HTML page", "download the raw file, not the page that shows it");
+    refuse_as("an HTML page", "download the raw file, not the page that shows it");
   }
 }
 

@@ -33,20 +33,20 @@ void append_varint_field(std::string& bytes, int number, uint64_t value) {
 
 // The ways from a file's message to the bytes of its tensors. Protobuf's descriptors would tell them too, but take
 // longer to set up than a small model takes to load.
-enum class Kind { SavedModel, MetaGraph, Graph, Library, Function, Node, Attr, AttrValue, Tensor, Content };
+enum class FieldKind { SavedModel, MetaGraph, Graph, Library, Function, Node, Attr, AttrValue, Tensor, Content };
 
-std::optional<Kind> kind_of_field(Kind message, int field) {
-  constexpr std::tuple<Kind, int, Kind> kFields[] = {
-      {Kind::SavedModel, pb::SavedModel::kMetaGraphsFieldNumber, Kind::MetaGraph},
-      {Kind::MetaGraph, pb::MetaGraphDef::kGraphDefFieldNumber, Kind::Graph},
-      {Kind::Graph, pb::GraphDef::kNodeFieldNumber, Kind::Node},
-      {Kind::Graph, pb::GraphDef::kLibraryFieldNumber, Kind::Library},
-      {Kind::Library, pb::FunctionDefLibrary::kFunctionFieldNumber, Kind::Function},
-      {Kind::Function, pb::FunctionDef::kNodeDefFieldNumber, Kind::Node},
-      {Kind::Node, pb::NodeDef::kAttrFieldNumber, Kind::Attr},
-      {Kind::Attr, pb::AttrEntry::kValueFieldNumber, Kind::AttrValue},
-      {Kind::AttrValue, pb::AttrValue::kTensorFieldNumber, Kind::Tensor},
-      {Kind::Tensor, pb::TensorProto::kTensorContentFieldNumber, Kind::Content}};
+std::optional<FieldKind> kind_of_field(FieldKind message, int field) {
+  constexpr std::tuple<FieldKind, int, FieldKind> kFields[] = {
+      {FieldKind::SavedModel, pb::SavedModel::kMetaGraphsFieldNumber, FieldKind::MetaGraph},
+      {FieldKind::MetaGraph, pb::MetaGraphDef::kGraphDefFieldNumber, FieldKind::Graph},
+      {FieldKind::Graph, pb::GraphDef::kNodeFieldNumber, FieldKind::Node},
+      {FieldKind::Graph, pb::GraphDef::kLibraryFieldNumber, FieldKind::Library},
+      {FieldKind::Library, pb::FunctionDefLibrary::kFunctionFieldNumber, FieldKind::Function},
+      {FieldKind::Function, pb::FunctionDef::kNodeDefFieldNumber, FieldKind::Node},
+      {FieldKind::Node, pb::NodeDef::kAttrFieldNumber, FieldKind::Attr},
+      {FieldKind::Attr, pb::AttrEntry::kValueFieldNumber, FieldKind::AttrValue},
+      {FieldKind::AttrValue, pb::AttrValue::kTensorFieldNumber, FieldKind::Tensor},
+      {FieldKind::Tensor, pb::TensorProto::kTensorContentFieldNumber, FieldKind::Content}};
   for (const auto& [holder, number, kind] : kFields) {
     if (holder == message && number == field) return kind;
   }
@@ -54,7 +54,7 @@ std::optional<Kind> kind_of_field(Kind message, int field) {
 }
 
 // Appends `message` to `slim`, with each large tensor_content replaced by its place in the file.
-bool strip_tensors(std::string_view message, Kind kind, const char* file_start, std::string& slim) {
+bool strip_tensors(std::string_view message, FieldKind kind, const char* file_start, std::string& slim) {
   protobuf::io::CodedInputStream stream(reinterpret_cast<const uint8_t*>(message.data()), int(message.size()));
   size_t copied = 0;
   for (size_t start = 0; (start = stream.CurrentPosition()) < message.size();) {
@@ -71,7 +71,7 @@ bool strip_tensors(std::string_view message, Kind kind, const char* file_start, 
     const std::string_view content = message.substr(stream.CurrentPosition() - size, size);
     slim.append(message.substr(copied, start - copied));
     copied = stream.CurrentPosition();
-    if (field == Kind::Content) {
+    if (field == FieldKind::Content) {
       append_varint_field(slim, pb::TensorProto::kContentOffsetFieldNumber, content.data() - file_start);
       append_varint_field(slim, pb::TensorProto::kContentSizeFieldNumber, size);
       continue;
@@ -125,9 +125,9 @@ bool parse_message(const FileBytes& file, protobuf::Message& message) {
     parse_text(file.bytes, message);
     return true;
   }
-  const Kind kind = typeid(message) == typeid(pb::SavedModel)     ? Kind::SavedModel
-                    : typeid(message) == typeid(pb::MetaGraphDef) ? Kind::MetaGraph
-                                                                  : Kind::Graph;
+  const FieldKind kind = typeid(message) == typeid(pb::SavedModel)     ? FieldKind::SavedModel
+                         : typeid(message) == typeid(pb::MetaGraphDef) ? FieldKind::MetaGraph
+                                                                       : FieldKind::Graph;
   std::string slim;
   return strip_tensors(file.bytes, kind, file.bytes.data(), slim) && message.ParseFromString(slim);
 }

@@ -45,7 +45,10 @@ void register_sources(Registry& r) {
 
   const OpPtr identity = make_op<ops::Identity>();
   for (const char* op : {"Identity", "StopGradient", "PreventGradient", "Snapshot", "DeepCopy", "GuaranteeConst"}) {
-    r.add(op, 1, identity);
+    // Frozen graphs read each weight through one, which is not worth a node.
+    r.add(op, 1, [identity](Import& node) {
+      return node.producer(node.inputs[0]).as<Const>() ? node.inputs : node.add_all(identity, node.inputs);
+    });
   }
   r.add("Print", Registry::kAnyInputs, [identity](Import& node) {
      return node.add_all(identity, {node.input(0)});

@@ -92,6 +92,7 @@ class FusedGatedConv : public Op {
   }
 
   void rules(Solver& s, Ports in, Ports out) const override { s.equals(out[0], pair_.first.result_for(*in[0])); }
+  bool settles_at_once() const override { return true; }
 
   std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override {
     return std::make_unique<GatedConvKernel>(pair_, preparation);

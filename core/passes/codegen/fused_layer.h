@@ -12,6 +12,7 @@ class FusedLayer : public Op {
   std::string name() const override;
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
+  bool settles_at_once() const override { return true; }
   bool has_eval() const override { return false; }
   std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
   Dim multiply_adds(const Facts& in, const Facts& out) const override;

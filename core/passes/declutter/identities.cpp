@@ -34,9 +34,9 @@ bool keeps_order(const Match& match) {
 
 // A slice, join, repetition, padding or reduction that gives as many elements as it takes is at most a reshape.
 Result drop_idle_copy(Match& match) {
-  if (match.node.outputs.size() != 1 || match.node.inputs.empty() || !keeps_order(match)) return std::nullopt;
+  if (match.node.outputs.size() != 1 || match.node.inputs.empty() || match.node.op->is_view()) return std::nullopt;
   const Value y(match);
-  if (!same_size(y.fact().size(), y[0].fact().size())) return std::nullopt;
+  if (y.is_elementwise() || !same_size(y.fact().size(), y[0].fact().size()) || !keeps_order(match)) return std::nullopt;
   Patch patch(match.graph);
   return replace_reshaped(match, patch, y[0]);
 }

@@ -13,6 +13,7 @@ bool holds_floats(Value y) { return y.fact().type && is_float(*y.fact().type); }
 // x + 0 = x - 0 = x * 1 = x / 1 = x ^ 1 = x
 Result drop_neutral_operand(Match& match) {
   const Value y(match);
+  if (!y.as<ops::Binary>()) return std::nullopt;
   for (const auto& [fn, neutral] : {std::pair{Add, 0}, {Sub, 0}, {Mul, 1}, {Div, 1}, {Pow, 1}}) {
     if (const std::optional<Value> x = operand_beside(y, fn, neutral)) return match.replace(*x);
   }
@@ -22,6 +23,7 @@ Result drop_neutral_operand(Match& match) {
 // -(-x) = x and not(not(x)) = x
 Result drop_double_negation(Match& match) {
   const Value y(match);
+  if (!y.as<ops::Unary>()) return std::nullopt;
   for (const ops::UnaryFn fn : {Neg, LogicalNot, Invert, Conj}) {
     if (y.is(fn) && y[0].is(fn)) return match.replace(y[0][0]);
   }
@@ -31,6 +33,7 @@ Result drop_double_negation(Match& match) {
 // f(f(x)) = f(x) for a function that settles, and relu(relu6(x)) = relu6(x)
 Result drop_repeated_function(Match& match) {
   const Value y(match);
+  if (!y.as<ops::Unary>()) return std::nullopt;
   for (const ops::UnaryFn fn : {Relu, Relu6, Abs, Floor, Ceil, Round}) {
     if (y.is(fn) && (y[0].is(fn) || (fn == Relu && y[0].is(Relu6)))) return match.replace(y[0]);
   }
