@@ -49,13 +49,6 @@ Tensor gathered(const Tensor& x, const Shape& shape, Ints strides) {
   return result;
 }
 
-// Rules cannot see such values as dims, and so have checked nothing of them.
-void refuse_u64_operands(const CopyOp& op, const Facts& in) {
-  for (size_t i = 0; i < in.size(); ++i) {
-    if (!op.moves(i, in.size()) && in[i].type == Type::U64) fail("its input {} is u64, and must be i32 or i64", i);
-  }
-}
-
 }  // namespace
 
 void run_copy(const Copy& copy, const Tensor& from, Tensor& to) {
@@ -95,7 +88,6 @@ void CopyOp::eval(const Tensors& in, Tensors& out) const {
   Facts inputs, outputs;
   for (const Tensor& tensor : in) inputs.push_back(Fact::constant(tensor));
   for (const Tensor& tensor : out) outputs.push_back(Fact::like(tensor));
-  refuse_u64_operands(*this, inputs);
   if (std::ranges::all_of(outputs, is_empty)) return;
   for (const Copy& copy : copies(inputs, outputs)) {
     Tensor& to = out[copy.output];
@@ -112,7 +104,6 @@ std::unique_ptr<Kernel> CopyOp::prepare(const Preparation& preparation) const {
   for (size_t i = 0; i < in.size(); ++i) {
     if (!moves(i, in.size()) && !in[i].value) return nullptr;
   }
-  refuse_u64_operands(*this, in);
   if (std::ranges::all_of(out, is_empty) || !is_plain(*out[0].type)) return nullptr;
   return std::make_unique<CopyKernel>(copies(in, out), size_of(*out[0].type));
 }

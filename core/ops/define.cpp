@@ -4,6 +4,7 @@
 
 #include "core/graph/infer.h"
 #include "core/graph/kernel.h"
+#include "core/ops/index_type.h"
 
 namespace tract::ops {
 namespace {
@@ -57,7 +58,7 @@ void expect(Solver& s, const Port& port, Type type, std::initializer_list<Dim> s
 }
 
 void expect_integers(Solver& s, const Port& port, std::optional<int> rank) {
-  s.require(port.type, is_integer, "integers");
+  require_index_type(s, port, "integers");
   if (rank) s.equals(port.rank, *rank);
 }
 

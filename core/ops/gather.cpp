@@ -1,5 +1,6 @@
 #include "core/ops/gather.h"
 
+#include "core/ops/index_type.h"
 #include "core/ops/rows.h"
 
 namespace tract::ops {
@@ -12,7 +13,7 @@ void Gather::rules(Solver& s, Ports in, Ports out) const {
   const Port table = in[0], indices = in[1];
   s.equals(out[0].type, table.type);
   s.require(indices.type, is_integer, "integer indices");
-  s.require(in[2].type, is_integer, "an integer axis");
+  require_index_type(s, in[2], "an integer axis");
   s.equals(in[2]->size(), 1, "axis");
   s.require_rank(table, 1);
   if (batch_dims < 0 && !indices->shape) return;

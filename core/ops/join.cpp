@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "core/ops/index_type.h"
+
 namespace tract::ops {
 namespace {
 
 // `whole` is `parts` laid end to end along the axis.
 void concatenation_rules(Solver& s, const Port& whole, const std::vector<Port>& parts, const Port& axis_port) {
-  s.require(axis_port.type, is_integer, "an integer axis");
+  require_index_type(s, axis_port, "an integer axis");
   s.equals(axis_port->size(), 1, "axis");
   for (const Port& part : parts) {
     s.equals(part.type, whole.type);
@@ -94,7 +96,7 @@ void Split::rules(Solver& s, Ports in, Ports out) const {
   if (count == 0) fail("it splits into no parts");
   concatenation_rules(s, in[0], first_ports(out, count), in[1]);
   if (in.size() > 2) {
-    s.require(in[2].type, is_integer, "integer sizes");
+    require_index_type(s, in[2], "integer sizes");
     s.equals(in[2].shape, Dims{int64_t(count)});
   }
   const std::optional<int64_t> axis = in[1]->integer();

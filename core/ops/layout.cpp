@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/checked.h"
+#include "core/ops/index_type.h"
 
 namespace tract::ops {
 namespace {
@@ -11,8 +12,8 @@ namespace {
 void block_rules(Solver& s, const Port& space, const Port& batch, const Port& block, const Port& margins) {
   s.equals(batch.type, space.type);
   s.equals(batch.rank, space.rank);
-  s.require(block.type, is_integer, "an integer block");
-  s.require(margins.type, is_integer, "integer margins");
+  require_index_type(s, block, "an integer block");
+  require_index_type(s, margins, "integer margins");
   s.equals(block.rank, 1);
   s.equals(margins.shape, Dims{block->dim(0), 2});
   const std::optional<int64_t> count = block->dim(0).integer();
@@ -72,7 +73,7 @@ Ints checked_order(Ints order) {
 void Transpose::rules(Solver& s, Ports in, Ports out) const {
   s.equals(out[0].type, in[0].type);
   s.equals(out[0].rank, in[0].rank);
-  s.require(in[1].type, is_integer, "an integer order");
+  require_index_type(s, in[1], "an integer order");
   s.equals(in[1].rank, 1);
   s.equals(in[0].rank, in[1].shape[0]);
   const Ints order = checked_order(in[1]->ints().value_or(Ints{}));

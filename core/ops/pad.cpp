@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "core/ops/index_type.h"
+
 namespace tract::ops {
 
 Attributes Pad::attributes() const { return {{"mode", std::array{"constant", "reflect", "symmetric"}[size_t(mode)]}}; }
@@ -9,7 +11,7 @@ Attributes Pad::attributes() const { return {{"mode", std::array{"constant", "re
 void Pad::rules(Solver& s, Ports in, Ports out) const {
   s.equals(out[0].type, in[0].type);
   s.equals(out[0].rank, in[0].rank);
-  s.require(in[1].type, is_integer, "integer paddings");
+  require_index_type(s, in[1], "integer paddings");
   s.equals(in[1].rank, 2);
   s.equals(in[1].shape[0], in[0].rank, "rows of paddings");
   s.equals(in[1].shape[1], 2);

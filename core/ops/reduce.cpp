@@ -7,6 +7,7 @@
 
 #include "core/ops/copy.h"
 #include "core/ops/define.h"
+#include "core/ops/index_type.h"
 #include "core/ops/wide_type.h"
 
 namespace tract::ops {
@@ -110,7 +111,7 @@ Attributes Reduce::attributes() const { return keep_dims ? Attributes{{"keep_dim
 
 void Reduce::rules(Solver& s, Ports in, Ports out) const {
   s.equals(out[0].type, in[0].type);
-  s.require(in[1].type, is_integer, "integer axes");
+  require_index_type(s, in[1], "integer axes");
   if (fn == All || fn == Any) {
     s.equals(in[0].type, Type::Bool);
   } else if (fn == Max || fn == Min) {
@@ -158,7 +159,7 @@ Attributes ArgExtreme::attributes() const { return {{"index_type", std::string(n
 void ArgExtreme::rules(Solver& s, Ports in, Ports out) const {
   s.require(
       in[0].type, [](Type type) { return is_real(type) || type == Type::Bool; }, "real numbers");
-  s.require(in[1].type, is_integer, "an integer axis");
+  require_index_type(s, in[1], "an integer axis");
   s.equals(in[1].rank, 0);
   s.equals(out[0].type, index_type);
   s.require_rank(in[0], 1);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/ops/define.h"
+#include "core/ops/index_type.h"
 #include "core/ops/wide_type.h"
 
 namespace tract::ops {
@@ -35,7 +36,7 @@ Dim range_size(Ports in) {
 void Fill::rules(Solver& s, Ports in, Ports out) const {
   s.equals(out[0].type, in[1].type);
   s.equals(in[1]->size(), 1, "value");
-  s.require(in[0].type, is_integer, "an integer shape");
+  require_index_type(s, in[0], "an integer shape");
   if (in[0]->rank() == 0) return s.equals(out[0].shape, in[0]->dims().value_or(Dims(1)));  // an old form of [n]
   s.equals(in[0].value, out[0].shape);
 }
@@ -57,7 +58,7 @@ void FillLike::eval(const Tensors& in, Tensors& out) const {
 void Tile::rules(Solver& s, Ports in, Ports out) const {
   s.equals(out[0].type, in[0].type);
   s.equals(out[0].rank, in[0].rank);
-  s.require(in[1].type, is_integer, "integer multiples");
+  require_index_type(s, in[1], "integer multiples");
   s.equals(in[1].rank, 1);
   s.equals(in[1].shape[0], in[0].rank, "multiples");
   for (int axis = 0; axis < in[0]->rank().value_or(0); ++axis) {
@@ -82,7 +83,7 @@ std::vector<Copy> Tile::copies(const Facts& in, const Facts& /*out*/) const {
 
 void BroadcastTo::rules(Solver& s, Ports in, Ports out) const {
   s.equals(out[0].type, in[0].type);
-  s.require(in[1].type, is_integer, "an integer shape");
+  require_index_type(s, in[1], "an integer shape");
   s.equals(in[1].value, out[0].shape);
   s.require_rank(out[0], in[0]->rank().value_or(0));
   for (int axis = -in[0]->rank().value_or(0); axis < 0; ++axis) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/ops/index_type.h"
+
 namespace tract::ops {
 namespace {
 
@@ -42,7 +44,7 @@ AxisRange single_frame(const Dim& size, const Dim& index, int axis) {
 
 void require_index_vectors(Solver& s, Ports in) {
   for (size_t i = 1; i < in.size(); ++i) {
-    s.require(in[i].type, is_integer, "integer bounds");
+    require_index_type(s, in[i], "integer bounds");
     s.equals(in[i].rank, 1);
     s.equals(in[i].shape, in[1].shape);
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/ops/index_type.h"
 #include "core/ops/reduce.h"
 
 namespace tract::ops {
@@ -52,7 +53,7 @@ void Ensure::rules(Solver& s, Ports in, Ports out) const {
 
 void Reshape::rules(Solver& s, Ports in, Ports out) const {
   s.equals(out[0].type, in[0].type);
-  s.require(in[1].type, is_integer, "an integer shape");
+  require_index_type(s, in[1], "an integer shape");
   if (in[1]->rank() > 1) s.equals(in[1].rank, 1);
   if (in[1]->rank() == 1) s.equals(out[0].rank, in[1].shape[0], "dims");
   const std::optional<Dims> target = in[1]->dims();
@@ -81,7 +82,7 @@ void Reshape::rules(Solver& s, Ports in, Ports out) const {
 
 void ExpandDims::rules(Solver& s, Ports in, Ports out) const {
   s.equals(out[0].type, in[0].type);
-  s.require(in[1].type, is_integer, "an integer axis");
+  require_index_type(s, in[1], "an integer axis");
   s.equals(in[1]->size(), 1, "axis");
   s.equals(out[0].rank, in[0].rank + 1);
   if (in[1]->integer() && out[0]->shape)

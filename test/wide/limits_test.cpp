@@ -56,12 +56,13 @@ TEST_CASE("a pipe in place of a checkpoint's file is refused, not waited for") {
   }
 }
 
-TEST_CASE("bounds of u64, which no rule can check, are refused") {
+TEST_CASE("sizes and bounds of u64, which no rule can check, are refused") {
   const Scratch folder;
-  const GraphText graph = GraphText().input("x", "4").constant("from", ints({1}, {1}, Type::U64));
-  folder.write("m.pbtxt", GraphText(graph).node("y", "Slice", {"x", "from", "from"}).text());
-  for (const char* stage : {"type", "optimize"})
-    CHECK_THAT(folder.shell("tract m.pbtxt run -R --pass "s + stage).err, ContainsSubstring("input 1 is u64"));
+  const GraphText graph = GraphText().input("x", "4").constant("n", ints({1}, {4}, Type::U64));
+  folder.write("slice", GraphText(graph).node("y", "Slice", {"x", "n", "n"}).text());
+  folder.write("fourier", GraphText(graph).node("y", "RFFT", {"x", "n"}).text());
+  for (const char* model : {"slice", "fourier"})
+    CHECK_THAT(folder.shell("tract run -R "s + model).err, ContainsSubstring("needs i32 or i64 and gets u64"));
 }
 
 TEST_CASE("a file of bytes or of labels counts against the memory limit") {
