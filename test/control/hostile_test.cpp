@@ -1,4 +1,4 @@
-// Small libraries of functions that stand for huge graphs.
+// Graphs that no exporter writes, such as small libraries of functions that stand for huge ones.
 #include "core/base/error.h"
 #include "core/graph/analysis.h"
 #include "core/runtime/runner.h"
@@ -41,4 +41,14 @@ TEST_CASE("huge functions that nothing uses do no harm") {
   std::string script = doubling(60, "b {0} a\nc {0} b\n");
   script.replace(script.find("@g0"), 3, "@g58");
   CHECK(from_zero(script) == 4);
+}
+
+TEST_CASE("a list's items may have no elements and yet an unknown dim") {
+  const tf::Model model = load_script(R"(
+    x f32 3,0
+    list TensorListSplit x -1 [1,2]
+    item TensorListGetItem list 1 -1 element_dtype=f32
+    y Shape item
+  )");
+  CHECK(results(model, {Tensor(Type::F32, {3, 0})}) == "2, 0");
 }

@@ -137,7 +137,8 @@ Wires export_while(const ops::While& op, const Export& e) {
 
 // Without the whole shape of its items, TensorFlow cannot stack an empty list.
 std::optional<Wire> whole_shape(Writer& writer, const Fact& item) {
-  return item.size().is_known() ? std::optional(write_dims(writer, *item.shape, {*item.rank()})) : std::nullopt;
+  if (!item.shape || !std::ranges::all_of(*item.shape, &Dim::is_known)) return std::nullopt;
+  return write_dims(writer, *item.shape, {*item.rank()});
 }
 
 // A loop over (counter, a list per stacked output..., the arguments..., length).
