@@ -66,8 +66,13 @@ void add_needed_placeholders(const ModelFile& file, std::vector<Feed>& feeds, co
 std::vector<Feed> choose_feeds(const ModelFile& file, const LoadOptions& options, const std::vector<Fetch>& fetches) {
   std::vector<Feed> feeds;
   for (const std::string& name : options.inputs) add_feed(file, feeds, name, resolve(file, name));
+  std::vector<bool> needed;
   const auto add_if_needed = [&](const std::string& name, TensorId id) {
-    if (needed_nodes(*file.index, feeds, fetches)[id.node]) add_feed(file, feeds, name, id);
+    if (needed.empty()) needed = needed_nodes(*file.index, feeds, fetches);
+    if (!needed[id.node]) return;
+    add_feed(file, feeds, name, id);
+    const GraphIndex::Entry& entry = (*file.index)[id.node];
+    if (!entry.inputs.empty() || !entry.control_inputs.empty()) needed.clear();  // the feed cuts those off
   };
   for (const auto& [name, id] : file.signature_inputs) add_if_needed(name, id);
   for (const std::string& name : options.offered) {

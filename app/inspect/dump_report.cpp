@@ -97,7 +97,9 @@ void DumpReport::json(Json& document) const {
   const Cost total = total_cost(listing);
   document["parameters"] = total.parameters;
   document["parameter_bytes"] = total.parameter_bytes;
-  for (const auto& [op, nodes] : op_counts(listing)) document["op_counts"][op] = nodes;
+  Json::object_t counts;
+  for (const auto& [op, nodes] : op_counts(listing)) counts.emplace_back(op, nodes);  // `[]` would search it each time
+  document["op_counts"] = std::move(counts);
   add_advice(document, advice);
   if (inspection.pulsed) document["pulse"] = pulse_json(*inspection.pulsed);
   if (shows_cost) {

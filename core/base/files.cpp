@@ -7,12 +7,12 @@
 
 #include <array>
 #include <cerrno>
-#include <csignal>
 #include <cstring>
 #include <filesystem>
 
 #include "core/base/error.h"
 #include "core/base/limits.h"
+#include "core/base/signals.h"
 
 namespace tract {
 namespace {
@@ -24,22 +24,6 @@ struct Descriptor {
     if (number >= 0) close(number);
   }
   int number;
-};
-
-// Holds back the signals that end a process, so that they find the file whole or gone.
-class SignalsDeferred {
- public:
-  SignalsDeferred() {
-    sigset_t held;
-    sigemptyset(&held);
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXFSZ}) sigaddset(&held, signal);
-    pthread_sigmask(SIG_BLOCK, &held, &before_);
-  }
-  SignalsDeferred(const SignalsDeferred&) = delete;
-  ~SignalsDeferred() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
 };
 
 [[noreturn]] void fail_on(std::string_view verb, const std::string& path, int cause = errno) {
@@ -89,9 +73,9 @@ void write_file(const std::string& path, std::string_view bytes) {
     if (file.number < 0 || !write_all(file.number, bytes)) fail_on("write", path);
     return;
   }
-  const SignalsDeferred deferred;
+  const SignalsDeferred deferred;  // so that they find the file whole or gone
   const std::string target = exists ? std::filesystem::canonical(path).string() : path;
-  const std::string temporary = fmt::format("{}.{}.tmp", target, gettid());
+  const std::string temporary = std::filesystem::path(target).replace_filename(fmt::format("tract.{}.tmp", gettid()));
   const Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (file.number < 0) fail_on("write", path);
   if (exists) fchmod(file.number, old.st_mode);

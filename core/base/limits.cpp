@@ -43,19 +43,28 @@ size_t memory_limit() {
 
 void set_memory_limit(size_t bytes) { chosen_limit = bytes; }
 
-void require_memory(size_t bytes, std::string_view what) {
-  const size_t limit = memory_limit();
+bool fits_in_memory(size_t bytes) {
+  // Any machine that runs the program has this much, which spares a small model the reading of the limits.
+  constexpr size_t kSurelyThere = 8 << 20;
   const size_t in_use = claimed;
-  if (bytes <= limit && in_use <= limit - bytes) return;
+  const auto fits_in = [&](size_t limit) { return bytes <= limit && in_use <= limit - bytes; };
+  return (chosen_limit == 0 && fits_in(kSurelyThere)) || fits_in(memory_limit());
+}
+
+void require_memory(size_t bytes, std::string_view what) {
+  if (fits_in_memory(bytes)) return;
   fail_with_hint(
       fmt::format("{} needs {} of memory, and the limit is {} with {} in use", what, describe_bytes(double(bytes)),
-                  describe_bytes(double(limit)), describe_bytes(double(in_use))),
+                  describe_bytes(double(memory_limit())), describe_bytes(double(claimed))),
       "use smaller inputs, or raise --max-memory if the machine has more");
 }
 
-MemoryClaim::MemoryClaim(size_t bytes, std::string_view what) : bytes_(bytes) {
+MemoryClaim::MemoryClaim(size_t bytes, std::string_view what) : bytes_(0) { grow(bytes, what); }
+
+void MemoryClaim::grow(size_t bytes, std::string_view what) {
   require_memory(bytes, what);
   claimed += bytes;
+  bytes_ += bytes;
 }
 
 MemoryClaim::~MemoryClaim() { claimed -= bytes_; }

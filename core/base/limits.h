@@ -21,6 +21,7 @@ void set_iteration_limit(int64_t iterations);
 size_t memory_limit();
 void set_memory_limit(size_t bytes);
 
+bool fits_in_memory(size_t bytes);
 /// Refuses `what` if that many more bytes would pass the limit.
 void require_memory(size_t bytes, std::string_view what);
 
@@ -31,6 +32,8 @@ class MemoryClaim {
   MemoryClaim(const MemoryClaim&) = delete;
   MemoryClaim& operator=(const MemoryClaim&) = delete;
   ~MemoryClaim();
+
+  void grow(size_t bytes, std::string_view what);
 
  private:
   size_t bytes_;

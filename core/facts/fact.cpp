@@ -48,6 +48,8 @@ Dim Fact::size() const { return shape ? product(*shape) : Dim(); }
 
 std::optional<Shape> Fact::fixed_shape() const { return shape ? to_ints(*shape) : std::nullopt; }
 
+bool Fact::has_known_dims() const { return shape && std::ranges::all_of(*shape, &Dim::is_known); }
+
 bool Fact::is_fixed() const {
   return type && shape && std::ranges::all_of(*shape, [](const Dim& dim) { return dim.integer().has_value(); });
 }

@@ -45,6 +45,8 @@ struct Fact {
   Dim size() const;
   /// The shape, if every dim is an integer.
   std::optional<Shape> fixed_shape() const;
+  /// Whether every dim is an integer or an expression.
+  bool has_known_dims() const;
   /// Whether the type is known and every dim is an integer.
   bool is_fixed() const;
   /// Whether nothing is left to learn: it is a constant, and holds no list or resource.

@@ -12,6 +12,7 @@
 #include <sanitizer/tsan_interface.h>
 #endif
 
+#include "core/base/signals.h"
 #include "core/kernels/isa.h"
 #include "core/kernels/thread_trial.h"
 
@@ -93,6 +94,7 @@ struct Threads::Pool {
     if (done == tasks) return done;
     started = true;
     threads = std::min(threads, usable_cores());
+    const SignalsDeferred deferred;  // for good in the workers, or one could end the process while a file is written
     if (threads > 1) handle = pthreadpool_create(threads);
     return done;
   }

@@ -1,5 +1,6 @@
 #include "core/ops/conv.h"
 
+#include "core/ops/index_type.h"
 #include "core/ops/wide_type.h"
 
 namespace tract::ops {
@@ -85,7 +86,7 @@ ConvTranspose::ConvTranspose(Window window, bool depthwise) : window(std::move(w
 
 void ConvTranspose::rules(Solver& s, Ports in, Ports out) const {
   convolution_rules(s, window, depthwise, out[0], in[1], in[2]);
-  s.require(in[0].type, is_integer, "integer sizes");
+  require_index_type(s, in[0], "integer sizes");
   s.equals(in[0].rank, 1);
   if (in[0]->dim(0).integer() == int64_t(window.rank())) {  // the spatial sizes alone
     for (int axis = 0; axis < int(window.rank()); ++axis) s.equals(out[0].shape[axis + 1], in[0].value[axis]);

@@ -72,7 +72,7 @@ class Driver {
     const Node& node = graph_.node(id);
     const auto is_settled = [](const Output& output) {
       const Fact& fact = output.fact;
-      return fact.value || (fact.type && fact.size().is_known() && !fact.dims());
+      return fact.value || (fact.type && fact.has_known_dims() && !fact.dims());
     };
     if (node.inputs.empty() || std::all_of(node.outputs.begin(), node.outputs.end(), is_settled)) return;
     const Facts facts = graph_.infer_outputs(id);

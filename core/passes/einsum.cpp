@@ -118,7 +118,7 @@ std::optional<Patch> lower_einsum(Match& match) {
   const auto* einsum = match.node.as<ops::Einsum>();
   if (!einsum) return std::nullopt;
   const Facts in = match.graph.input_facts(match.id);
-  const auto is_sized = [](const Fact& fact) { return fact.size().is_known() && fact.size().integer() != 0; };
+  const auto is_sized = [](const Fact& fact) { return fact.has_known_dims() && fact.size().integer() != 0; };
   if (!std::ranges::all_of(in, is_sized)) return match.decline("a dim of an operand is unknown or 0");
   const ops::Einsum::Terms terms = *einsum->terms(in);
   for (const Labels& term : terms) {

@@ -155,7 +155,7 @@ Outlets Pulser::operands_in_step(Signal& joined) {
 int Pulser::time_axis(size_t port) const {
   const Fact& fact = whole_output(port);
   const std::vector<int> axes = symbolic_axes(fact);
-  if (!fact.type || !fact.size().is_known()) refuse("the shape of its result does not follow from the length alone");
+  if (!fact.type || !fact.has_known_dims()) refuse("the shape of its result does not follow from the length alone");
   if (!is_plain(*fact.type)) refuse("its result is not made of numbers");
   if (axes.empty())
     refuse(fmt::format("its result {} has no time axis, so it needs the whole signal", fact.to_string()));

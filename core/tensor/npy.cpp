@@ -79,6 +79,8 @@ std::string decode_text(std::string_view bytes, const Header& header) {
     std::u32string characters(bytes.size() / 4, 0);
     std::memcpy(characters.data(), bytes.data(), bytes.size());
     if (header.byte_order == '>') swap_bytes(std::as_writable_bytes(std::span(characters)), 4);
+    if (std::ranges::any_of(characters, [](char32_t code) { return code > 0x10FFFF; }))
+      fail("it is corrupt: one of its strings has a code that is not Unicode");
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"  // the standard has no replacement
     text = std::wstring_convert<std::codecvt_utf8<char32_t>, char32_t>().to_bytes(characters);

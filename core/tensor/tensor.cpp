@@ -173,7 +173,12 @@ void copy_elements(Tensor& to, int64_t to_offset, const Tensor& from, int64_t fr
   if (to.type() != from.type()) fail("it needs type {} and gets {}", name_of(to.type()), name_of(from.type()));
   if (count <= 0) return;
   if (to.type() == Type::String) {
-    std::copy_n(&from.values<std::string>()[from_offset], count, &to.mutable_values<std::string>()[to_offset]);
+    for (int64_t i = 0; i < count; ++i) {
+      const std::string& text = from.values<std::string>()[from_offset + i];
+      std::string& copy = to.mutable_values<std::string>()[to_offset + i];
+      if (text.size() > copy.capacity() && to.storage_) to.storage_->claim->grow(text.size(), "a string");
+      copy = text;
+    }
   } else if (to.type() == Type::Variant) {
     std::copy_n(&from.values<Handle>()[from_offset], count, &to.mutable_values<Handle>()[to_offset]);
   } else {

@@ -116,6 +116,7 @@ class Tensor {
   bool operator==(const Tensor& other) const;
 
  private:
+  friend void copy_elements(Tensor& to, int64_t to_offset, const Tensor& from, int64_t from_offset, int64_t count);
   struct Storage;
   const std::byte* aligned_data() const;
   void require_storage(Type type) const;

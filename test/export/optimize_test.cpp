@@ -21,8 +21,8 @@ GraphText layer() {
   graph.input("x", "?,3")
       .constant("w", random_tensor({3, 4}, 1))
       .constant("scale", random_tensor({4}, 2))
-      .node("read", "Identity", {"w"})
-      .node("product", "MatMul", {"x", "read"})
+      .node("read", "Identity", {"x"})
+      .node("product", "MatMul", {"read", "w"})
       .node("scaled", "Mul", {"product", "scale"})
       .node("y", "Relu", {"scaled"});
   return graph;

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <csignal>
 #include <limits>
 #include <thread>
 #include <vector>
@@ -26,6 +27,18 @@ TEST_CASE("each task runs once, and never two at once on a worker") {
     CHECK(clashes == 0);
     CHECK(runs == std::vector<int>(1000, 1));
   }
+}
+
+TEST_CASE("workers leave signals to the caller") {
+  Threads threads(2);
+  std::atomic<int> mistakes = 0;
+  threads.for_each(20, [&](size_t, int worker) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    sigset_t held;
+    pthread_sigmask(SIG_BLOCK, nullptr, &held);
+    mistakes += sigismember(&held, SIGINT) != (worker != 0);
+  });
+  CHECK(mistakes == 0);
 }
 
 TEST_CASE("denormals are flushed on every worker, and only while the guard lives") {

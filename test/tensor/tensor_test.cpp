@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/limits.h"
 #include "core/tensor/npy.h"
@@ -105,4 +106,22 @@ TEST_CASE("a failed write leaves nothing behind") {
   const Scratch scratch;
   CHECK_THROWS_WITH(write_file(scratch.path("missing/f"), "x"), ContainsSubstring("missing/f"));
   CHECK_THROWS_WITH(write_file("/dev/full", "x"), ContainsSubstring("No space"));
+}
+
+TEST_CASE("copied text counts against the memory limit") {
+  const Tensor text = Tensor::scalar(std::string(1000, 'a'));
+  Tensor copies(Type::String, {2000});
+  set_memory_limit(1 << 20);
+  const auto fill = [&](int64_t count) {
+    for (int64_t i = 0; i < count; ++i) copy_elements(copies, i, text, 0, 1);
+  };
+  for (int repeat = 0; repeat < 4; ++repeat) CHECK_NOTHROW(fill(500));
+  CHECK_THROWS_WITH(fill(2000), ContainsSubstring("a string needs"));
+  set_memory_limit(0);
+}
+
+TEST_CASE("an npy string with a code past Unicode is an error") {
+  std::string bytes = encode_npy(Tensor::scalar<uint32_t>(0x110000));
+  bytes.replace(bytes.find("<u4"), 3, "<U1");
+  CHECK_THROWS_AS(decode_npy(bytes), Error);
 }

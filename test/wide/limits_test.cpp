@@ -61,7 +61,14 @@ TEST_CASE("sizes and bounds of u64, which no rule can check, are refused") {
   const GraphText graph = GraphText().input("x", "4").constant("n", ints({1}, {4}, Type::U64));
   folder.write("slice", GraphText(graph).node("y", "Slice", {"x", "n", "n"}).text());
   folder.write("fourier", GraphText(graph).node("y", "RFFT", {"x", "n"}).text());
-  for (const char* model : {"slice", "fourier"})
+  GraphText transposed;
+  transposed.input("x", "1,4,4,1")
+      .constant("n", ints({4}, {1, 4, 4, 1}, Type::U64))
+      .constant("w", random_tensor({1, 1, 1, 1}, 1));
+  transposed.node("y", "Conv2DBackpropInput", {"n", "w", "x"},
+                  list_attribute("strides", {1, 1, 1, 1}) + text_attribute("padding", "SAME"));
+  folder.write("transposed", transposed.text());
+  for (const char* model : {"slice", "fourier", "transposed"})
     CHECK_THAT(folder.shell("tract run -R "s + model).err, ContainsSubstring("needs i32 or i64 and gets u64"));
 }
 

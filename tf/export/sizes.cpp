@@ -13,7 +13,7 @@ Dim product_of(std::vector<Atom> factors) { return Dim(Polynomial{0, {{1, std::m
 
 void Sizes::offer(Wire wire, const Fact& fact) {
   if (!fact.shape || fact.type == Type::Variant || std::ranges::none_of(*fact.shape, &Dim::is_symbolic)) return;
-  if (fact.size().is_known()) tensors_.emplace(to_string(*fact.shape), wire);
+  if (fact.has_known_dims()) tensors_.emplace(to_string(*fact.shape), wire);
   for (int axis = 0; axis < *fact.rank(); ++axis) {
     const Dim dim = fact.dim(axis);
     const Polynomial* sum = dim.expression();

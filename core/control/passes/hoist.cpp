@@ -61,7 +61,7 @@ struct Hoisting {
       if (is_constant(node)) variances[id] = Variance::Constant;
       Variance variance = Variance::Constant;
       for (const Outlet input : node.inputs) variance = std::max(variance, variances[input.node]);
-      const auto is_known = [](const Output& output) { return output.fact.type && output.fact.size().is_known(); };
+      const auto is_known = [](const Output& output) { return output.fact.type && output.fact.has_known_dims(); };
       if (variance == Variance::Constant || variance == Variance::Carried || node.op->purity() != Purity::Pure ||
           !node.op->has_eval() || !std::ranges::all_of(node.outputs, is_known)) {
         continue;

@@ -18,7 +18,7 @@
 namespace tract::ops {
 namespace {
 
-bool is_steady(const Fact& fact) { return fact.type && is_plain(*fact.type) && fact.size().is_known(); }
+bool is_steady(const Fact& fact) { return fact.type && is_plain(*fact.type) && fact.has_known_dims(); }
 
 /// The body reads the frame of a sequence that a counter points to.
 struct Read {

@@ -131,7 +131,7 @@ std::optional<std::pair<Dims, Dims>> traced_shapes(Value view, int steps) {
   }
   if (!shapes) return std::nullopt;
   std::optional<Dims> result = view.fact().shape;
-  if (!view.fact().size().is_known()) {
+  if (!view.fact().has_known_dims()) {
     Facts inputs = view.graph().input_facts(Outlet(view).node);
     inputs[0] = Fact(inputs[0].type, shapes->second);
     result = infer(*view.node().op, inputs)[0].shape;
