@@ -1,9 +1,13 @@
 #pragma once
 
 #include <fmt/core.h>
+#if FMT_VERSION >= 110000  // which has `format` only in the larger header
+#include <fmt/format.h>
+#endif
 
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace tract {
@@ -33,7 +37,7 @@ class UsageError : public Error {
 
 template <class E = Error, class... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) {
-  throw E(fmt::vformat(format, fmt::make_format_args(args...)));
+  throw E(fmt::format(format, std::forward<Args>(args)...));
 }
 
 template <class E = Error>

@@ -131,6 +131,15 @@ TEST_CASE("depthwise convolutions equal the plain sum") {
   });
 }
 
+TEST_CASE("depthwise convolutions of a few channels on long lines equal the plain sum") {
+  for_each_seed(80, [](Dice& dice) {
+    Window window = draw_window(dice);
+    window.x = draw_axis(dice, dice.between(1, 5), 1, dice.between(1, 3), 160);
+    const Convolution conv = draw_convolution(dice, window, dice.between(2, 9), 1, dice.chance(5) ? 2 : 1);
+    check(*prepare_convolution(conv), conv, dice, true);
+  });
+}
+
 TEST_CASE("a small depthwise layer with many channels is shared out by channels") {
   for_each_seed(3, [](Dice& dice) {
     const WindowAxis axis = {.input = 7, .output = 7, .kernel = 5, .pad = 2};

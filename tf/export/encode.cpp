@@ -175,7 +175,7 @@ std::string Encoder::finish(Encoding encoding) {
   google::protobuf::TextFormat::Printer printer;
   printer.SetHideUnknownFields(true);
   std::string text;
-  printer.PrintToString(*graph_, &text);
+  if (!printer.PrintToString(*graph_, &text)) fail("the graph cannot be written as text");
   return text;
 }
 

@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "core/kernels/conv/depthwise_line.h"
 #include "core/kernels/conv/row_passes.h"
 
 namespace tract::kernels {
@@ -23,6 +22,17 @@ Depthwise::Depthwise(const Convolution& conv)
       if (filter.scale(0) != nullptr) scale_pixels(isa_, {to, 0}, 1, channels_, filter.scale(0), to);
     }
   }
+
+  const WindowAxis& x = window_.x;
+  const size_t lanes = PanelLayout(0, 0, isa_).lanes, span = (x.kernel - 1) * x.dilation + 1;
+  if (channels_ >= lanes || x.stride != 1 || x.input < span) return;
+  unpadded_ = WindowAxis{.input = x.input - span + 1}.inside(-x.pad, x.output);
+  if (unpadded_.size() < lanes) return;
+  pixels_as_one_ = unpadded_.size() < 8 * lanes ? lanes : 4 * lanes;
+  const size_t rows = 1 + window_.y.kernel * x.kernel;
+  repeated_weights_ = AlignedFloats(rows * pixels_as_one_ * channels_);
+  for (size_t i = 0; i < rows * pixels_as_one_; ++i)
+    std::copy_n(weights_.data() + i / pixels_as_one_ * channels_, channels_, repeated_weights_.data() + i * channels_);
 }
 
 size_t Depthwise::scratch_floats(size_t) const { return multiplier_ == 1 ? 0 : window_.input_pixels() * channels_; }
@@ -46,20 +56,41 @@ Interval Depthwise::lines_under(size_t y) const {
 void Depthwise::run_line(size_t y, Interval channels, Pixels input, const Destination& to, size_t pixel,
                          std::span<const float> ring) const {
   const Interval taps = window_.y.inside(window_.y.first_input(y), window_.y.kernel);
-  convolve_line(isa_, {.x = window_.x,
-                       .channels = channels,
-                       .all_channels = channels_,
-                       .input = input,
-                       .line_stride = window_.y.dilation * window_.x.input * input.stride,
-                       .lines = taps.size(),
-                       .ring = ring,
-                       .weights = weights_.data() + (1 + taps.begin * window_.x.kernel) * channels_,
-                       .bias = weights_.data(),
-                       .output = to.at(pixel, 0),
-                       .output_stride = to.stride,
-                       .min = to.min,
-                       .max = to.max});
+  const DepthwiseLine line = {.x = window_.x,
+                              .channels = channels,
+                              .all_channels = channels_,
+                              .input = input,
+                              .line_stride = window_.y.dilation * window_.x.input * input.stride,
+                              .lines = taps.size(),
+                              .ring = ring,
+                              .weights = weights_.data() + (1 + taps.begin * window_.x.kernel) * channels_,
+                              .bias = weights_.data(),
+                              .output = to.at(pixel, 0),
+                              .output_stride = to.stride,
+                              .min = to.min,
+                              .max = to.max};
+  const bool is_dense = channels.size() == channels_ && input.stride == channels_ && to.stride == channels_;
+  pixels_as_one_ > 1 && is_dense ? convolve_side_by_side(line) : convolve_line(isa_, line);
   to.finish({pixel, 1, window_.x.output, channels});
+}
+
+void Depthwise::convolve_side_by_side(const DepthwiseLine& line) const {
+  const auto convolve = [&](DepthwiseLine part, size_t first, size_t count) {
+    part.x.pad -= static_cast<ptrdiff_t>(first);
+    part.x.output = count;
+    part.output += first * channels_;
+    if (count > 0) convolve_line(isa_, part);
+  };
+  convolve(line, 0, unpadded_.begin);
+  convolve(line, unpadded_.end, line.x.output - unpadded_.end);
+
+  DepthwiseLine wide = line;
+  wide.x.stride = pixels_as_one_;
+  wide.all_channels = wide.output_stride = wide.channels.end = pixels_as_one_ * channels_;
+  wide.bias = repeated_weights_.data();
+  wide.weights = wide.bias + (line.weights - line.bias) * pixels_as_one_;
+  convolve(wide, unpadded_.begin, unpadded_.size() / pixels_as_one_);
+  if (unpadded_.size() % pixels_as_one_ != 0) convolve(wide, unpadded_.end - pixels_as_one_, 1);
 }
 
 Pixels Depthwise::repeat_channels(const LayerRun& run) const {

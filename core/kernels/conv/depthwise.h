@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/kernels/conv/convolution.h"
+#include "core/kernels/conv/depthwise_line.h"
 
 namespace tract::kernels {
 
@@ -26,6 +27,7 @@ class Depthwise final : public Layer {
 
  private:
   Pixels repeat_channels(const LayerRun& run) const;
+  void convolve_side_by_side(const DepthwiseLine& line) const;
 
   Isa isa_ = current_isa();
   Window window_;
@@ -33,6 +35,11 @@ class Depthwise final : public Layer {
   size_t channels_;
   size_t multiplier_;
   AlignedFloats weights_;  ///< the bias, then each tap
+
+  // Where the channels do not fill a vector, several neighbouring pixels are taken as one.
+  size_t pixels_as_one_ = 1;
+  Interval unpadded_;  ///< the outputs of a line whose windows meet no padding
+  AlignedFloats repeated_weights_;
 };
 
 }  // namespace tract::kernels
