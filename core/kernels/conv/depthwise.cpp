@@ -107,7 +107,8 @@ void Depthwise::run(const LayerRun& run) const {
   const Destination to = destination(run.output, run.output_stride, run.operands);
   const size_t lines = window_.batch * window_.y.output;
   // Cut as the pointwise layers around it are, so that each worker reads what it has just written.
-  const bool by_channels = channels_ > window_.input_pixels() && channels_ >= 2 * kLineFloats * run.workers();
+  const bool by_channels =
+      cuts_channels(window_.input_pixels(), channels_, run.workers()) && channels_ >= 2 * kLineFloats * run.workers();
   const size_t parts = by_channels ? run.workers() : lines;
   const size_t tasks = run.workers() == 1 ? 1 : task_count(cycles(), parts, run.workers());
   run.for_each(tasks, [&](size_t task, int) {

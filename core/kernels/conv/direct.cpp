@@ -125,8 +125,11 @@ void DirectConv::run(const LayerRun& run) const {
 
   // Every worker reads all of the operand that is not cut, so cut the larger.
   const size_t rows = part_.window.output_pixels();
-  const bool by_columns = layout.columns > rows && layout.panels >= run.workers();
-  const size_t tasks = task_count(cycles_, by_columns ? layout.panels : rows / layout.tile_rows, run.workers());
+  const bool by_columns = cuts_channels(rows, layout.columns, run.workers()) && layout.panels >= run.workers();
+  constexpr size_t kTaskRows = 48;  // that repay reading large weights once more
+  const size_t most_by_rows = prefetch_ ? std::max(run.workers(), rows / kTaskRows) : rows;
+  const size_t tasks =
+      task_count(cycles_, by_columns ? layout.panels : std::min(most_by_rows, rows / layout.tile_rows), run.workers());
   run.for_each(tasks, [&](size_t index, int worker) {
     const Task task = {run, destination, image, run.scratch + padded_floats_ + worker * worker_floats(), stored};
     run_task(task, by_columns ? Interval{0, rows} : part_of(rows, index, tasks, layout.tile_rows),

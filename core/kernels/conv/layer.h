@@ -75,6 +75,13 @@ class Layer {
   virtual void run(const LayerRun& run) const = 0;
 };
 
+/// Whether to share a layer out by its channels, not by its pixels. Pixels stay in the cache of the worker that made
+/// them from layer to layer, but each worker must then read all the weights, which a few pixels do not repay.
+inline bool cuts_channels(size_t pixels, size_t channels, size_t workers) {
+  constexpr size_t kLeastPixelsPerWorker = 24;
+  return channels > pixels && pixels < kLeastPixelsPerWorker * workers;
+}
+
 /// Into how many tasks to cut `cycles` of work that has `items` independent parts. There are a few for each worker,
 /// so that one which is held up loses its last tasks to the others.
 inline size_t task_count(size_t cycles, size_t items, size_t workers) {
