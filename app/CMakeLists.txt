@@ -16,9 +16,11 @@ tract_embed(tract_app inspect/page/page.css kPageStyle)
 tract_embed(tract_app inspect/page/page.js kPageScript)
 set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS TRACT_VERSION="${PROJECT_VERSION}")
 
-add_executable(tract main.cpp heap.cpp)
-set_source_files_properties(heap.cpp PROPERTIES COMPILE_OPTIONS -O2
-                            COMPILE_DEFINITIONS $<$<BOOL:${TRACT_SANITIZE}>:TRACT_SANITIZED>)
+add_executable(tract main.cpp)
+if(NOT TRACT_SANITIZE) # a sanitizer has to see each allocation
+  target_sources(tract PRIVATE heap.cpp)
+  set_source_files_properties(heap.cpp PROPERTIES COMPILE_OPTIONS -O2)
+endif()
 target_link_libraries(tract PRIVATE tract_app)
 target_link_options(tract PRIVATE -Wl,--gc-sections)
 set_target_properties(tract PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,8 +1,6 @@
 // The program's memory; the library leaves this to whoever links it. Loading a model makes and frees a hundred small
 // objects for each node. Free lists by size make that a fifth faster than glibc does, and faster than mimalloc.
 
-#include "app/heap.h"
-
 #include <malloc.h>
 #include <sys/mman.h>
 
@@ -80,19 +78,8 @@ inline void release(void* address) {
   page < page_grains.size() && page_grains[page] != 0 ? push(page_grains[page], address) : std::free(address);
 }
 
-}  // namespace
-
-#ifndef TRACT_SANITIZED  // a sanitizer has to see each allocation
-void* operator new(size_t bytes) { return allocate(bytes, kGrain); }
-void* operator new(size_t bytes, std::align_val_t alignment) {
-  return allocate(bytes, std::max(size_t(alignment), kGrain));
-}
-void operator delete(void* address) noexcept { release(address); }
-void operator delete(void* address, size_t /*bytes*/) noexcept { release(address); }
-void operator delete(void* address, std::align_val_t /*alignment*/) noexcept { release(address); }
-#endif
-
-void tract::app::reserve_heap() {
+// Makes the C heap take huge pages, since page faults would otherwise be a third of a short run.
+[[gnu::constructor]] void reserve_heap() {
   constexpr size_t kHugePage = 2 << 20, kUsualPad = 128 << 10, kLargestThreshold = 32 << 20;
   mallopt(M_MMAP_THRESHOLD, kLargestThreshold);
   mallopt(M_TRIM_THRESHOLD, 2 * kReserve);
@@ -107,3 +94,13 @@ void tract::app::reserve_heap() {
   [[maybe_unused]] static void* volatile const second = std::malloc(gap + kPage);
   heap_start = reinterpret_cast<uintptr_t>(first) / kPage * kPage;
 }
+
+}  // namespace
+
+void* operator new(size_t bytes) { return allocate(bytes, kGrain); }
+void* operator new(size_t bytes, std::align_val_t alignment) {
+  return allocate(bytes, std::max(size_t(alignment), kGrain));
+}
+void operator delete(void* address) noexcept { release(address); }
+void operator delete(void* address, size_t /*bytes*/) noexcept { release(address); }
+void operator delete(void* address, std::align_val_t /*alignment*/) noexcept { release(address); }

@@ -1,10 +1,8 @@
 #include <csignal>
 
-#include "app/heap.h"
 #include "app/program.h"
 
 int main(int argc, char** argv) {
-  tract::app::reserve_heap();
   // A closed pipe or a file size limit must not end the program before it has given its verdict.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
