@@ -75,7 +75,7 @@ void run_in_pulses(tf::Model model) {
 }  // namespace
 
 extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max_size, unsigned seed) {
-  pb::GraphDef graph;
+  tract::pb::GraphDef graph;
   if (seed % 16 == 0 || !graph.ParseFromArray(data, int(size))) return LLVMFuzzerMutate(data, size, max_size);
   test::GraphMutator(graph, seed).mutate();
   return test::serialise(graph, data, max_size);
@@ -83,7 +83,7 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max
 
 extern "C" size_t LLVMFuzzerCustomCrossOver(const uint8_t* first, size_t first_size, const uint8_t* second,
                                             size_t second_size, uint8_t* data, size_t max_size, unsigned seed) {
-  pb::GraphDef graph, other;
+  tract::pb::GraphDef graph, other;
   if (seed % 8 != 0 || !graph.ParseFromArray(first, int(first_size)) || !other.ParseFromArray(second, int(second_size)))
     return 0;
   test::GraphMutator(graph, seed).append(std::move(other));

@@ -6,8 +6,8 @@
 using namespace tract;
 
 extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max_size, unsigned seed) {
-  pb::SavedModel saved;
-  pb::MetaGraphDef meta;
+  tract::pb::SavedModel saved;
+  tract::pb::MetaGraphDef meta;
   if (seed % 2 == 0 && saved.ParseFromArray(data, int(size)) && saved.meta_graphs_size() > 0) {
     test::GraphMutator(*saved.mutable_meta_graphs(0)->mutable_graph_def(), seed).mutate();
     return test::serialise(saved, data, max_size);
