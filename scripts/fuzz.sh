@@ -31,6 +31,7 @@ cmake --build build-fuzz --parallel "$(nproc)" --target "${targets[@]/#/fuzz_}"
 export ASAN_OPTIONS=malloc_context_size=0:quarantine_size_mb=16
 # Some readers take a path, and a disk would hold each run up.
 export TMPDIR=/dev/shm
+# libFuzzer's entropic schedule would take most of the time of a target with this many branches.
 status=0
 for target in "${targets[@]}"; do
   read -r length endings <<<"${inputs[$target]}"
@@ -38,7 +39,7 @@ for target in "${targets[@]}"; do
   seeds=$(find "${folders[@]}" -regextype egrep -type f -size "-${length}c" -regex ".*($endings)" | paste -sd,)
   printf %s "$seeds" >"build-fuzz/$target.seeds"
   "build-fuzz/test/fuzz_$target" -max_total_time="$seconds" -max_len="$length" -timeout=30 \
-    -entropic_scale_per_exec_time=1 -seed_inputs="@build-fuzz/$target.seeds" \
+    -entropic=0 -seed_inputs="@build-fuzz/$target.seeds" \
     -artifact_prefix="build-fuzz/findings/$target-" "build-fuzz/corpus/$target" || status=1
 done
 exit "$status"

@@ -42,7 +42,7 @@ void edit(FrozenState& state, std::span<const uint8_t> bytes) {
     tensor = Tensor::zeros(tensor.type(), shape);
   } else if (tensor.size() > 0) {
     tensor = tensor.clone();
-    tensor.mutable_data()[where % tensor.byte_size()] = std::byte{value};
+    tensor.mutable_data()[where % tensor.byte_size()] = std::byte(tensor.type() == Type::Bool ? value % 2 : value);
   }
 }
 
