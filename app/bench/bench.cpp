@@ -21,20 +21,13 @@ class Subject {
  public:
   Subject(const Options& options, const ValueOptions& values) {
     const Stopwatch clock;
-    const auto file = read_model_file(options);
-    FedModel model = feed_model(file, options, values, open_bundle(values.bundle, *file).get(), Draw::IfNoneGiven);
-    notes = model.values.notes;
-    timed.model = options.model;
-    const Tensors& first = model.values.turns[0];
-    for (size_t i = 0; i < first.size(); ++i)
-      timed.inputs.emplace_back(model.graph.inputs()[i].name, Fact::like(first[i]));
-    execution.emplace(std::move(model.graph), options);
-    repeat_ = execution->repeater(model.values.turns);
+    const std::vector<Tensors> turns = load(options, values);
+    repeat_ = execution->repeater(turns);
     timed.load_seconds = clock.seconds();
     iterate(1);
     timed.first_run_seconds = clock.seconds() - timed.load_seconds;
     iterate(1);  // the second run stores the packed weights, so it belongs to no steady state
-    if (options.pulse) settle(execution->stream_for(first).pulsed());
+    if (options.pulse) settle(execution->stream_for(turns[0]).pulsed());
   }
 
   void iterate(int64_t count) const {
@@ -46,6 +39,19 @@ class Subject {
   std::optional<Execution> execution;
 
  private:
+  // Gives the inputs. The parsed file is let go before the weights are packed, as it is in the library.
+  std::vector<Tensors> load(const Options& options, const ValueOptions& values) {
+    const auto file = read_model_file(options);
+    FedModel model = feed_model(file, options, values, open_bundle(values.bundle, *file).get(), Draw::IfNoneGiven);
+    notes = model.values.notes;
+    timed.model = options.model;
+    const Tensors& first = model.values.turns[0];
+    for (size_t i = 0; i < first.size(); ++i)
+      timed.inputs.emplace_back(model.graph.inputs()[i].name, Fact::like(first[i]));
+    execution.emplace(std::move(model.graph), options);
+    return std::move(model.values.turns);
+  }
+
   // A loop is idle while its delay lasts, so the steady state comes after that.
   void settle(const PulsedGraph& pulsed) {
     timed.pulse = pulsed.lead().frames;
