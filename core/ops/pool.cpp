@@ -1,5 +1,6 @@
 #include "core/ops/pool.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/ops/wide_type.h"
@@ -8,6 +9,11 @@ namespace tract::ops {
 
 Pool::Pool(PoolFn fn, Ints kernel, Window window) : fn(fn), kernel(std::move(kernel)), window(std::move(window)) {
   this->window.check();
+  for (size_t axis = 0; axis < std::min(this->kernel.size(), this->window.rank()); ++axis) {
+    const int64_t padding = std::max(this->window.before[axis], this->window.after[axis]);
+    if (padding > 0 && padding >= this->kernel[axis])
+      fail("its padding of {} must be smaller than its window {}", padding, to_string(this->kernel));
+  }
 }
 
 Attributes Pool::attributes() const {

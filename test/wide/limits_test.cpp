@@ -81,3 +81,16 @@ TEST_CASE("a file of bytes or of labels counts against the memory limit") {
                ContainsSubstring("'large'") && ContainsSubstring("needs 2.0 MiB"));
   }
 }
+
+TEST_CASE("a pool whose window could lie wholly in the padding is refused, as in TensorFlow") {
+  const Scratch folder;
+  const auto run_padded_by = [&](int64_t padding) {
+    const std::string attributes = list_attribute("ksize", {1, 3, 2, 1}) + list_attribute("strides", {1, 1, 1, 1}) +
+                                   text_attribute("padding", "EXPLICIT") +
+                                   list_attribute("explicit_paddings", {0, 0, padding, 0, 0, 1, 0, 0});
+    folder.write("m.pbtxt", GraphText().input("x", "1,5,5,1").node("y", "MaxPool", {"x"}, attributes).text());
+    return folder.shell("tract m.pbtxt run -R");
+  };
+  CHECK(run_padded_by(2).exit_code == 0);
+  CHECK_THAT(run_padded_by(3).err, ContainsSubstring("padding of 3 must be smaller than its window"));
+}

@@ -32,7 +32,8 @@ void convolve_strip(const DepthwiseLine& line, size_t first, size_t count) {
   const size_t tap_step = line.all_channels;
   const size_t input_step = line.input.stride * line.x.dilation;
   const size_t output_step = line.output_stride * line.x.dilation;
-  const float* first_input = line.input.at(line.x.first_input(first) + inside.begin * line.x.dilation, 0);
+  const size_t first_present = present == 0 ? 0 : line.x.first_input(first) + inside.begin * line.x.dilation;
+  const float* first_input = line.input.at(first_present, 0);
   float* first_output = line.output + first * line.output_stride;
 
   for (size_t next = channels.begin; next < channels.end; next += kLanes) {
