@@ -7,6 +7,8 @@
 #include <google/protobuf/wire_format_lite.h>
 
 #include <algorithm>
+#include <optional>
+#include <tuple>
 
 #include "core/base/error.h"
 #include "proto/saved_model.pb.h"
