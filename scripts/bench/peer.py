@@ -9,7 +9,6 @@ import functools
 import importlib
 import importlib.metadata
 import json
-import resource
 import statistics
 import sys
 import time
@@ -184,7 +183,8 @@ def median_ms(call: Callable[[], object], seconds: float) -> float:
 
 
 def peak_mib() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    """Not getrusage, whose peak includes that of the program that started this one."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 
 
 def renamed(kind: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import statistics
 import subprocess
 import sys
 import time
@@ -17,14 +18,15 @@ def pinned(threads: int) -> list[str]:
 
 
 def whole_process_ms(command: Command) -> float:
-    """The least of three runs."""
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode:
-            sys.exit(f"tract fails or answers wrongly: {shlex.join(map(str, command))}")
-        times.append((time.perf_counter() - start) * 1e3)
-    return min(times)
+    start = time.perf_counter()
+    if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode:
+        sys.exit(f"tract fails or answers wrongly: {shlex.join(map(str, command))}")
+    return (time.perf_counter() - start) * 1e3
+
+
+def ms_beyond(command: Command, idle: Command) -> float:
+    """The median over pairs of runs: a difference of two best times would mostly be noise on a small model."""
+    return statistics.median(whole_process_ms(command) - whole_process_ms(idle) for _ in range(15))
 
 
 def bench(model: Command, seconds: float) -> dict[str, float]:

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from case import Case
 from peer import PEERS
-from program import Command, bench, markdown_table, pinned, three_digits, whole_process_ms
+from program import Command, bench, markdown_table, ms_beyond, pinned, three_digits
 
 FIGURES = {
     "median_ms": "Latency, in ms",
@@ -76,7 +76,7 @@ def time_tract(case: Case, options: argparse.Namespace) -> Figures:
         "--atol",
         str(case.atol),
     ]
-    first_ms = whole_process_ms([*model, "run", "-q", *check]) - whole_process_ms([*program, "--version"])
+    first_ms = ms_beyond([*model, "run", "-q", *check], [*program, "--version"])
     return {**bench(model, options.seconds), "first_ms": max(first_ms, 0.1)}
 
 
