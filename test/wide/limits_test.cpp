@@ -94,3 +94,17 @@ TEST_CASE("a pool whose window could lie wholly in the padding is refused, as in
   CHECK(run_padded_by(2).exit_code == 0);
   CHECK_THAT(run_padded_by(3).err, ContainsSubstring("padding of 3 must be smaller than its window"));
 }
+
+TEST_CASE("a convolution whose filter has too few axes does no harm in a branch that is not taken") {
+  const Scratch folder;
+  GraphText graph;
+  graph.input("x", "1,4,4,1").input("p", "", Type::Bool).constant("w", random_tensor({}, 1));
+  graph.node("switch", "Switch", {"x", "p"})
+      .node("conv", "Conv2D", {"switch:1", "w"},
+            list_attribute("strides", {1, 1, 1, 1}) + text_attribute("padding", "SAME"))
+      .node("y", "Merge", {"switch", "conv"});
+  folder.write("m.pbtxt", graph.text());
+  const Outcome outcome = folder.shell("tract m.pbtxt run -R -i p:bool=0 --output-node y");
+  CHECK(outcome.err == "");
+  CHECK(outcome.exit_code == 0);
+}

@@ -29,7 +29,8 @@ struct Sliding {
 std::optional<Sliding> sliding_of(Value y) {
   if (const auto* pool = y.as<ops::Pool>()) return Sliding{pool->window, to_dims(pool->kernel)};
   const auto* conv = y.as<ops::Conv>();
-  if (!conv || !y[1].fact().shape) return std::nullopt;
+  // In a branch, a node whose rules fail stays as it is, so the rank is not a given.
+  if (!conv || y[1].fact().rank() != int(conv->window.rank()) + 2) return std::nullopt;
   return Sliding{conv->window, Dims(y[1].fact().shape->begin(), y[1].fact().shape->end() - 2)};
 }
 
