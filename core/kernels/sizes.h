@@ -11,6 +11,11 @@ inline constexpr size_t kLineFloats = kCacheLine / sizeof(float);
 constexpr size_t divide_up(size_t value, size_t divisor) { return (value + divisor - 1) / divisor; }
 constexpr size_t round_up(size_t value, size_t step) { return divide_up(value, step) * step; }
 
+/// Where `size` items start if they lie in the middle of `room`, on a multiple of `grain`.
+constexpr size_t centring_offset(size_t room, size_t size, size_t grain = kCacheLine) {
+  return (room - size) / 2 / grain * grain;
+}
+
 /// The indices [begin, end).
 struct Interval {
   size_t begin = 0;

@@ -1,9 +1,11 @@
 #include "core/runtime/arena.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/base/checked.h"
 #include "core/base/limits.h"
+#include "core/kernels/sizes.h"
 
 namespace tract {
 namespace {
@@ -20,29 +22,34 @@ void require_memory_for(const Fact& fact) {
 }
 
 size_t ArenaLayout::take(size_t bytes) {
+  // A far larger berth is kept for a tensor that needs it.
+  constexpr size_t kMostSlack = 16;
   bytes = in_cache_lines(bytes);
-  for (const auto& gap : gaps_) {
-    const size_t offset = gap.first, length = gap.second;
-    if (length < bytes && offset + length != size_) continue;
-    gaps_.erase(offset);
-    if (length > bytes) gaps_.emplace(offset + bytes, length - bytes);
-    size_ = std::max<size_t>(size_, checked_add(int64_t(offset), int64_t(bytes)));
-    return offset;
+  auto chosen = vacant_.lower_bound(bytes);
+  if (chosen == vacant_.end() || chosen->first / kMostSlack > bytes) {
+    if (chosen == vacant_.begin()) {
+      berths_.push_back({bytes});
+      return berths_.size() - 1;
+    }
+    --chosen;
   }
-  size_ = checked_add(int64_t(size_), int64_t(bytes));
-  return size_ - bytes;
+  const size_t berth = vacant_.extract(chosen).mapped();
+  berths_[berth].bytes = std::max(berths_[berth].bytes, bytes);
+  return berth;
 }
 
-void ArenaLayout::give_back(size_t offset, size_t bytes) {
-  const auto gap = gaps_.emplace(offset, in_cache_lines(bytes)).first;
-  const auto absorb_next = [&](auto first) {
-    const auto next = std::next(first);
-    if (next == gaps_.end() || first->first + first->second != next->first) return;
-    first->second += next->second;
-    gaps_.erase(next);
-  };
-  absorb_next(gap);
-  if (gap != gaps_.begin()) absorb_next(std::prev(gap));
+void ArenaLayout::give_back(size_t berth) {
+  vacant_.emplace_hint(vacant_.lower_bound(berths_[berth].bytes), berths_[berth].bytes, berth);
+}
+
+size_t ArenaLayout::finish() {
+  int64_t size = 0;
+  for (Berth& berth : berths_) berth.offset = std::exchange(size, checked_add(size, int64_t(berth.bytes)));
+  return size;
+}
+
+size_t ArenaLayout::offset_of(size_t berth, size_t bytes) const {
+  return berths_[berth].offset + kernels::centring_offset(berths_[berth].bytes, bytes);
 }
 
 }  // namespace tract

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <map>
+#include <vector>
 
 #include "core/facts/fact.h"
 
@@ -13,18 +14,26 @@ size_t bytes_of(const Fact& fact);
 /// Refuses a tensor that is known to be past the memory limit.
 void require_memory_for(const Fact& fact);
 
-/// Hands out offsets in one block of memory. The lowest that fits is taken, so that memory is reused while it is
-/// still in cache.
+/// Divides one block of memory into berths, each of which holds one tensor at a time, in its middle. Workers take a
+/// tensor's parts in order, so each half of a berth stays with the same workers, and in their caches.
 class ArenaLayout {
  public:
+  /// Gives the number of a berth.
   size_t take(size_t bytes);
-  void give_back(size_t offset, size_t bytes);
-  size_t size() const { return size_; }
+  void give_back(size_t berth);
+
+  /// Berths grow until this is called. It gives the size of the arena.
+  size_t finish();
+  size_t offset_of(size_t berth, size_t bytes) const;
 
  private:
-  /// Gaps by offset. No two touch.
-  std::map<size_t, size_t> gaps_;
-  size_t size_ = 0;
+  struct Berth {
+    size_t bytes = 0;
+    size_t offset = 0;
+  };
+  std::vector<Berth> berths_;
+  /// By size. Among equals the last one given back comes first, being the likeliest to be in cache.
+  std::multimap<size_t, size_t> vacant_;
 };
 
 }  // namespace tract

@@ -26,7 +26,13 @@ class Scheduler {
     }
     for (const End& end : graph_.inputs()) schedule_.inputs.push_back(placed(end.outlet).slot);
     for (const End& end : graph_.outputs()) schedule_.outputs.push_back(placed(end.outlet).slot);
-    schedule_.arena_bytes = layout_.size();
+    schedule_.arena_bytes = layout_.finish();
+    settle_in_arena(schedule_.inputs);
+    settle_in_arena(schedule_.outputs);
+    for (Step& step : schedule_.steps) {
+      settle_in_arena(step.in);
+      settle_in_arena(step.out);
+    }
   }
 
  private:
@@ -41,6 +47,13 @@ class Scheduler {
   };
 
   const Placed& placed(Outlet outlet) const { return placed_[outlet.node][outlet.port]; }
+
+  // Until the layout is finished, a slot's place is the number of its berth.
+  void settle_in_arena(std::vector<Slot>& slots) const {
+    for (Slot& slot : slots) {
+      if (slot.home == Slot::Home::Arena) slot.place = layout_.offset_of(slot.place, bytes_of(*slot.fact));
+    }
+  }
 
   void add(NodeId id) {
     const Node& node = graph_.node(id);
@@ -120,7 +133,7 @@ class Scheduler {
     if (buffer.reads_left > 0) return;
     buffer.reads_left = -1;  // so that an alias does not give it back again
     if (tensor.slot.home == Slot::Home::Arena) {
-      layout_.give_back(tensor.slot.place, buffer.bytes);
+      layout_.give_back(tensor.slot.place);
     } else {
       step.releases.push_back(tensor.slot.place);
     }

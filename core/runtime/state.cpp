@@ -3,6 +3,7 @@
 #include "core/graph/analysis.h"
 #include "core/graph/infer.h"
 #include "core/kernels/isa.h"
+#include "core/kernels/sizes.h"
 #include "core/kernels/thread_trial.h"
 #include "core/runtime/schedule.h"
 
@@ -30,6 +31,7 @@ constexpr size_t kRecentPreparations = 16;
 struct RunningStep {
   const Step* step = nullptr;
   const Kernel* kernel = nullptr;
+  size_t scratch_bytes = 0;
   Tensors in, out;
   /// The outputs' places in the arena; empty tensors for those on the heap.
   Tensors homes;
@@ -141,8 +143,15 @@ class State::Machine {
     step.kernel = kernel;
     step.state = state || !kernel ? std::move(state) : kernel->make_state(session_);
     if (step.state && !carried.empty()) step.state->thaw({}, carried);
-    const auto needed = int64_t(kernel ? kernel->scratch_bytes(session_.threads.count()) : 0);
-    if (needed > scratch_.size()) scratch_ = Tensor(Type::U8, {needed});
+    step.scratch_bytes = kernel ? kernel->scratch_bytes(session_.threads.count()) : 0;
+    if (const auto needed = int64_t(step.scratch_bytes); needed > scratch_.size())
+      scratch_ = Tensor(Type::U8, {needed});
+  }
+
+  // Workers get it centred, for the reason that the arena's tensors are.
+  std::byte* scratch_for(const RunningStep& step) {
+    const bool is_shared = session_.threads.count() > 1;
+    return scratch_.mutable_data() + (is_shared ? kernels::centring_offset(scratch_.size(), step.scratch_bytes) : 0);
   }
 
   void execute(RunningStep& step) {
@@ -151,7 +160,7 @@ class State::Machine {
       if (step.uses_heap) fetch_from_heap(step);
       if (session_.observer) session_.observer->before(node);
       if (step.kernel) {
-        step.kernel->run({step.in, step.out, scratch_.mutable_data(), step.state.get(), session_});
+        step.kernel->run({step.in, step.out, scratch_for(step), step.state.get(), session_});
       } else if (!node.op->is_view()) {
         node.op->eval(step.in, step.out);
       }

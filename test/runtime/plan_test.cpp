@@ -31,22 +31,43 @@ Graph convolution(const Dims& shape) {
 
 }  // namespace
 
-TEST_CASE("the arena never hands out memory that is in use") {
+TEST_CASE("the arena never hands out memory that is in use, and centres the tensors that share it") {
+  struct Tenant {
+    size_t berth, bytes;
+  };
   std::mt19937 random(1);
   ArenaLayout layout;
-  std::map<size_t, size_t> live;
-  for (int turn = 0; turn < 2000; ++turn) {
-    const size_t bytes = 1 + random() % 1000, offset = layout.take(bytes);
-    const auto next = live.lower_bound(offset);
-    REQUIRE((next == live.end() || offset + bytes <= next->first));
-    REQUIRE((next == live.begin() || std::prev(next)->first + std::prev(next)->second <= offset));
-    live[offset] = bytes;
+  std::vector<std::vector<Tenant>> moments;
+  std::vector<Tenant> live;
+  for (int turn = 0; turn < 500; ++turn) {
+    const size_t bytes = 1 + random() % 1000;
+    live.push_back({layout.take(bytes), bytes});
+    moments.push_back(live);
     if (live.size() < 8) continue;
     const auto dying = std::next(live.begin(), random() % 8);
-    layout.give_back(dying->first, dying->second);
+    layout.give_back(dying->berth);
     live.erase(dying);
   }
-  CHECK(layout.size() < 16 * 1024);
+  const size_t size = layout.finish();
+  CHECK(size < 12 * 1024);
+  for (const std::vector<Tenant>& tenants : moments) {
+    std::map<size_t, size_t> ends = {{size, size}};
+    for (const auto& [berth, bytes] : tenants) {
+      const size_t offset = layout.offset_of(berth, bytes);
+      REQUIRE((offset % 64 == 0 && ends.emplace(offset, offset + bytes).second));
+      REQUIRE(std::abs(int64_t(offset + bytes / 2) - int64_t(layout.offset_of(berth, 0))) <= 64);
+    }
+    REQUIRE(std::ranges::adjacent_find(ends, [](auto a, auto b) { return a.second > b.first; }) == ends.end());
+  }
+}
+
+TEST_CASE("a small tensor that lives long does not take the place of large ones") {
+  ArenaLayout layout;
+  for (int turn = 0; turn < 10; ++turn) {
+    layout.give_back(layout.take(1 << 20));
+    layout.take(64);
+  }
+  CHECK(layout.finish() == (1 << 20) + 10 * 64);
 }
 
 TEST_CASE("a long chain needs the memory of a few tensors, and no recursion") {

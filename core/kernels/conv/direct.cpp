@@ -92,7 +92,7 @@ size_t DirectConv::cost(const ConvPart& part) {
 
 size_t DirectConv::scratch_floats(size_t workers) const { return padded_floats_ + workers * worker_floats(); }
 
-void DirectConv::pad_input(const LayerRun& run) const {
+void DirectConv::pad_input(const LayerRun& run, float* padded) const {
   const Window& window = part_.window;
   const WindowAxis& x = window.x;
   const size_t height = window.y.reach();
@@ -102,7 +102,7 @@ void DirectConv::pad_input(const LayerRun& run) const {
   run.for_each(tasks, [&](size_t task, int) {
     const Interval mine = part_of(lines, task, tasks);
     for (size_t line = mine.begin; line < mine.end; ++line) {
-      float* to = run.scratch + line * line_stride_;
+      float* to = padded + line * line_stride_;
       const size_t y = line % height - window.y.pad;
       const Interval kept = y < window.y.input ? columns : Interval{};
       std::fill(to, to + kept.begin * pixel_stride_, 0.0F);
@@ -118,8 +118,11 @@ void DirectConv::pad_input(const LayerRun& run) const {
 void DirectConv::run(const LayerRun& run) const {
   const PanelLayout& layout = weights_.layout();
   const bool stored = narrow_ || (store_weights_ && weights_.begin_run(first_run_packs_));
-  if (padded_floats_ != 0) pad_input(run);
-  const float* image = padded_floats_ != 0 ? run.scratch : run.input.data + origin_;
+  // The padded image lies amid the workers' own parts, so that each half of the scratch stays with the same workers.
+  const size_t workers_before = run.workers() / 2;
+  float* const padded = run.scratch + workers_before * worker_floats();
+  if (padded_floats_ != 0) pad_input(run, padded);
+  const float* image = padded_floats_ != 0 ? padded : run.input.data + origin_;
   const Destination destination(run.output, run.output_stride, *part_.epilogue, run.operands,
                                 Destination::InRegisters::AddAndClamp);
 
@@ -131,7 +134,8 @@ void DirectConv::run(const LayerRun& run) const {
   const size_t tasks =
       task_count(cycles_, by_columns ? layout.panels : std::min(most_by_rows, rows / layout.tile_rows), run.workers());
   run.for_each(tasks, [&](size_t index, int worker) {
-    const Task task = {run, destination, image, run.scratch + padded_floats_ + worker * worker_floats(), stored};
+    float* const scratch = run.scratch + worker * worker_floats() + (worker < workers_before ? 0 : padded_floats_);
+    const Task task = {run, destination, image, scratch, stored};
     run_task(task, by_columns ? Interval{0, rows} : part_of(rows, index, tasks, layout.tile_rows),
              by_columns ? part_of(layout.panels, index, tasks) : Interval{0, layout.panels});
   });

@@ -23,7 +23,7 @@ class DirectConv final : public Layer {
  private:
   struct Task;
 
-  void pad_input(const LayerRun& run) const;
+  void pad_input(const LayerRun& run, float* padded) const;
   void run_task(const Task& task, Interval rows, Interval panels) const;
   void multiply_rows(const Task& task, Interval rows, const Panels& weights, size_t channel) const;
   void scale_rows(const Task& task, Interval rows, Product& product) const;

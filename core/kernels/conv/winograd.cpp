@@ -302,14 +302,16 @@ void WinogradConv::run(const LayerRun& run) const {
   const Destination destination(run.output, run.output_stride, *part_.epilogue, run.operands,
                                 Destination::InRegisters::AddAndClamp);
   const size_t points = y_.points * x_.points;
-  const auto points_of = [&](int worker) { return run.scratch + worker * worker_floats(); };
+  const size_t workers = run.workers();
+  float* scratch = run.scratch;
+  if (workers > 1) scratch += centring_offset(scratch_floats(workers), workers * worker_floats(), kLineFloats);
+  const auto points_of = [&](int worker) { return scratch + worker * worker_floats(); };
   const auto task_of = [&](int worker, const float* inputs) {
     float* results = points_of(worker) + block_tiles_ * input_tile_stride_;
     return Task{destination, inputs, results, stored ? nullptr : results + points * result_point_stride_};
   };
   std::atomic<bool> finite = true;
 
-  const size_t workers = run.workers();
   size_t blocks = divide_up(tiles_, block_tiles_);
   const bool weights_fit_l2 = layout.size() * sizeof(float) <= cache_sizes().l2;
   if (workers == 1 || weights_fit_l2 || blocks >= 2 * workers || layout.panels < workers) {
