@@ -211,6 +211,20 @@ void for_each_piece(AroundAxis shape, Threads* threads, Body body) {
   });
 }
 
+/// A few large matrices, such as the image under a global pool, are first reduced in bands of rows. Workers can then
+/// share them, each reading the rows that it wrote.
+void cut_into_bands(std::vector<AroundAxis>& passes) {
+  constexpr size_t kMostBands = 8, kLeastRows = 7, kLeastElements = 1 << 15;
+  const auto [outer, count, inner] = passes[0];
+  if (outer >= kMostBands || count * inner < kLeastElements) return;
+  for (const size_t bands : {8, 6, 4, 2, 7, 5, 3}) {
+    if (count % bands != 0 || count / bands < kLeastRows) continue;
+    passes[0].count = bands;
+    passes.insert(passes.begin(), {outer * bands, count / bands, inner});
+    return;
+  }
+}
+
 }  // namespace
 
 Reduction::Reduction(Fold fold, std::span<const int64_t> shape, const std::vector<bool>& reduced)
@@ -240,6 +254,7 @@ Reduction::Reduction(Fold fold, std::span<const int64_t> shape, const std::vecto
     passes_.push_back(pass);
     runs.erase(longest);
   }
+  if (!passes_.empty()) cut_into_bands(passes_);
   if (passes_.empty()) passes_.push_back({.inner = total});
   for (size_t i = 0; i < 2 && i + 1 < passes_.size(); ++i) sizes_[i] = passes_[i].outer * passes_[i].inner;
   if (fold == Fold::Mean) divisor_ = static_cast<float>(terms);

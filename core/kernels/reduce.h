@@ -33,7 +33,7 @@ class Reduction {
   using Loop = void (*)(const float* x, float* y, AroundAxis part, size_t width, float divisor);
 
  private:
-  std::vector<AroundAxis> passes_;  // one for each run of neighbouring reduced axes
+  std::vector<AroundAxis> passes_;  // one or two for each run of neighbouring reduced axes
   size_t sizes_[2] = {};            // of the two buffers between passes
   float divisor_ = 1;
   Loop loop_;

@@ -7,20 +7,28 @@
 
 namespace tract::kernels {
 
-/// Calls `body(begin, end, worker)` on ranges that cover [0, items). They go to several threads only where the work
-/// repays waking them and moving the data to their caches. `threads` may be null.
+/// Into how many tasks to cut `cycles` of work that has `items` independent parts. There are a few for each worker,
+/// so that one which is held up loses its last tasks to the others.
+inline size_t task_count(size_t cycles, size_t items, size_t workers) {
+  // Even small work is cut, since its input lies in the caches of the workers that made it.
+  constexpr size_t kLeastCyclesPerWorker = 3'000;
+  constexpr size_t kCyclesPerExtraTask = 50'000;
+  if (workers == 1) return 1;
+  const size_t wanted = std::max(std::min(workers, cycles / kLeastCyclesPerWorker), cycles / kCyclesPerExtraTask);
+  const size_t tasks = std::clamp<size_t>(std::min(items, wanted), 1, 4 * workers);
+  return tasks > workers ? tasks / workers * workers : tasks;
+}
+
+/// Calls `body(begin, end, worker)` on ranges that cover [0, items). `threads` may be null.
 template <class Body>
 void split_work(Threads* threads, size_t items, size_t cycles_per_item, Body&& body) {
-  constexpr size_t kLeastCyclesPerTask = 20'000;
-  const size_t workers = threads == nullptr ? 1 : threads->count();
-  const size_t tasks = workers == 1 ? 1 : std::min({items, 4 * workers, items * cycles_per_item / kLeastCyclesPerTask});
-  if (tasks <= 1) {
+  const size_t tasks = threads == nullptr ? 1 : task_count(items * cycles_per_item, items, threads->count());
+  if (tasks == 1) {
     if (items > 0) body(size_t{0}, items, 0);
     return;
   }
-  const size_t even = tasks > workers ? tasks / workers * workers : tasks;
-  threads->for_each(even,
-                    [&](size_t task, int worker) { body(items * task / even, items * (task + 1) / even, worker); });
+  threads->for_each(tasks,
+                    [&](size_t task, int worker) { body(items * task / tasks, items * (task + 1) / tasks, worker); });
 }
 
 }  // namespace tract::kernels

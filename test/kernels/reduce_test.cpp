@@ -66,6 +66,21 @@ TEST_CASE("long sums stay accurate, and do not depend on the threads") {
   });
 }
 
+TEST_CASE("the mean of a few large images agrees with a plain loop") {
+  Dice dice(6);
+  for (const int64_t pixels : {56 * 56, 35 * 35, 27 * 27, 29 * 29}) {
+    const Shape shape = {2, pixels, 52};
+    const std::vector<float> x = dice.floats(volume(shape));
+    std::vector<double> want(shape[0] * shape[2]);
+    for (int64_t i = 0; i < std::ssize(x); ++i)
+      want[i / (pixels * shape[2]) * shape[2] + i % shape[2]] += double{x[i]} / pixels;
+    for_each_isa([&] {
+      require_close(reduce(Fold::Mean, x, shape, {false, true, false}, want.size(), 2),
+                    std::vector<float>(want.begin(), want.end()), 1e-5, 1e-6);
+    });
+  }
+}
+
 TEST_CASE("the position of an extreme is the first, and never that of a NaN") {
   Dice dice(6);
   for (int trial = 0; trial < 200; ++trial) {

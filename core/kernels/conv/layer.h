@@ -7,7 +7,7 @@
 
 #include "core/kernels/conv/epilogue.h"
 #include "core/kernels/sizes.h"
-#include "core/kernels/threads.h"
+#include "core/kernels/split_work.h"
 
 namespace tract::kernels {
 
@@ -80,18 +80,6 @@ class Layer {
 inline bool cuts_channels(size_t pixels, size_t channels, size_t workers) {
   constexpr size_t kLeastPixelsPerWorker = 24;
   return channels > pixels && pixels < kLeastPixelsPerWorker * workers;
-}
-
-/// Into how many tasks to cut `cycles` of work that has `items` independent parts. There are a few for each worker,
-/// so that one which is held up loses its last tasks to the others.
-inline size_t task_count(size_t cycles, size_t items, size_t workers) {
-  // Even a small layer is cut, since its input lies in the caches of the workers that made it.
-  constexpr size_t kLeastCyclesPerWorker = 3'000;
-  constexpr size_t kCyclesPerExtraTask = 50'000;
-  if (workers == 1) return 1;
-  const size_t wanted = std::max(std::min(workers, cycles / kLeastCyclesPerWorker), cycles / kCyclesPerExtraTask);
-  const size_t tasks = std::clamp<size_t>(std::min(items, wanted), 1, 4 * workers);
-  return tasks > workers ? tasks / workers * workers : tasks;
 }
 
 }  // namespace tract::kernels
