@@ -21,6 +21,11 @@ if(NOT TRACT_SANITIZE) # a sanitizer has to see each allocation
   target_sources(tract PRIVATE heap.cpp)
   set_source_files_properties(heap.cpp PROPERTIES COMPILE_OPTIONS -O2)
 endif()
+# The linker keeps the first copy of a template, which should be the library's, compiled for speed.
+get_property(layers GLOBAL PROPERTY TRACT_LIBRARIES)
+foreach(layer ${layers})
+  target_sources(tract PRIVATE $<TARGET_OBJECTS:${layer}>)
+endforeach()
 target_link_libraries(tract PRIVATE tract_app)
 target_link_options(tract PRIVATE -Wl,--gc-sections)
 set_target_properties(tract PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -37,5 +37,6 @@ files '*.py' ':!test' | xargs -0 build/linters/bin/mypy --no-error-summary
 cmake -S . -B build/tidy -G Ninja -DTRACT_TESTS=ON -DTRACT_UNITY=OFF \
   -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON --log-level=WARNING
 cmake --build build/tidy --target tract_proto
+sed -i 's/ -mstringop-strategy=libcall//' build/tidy/compile_commands.json # only GCC knows it
 files '*.cpp' | xargs -0 -n 4 -P "$(nproc)" clang-tidy -p build/tidy --quiet 2> >(grep -v 'warnings\? generated' >&2)
 echo "The linters found nothing."

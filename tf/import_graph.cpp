@@ -26,8 +26,9 @@ std::vector<bool> needed_nodes(const GraphIndex& index, const std::vector<Feed>&
   std::vector<bool> needed(index.size());
   std::vector<uint32_t> pending;
   const auto need = [&](TensorId tensor) {
-    const bool is_given = given.contains(index[tensor.node].op == "Placeholder" ? TensorId{tensor.node, 0} : tensor);
-    if (is_given || needed[tensor.node]) return;
+    if (needed[tensor.node]) return;
+    const bool as_first_port = tensor.port != 0 && index[tensor.node].op == "Placeholder";
+    if (given.contains(as_first_port ? TensorId{tensor.node, 0} : tensor)) return;
     needed[tensor.node] = true;
     pending.push_back(tensor.node);
   };

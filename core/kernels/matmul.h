@@ -87,7 +87,8 @@ Panels pack(const Matrix& b, const PanelLayout& layout, float* to, const float* 
 /// The same for a `b` that is only some rows of the matrix, from `first_row` on.
 void pack_rows(const Matrix& b, size_t first_row, const PanelLayout& layout, float* to, const float* column_scale);
 
-bool all_finite(const Panels& b);
+/// The floats may be unaligned.
+bool all_finite(const void* floats, size_t count);
 
 /// A packed right-hand side that owns its memory.
 class PackedMatrix {

@@ -104,10 +104,13 @@ void pack_panels(const Matrix& b, size_t first_row, const PanelLayout& layout, f
   }
 }
 
-bool panels_are_finite(const Panels& b) {
-  Vector trouble = splat(0);
-  for (size_t i = 0; i < b.layout.size(); i += kLanes) {
-    const Vector value = load(b.data + i);
+bool floats_are_finite(const float* values, size_t count) {
+  const size_t whole = count / kLanes * kLanes;
+  HWY_ALIGN float rest[kLanes] = {};
+  std::memcpy(rest, static_cast<const void*>(values + whole), (count - whole) * sizeof(float));
+  Vector trouble = hn::Sub(load(rest), load(rest));
+  for (size_t i = 0; i < whole; i += kLanes) {
+    const Vector value = load(values + i);
     trouble = hn::Or(trouble, hn::Sub(value, value));
   }
   return hn::AllFalse(Floats(), hn::IsNaN(trouble));
@@ -140,7 +143,9 @@ Panels pack(const Matrix& b, const PanelLayout& layout, float* to, const float* 
   return {layout, to};
 }
 
-bool all_finite(const Panels& b) { return TRACT_DISPATCH_TO(b.layout.isa, panels_are_finite)(b); }
+bool all_finite(const void* floats, size_t count) {
+  return count == 0 || TRACT_DISPATCH(floats_are_finite)(static_cast<const float*>(floats), count);
+}
 
 PackedMatrix::PackedMatrix(const Matrix& b, const float* column_scale) {
   const PanelLayout layout(b.rows, b.columns);

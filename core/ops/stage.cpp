@@ -1,10 +1,10 @@
 #include "core/ops/stage.h"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "core/graph/infer.h"
+#include "core/kernels/matmul.h"
 #include "core/ops/conv.h"
 #include "core/ops/matmul.h"
 #include "core/ops/pool.h"
@@ -28,11 +28,6 @@ bool is_reasonable(const Stage& stage) {
   return !pads || (span <= kMostPixels && phases <= kMostPhases);
 }
 
-// The depthwise kernel leaves out the padding, where a weight that is not finite would make a NaN.
-bool is_finite(const Tensor& weights) {
-  return std::ranges::all_of(weights.values<float>(), [](float weight) { return std::isfinite(weight); });
-}
-
 }  // namespace
 
 std::optional<Stage> Stage::of(OpPtr op, const Facts& inputs) {
@@ -48,10 +43,12 @@ std::optional<Stage> Stage::of(OpPtr op, const Facts& inputs) {
   if (stage.as<Pool>()) return stage;
 
   stage.weights = inputs[1].value;
-  if (stage.weights.size() <= 0) return std::nullopt;
+  if (stage.weights.size() <= 0 || stage.weights.type() != Type::F32) return std::nullopt;
   if (product && (product->transpose_a || stage.weights.rank() != 2)) return std::nullopt;
   if (window && !is_reasonable(stage)) return std::nullopt;
-  if (stage.is_depthwise() && !is_finite(stage.weights)) return std::nullopt;
+  // The depthwise kernel leaves out the padding, where a weight that is not finite would make a NaN.
+  if (stage.is_depthwise() && !kernels::all_finite(stage.weights.unaligned_data(), stage.weights.size()))
+    return std::nullopt;
   if (transposed &&
       (transposed->depthwise || !inputs[0].value || stage.result_for(x).dim(-1).integer() != stage.weights.dim(-2))) {
     return std::nullopt;

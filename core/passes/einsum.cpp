@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "core/base/function_ref.h"
 #include "core/ops/build.h"
 #include "core/ops/einsum.h"
 #include "core/ops/matmul.h"
@@ -58,32 +60,57 @@ struct Product {
   Labels result_order() const { return batch + rows + columns; }
 
   Operand left, right;
-  Labels batch, rows, depth, columns;
-  bool transpose_left = false, transpose_right = false;
+  Labels batch, rows, columns, depth;
+  bool transpose_right = false, transpose_left = false;
 };
 
-Product cheapest_product(const Patch& patch, const Operand (&operands)[2], const Labels& result, const Fact& output) {
+// The orders that the labels of `group` have in each of `terms`, without repeats.
+std::vector<Labels> orders_of(const Labels& group, std::initializer_list<Labels> terms) {
+  std::vector<Labels> orders;
+  for (const Labels& term : terms) {
+    if (Labels order = among(term, group); !std::ranges::count(orders, order)) orders.push_back(std::move(order));
+  }
+  return orders;
+}
+
+// Each group of labels may take its order from any term that has it, and each side may be stored either way.
+void for_each_product(const Operand& left, const Operand& right, const Labels& result,
+                      FunctionRef<void(const Product&)> visit) {
+  const Labels &a = left.labels, &b = right.labels, shared = among(a, b);
+  const std::vector<Labels> batches = orders_of(among(shared, result), {result, a, b}),
+                            rows = orders_of(among(a, shared, false), {a, result}),
+                            columns = orders_of(among(b, shared, false), {b, result}),
+                            depths = orders_of(among(shared, result, false), {a, b});
+  const size_t count = 4 * batches.size() * rows.size() * columns.size() * depths.size();
+  for (size_t index = 0; index < count; ++index) {
+    size_t rest = index;
+    const auto pick = [&](size_t options) { return std::exchange(rest, rest / options) % options; };
+    visit({.left = left,
+           .right = right,
+           .batch = batches[pick(batches.size())],
+           .rows = rows[pick(rows.size())],
+           .columns = columns[pick(columns.size())],
+           .depth = depths[pick(depths.size())],
+           .transpose_right = pick(2) == 1,
+           .transpose_left = pick(2) == 1});
+  }
+}
+
+Product cheapest_product(const Patch& patch, const Operand& a, const Operand& b, const Labels& result,
+                         const Fact& output) {
   Product best;
   double least = INFINITY;
-  // Each bit is one choice: which operand goes left, whose order each group of labels takes, how each side is stored.
-  for (unsigned choices = 0; choices < 256; ++choices) {
-    const auto chosen = [&](int bit) { return (choices >> bit & 1) != 0; };
-    Product p{operands[chosen(7)], operands[!chosen(7)]};
-    const Labels &left = p.left.labels, &right = p.right.labels, shared = among(left, right);
-    p.batch = among(chosen(0) ? left : chosen(1) ? right : result, among(shared, result));
-    p.rows = among(chosen(2) ? result : left, among(left, shared, false));
-    p.columns = among(chosen(3) ? result : right, among(right, shared, false));
-    p.depth = among(chosen(4) ? right : left, among(shared, result, false));
-    p.transpose_right = chosen(5);
-    p.transpose_left = chosen(6);
-    const double cost = transpose_cost(patch.fact(p.left.outlet), left, p.left_order()) +
-                        transpose_cost(patch.fact(p.right.outlet), right, p.right_order()) +
+  const auto consider = [&](const Product& p) {
+    const double cost = transpose_cost(patch.fact(p.left.outlet), p.left.labels, p.left_order()) +
+                        transpose_cost(patch.fact(p.right.outlet), p.right.labels, p.right_order()) +
                         transpose_cost(output, p.result_order(), result) +
                         (patch.fact(p.left.outlet).value ? 4 : 0);  // weights are packed on the right
-    if (cost >= least) continue;
+    if (cost >= least) return;
     least = cost;
     best = p;
-  }
+  };
+  for_each_product(a, b, result, consider);
+  for_each_product(b, a, result, consider);
   return best;
 }
 
@@ -130,7 +157,7 @@ std::optional<Patch> lower_einsum(Match& match) {
   Operand y = summed_to(patch, {match.input(0), terms[0]}, result + terms[1]);
   if (in.size() == 2) {
     const Operand other = summed_to(patch, {match.input(1), terms[1]}, result + terms[0]);
-    y = multiply(patch, cheapest_product(patch, {y, other}, result, match.fact(match.output())));
+    y = multiply(patch, cheapest_product(patch, y, other, result, match.fact(match.output())));
   }
   return match.replace(patch, arranged(patch, y, result));
 }

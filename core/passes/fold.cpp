@@ -13,7 +13,7 @@ constexpr int64_t kMaxGrowth = 4096;
 // But weights are worth more as a constant, which can be packed once.
 constexpr int64_t kMaxWeightsGrowth = 1 << 24;
 // From this many elements on, a kernel repays its preparation.
-constexpr int64_t kLarge = 4096;
+constexpr int64_t kLarge = 256;
 
 bool has_value(const Output& output) { return bool(output.fact.value); }
 

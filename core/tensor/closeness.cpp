@@ -49,7 +49,9 @@ double scale_of(std::span<const T> values) {
 }
 
 template <class T>
-void compare_inexact(const Tensor& got_tensor, const Tensor& want_tensor, const Tolerance& tolerance, Closeness& c) {
+void compare_inexact(const Tensor& got_tensor, const Tensor& want_tensor, const Tolerance& tolerance,
+                     Closeness& result) {
+  Closeness c = result;  // a local, whose members can stay in registers
   const Tensor got_cast = got_tensor.cast(type_of<T>()), want_cast = want_tensor.cast(type_of<T>());
   const std::span<const T> got = got_cast.values<T>(), want = want_cast.values<T>();
   c.rtol = tolerance.rtol.value_or(default_rtol(got_tensor.type(), want_tensor.type()));
@@ -64,12 +66,14 @@ void compare_inexact(const Tensor& got_tensor, const Tensor& want_tensor, const 
     const double excess = finite ? error - (c.atol + c.rtol * size) : kInfinity;
     c.elements_off += excess > 0;
     c.max_absolute_error = std::max(c.max_absolute_error, error);
-    if (size != 0) c.max_relative_error = std::max(c.max_relative_error, finite ? error / size : kInfinity);
+    if (size != 0 && (!finite || error > c.max_relative_error * size))  // which spares most of the divisions
+      c.max_relative_error = finite ? error / size : kInfinity;
     if (excess > worst_excess) {
       worst_excess = excess;
       c.worst = int64_t(i);
     }
   }
+  result = std::move(c);
 }
 
 void compare_integers(const Tensor& got, const Tensor& want, Closeness& c) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <mutex>
 #include <unordered_map>
 
 namespace tract {
@@ -51,17 +52,26 @@ OpSignature parse_signature(std::string_view line) {
 }  // namespace
 
 const OpSignature* find_signature(std::string_view op) {
-  static const auto by_op = [] {
-    std::unordered_map<std::string_view, OpSignature> table;
+  // A line is parsed when it is first asked for, since all of them take as long as a small model does to load.
+  struct Entry {
+    std::string_view line;
+    std::once_flag parsing;
+    OpSignature signature;
+  };
+  static auto by_op = [] {
+    std::unordered_map<std::string_view, Entry> table;
     for (std::string_view text = kOpSignatures; !text.empty();) {
       std::string_view line = take(text, '\n');
-      const std::string_view name = take(line, ' ');
-      table.emplace(name, parse_signature(line));
+      Entry& entry = table[take(line, ' ')];
+      entry.line = line;
     }
     return table;
   }();
   const auto found = by_op.find(op);
-  return found == by_op.end() ? nullptr : &found->second;
+  if (found == by_op.end()) return nullptr;
+  Entry& entry = found->second;
+  std::call_once(entry.parsing, [&] { entry.signature = parse_signature(entry.line); });
+  return &entry.signature;
 }
 
 }  // namespace tf

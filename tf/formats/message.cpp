@@ -11,6 +11,7 @@
 #include <tuple>
 
 #include "core/base/error.h"
+#include "core/base/function_ref.h"
 #include "proto/saved_model.pb.h"
 
 namespace tract::tf {
@@ -25,7 +26,8 @@ constexpr int kMaxDepth = 100;
 
 void append_varint(std::string& bytes, uint64_t value) {
   std::array<uint8_t, 10> buffer{};
-  bytes.append(buffer.begin(), protobuf::io::CodedOutputStream::WriteVarint64ToArray(value, buffer.data()));
+  const uint8_t* end = protobuf::io::CodedOutputStream::WriteVarint64ToArray(value, buffer.data());
+  bytes.append(reinterpret_cast<const char*>(buffer.data()), end - buffer.data());
 }
 
 void append_varint_field(std::string& bytes, int number, uint64_t value) {
@@ -55,10 +57,11 @@ std::optional<FieldKind> kind_of_field(FieldKind message, int field) {
   return std::nullopt;
 }
 
-// Appends `message` to `slim`, with each large tensor_content replaced by its place in the file.
-bool strip_tensors(std::string_view message, FieldKind kind, const char* file_start, std::string& slim) {
+// Passes `message` to `take` in runs of whole fields, with each large tensor_content replaced by its place in the file.
+bool strip_tensors(std::string_view message, FieldKind kind, const char* file_start,
+                   FunctionRef<bool(std::string_view)> take) {
   protobuf::io::CodedInputStream stream(reinterpret_cast<const uint8_t*>(message.data()), int(message.size()));
-  size_t copied = 0;
+  size_t taken = 0;
   for (size_t start = 0; (start = stream.CurrentPosition()) < message.size();) {
     const uint32_t tag = stream.ReadTag();
     if (Wire::GetTagWireType(tag) != Wire::WIRETYPE_LENGTH_DELIMITED) {
@@ -71,21 +74,25 @@ bool strip_tensors(std::string_view message, FieldKind kind, const char* file_st
     if (!field) continue;
 
     const std::string_view content = message.substr(stream.CurrentPosition() - size, size);
-    slim.append(message.substr(copied, start - copied));
-    copied = stream.CurrentPosition();
+    std::string slim;
     if (field == FieldKind::Content) {
       append_varint_field(slim, pb::TensorProto::kContentOffsetFieldNumber, content.data() - file_start);
       append_varint_field(slim, pb::TensorProto::kContentSizeFieldNumber, size);
-      continue;
+    } else {
+      const auto append = [&](std::string_view fields) {
+        slim += fields;
+        return true;
+      };
+      if (!strip_tensors(content, *field, file_start, append)) return false;
+      std::string header;
+      append_varint(header, tag);
+      append_varint(header, slim.size());
+      slim.insert(0, header);
     }
-    std::string inner;
-    if (!strip_tensors(content, *field, file_start, inner)) return false;
-    append_varint(slim, tag);
-    append_varint(slim, inner.size());
-    slim.append(inner);
+    if (!take(message.substr(taken, start - taken)) || !take(slim)) return false;
+    taken = stream.CurrentPosition();
   }
-  slim.append(message.substr(copied));
-  return true;
+  return take(message.substr(taken));
 }
 
 class FirstError : public protobuf::io::ErrorCollector {
@@ -130,8 +137,10 @@ bool parse_message(const FileBytes& file, protobuf::Message& message) {
   const FieldKind kind = typeid(message) == typeid(pb::SavedModel)     ? FieldKind::SavedModel
                          : typeid(message) == typeid(pb::MetaGraphDef) ? FieldKind::MetaGraph
                                                                        : FieldKind::Graph;
-  std::string slim;
-  return strip_tensors(file.bytes, kind, file.bytes.data(), slim) && message.ParseFromString(slim);
+  return strip_tensors(file.bytes, kind, file.bytes.data(), [&](std::string_view fields) {
+    protobuf::io::CodedInputStream stream(reinterpret_cast<const uint8_t*>(fields.data()), int(fields.size()));
+    return message.MergeFromCodedStream(&stream) && stream.ConsumedEntireMessage();
+  });
 }
 
 }  // namespace tract::tf

@@ -32,7 +32,7 @@ bool PackedTaps::begin_run(bool can_pack) {
   if (!stored_) {
     memory_ = AlignedFloats(layout_.size());
     store();
-    finite_ = all_finite(stored());
+    finite_ = all_finite(memory_.data(), layout_.size());
     stored_ = true;
   }
   return true;

@@ -43,16 +43,21 @@ class GatedConvKernel : public Kernel {
     const bool first_is_signal = pair.second.epilogue[0].operand_first;
     const Stage &signal = first_is_signal ? pair.first : pair.second,
                 &opening = first_is_signal ? pair.second : pair.first;
-    std::string layout =
-        fmt::format("gated {} {} {}", pair.points, int(kernels::current_isa()), to_string(signal.weights.shape()));
-    layout.append(reinterpret_cast<const char*>(opening.weights.unaligned_data()), opening.weights.byte_size());
+    std::string layout = fmt::format("gated {} {} {}", pair.points, int(kernels::current_isa()),
+                                     reinterpret_cast<uintptr_t>(opening.weights.unaligned_data()));
     for (const std::vector<float>* values : {&signal.scale, &signal.bias, &opening.scale, &opening.bias}) {
       (layout += fmt::format(" {} ", values->size()))
           .append(reinterpret_cast<const char*>(values->data()), values->size() * sizeof(float));
     }
-    return cache.get<GatedConv::Weights>(signal.weights, layout, [&] {
-      return std::make_shared<const GatedConv::Weights>(filter_of(signal), filter_of(opening), pair.points);
+    struct Packed {
+      GatedConv::Weights weights;
+      Tensor opening;  // keeps the address in the key from being used again
+    };
+    const auto packed = cache.get<Packed>(signal.weights, layout, [&] {
+      return std::make_shared<const Packed>(
+          Packed{{filter_of(signal), filter_of(opening), pair.points}, opening.weights});
     });
+    return {packed, &packed->weights};
   }
 
   /// The two layers as they were, which put NaNs and infinities just where they belong.

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 
+#include "core/kernels/matmul.h"
 #include "core/ops/build.h"
 #include "core/ops/conv.h"
 #include "core/ops/element_steps.h"
@@ -88,7 +90,7 @@ class Absorber {
   }
 
   bool absorb_constant(BinaryFn fn, std::vector<float> values, bool operand_first) {
-    if (std::ranges::count(values, values[0]) == std::ssize(values)) values.resize(1);
+    if (std::ranges::all_of(values, [&](float value) { return value == values[0]; })) values.resize(1);
     if (values.size() == 1 && !std::isnan(values[0])) {
       if (fn == BinaryFn::Maximum) return clamp(values[0], INFINITY);
       if (fn == BinaryFn::Minimum) return clamp(-INFINITY, values[0]);
@@ -101,22 +103,30 @@ class Absorber {
   }
 
   // (x * scale + bias) * factor + shift = x * (scale * factor) + (bias * factor + shift)
-  bool fold(BinaryFn fn, const std::vector<float>& values, bool operand_first) {
-    const bool multiplies = fn == BinaryFn::Mul || (fn == BinaryFn::Div && !operand_first);
-    if (!multiplies && fn != BinaryFn::Add && fn != BinaryFn::Sub) return false;
+  bool fold(BinaryFn fn, std::vector<float> values, bool operand_first) {
     std::vector<float> scale = stage_.scale, bias = stage_.bias;
-    if (multiplies || (fn == BinaryFn::Sub && operand_first)) scale.resize(channels_, 1);
-    if (!multiplies) bias.resize(channels_, 0);
-    for (int64_t channel = 0; channel < channels_; ++channel) {
-      const float value = values[values.size() == 1 ? 0 : channel];
-      const bool negates = fn == BinaryFn::Sub && operand_first;
-      const float factor = fn == BinaryFn::Mul ? value : fn == BinaryFn::Div ? 1 / value : negates ? -1 : 1;
-      const float shift = multiplies ? 0 : fn == BinaryFn::Sub && !operand_first ? -value : value;
-      // A huge factor could overflow in a weight where it would not in the sum.
-      constexpr float kLargestScale = 1e12F;
-      if (!scale.empty() && !(std::abs(scale[channel] *= factor) < kLargestScale)) return false;
-      if (!bias.empty() && !std::isfinite(bias[channel] = bias[channel] * factor + shift)) return false;
+    values.resize(channels_, float(values[0]));
+    const auto multiply = [&](const std::vector<float>& factors) {
+      if (scale.empty())
+        scale = factors;
+      else
+        std::ranges::transform(scale, factors, scale.begin(), std::multiplies());
+      std::ranges::transform(bias, factors, bias.begin(), std::multiplies());
+    };
+    if (fn == BinaryFn::Mul || (fn == BinaryFn::Div && !operand_first)) {
+      if (fn == BinaryFn::Div) std::ranges::transform(values, values.begin(), [](float value) { return 1 / value; });
+      multiply(values);
+    } else if (fn == BinaryFn::Add || fn == BinaryFn::Sub) {
+      if (fn == BinaryFn::Sub && operand_first) multiply(std::vector<float>(channels_, -1));
+      if (fn == BinaryFn::Sub && !operand_first) std::ranges::transform(values, values.begin(), std::negate());
+      std::ranges::transform(bias, values, values.begin(), std::plus());
+      bias = std::move(values);
+    } else {
+      return false;
     }
+    // A huge factor could overflow in a weight where it would not in the sum.
+    const auto is_moderate = [](float factor) { return std::abs(factor) < 1e12F; };
+    if (!std::ranges::all_of(scale, is_moderate) || !kernels::all_finite(bias.data(), bias.size())) return false;
     stage_.scale = std::move(scale);
     stage_.bias = std::move(bias);
     return true;
