@@ -1,6 +1,6 @@
 #pragma once
 
-// The matrix product for rows that are largely zeros, as they are after a ReLU. Each row's other values are listed,
+// The matrix product for rows that are largely zeros, as they are after a ReLU. Each row's other values are marked,
 // and only those are multiplied. With finite weights the result is that of `multiply`, bit for bit.
 
 #include <cstddef>

@@ -99,7 +99,7 @@ TEST_CASE("skipping zeros changes no bit of a product") {
       const size_t rows = dice.between(12, 20);
       const size_t taps = dice.between(1, 2);
       const size_t depth = taps * dice.between(32, 150);
-      const size_t columns = dice.between(60, 400);
+      const size_t columns = dice.chance(2) ? dice.between(60, 400) : 16 * dice.between(2, 21);
       CAPTURE(seed, rows, depth, columns);
       std::vector<float> a = dice.floats(rows * depth, -4, 2);
       for (float& value : a) value = std::max(value, 0.0F);

@@ -12,7 +12,7 @@
 #include <hwy/highway.h>
 
 #include "core/kernels/math-inl.h"
-#include "core/kernels/registers-inl.h"
+#include "core/kernels/non_zeros-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tract::kernels::HWY_NAMESPACE {
@@ -22,18 +22,6 @@ using namespace lanes;
 
 constexpr size_t kWidth = kPanelVectors * kLanes;
 
-/// A bit for each of up to 64 values that is not zero.
-HWY_INLINE uint64_t find_non_zeros(const float* values, size_t count) {
-  uint64_t bits = 0;
-  for (size_t i = 0; i < count; i += kLanes) {
-    const Vector some = i + kLanes <= count ? load(values + i) : load_first(values + i, count - i);
-    uint8_t bytes[8] = {};
-    hn::StoreMaskBits(Floats(), hn::Not(hn::Eq(some, splat(0))), bytes);
-    bits |= static_cast<uint64_t>(bytes[0] | bytes[1] << 8) << i;
-  }
-  return bits;
-}
-
 template <size_t Count>
 HWY_INLINE void multiply_panels(const Product& p, const Panels& b, size_t column, bool skips_zeros) {
   constexpr size_t kVectors = Count * kPanelVectors;
@@ -41,11 +29,11 @@ HWY_INLINE void multiply_panels(const Product& p, const Panels& b, size_t column
   Vector sums[kVectors];
   TRACT_UNROLL for (size_t v = 0; v < kVectors; ++v) sums[v] =
       p.bias != nullptr ? load(p.bias + column + v * kLanes) : splat(0);
-  for (size_t first = 0; first < depth; first += 64) {
-    const size_t count = std::min<size_t>(64, depth - first);
+  for (size_t first = 0; first < depth; first += kMaskBits) {
+    const size_t count = std::min(kMaskBits, depth - first);
     const float* values = p.a + first;
     const float* weights = b.data + column * depth + first * kWidth;
-    for (uint64_t bits = skips_zeros ? find_non_zeros(values, count) : ~0ULL >> (64 - count); bits != 0;
+    for (uint64_t bits = skips_zeros ? find_non_zeros(values, count) : ~0ULL >> (kMaskBits - count); bits != 0;
          bits &= bits - 1) {
       const size_t k = std::countr_zero(bits);
       const Vector value = splat(values[k]);
