@@ -17,9 +17,12 @@ size_t mark(Graph& graph) {
   size_t marked = 0;
   for (const NodeId id : order) {
     const auto* layer = graph.node(id).as<ops::FusedLayer>();
-    const int depth = layers_after[id] + (layer != nullptr);
-    for (const Outlet input : graph.node(id).inputs)
-      layers_after[input.node] = std::min(layers_after[input.node], depth);
+    const Outlets& inputs = graph.node(id).inputs;
+    for (size_t slot = 0; slot < inputs.size(); ++slot) {
+      // What a layer only joins to its result does not pass through its weights.
+      const int depth = layers_after[id] + (layer != nullptr && slot == layer->slots.x_slot());
+      layers_after[inputs[slot].node] = std::min(layers_after[inputs[slot].node], depth);
+    }
     if (!layer || layers_after[id] < kSensitiveDepth || layer->stages[0].is_sensitive ||
         layer->stages[0].is_pointwise())
       continue;
