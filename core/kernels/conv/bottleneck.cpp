@@ -56,10 +56,10 @@ void Bottleneck::run_lines(const LayerRun& run, Interval lines, float* scratch) 
                       .scratch = pointwise_scratch});
       }
       held.begin = std::max(held.begin + ring_lines_, held.end) - ring_lines_;
-      depthwise_.run_line(line % y.output, {0, channels_}, {ring + first % ring_lines_ * ring_line, channels_}, to,
+      depthwise_.run_line(line % y.output, {ring + first % ring_lines_ * ring_line, channels_}, to,
                           project_ ? 0 : pixel, {ring, ring_lines_ * ring_line});
     } else {
-      depthwise_.run_line(line % y.output, {0, channels_}, {run.input.at(first * x.input, 0), run.input.stride}, to,
+      depthwise_.run_line(line % y.output, {run.input.at(first * x.input, 0), run.input.stride}, to,
                           project_ ? 0 : pixel);
     }
     if (!project_) continue;

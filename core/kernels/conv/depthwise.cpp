@@ -53,8 +53,14 @@ Interval Depthwise::lines_under(size_t y) const {
   return {axis.first_input(y) + taps.begin * axis.dilation, axis.first_input(y) + (taps.end - 1) * axis.dilation + 1};
 }
 
-void Depthwise::run_line(size_t y, Interval channels, Pixels input, const Destination& to, size_t pixel,
+void Depthwise::run_line(size_t y, Pixels input, const Destination& to, size_t pixel,
                          std::span<const float> ring) const {
+  filter_line(y, {0, channels_}, input, to, pixel, ring);
+  to.finish({pixel, 1, window_.x.output, {0, channels_}});
+}
+
+void Depthwise::filter_line(size_t y, Interval channels, Pixels input, const Destination& to, size_t pixel,
+                            std::span<const float> ring) const {
   const Interval taps = window_.y.inside(window_.y.first_input(y), window_.y.kernel);
   const DepthwiseLine line = {.x = window_.x,
                               .channels = channels,
@@ -71,7 +77,6 @@ void Depthwise::run_line(size_t y, Interval channels, Pixels input, const Destin
                               .max = to.max};
   const bool is_dense = channels.size() == channels_ && input.stride == channels_ && to.stride == channels_;
   pixels_as_one_ > 1 && is_dense ? convolve_side_by_side(line) : convolve_line(isa_, line);
-  to.finish({pixel, 1, window_.x.output, channels});
 }
 
 void Depthwise::convolve_side_by_side(const DepthwiseLine& line) const {
@@ -102,6 +107,32 @@ Pixels Depthwise::repeat_channels(const LayerRun& run) const {
   return {run.scratch, channels_};
 }
 
+void Depthwise::run_lines(Interval lines, Interval channels, Pixels input, const Destination& to) const {
+  // Many channels go down a band of lines a slice at a time, so that each line is still in L1 for its next window.
+  constexpr size_t kSliceChannels = 128;
+  const size_t line_bytes = window_.x.input * channels.size() * sizeof(float);
+  const bool is_sliced =
+      channels.size() >= 2 * kSliceChannels && (window_.y.kernel + 1) * line_bytes > cache_sizes().l1;
+  const size_t slices = is_sliced ? divide_up(channels.size(), kSliceChannels) : 1;
+  const size_t band = is_sliced ? std::max<size_t>(cache_sizes().l2 / 4 / line_bytes, 1) : 1;
+  const size_t whole = channels.size() / kLineFloats * kLineFloats;
+  for (size_t first = lines.begin; first < lines.end; first += band) {
+    const size_t end = std::min(first + band, lines.end);
+    for (size_t slice = 0; slice < slices; ++slice) {
+      const Interval part = part_of(whole, slice, slices, kLineFloats);
+      const Interval some = {channels.begin + part.begin,
+                             slice + 1 == slices ? channels.end : channels.begin + part.end};
+      for (size_t line = first; line < end; ++line) {
+        const size_t y = line % window_.y.output;
+        const size_t first_line = line / window_.y.output * window_.y.input + lines_under(y).begin;
+        filter_line(y, some, {input.at(first_line * window_.x.input, 0), input.stride}, to, line * window_.x.output,
+                    {});
+      }
+    }
+    to.finish({first * window_.x.output, 1, (end - first) * window_.x.output, channels});
+  }
+}
+
 void Depthwise::run(const LayerRun& run) const {
   const Pixels input = multiplier_ == 1 ? run.input : repeat_channels(run);
   const Destination to = destination(run.output, run.output_stride, run.operands);
@@ -116,11 +147,7 @@ void Depthwise::run(const LayerRun& run) const {
     Interval channels = {0, channels_};
     if (by_channels) channels = part_of(channels_ / kLineFloats * kLineFloats, task, tasks, kLineFloats);
     if (task + 1 == tasks) channels.end = channels_;
-    for (size_t line = mine.begin; line < mine.end; ++line) {
-      const size_t y = line % window_.y.output;
-      const size_t first_line = line / window_.y.output * window_.y.input + lines_under(y).begin;
-      run_line(y, channels, {input.at(first_line * window_.x.input, 0), input.stride}, to, line * window_.x.output);
-    }
+    run_lines(mine, channels, input, to);
   });
 }
 

@@ -20,12 +20,14 @@ class Depthwise final : public Layer {
 
   /// Computes output line `y` into `to`, from `pixel` on. `input` starts at the first of the lines under it.
   /// If the lines are in a `ring`, they go on from its end at its start.
-  void run_line(size_t y, Interval channels, Pixels input, const Destination& to, size_t pixel,
-                std::span<const float> ring = {}) const;
+  void run_line(size_t y, Pixels input, const Destination& to, size_t pixel, std::span<const float> ring = {}) const;
 
   size_t cycles() const;
 
  private:
+  void run_lines(Interval lines, Interval channels, Pixels input, const Destination& to) const;
+  void filter_line(size_t y, Interval channels, Pixels input, const Destination& to, size_t pixel,
+                   std::span<const float> ring) const;
   Pixels repeat_channels(const LayerRun& run) const;
   void convolve_side_by_side(const DepthwiseLine& line) const;
 
