@@ -26,6 +26,15 @@ HWY_INLINE Vector load(const float* from) { return hn::LoadU(Floats(), from); }
 HWY_INLINE void store(Vector v, float* to) { hn::StoreU(v, Floats(), to); }
 HWY_INLINE float sum(Vector v) { return hn::GetLane(hn::SumOfLanes(Floats(), v)); }
 
+/// For a value with a few uses, each of which GCC would otherwise give a load of its own.
+HWY_INLINE Vector load_once(const float* from) {
+  Vector v = load(from);
+#if HWY_ARCH_X86
+  asm("" : "+v"(v.raw));
+#endif
+  return v;
+}
+
 /// The first `count` floats, 0 < count <= kCount, then zeros. Touches no other memory.
 HWY_INLINE Vector load_first(const float* from, size_t count) {
   const Floats d;

@@ -90,7 +90,8 @@ HWY_INLINE void finish(const PanelWork& work, Vector (&sums)[Rows][Vectors], siz
 template <size_t Rows, size_t Vectors>
 HWY_INLINE void accumulate(Vector (&sums)[Rows][Vectors], const float* const (&a)[Rows], size_t k, const float* b) {
   Vector weights[Vectors];
-  TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) weights[v] = load(b + v * kLanes);
+  TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) weights[v] =
+      Rows == 1 ? load(b + v * kLanes) : load_once(b + v * kLanes);
   TRACT_UNROLL for (size_t r = 0; r < Rows; ++r) {
     const Vector value = splat(a[r][k]);
     TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(value, weights[v], sums[r][v]);
@@ -104,7 +105,8 @@ constexpr size_t lines_per_row(size_t vectors) { return divide_up(vectors * kLan
 template <size_t Rows, size_t Vectors>
 void multiply_tiles(PanelWork& work, size_t row, size_t end) {
   constexpr size_t kWidth = Vectors * kLanes;
-  constexpr size_t kLines = lines_per_row(Vectors);
+  // A tile one vector wide has no load to spare.
+  constexpr size_t kLines = Vectors == 1 ? 0 : lines_per_row(Vectors);
   const Product& p = work.product;
   const char* ahead = work.ahead;
   const size_t ahead_step = work.ahead_step;
@@ -200,11 +202,15 @@ HWY_INLINE void multiply_rows(PanelWork& work) {
     }
   }
 
-  size_t rest = rows % kRows;
+  // The stores of a tile of 24 sums hold up the next tile, which a shallow product cannot afford.
+  constexpr size_t kShallowRows = kRegisters == 32 && Vectors >= 3 ? 4 : kRows, kShallowDepth = 96;
+  const bool is_shallow = work.tap_depth * p.taps <= kShallowDepth;
+  const size_t height = is_shallow ? kShallowRows : kRows;
+  size_t rest = is_shallow ? rows % kShallowRows : rows % kRows;
   // A short last tile would wait on latency, so it shares out its rows with the one before.
-  if (rest != 0 && rest * Vectors < kBusySums && rows > kRows) rest += kRows;
+  if (rest != 0 && rest * Vectors <= kBusySums && rows > height) rest += height;
   size_t row = rows - rest;
-  if (row != 0) multiply_tiles<kRows, Vectors>(work, 0, row);
+  if (row != 0) kTiles[height - 1](work, 0, row);
   if (rest > kRows) {
     kTiles[rest / 2 - 1](work, row, row + rest / 2);
     row += rest / 2;

@@ -60,7 +60,7 @@ void multiply_columns(const Product& given, const float* weights, size_t depth) 
     const float* b = weights;
     const auto accumulate = [&](size_t k, size_t count) HWY_ATTR __attribute__((always_inline)) {
       TRACT_UNROLL for (size_t r = 0; r < kRows; ++r) {
-        const Vector values = count == kLanes ? load(a[r] + k) : load_first(a[r] + k, count);
+        const Vector values = count == kLanes ? load_once(a[r] + k) : load_first(a[r] + k, count);
         TRACT_UNROLL for (size_t c = 0; c < Columns; ++c) sums[r][c] =
             hn::MulAdd(values, load(b + c * kLanes), sums[r][c]);
       }

@@ -110,7 +110,7 @@ void DirectConv::pad_input(const LayerRun& run, float* padded) const {
       if (kept.size() == 0) continue;
       const size_t pixel = (line / height * window.y.input + y) * x.input + kept.begin - x.pad;
       copy_pixels(weights_.layout().isa, {run.input.at(pixel, part_.input_channel), run.input.stride}, kept.size(),
-                  pixel_stride_, to + kept.begin * pixel_stride_);
+                  pixel_stride_, to + kept.begin * pixel_stride_, pixel_stride_);
     }
   });
 }

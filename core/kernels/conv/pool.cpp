@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/kernels/conv/row_passes.h"
 #include "core/kernels/dispatch.h"
 
 #define HWY_TARGET_INCLUDE "core/kernels/conv/pool.cpp"
@@ -92,7 +93,14 @@ void Pool::run(const LayerRun& run) const {
   const size_t cycles = window_.output_pixels() * window_.y.kernel * window_.x.kernel * divide_up(channels_, 8);
   const size_t tasks = task_count(cycles, lines, run.workers());
   run.for_each(tasks, [&](size_t task, int) {
-    TRACT_DISPATCH_TO(isa_, pool_lines)(kind_, window_, channels_, run.input, part_of(lines, task, tasks), to);
+    const Interval mine = part_of(lines, task, tasks);
+    if (!window_.y.is_identity() || !window_.x.is_identity())
+      return TRACT_DISPATCH_TO(isa_, pool_lines)(kind_, window_, channels_, run.input, mine, to);
+    const size_t width = window_.x.output;
+    for (size_t pixel = mine.begin * width; pixel < mine.end * width; pixel += width) {
+      copy_pixels(isa_, {run.input.at(pixel, 0), run.input.stride}, width, channels_, to.at(pixel, 0), to.stride);
+      to.finish({pixel, 1, width, {0, channels_}});
+    }
   });
 }
 

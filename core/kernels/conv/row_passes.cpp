@@ -15,8 +15,8 @@ namespace tract::kernels::HWY_NAMESPACE {
 
 using namespace lanes;
 
-void copy_pixels(Pixels from, size_t count, size_t channels, float* to) {
-  for (size_t pixel = 0; pixel < count; ++pixel, to += channels) {
+void copy_pixels(Pixels from, size_t count, size_t channels, float* to, size_t to_stride) {
+  for (size_t pixel = 0; pixel < count; ++pixel, to += to_stride) {
     const float* x = from.at(pixel, 0);
     size_t i = 0;
     for (; i + kLanes <= channels; i += kLanes) store(load(x + i), to + i);
@@ -41,11 +41,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tract::kernels {
 
-void copy_pixels(Isa isa, Pixels from, size_t count, size_t channels, float* to) {
-  if (from.stride == channels) {
+void copy_pixels(Isa isa, Pixels from, size_t count, size_t channels, float* to, size_t to_stride) {
+  if (from.stride == channels && to_stride == channels) {
     std::memcpy(to, from.data, count * channels * sizeof(float));
   } else {
-    TRACT_DISPATCH_TO(isa, copy_pixels)(from, count, channels, to);
+    TRACT_DISPATCH_TO(isa, copy_pixels)(from, count, channels, to, to_stride);
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Small passes that bring pixels into the form in which a product reads them. Each writes them densely.
+// Small passes that bring pixels into the form in which a product reads them.
 
 #include <cstddef>
 
@@ -9,9 +9,9 @@
 
 namespace tract::kernels {
 
-void copy_pixels(Isa isa, Pixels from, size_t count, size_t channels, float* to);
+void copy_pixels(Isa isa, Pixels from, size_t count, size_t channels, float* to, size_t to_stride);
 
-/// Multiplies each channel by its factor.
+/// Multiplies each channel by its factor, and writes the pixels densely.
 void scale_pixels(Isa isa, Pixels from, size_t count, size_t channels, const float* factors, float* to);
 
 }  // namespace tract::kernels

@@ -25,8 +25,8 @@ struct FoldedPoints {
 
   HWY_INLINE FoldedPoints(const float* from, size_t stride) : at_zero(load(from)) {
     TRACT_UNROLL for (size_t pair = 0; pair < kPairs; ++pair) {
-      const Vector plus = load(from += stride);
-      const Vector minus = load(from += stride);
+      const Vector plus = load_once(from += stride);
+      const Vector minus = load_once(from += stride);
       folded[0][pair] = hn::Add(plus, minus);
       folded[1][pair] = hn::Sub(plus, minus);
     }

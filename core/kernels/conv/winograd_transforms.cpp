@@ -57,7 +57,7 @@ void input_pass(const InputPass& pass) {
     size_t channel = 0;
     for (; channel < plain_channels; channel += kLanes) {
       const float* input = from + channel;
-      TRACT_UNROLL for (size_t i = 0; i < N; ++i, input += from_stride) inputs[i] = load(input);
+      TRACT_UNROLL for (size_t i = 0; i < N; ++i, input += from_stride) inputs[i] = load_once(input);
       store_points(inputs, to + channel, to_stride);
     }
     for (; channel < channels; channel += kLanes) {
