@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 template <class Message>
 std::shared_ptr<Message> make_message() {
   google::protobuf::ArenaOptions options;
-  options.max_block_size = 1 << 20;
+  options.max_block_size = 64 << 10;
   const auto arena = std::make_shared<google::protobuf::Arena>(options);
   return {arena, static_cast<Message*>(Message::default_instance().New(arena.get()))};
 }
