@@ -26,7 +26,11 @@ def whole_process_ms(command: Command) -> float:
 
 def ms_beyond(command: Command, idle: Command) -> float:
     """The median over pairs of runs: a difference of two best times would mostly be noise on a small model."""
-    return statistics.median(whole_process_ms(command) - whole_process_ms(idle) for _ in range(15))
+    differences: list[float] = []
+    end = time.perf_counter() + 1
+    while time.perf_counter() < end or len(differences) < 15:
+        differences.append(whole_process_ms(command) - whole_process_ms(idle))
+    return statistics.median(differences)
 
 
 def bench(model: Command, seconds: float) -> dict[str, float]:

@@ -29,7 +29,12 @@ RATIO_CAP = 3.0
 HOPELESS = 2.0
 # What holds a peer to AVX2. The others have no such setting.
 AVX2_PEERS = ("tensorflow", "xla", "openvino")
-AVX2_SETTINGS = {"ONEDNN_MAX_CPU_ISA": "AVX2", "XLA_FLAGS": "--xla_cpu_max_isa=AVX2", "TRACT_ISA": "avx2"}
+AVX2_SETTINGS = {
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    # XLA's YNNPACK kernels ignore the limit, so they are turned off.
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2 --xla_cpu_experimental_ynn_fusion_type=",
+    "TRACT_ISA": "avx2",
+}
 
 Figures = dict[str, float]
 Results = dict[str, dict[str, Figures]]  # by case, then by runtime
