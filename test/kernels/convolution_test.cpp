@@ -167,6 +167,16 @@ TEST_CASE("every Winograd transform equals the plain sum, with and without NaNs 
   });
 }
 
+TEST_CASE("square Winograd tiles of whole vectors equal the plain sum") {
+  for_each_seed(24, [](Dice& dice) {
+    const auto axis = [&] { return draw_axis(dice, 3, 1, dice.chance(4) ? 2 : 1, 20); };
+    const Window window = {1, axis(), axis()};
+    const Convolution conv = draw_convolution(dice, window, 1, 16, 16 * dice.between(1, 2));
+    const size_t points = dice.chance(2) ? 4 : 6;
+    check(WinogradConv(part_of(conv), conv.input_stride, {points, points}), conv, dice, dice.chance(3), 1e-4);
+  });
+}
+
 TEST_CASE("large weights give the same bits while a first run packs them as once they are stored") {
   for_each_seed(2, [](Dice& dice) {
     const WindowAxis axis = {.input = 5, .output = 5, .kernel = 3, .pad = 1};

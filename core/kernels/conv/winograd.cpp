@@ -48,6 +48,11 @@ size_t choose_block_tiles(size_t tiles, Points points, const PanelLayout& one_po
   return std::min(tiles, round_up(divide_up(tiles, blocks), one_point.tile_rows));
 }
 
+bool has_square_transforms(const ConvPart& part, Points points) {
+  return points.y == points.x && points.y <= winograd::kMostSquarePoints && part.taps.height == 3 &&
+         part.taps.width == 3;
+}
+
 /// An estimate, in cycles.
 double cost(const ConvPart& part, Points points) {
   constexpr double kBytesPerCycle = 7;  // from memory to one core
@@ -60,7 +65,7 @@ double cost(const ConvPart& part, Points points) {
   const double products = count * (std::max(tiles, 4.0) + 0.5) * (layout.depth + 4.0) * output_vectors / 2;
   const double loading = count * static_cast<double>(layout.size() * sizeof(float)) / kBytesPerCycle;
   const auto per_point = [](size_t n) { return n == 1 ? 0 : 1.2 + 0.12 * n; };
-  const double passes = per_point(points.y) + per_point(points.x);
+  const double passes = (per_point(points.y) + per_point(points.x)) * (has_square_transforms(part, points) ? 0.75 : 1);
   const double transforms = tiles * (count * passes * (input_vectors + output_vectors) + 60 * passes);
   return std::max(products, loading) + 0.3 * std::min(products, loading) + transforms + 500;
 }
@@ -176,11 +181,18 @@ void WinogradConv::transform_inputs(const Pixels& input, Interval tiles, float* 
   const size_t channels = part_.taps.inputs();
   const size_t down = window.y.dilation * window.x.input * input.stride;
   const size_t across = window.x.dilation * input.stride;
+  const bool in_registers =
+      has_square_transforms(part_, {y_.points, x_.points}) && channels % weights_.layout().lanes == 0;
   alignas(kCacheLine) float between[kMostTilePoints * kChannelsPerPass];
   for_each_tile(tiles, [&](size_t index, size_t image, const TiledAxis::Tile& y, const TiledAxis::Tile& x) {
     const size_t pixel = (image * window.y.input + y.first_input) * window.x.input + x.first_input;
     const float* from = input.at(pixel, part_.input_channel);
     float* to = points + index * input_tile_stride_;
+    if (in_registers && y.present.size() == y_.points && x.present.size() == x_.points) {
+      y_.transforms.square_input(
+          {{from, across, down}, {to, input_point_stride_, x_.points * input_point_stride_}, y_.points, channels});
+      return;
+    }
     if (x_.points == 1) {
       y_.transforms.input(
           {{from, down}, {to, input_point_stride_}, 1, channels, x.present.size() != 0 ? y.present : Interval{}});
@@ -235,10 +247,13 @@ bool WinogradConv::transform_outputs(const Task& task, Interval tiles, Interval 
   const auto finish_waiting = [&] {
     for (; waiting_lines > 0; --waiting_lines, waiting.pixel += down) to.finish(waiting);
   };
+  const bool in_registers =
+      has_square_transforms(part_, {y_.points, x_.points}) && columns.size() % weights_.layout().lanes == 0;
   bool finite = true;
   for_each_tile(tiles, [&](size_t index, size_t image, const TiledAxis::Tile& y, const TiledAxis::Tile& x) {
-    pass.from = {task.results + index * result_tile_stride_, result_point_stride_};
-    if (y_.points > 1 && x_.points > 1) {
+    pass.from = {task.results + index * result_tile_stride_, result_point_stride_, x_.points * result_point_stride_};
+    const bool at_once = in_registers && y.kept == y_.outputs && x.kept == x_.outputs;
+    if (!at_once && y_.points > 1 && x_.points > 1) {
       const size_t row = x_.points * result_tile_stride_;
       y_.transforms.first_output({.from = {pass.from.data, x_.points * result_point_stride_, result_point_stride_},
                                   .to = {between, row, result_tile_stride_},
@@ -253,7 +268,7 @@ bool WinogradConv::transform_outputs(const Task& task, Interval tiles, Interval 
     pass.to.data = to.at(pixel, first_channel);
     pass.kept = vertical ? y.kept : x.kept;
     if (to.addend.data != nullptr) pass.addend.data = to.addend.at(pixel, first_channel);
-    finite &= last.transforms.last_output(pass);
+    finite &= at_once ? last.transforms.square_output(pass) : last.transforms.last_output(pass);
     if (!to.has_later_steps()) return;
     const Block block = {pixel, across, x.kept, {first_channel, first_channel + columns.size()}};
     if (waiting.pixel + waiting.count * across == pixel && waiting_lines == y.kept && x.first_output != 0) {

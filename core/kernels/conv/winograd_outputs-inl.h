@@ -23,14 +23,17 @@ template <size_t N>
 struct FoldedPoints {
   static constexpr size_t kPairs = N / 2 - 1;
 
-  HWY_INLINE FoldedPoints(const float* from, size_t stride) : at_zero(load(from)) {
+  HWY_INLINE FoldedPoints(const float* from, size_t stride) {
+    Vector points[N];
+    TRACT_UNROLL for (size_t i = 0; i < N; ++i, from += stride) points[i] = load_once(from);
+    *this = FoldedPoints(points);
+  }
+
+  HWY_INLINE explicit FoldedPoints(const Vector (&points)[N]) : at_zero(points[0]), at_infinity(points[N - 1]) {
     TRACT_UNROLL for (size_t pair = 0; pair < kPairs; ++pair) {
-      const Vector plus = load_once(from += stride);
-      const Vector minus = load_once(from += stride);
-      folded[0][pair] = hn::Add(plus, minus);
-      folded[1][pair] = hn::Sub(plus, minus);
+      folded[0][pair] = hn::Add(points[2 * pair + 1], points[2 * pair + 2]);
+      folded[1][pair] = hn::Sub(points[2 * pair + 1], points[2 * pair + 2]);
     }
-    at_infinity = load(from + stride);
   }
 
   HWY_INLINE Vector output(size_t index, Vector start, size_t outputs) const {

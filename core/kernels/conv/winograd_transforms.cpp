@@ -29,18 +29,49 @@ HWY_INLINE Vector weigh(const Vector* first, const float* polynomial) {
 }
 
 template <size_t N>
-HWY_INLINE void store_points(const Vector (&inputs)[N], float* to, size_t stride) {
+HWY_INLINE void find_points(const Vector (&inputs)[N], Vector (&points)[N]) {
   constexpr size_t kPairs = N / 2 - 1;
   constexpr const Coefficients<N>& k = kCoefficients<N>;
-  store(weigh<kPairs>(inputs, k.vanishing[kPairs]), to);
+  points[0] = weigh<kPairs>(inputs, k.vanishing[kPairs]);
   TRACT_UNROLL for (size_t pair = 0; pair < kPairs; ++pair) {
     const Vector even = weigh<kPairs - 1>(inputs + 2, k.vanishing[pair]);
     const Vector odd = weigh<kPairs - 1>(inputs + 1, k.vanishing[pair]);
     const float p = k.power[pair][1];
-    store(scaled_add(odd, p, even), to += stride);
-    store(p == 1 ? hn::Sub(even, odd) : hn::NegMulAdd(odd, splat(p), even), to += stride);
+    points[2 * pair + 1] = scaled_add(odd, p, even);
+    points[2 * pair + 2] = p == 1 ? hn::Sub(even, odd) : hn::NegMulAdd(odd, splat(p), even);
   }
-  store(weigh<kPairs>(inputs + 1, k.vanishing[kPairs]), to + stride);
+  points[N - 1] = weigh<kPairs>(inputs + 1, k.vanishing[kPairs]);
+}
+
+template <size_t N>
+HWY_INLINE void store_points(const Vector (&inputs)[N], float* to, size_t stride) {
+  Vector points[N];
+  find_points(inputs, points);
+  TRACT_UNROLL for (size_t i = 0; i < N; ++i, to += stride) store(points[i], to);
+}
+
+/// Hides a stride from the compiler, which would keep every multiple of it on the stack.
+HWY_INLINE size_t opaque(size_t stride) {
+  asm volatile("" : "+r"(stride));
+  return stride;
+}
+
+template <size_t N>
+void square_input(const InputPass& given) {
+  const InputPass pass = given;
+  for (size_t channel = 0; channel < pass.channels; channel += kLanes) {
+    Vector lines[N][N];
+    const float* column = pass.from.data + channel;
+    TRACT_UNROLL for (size_t x = 0; x < N; ++x, column += opaque(pass.from.stride)) {
+      Vector inputs[N], points[N];
+      TRACT_UNROLL for (size_t y = 0; y < N; ++y) inputs[y] = load_once(column + y * pass.from.line_stride);
+      find_points(inputs, points);
+      TRACT_UNROLL for (size_t y = 0; y < N; ++y) lines[y][x] = points[y];
+    }
+    float* to = pass.to.data + channel;
+    TRACT_UNROLL for (size_t y = 0; y < N; ++y, to += opaque(pass.to.line_stride))
+        store_points(lines[y], to, pass.to.stride);
+  }
 }
 
 template <size_t N>
@@ -129,6 +160,40 @@ bool last_output_pass(const OutputPass& given) {
   return hn::AllFalse(Floats(), hn::IsNaN(trouble));
 }
 
+template <size_t N>
+bool square_output(const OutputPass& given) {
+  constexpr size_t kOutputs = N - 2;
+  const OutputPass pass = given;
+  const Vector min = splat(pass.min), max = splat(pass.max);
+  Vector trouble = splat(0);
+  for (size_t channel = 0; channel < pass.channels; channel += kLanes) {
+    Vector lines[kOutputs][N];
+    const float* column = pass.from.data + channel;
+    TRACT_UNROLL for (size_t x = 0; x < N; ++x, column += opaque(pass.from.stride)) {
+      const FoldedPoints<N> points(column, pass.from.line_stride);
+      TRACT_UNROLL for (size_t y = 0; y < kOutputs; ++y) lines[y][x] = points.output(y, splat(-0.0F), kOutputs);
+    }
+    const Vector bias = pass.bias != nullptr ? load(pass.bias + channel) : splat(0);
+    float* to = pass.to.data + channel;
+    TRACT_UNROLL for (size_t y = 0; y < kOutputs; ++y, to += opaque(pass.to.line_stride)) {
+      const FoldedPoints<N> points(lines[y]);
+      Vector values[kOutputs];
+      Vector total = splat(-0.0F);
+      TRACT_UNROLL for (size_t x = 0; x < kOutputs; ++x) total =
+          hn::Add(total, values[x] = points.output(x, bias, kOutputs));
+      trouble = hn::Or(trouble, hn::Sub(total, total));
+      if (pass.addend.data != nullptr) {
+        const float* addend = pass.addend.data + y * pass.addend.line_stride + channel;
+        TRACT_UNROLL for (size_t x = 0; x < kOutputs; ++x) values[x] =
+            hn::Add(values[x], load(addend + x * pass.addend.stride));
+      }
+      TRACT_UNROLL for (size_t x = 0; x < kOutputs; ++x)
+          store(math::clamp(values[x], min, max), to + x * pass.to.stride);
+    }
+  }
+  return hn::AllFalse(Floats(), hn::IsNaN(trouble));
+}
+
 /// Evaluates, at each point, the polynomials whose coefficients are `taps` runs of `floats` floats.
 template <size_t N>
 void tap_pass(const float* from, size_t from_stride, size_t taps, size_t floats, float* to, size_t stride) {
@@ -164,7 +229,14 @@ auto tap_pass_for(size_t points) {
 }
 
 template <size_t N>
-constexpr Transforms kTransforms = {input_pass<N>, first_output_pass<N>, last_output_pass<N>};
+constexpr Transforms kTransforms = [] {
+  Transforms transforms = {input_pass<N>, first_output_pass<N>, last_output_pass<N>};
+  if constexpr (N <= kMostSquarePoints) {
+    transforms.square_input = square_input<N>;
+    transforms.square_output = square_output<N>;
+  }
+  return transforms;
+}();
 
 }  // namespace
 

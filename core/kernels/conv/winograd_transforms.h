@@ -42,12 +42,19 @@ struct OutputPass {
   float max = std::numeric_limits<float>::infinity();
 };
 
+inline constexpr size_t kMostSquarePoints = 6;
+
 struct Transforms {
   void (*input)(const InputPass&) = nullptr;
   /// Writes whole vectors.
   void (*first_output)(const OutputPass&) = nullptr;
   /// Writes only `channels`. False if it met a NaN or an infinity.
   bool (*last_output)(const OutputPass&) = nullptr;
+
+  // Both passes at once, in registers, for whole vectors of a square tile that lies inside the image. Null past
+  // `kMostSquarePoints`. The outputs are those of a 3 by 3 kernel.
+  void (*square_input)(const InputPass&) = nullptr;
+  bool (*square_output)(const OutputPass&) = nullptr;
 };
 
 /// For an even number of points from 4 to `kMostPoints`.
