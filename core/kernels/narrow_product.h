@@ -8,10 +8,14 @@
 
 namespace tract::kernels {
 
-/// A right-hand side with so few columns that a register tile would be mostly padding. Its products are vectorised
-/// along the depth instead.
+/// A right-hand side with so few columns that a register tile would be largely padding. Its products are vectorised
+/// along the depth instead: a vector holds one column, or two steps of the depth for half as many columns as it has
+/// lanes.
 class NarrowMatrix {
  public:
+  /// Narrower vectors waste too few lanes to gain by pairs.
+  static constexpr size_t kLeastLanesForPairs = 16;
+
   /// `parts` are the matrix, one below the other. Its products have that many `taps`.
   NarrowMatrix(std::span<const Matrix> parts, size_t taps, const float* column_scale);
 
@@ -25,7 +29,8 @@ class NarrowMatrix {
   Isa isa_ = current_isa();
   size_t tap_depth_;
   size_t columns_;
-  AlignedFloats weights_;  ///< [tap][vector of the depth][column][lane], filled up with zeros
+  bool is_paired_;
+  AlignedFloats weights_;  ///< [tap][run of the depth][column][step], filled up with zeros
 };
 
 }  // namespace tract::kernels

@@ -81,6 +81,15 @@ TEST_CASE("convolutions with very few outputs equal the plain sum") {
   });
 }
 
+TEST_CASE("convolutions whose outputs end halfway through a wide vector equal the plain sum") {
+  for_each_seed(60, [](Dice& dice) {
+    const size_t outputs = std::array{8, 16, 24, 40}[dice.between(0, 3)] - dice.between(0, 3);
+    const Window window = {1, draw_any_axis(dice, 3), draw_any_axis(dice, 30)};
+    const Convolution conv = draw_convolution(dice, window, 1, dice.between(5, 40), outputs);
+    check(DirectConv(part_of(conv), conv.input_stride), conv, dice, true);
+  });
+}
+
 TEST_CASE("a single row with many zeros equals the plain sum") {
   for_each_seed(40, [](Dice& dice) {
     const Convolution conv = draw_convolution(dice, {}, dice.between(1, 2), dice.between(2, 200), dice.between(1, 400));

@@ -24,6 +24,13 @@ size_t choose_block_rows(const PanelLayout& layout, size_t floats_per_row) {
   return std::min(rows, kMostBlockRows) / layout.tile_rows * layout.tile_rows;
 }
 
+bool narrow_is_faster(const PanelLayout& layout, size_t taps, size_t rows) {
+  const std::optional<size_t> narrow = NarrowMatrix::cycles_per_row(layout, taps);
+  // A tile one vector wide waits for its loads.
+  const size_t plain = layout.cycles_per_row() * (layout.columns <= layout.lanes ? 8 : 7) / 7;
+  return narrow && rows > 3 && *narrow * round_up(rows, layout.tile_rows) < plain * rows;
+}
+
 }  // namespace
 
 struct DirectConv::Task {
@@ -63,8 +70,7 @@ DirectConv::DirectConv(ConvPart part, size_t input_stride, bool store_weights)
 
   const PanelLayout& layout = weights_.layout();
   const size_t rows = part_.window.output_pixels();
-  if (const auto narrow = NarrowMatrix::cycles_per_row(layout, tap_offsets_.size());
-      narrow && *narrow < layout.cycles_per_row() && rows > 3) {
+  if (narrow_is_faster(layout, tap_offsets_.size(), rows)) {
     std::vector<Matrix> taps;
     for (size_t tap = 0; tap < y.kernel * x.kernel; ++tap)
       taps.push_back(part_.taps.at(tap / x.kernel, tap % x.kernel));
