@@ -2,7 +2,6 @@
 // objects for each node. Free lists by size make that a fifth faster than glibc does, and faster than mimalloc.
 
 #include <malloc.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
@@ -10,7 +9,11 @@
 #include <cstdlib>
 #include <new>
 
+#include "app/huge_pages.h"
+
 namespace {
+
+using tract::app::kHugePage;
 
 constexpr size_t kReserve = 256 << 20;
 constexpr size_t kPage = 4096;
@@ -60,6 +63,7 @@ void* pop(size_t grains) {
 [[gnu::noinline]] void* allocate_slowly(size_t bytes, size_t alignment) {
   const size_t grains = (bytes + kGrain - 1) / kGrain;
   if (bytes - 1 < kLargestSmall && add_page(grains)) return pop(grains);
+  if (bytes >= kHugePage / 4) tract::app::expect_much_memory();
   void* memory = nullptr;
   if (posix_memalign(&memory, alignment, bytes) != 0) throw std::bad_alloc();
   return memory;
@@ -78,9 +82,9 @@ inline void release(void* address) {
   page < page_grains.size() && page_grains[page] != 0 ? push(page_grains[page], address) : std::free(address);
 }
 
-// Makes the C heap take huge pages, since page faults would otherwise be a third of a short run.
+// Makes the C heap one long range, which can take huge pages.
 [[gnu::constructor]] void reserve_heap() {
-  constexpr size_t kHugePage = 2 << 20, kUsualPad = 128 << 10, kLargestThreshold = 32 << 20;
+  constexpr size_t kUsualPad = 128 << 10, kLargestThreshold = 32 << 20;
   mallopt(M_MMAP_THRESHOLD, kLargestThreshold);
   mallopt(M_TRIM_THRESHOLD, 2 * kReserve);
   mallopt(M_TOP_PAD, kReserve);
@@ -90,7 +94,7 @@ inline void release(void* address) {
   if (!first) return;
   char* const end = first + 2 * kUsualPad + kPage;
   const size_t gap = -reinterpret_cast<uintptr_t>(end) % kHugePage;
-  madvise(end + gap, kReserve - 2 * kHugePage, MADV_HUGEPAGE);
+  tract::app::use_huge_pages(end + gap, kReserve - 2 * kHugePage);
   [[maybe_unused]] static void* volatile const second = std::malloc(gap + kPage);
   heap_start = reinterpret_cast<uintptr_t>(first) / kPage * kPage;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app/huge_pages.h"
 #include "core/base/text.h"
 #include "core/graph/analysis.h"
 #include "core/graph/leaves.h"
@@ -102,7 +103,9 @@ void apply_specs(OpenModel& model, const std::vector<InputSpec>& specs, const Me
 }  // namespace
 
 std::shared_ptr<const tf::ModelFile> read_model_file(const Options& options, bool takes_any_signature) {
-  return tf::read_model(options.model, {options.signature, options.tags, options.checkpoint, takes_any_signature});
+  auto file = tf::read_model(options.model, {options.signature, options.tags, options.checkpoint, takes_any_signature});
+  if (file->bytes.bytes.size() > kHugePage) expect_much_memory();
+  return file;
 }
 
 OpenModel open_model(std::shared_ptr<const tf::ModelFile> file, const Options& options, tf::LoadOptions request,

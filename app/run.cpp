@@ -69,30 +69,35 @@ class Run : public Command {
       streaming_.pipe(options, values_);
       return std::make_unique<RunReport>();
     }
-    const auto file = read_model_file(options);
+    auto file = read_model_file(options);
     const auto bundle = open_bundle(values_.bundle, *file), reference = open_bundle(reference_path_, *file);
     tf::LoadOptions request;
     if (reference) request.outputs = outputs_named_by(*reference, *file, options, bundle.get());
 
-    FedModel& model = model_.emplace(feed_model(file, options, values_, bundle.get(), Draw::OnRequest, request));
+    FedModel& model =
+        model_.emplace(feed_model(std::move(file), options, values_, bundle.get(), Draw::OnRequest, request));
     auto report = std::make_unique<RunReport>();
     report->notes = model.values.notes;
     report->shows_all_values = shows_all_values_;
 
     assertions_.check_ops(model, options, report->failures);
     const std::vector<End> ends = model.graph.outputs();
+    const std::vector<tf::TensorId> ids = output_ids(model);
+    if (reference) check_keys(*reference, *model.file, *report);
+    // The packed weights then take the memory of the parsed file.
+    if (!assertions_.describes_outputs() && !streaming_.has_state()) model.file.reset();
     const std::vector<Tensors> turns = run_turns(model, options);
     for (size_t turn = 0; turn < turns.size(); ++turn) {
       for (size_t i = 0; i < ends.size(); ++i) {
         report->outputs.push_back({name_in_turn(ends[i].name, turn, turns.size()), turns[turn][i]});
       }
-      assertions_.check_outputs(*file, ends, turns[turn], report->failures);
+      if (model.file) assertions_.check_outputs(*model.file, ends, turns[turn], report->failures);
     }
     media_.finish(*report);
     watcher_.finish(*report);
     if (save_path_) write_npz(*save_path_, report->outputs);
     streaming_.save_state();
-    if (reference) check(model, ends, turns.size(), *reference, *report);
+    if (reference) check(model, ids, turns.size(), *reference, *report);
     return report;
   }
 
@@ -109,22 +114,24 @@ class Run : public Command {
     return turns;
   }
 
-  void check(const OpenModel& model, const std::vector<End>& ends, size_t turns, const Bundle& reference,
-             RunReport& report) const {
+  static void check_keys(const Bundle& reference, const tf::ModelFile& file, RunReport& report) {
     for (const Bundle::Entry& entry : reference.entries()) {
       if (!entry.id)
-        report.failures.push_back(
-            fmt::format("in '{}', {}", reference.path(), model.file->describe_unknown_name(entry.name)));
+        report.failures.push_back(fmt::format("in '{}', {}", reference.path(), file.describe_unknown_name(entry.name)));
     }
+  }
+
+  void check(const OpenModel& model, const std::vector<tf::TensorId>& ids, size_t turns, const Bundle& reference,
+             RunReport& report) const {
     if (reference.turns() > turns) {
       report.failures.push_back(
           fmt::format("'{}' has {} turns, and the inputs have {}", reference.path(), reference.turns(), turns));
     }
     for (size_t i = 0; i < report.outputs.size(); ++i) {
       const auto& [name, got] = report.outputs[i];
-      const tf::TensorId id = *model.file->find(ends[i % ends.size()].name);
+      const tf::TensorId id = ids[i % ids.size()];
       if (is_fed(model, id)) continue;  // a fed tensor proves nothing
-      const Bundle::Entry* entry = reference.find(id, i / ends.size());
+      const Bundle::Entry* entry = reference.find(id, i / ids.size());
       if (!entry) {
         report.failures.push_back(fmt::format("'{}' has no reference for the output '{}'", reference.path(), name));
         continue;

@@ -19,6 +19,7 @@ class Assertions {
   /// Of an analysed model, as it is when it runs with these options.
   void check_ops(const tf::Model& model, const Options& options, Failures& failures) const;
 
+  bool describes_outputs() const { return !facts_.empty(); }
   /// By what is known before a run.
   void check_outputs(const tf::ModelFile& file, const Graph& graph, Failures& failures) const;
   void check_outputs(const tf::ModelFile& file, const std::vector<End>& ends, const Tensors& values,
