@@ -202,7 +202,7 @@ void multiply_slab(size_t vectors, bool is_last, const Product& p, const SlabWor
 /// The share of values that are not zero below which skipping the others is faster.
 float break_even_density(size_t vectors) {
   // Some Arm cores do fewer loads than multiply-adds.
-  constexpr float kAtBest = HWY_ARCH_X86 ? 0.75F : 0.58F;
+  constexpr float kAtBest = HWY_ARCH_X86 ? 0.72F : 0.58F;
   return kAtBest - 0.45F / static_cast<float>(vectors);
 }
 
