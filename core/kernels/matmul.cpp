@@ -126,7 +126,7 @@ void multiply_tiles(PanelWork& work, size_t row, size_t end) {
     const float* b = work.b;
     size_t tap = 0;
     do {
-      size_t k = p.tap_offsets != nullptr ? p.tap_offsets[tap] : 0;
+      size_t k = p.tap_start(tap);
       const size_t k_end = k + work.tap_depth;
       if (work.tap_depth % 2 != 0) {
         accumulate(sums, a, k++, b);
@@ -165,7 +165,7 @@ void multiply_few_rows(const PanelWork& work) {
   }
   const float* b = work.b;
   for (size_t tap = 0; tap < p.taps; ++tap) {
-    size_t k = p.tap_offsets != nullptr ? p.tap_offsets[tap] : 0;
+    size_t k = p.tap_start(tap);
     const size_t k_end = k + work.tap_depth;
     for (; k + kParts <= k_end; k += kParts) {
       TRACT_UNROLL for (size_t part = 0; part < kParts; ++part, b += kWidth) accumulate(sums[part], a, k + part, b);

@@ -132,6 +132,9 @@ struct Product {
   bool split_few_rows = true;
   /// Set it if `b` is likely to come from beyond the L2 cache: each panel is then fetched ahead of its turn.
   bool prefetch = false;
+
+  const float* row_start(size_t row) const { return a + (row_offsets != nullptr ? row_offsets[row] : row * a_stride); }
+  size_t tap_start(size_t tap) const { return tap_offsets != nullptr ? tap_offsets[tap] : 0; }
 };
 
 /// `product.a` is read once for each panel, so it should fit in the L2 cache.

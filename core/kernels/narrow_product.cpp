@@ -55,8 +55,7 @@ void multiply_columns(const Product& given, const float* weights, size_t depth) 
     const float* a[kRows];
     Vector sums[kRows][Columns];
     TRACT_UNROLL for (size_t r = 0; r < kRows; ++r) {
-      const size_t row = std::min(first + r, p.rows - 1);
-      a[r] = p.a + (p.row_offsets != nullptr ? p.row_offsets[row] : row * p.a_stride);
+      a[r] = p.row_start(std::min(first + r, p.rows - 1));
       TRACT_UNROLL for (size_t c = 0; c < Columns; ++c) sums[r][c] = splat(0);
     }
     const float* b = weights;
@@ -69,7 +68,7 @@ void multiply_columns(const Product& given, const float* weights, size_t depth) 
       b += Columns * kLanes;
     };
     for (size_t tap = 0; tap < p.taps; ++tap) {
-      size_t k = p.tap_offsets != nullptr ? p.tap_offsets[tap] : 0;
+      size_t k = p.tap_start(tap);
       for (size_t whole = depth / kLanes; whole > 0; --whole, k += kLanes) accumulate(k, kLanes);
       if (depth % kLanes != 0) accumulate(k, depth % kLanes);
     }
@@ -112,13 +111,12 @@ void multiply_pairs(const Product& given, const float* weights, size_t depth, si
     const float* a[kRows];
     Vector sums[kRows][Vectors];
     TRACT_UNROLL for (size_t r = 0; r < kRows; ++r) {
-      const size_t row = std::min(first + r, p.rows - 1);
-      a[r] = p.a + (p.row_offsets != nullptr ? p.row_offsets[row] : row * p.a_stride);
+      a[r] = p.row_start(std::min(first + r, p.rows - 1));
       TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) sums[r][v] = splat(0);
     }
     const float* b = weights;
     for (size_t tap = 0; tap < p.taps; ++tap) {
-      size_t k = p.tap_offsets != nullptr ? p.tap_offsets[tap] : 0;
+      size_t k = p.tap_start(tap);
       for (const size_t end = k + depth / 2 * 2; k != end; k += 2, b += Vectors * kLanes)
         accumulate_pair<2>(sums, a, k, b);
       if (depth % 2 == 0) continue;

@@ -63,18 +63,12 @@ constexpr size_t kSparePieces = 4;
 
 size_t sums_floats(size_t rows) { return rows * kMostVectors * kLanes; }
 
-HWY_INLINE const float* row_start(const Product& p, size_t row) {
-  return p.a + (p.row_offsets != nullptr ? p.row_offsets[row] : row * p.a_stride);
-}
-
-HWY_INLINE size_t tap_start(const Product& p, size_t tap) { return p.tap_offsets != nullptr ? p.tap_offsets[tap] : 0; }
-
 float sample_density(const Product& p, size_t tap_depth) {
   constexpr size_t kRows = 8;
   const size_t depth = std::min(tap_depth, kMaskBits);
   size_t count = 0;
   for (size_t i = 0; i < kRows; ++i) {
-    const float* row = row_start(p, p.rows * (2 * i + 1) / (2 * kRows)) + tap_start(p, p.taps / 2);
+    const float* row = p.row_start(p.rows * (2 * i + 1) / (2 * kRows)) + p.tap_start(p.taps / 2);
     count += std::popcount(find_non_zeros(row + (tap_depth - depth) * i / (kRows - 1) / kLanes * kLanes, depth));
   }
   return static_cast<float>(count) / static_cast<float>(kRows * depth);
@@ -85,9 +79,9 @@ HWY_NOINLINE void cut_into_pieces(const Product& given, const Slabs slabs, Piece
   const Product p = given;
   for (size_t tap = 0; tap < p.taps; ++tap) {
     for (size_t first = 0; first < slabs.tap_depth; first += slabs.depth) {
-      const size_t depth = std::min(slabs.depth, slabs.tap_depth - first), start = tap_start(p, tap) + first;
+      const size_t depth = std::min(slabs.depth, slabs.tap_depth - first), start = p.tap_start(tap) + first;
       for (size_t row = 0; row < p.rows; ++row) {
-        const float* values = row_start(p, row) + start;
+        const float* values = p.row_start(row) + start;
         *pieces++ = {values, find_non_zeros(values, depth)};
       }
     }
@@ -216,34 +210,30 @@ size_t sparse_scratch(const PanelLayout& layout, size_t taps, size_t rows) {
 
 /// Gives the number of panels that it has done.
 size_t multiply_sparse(const Product& p, const Panels& b, float* memory) {
-  if constexpr (!HWY_NATIVE_FMA) {
-    return 0;
-  } else {
-    const size_t vectors = usable_vectors(b.layout);
-    if (p.rows < kFewestRows || vectors == 0) return 0;
-    const Slabs slabs(b.layout, p.taps);
-    if (sample_density(p, slabs.tap_depth) > break_even_density(vectors)) return 0;
-    auto* const pieces = reinterpret_cast<Piece*>(memory + sums_floats(p.rows));
-    cut_into_pieces(p, slabs, pieces);
+  const size_t vectors = usable_vectors(b.layout);
+  if (!HWY_NATIVE_FMA || p.rows < kFewestRows || vectors == 0) return 0;
+  const Slabs slabs(b.layout, p.taps);
+  if (sample_density(p, slabs.tap_depth) > break_even_density(vectors)) return 0;
+  auto* const pieces = reinterpret_cast<Piece*>(memory + sums_floats(p.rows));
+  cut_into_pieces(p, slabs, pieces);
 
-    const size_t depth = b.layout.depth;
-    for (size_t column = 0, group = 0; column < vectors * kLanes; column += group * kLanes) {
-      group = next_group(vectors - column / kLanes);
-      SlabWork work = {.pieces = pieces,
-                       .group = b.data + column * depth,
-                       .panel_stride = depth * kWidth,
-                       .column = column,
-                       .sums = memory,
-                       .next_depth = slabs.depth};
-      for (; work.first_row < depth; work.pieces += p.rows) {
-        const size_t end = work.first_row + std::min(slabs.depth, slabs.tap_depth - work.first_row % slabs.tap_depth);
-        if (p.prefetch) work.next_weights = work.group + (end == depth ? group * kLanes * depth : end * kWidth);
-        multiply_slab(group, end == depth, p, work);
-        work.first_row = end;
-      }
+  const size_t depth = b.layout.depth;
+  for (size_t column = 0, group = 0; column < vectors * kLanes; column += group * kLanes) {
+    group = next_group(vectors - column / kLanes);
+    SlabWork work = {.pieces = pieces,
+                     .group = b.data + column * depth,
+                     .panel_stride = depth * kWidth,
+                     .column = column,
+                     .sums = memory,
+                     .next_depth = slabs.depth};
+    for (; work.first_row < depth; work.pieces += p.rows) {
+      const size_t end = work.first_row + std::min(slabs.depth, slabs.tap_depth - work.first_row % slabs.tap_depth);
+      if (p.prefetch) work.next_weights = work.group + (end == depth ? group * kLanes * depth : end * kWidth);
+      multiply_slab(group, end == depth, p, work);
+      work.first_row = end;
     }
-    return divide_up(vectors, kPanelVectors);
   }
+  return divide_up(vectors, kPanelVectors);
 }
 
 }  // namespace tract::kernels::HWY_NAMESPACE

@@ -1,7 +1,8 @@
 #pragma once
 
 // The matrix product for rows that are largely zeros, as they are after a ReLU. Each row's other values are marked,
-// and only those are multiplied. With finite weights the result is that of `multiply`, bit for bit.
+// and only those are multiplied. With finite weights, and no -0 in the bias, every number in the result
+// has the bits that `multiply` gives.
 
 #include <cstddef>
 

@@ -101,6 +101,26 @@ TEST_CASE("a single row with many zeros equals the plain sum") {
   });
 }
 
+TEST_CASE("zeros give +0 whether or not they are skipped, also with a bias of -0") {
+  for_each_seed(1, [](Dice& dice) {
+    constexpr size_t kInputs = 64, kOutputs = 128;
+    const std::vector<float> weights = dice.floats(kInputs * kOutputs);
+    const auto filter = std::make_shared<Filter>(Taps::dense(weights.data(), 1, 1, kInputs, kOutputs),
+                                                 std::vector<float>(), std::vector(kOutputs, -0.0F));
+    for (const size_t rows : {1, 6, 24}) {
+      const auto layer = prepare_convolution({filter, {}, {.x = {rows, rows}}, 1, kInputs});
+      const std::vector<float> zeros(rows * kInputs);
+      std::vector<float> got(rows * kOutputs, -1);
+      AlignedFloats scratch(layer->scratch_floats(1));
+      layer->run({.input = {zeros.data(), kInputs},
+                  .output = got.data(),
+                  .output_stride = kOutputs,
+                  .scratch = scratch.data()});
+      CHECK(std::ranges::none_of(got, [](float value) { return std::signbit(value); }));
+    }
+  });
+}
+
 TEST_CASE("a zero that meets an infinite weight gives a NaN") {
   for_each_seed(1, [](Dice& dice) {
     for (const size_t rows : {1, 24}) {

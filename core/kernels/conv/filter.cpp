@@ -83,7 +83,10 @@ void PackedTaps::done_packing() const {
 }
 
 Filter::Filter(const Taps& taps, std::vector<float> scale, std::vector<float> bias, std::function<void()> after_reading)
-    : taps_(taps), scale_(std::move(scale)), bias_(std::move(bias)), after_reading_(std::move(after_reading)) {}
+    : taps_(taps), scale_(std::move(scale)), bias_(std::move(bias)), after_reading_(std::move(after_reading)) {
+  // A sum that starts from -0 would stay so only where zeros are skipped.
+  for (float& value : bias_) value += 0.0F;
+}
 
 PackedTaps& Filter::packed(const Taps& part, size_t channel, Points points) const {
   const FormKey key = {part.first.data, part.height, part.width, part.y_stride, part.x_stride,
