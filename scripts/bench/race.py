@@ -160,7 +160,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--converted", type=Path, required=True, help="where to keep the peers' converted models")
     parser.add_argument("--only", default="", metavar="REGEX", help="race only the cases whose names match")
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=4)
     parser.add_argument("--seconds", type=float, default=0.7, help="of timing, for each runtime in each round")
     parser.add_argument("--peers", type=lambda text: text.split(","), help=f"some of {','.join(PEERS)}")
     parser.add_argument("--avx2", action="store_true", help="hold tract, and the peers that allow it, to AVX2")
