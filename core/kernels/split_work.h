@@ -11,7 +11,7 @@ namespace tract::kernels {
 /// so that one which is held up loses its last tasks to the others.
 inline size_t task_count(size_t cycles, size_t items, size_t workers) {
   // Even small work is cut, since its input lies in the caches of the workers that made it.
-  constexpr size_t kLeastCyclesPerWorker = 3'000;
+  constexpr size_t kLeastCyclesPerWorker = 1'500;
   constexpr size_t kCyclesPerExtraTask = 50'000;
   if (workers == 1) return 1;
   const size_t wanted = std::max(std::min(workers, cycles / kLeastCyclesPerWorker), cycles / kCyclesPerExtraTask);
@@ -22,7 +22,7 @@ inline size_t task_count(size_t cycles, size_t items, size_t workers) {
 /// Calls `body(begin, end, worker)` on ranges that cover [0, items). `threads` may be null.
 template <class Body>
 void split_work(Threads* threads, size_t items, size_t cycles_per_item, Body&& body) {
-  const size_t tasks = threads == nullptr ? 1 : task_count(items * cycles_per_item, items, threads->count());
+  const size_t tasks = threads == nullptr ? 1 : task_count(items * cycles_per_item, items, threads->available());
   if (tasks == 1) {
     if (items > 0) body(size_t{0}, items, 0);
     return;

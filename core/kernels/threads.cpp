@@ -14,7 +14,6 @@
 
 #include "core/base/signals.h"
 #include "core/kernels/isa.h"
-#include "core/kernels/thread_trial.h"
 
 namespace tract::kernels {
 namespace {
@@ -127,7 +126,7 @@ Threads::~Threads() = default;
 
 void Threads::for_each(size_t tasks, FunctionRef<void(size_t, int)> body) {
   size_t done = 0;
-  if (count_ > 1 && tasks > 1 && !ThreadTrial::works_alone()) {
+  if (tasks > 1 && available() > 1) {
     if (!pool_) pool_ = std::make_unique<Pool>();
     if (!pool_->started) done = pool_->start_when_worthwhile(count_, tasks, body);
     const auto rest = [&](size_t task, int worker) { body(done + task, worker); };

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "core/base/function_ref.h"
+#include "core/kernels/thread_trial.h"
 
 namespace tract::kernels {
 
@@ -17,6 +18,8 @@ class Threads {
   ~Threads();
 
   int count() const { return count_; }
+  /// How many to cut work for: one, while a `ThreadTrial` keeps the others idle.
+  int available() const { return count_ > 1 && !ThreadTrial::works_alone() ? count_ : 1; }
 
   /// Calls `body(task, worker)` for each task in [0, tasks). Two tasks never run at once on one worker,
   /// so `worker` can index scratch memory. `body` must not throw.

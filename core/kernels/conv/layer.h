@@ -56,7 +56,7 @@ struct LayerRun {
   /// For convolutions with a window of one pixel: a factor for each image and input channel.
   const float* input_scale = nullptr;
 
-  size_t workers() const { return threads == nullptr ? 1 : threads->count(); }
+  size_t workers() const { return threads == nullptr ? 1 : threads->available(); }
 
   template <class Body>
   void for_each(size_t tasks, Body&& body) const {
