@@ -63,3 +63,6 @@ foreach(source ${fuzzers})
   endif()
   target_link_libraries(fuzz_${name} PRIVATE test_support tract_app tract_proto)
 endforeach()
+
+# The benchmark compiles this itself. The target gives clang-tidy its flags.
+add_library(hide_avx512 MODULE EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/scripts/bench/hide_avx512.cpp)

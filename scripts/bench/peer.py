@@ -9,6 +9,7 @@ import functools
 import importlib
 import importlib.metadata
 import json
+import os
 import statistics
 import sys
 import time
@@ -19,6 +20,9 @@ from typing import Any
 
 import numpy as np
 from case import Case, end_names
+
+# If set, it names hide_avx512.cpp as a shared library.
+HIDER_VARIABLE = "TRACT_BENCH_HIDE_AVX512"
 
 
 @dataclass(frozen=True)
@@ -194,6 +198,8 @@ def renamed(kind: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
 def main() -> None:
     peer, case = PEERS[sys.argv[1]], Case(Path(sys.argv[2]))
     inputs, outputs = renamed("input", case.arrays("inputs")), renamed("output", case.arrays("expected"))
+    if HIDER_VARIABLE in os.environ and not ctypes.CDLL(os.environ[HIDER_VARIABLE]).hide_avx512():
+        sys.exit("AVX-512 cannot be hidden from it")
     version = load(peer)
     idle, opened = peak_mib(), time.perf_counter()
     infer, results = peer.open(Job(Path(sys.argv[3]), inputs, outputs, int(sys.argv[4])))

@@ -16,7 +16,7 @@ import sys
 from pathlib import Path
 
 from case import Case
-from peer import PEERS
+from peer import HIDER_VARIABLE, PEERS
 from program import Command, bench, markdown_table, ms_beyond, pinned, three_digits
 
 FIGURES = {
@@ -27,14 +27,9 @@ FIGURES = {
 RATIO_CAP = 3.0
 # A peer this far behind the best on both timings gets no further round.
 HOPELESS = 2.0
-# What holds a peer to AVX2. The others have no such setting.
+# The peers that have a setting for AVX2. It misses some of their kernels, so AVX-512 is also hidden from them.
 AVX2_PEERS = ("tensorflow", "xla", "openvino")
-AVX2_SETTINGS = {
-    "ONEDNN_MAX_CPU_ISA": "AVX2",
-    # XLA's YNNPACK kernels ignore the limit, so they are turned off.
-    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2 --xla_cpu_experimental_ynn_fusion_type=",
-    "TRACT_ISA": "avx2",
-}
+AVX2_SETTINGS = {"ONEDNN_MAX_CPU_ISA": "AVX2", "XLA_FLAGS": "--xla_cpu_max_isa=AVX2", "TRACT_ISA": "avx2"}
 
 Figures = dict[str, float]
 Results = dict[str, dict[str, Figures]]  # by case, then by runtime
@@ -65,6 +60,17 @@ def converted(case: Case, root: Path) -> Path:
         else:
             (folder / "done").touch()
     return folder
+
+
+def hold_to_avx2(folder: Path) -> None:
+    os.environ.update(AVX2_SETTINGS)
+    if "cpuid_fault" not in Path("/proc/cpuinfo").read_text():
+        note("This machine cannot hide AVX-512, so XLA and OpenVINO may still use it for some products.")
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    source, library = Path(__file__).with_name("hide_avx512.cpp"), folder.resolve() / "hide_avx512.so"
+    subprocess.run(["c++", "-std=c++20", "-O2", "-shared", "-fPIC", source, "-o", library], check=True)
+    os.environ[HIDER_VARIABLE] = str(library)
 
 
 def time_tract(case: Case, options: argparse.Namespace) -> Figures:
@@ -178,7 +184,9 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> int:
     options = parse_options()
-    os.environ.update({"TF_CPP_MIN_LOG_LEVEL": "3", "RUST_BACKTRACE": "0", **(AVX2_SETTINGS if options.avx2 else {})})
+    os.environ.update({"TF_CPP_MIN_LOG_LEVEL": "3", "RUST_BACKTRACE": "0"})
+    if options.avx2:
+        hold_to_avx2(options.converted)
     versions: dict[str, str] = {}
     results: Results = {}
     for case in map(Case, options.cases):
