@@ -5,8 +5,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <fstream>
 
+#include "core/base/cgroup.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 
@@ -20,9 +20,7 @@ std::atomic<size_t> claimed = 0;
 
 size_t machine_limit() {
   size_t limit = size_t(sysconf(_SC_PHYS_PAGES)) * size_t(sysconf(_SC_PAGE_SIZE));
-  for (const char* path : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (size_t bytes = 0; std::ifstream(path) >> bytes) limit = std::min(limit, bytes);
-  }
+  limit = std::min(limit, cgroup_memory_limit().value_or(limit));
   if (rlimit address_space{}; getrlimit(RLIMIT_AS, &address_space) == 0) {
     limit = std::min<size_t>(limit, address_space.rlim_cur);
   }

@@ -2,7 +2,7 @@ find_package(hwy REQUIRED)
 find_library(PTHREADPOOL pthreadpool REQUIRED)
 
 tract_library(tract_kernels Threads::Threads)
-target_link_libraries(tract_kernels PRIVATE ${PTHREADPOOL})
+target_link_libraries(tract_kernels PRIVATE ${PTHREADPOOL} INTERFACE tract_base)
 # Highway's headers only: its shared library calibrates a timer as it loads, which adds 4 ms to every start.
 target_include_directories(tract_kernels SYSTEM PRIVATE $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
 # On Arm, GCC's early scheduling pass hoists so many loads that a register tile spills to the stack.
