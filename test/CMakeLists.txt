@@ -12,11 +12,14 @@ else()
   target_link_libraries(test_main PUBLIC Catch2::Catch2)
 endif()
 
+add_library(test_force_workers OBJECT force_workers.cpp)
+target_link_libraries(test_force_workers PRIVATE tract_kernels)
+
 # One program, test_<folder>, for the tests in a folder.
 function(tract_tests folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   if(sources)
-    add_executable(test_${folder} ${sources})
+    add_executable(test_${folder} ${sources} $<TARGET_OBJECTS:test_force_workers>)
     target_link_libraries(test_${folder} PRIVATE test_main ${ARGN})
     target_precompile_headers(test_${folder} REUSE_FROM test_support)
     add_test(NAME ${folder} COMMAND test_${folder})

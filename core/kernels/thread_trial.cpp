@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "core/kernels/forced_workers.h"
+
 namespace tract::kernels {
 namespace {
 
@@ -11,7 +13,7 @@ thread_local Way current_way = Way::Undecided;
 
 }  // namespace
 
-bool ThreadTrial::works_alone() { return current_way == Way::Alone; }
+bool ThreadTrial::works_alone() { return current_way == Way::Alone && !workers_are_forced(); }
 
 void ThreadTrial::run(FunctionRef<void()> body) {
   using Clock = std::chrono::steady_clock;

@@ -3,6 +3,7 @@
 #include "core/kernels/conv/winograd.h"
 #include "test/kernels/each_isa.h"
 #include "test/kernels/layers.h"
+#include "test/support/workers.h"
 
 namespace tract::kernels::samples {
 namespace {
@@ -53,6 +54,7 @@ ConvPart part_of(const Convolution& conv) {
 }  // namespace
 
 TEST_CASE("convolutions of any window and grouping equal the plain sum") {
+  const test::WorkersMustRun workers;
   for_each_seed(150, [](Dice& dice) {
     const size_t groups = dice.chance(4) ? 3 : 1;
     const Convolution conv =
@@ -75,6 +77,7 @@ TEST_CASE("every way to run one-tap windows over images of one line or column eq
 }
 
 TEST_CASE("convolutions with very few outputs equal the plain sum") {
+  const test::WorkersMustRun workers;
   for_each_seed(60, [](Dice& dice) {
     const Convolution conv = draw_convolution(dice, draw_window(dice), 1, dice.between(8, 70), dice.between(1, 4));
     check(*prepare_convolution(conv), conv, dice, true);
@@ -82,6 +85,7 @@ TEST_CASE("convolutions with very few outputs equal the plain sum") {
 }
 
 TEST_CASE("convolutions whose outputs end halfway through a wide vector equal the plain sum") {
+  const test::WorkersMustRun workers;
   for_each_seed(60, [](Dice& dice) {
     const size_t outputs = std::array{8, 16, 24, 40}[dice.between(0, 3)] - dice.between(0, 3);
     const Window window = {1, draw_any_axis(dice, 3), draw_any_axis(dice, 30)};
@@ -138,6 +142,7 @@ TEST_CASE("a zero that meets an infinite weight gives a NaN") {
 }
 
 TEST_CASE("transposed convolutions equal the plain sum") {
+  const test::WorkersMustRun workers;
   for_each_seed(100, [](Dice& dice) {
     Window window = draw_window(dice);
     std::swap(window.y.input, window.y.output);
@@ -148,6 +153,7 @@ TEST_CASE("transposed convolutions equal the plain sum") {
 }
 
 TEST_CASE("depthwise convolutions equal the plain sum") {
+  const test::WorkersMustRun workers;
   for_each_seed(200, [](Dice& dice) {
     Window window = draw_window(dice);
     if (!dice.chance(4)) {
@@ -161,6 +167,7 @@ TEST_CASE("depthwise convolutions equal the plain sum") {
 }
 
 TEST_CASE("depthwise convolutions of a few channels on long lines equal the plain sum") {
+  const test::WorkersMustRun workers;
   for_each_seed(80, [](Dice& dice) {
     Window window = draw_window(dice);
     window.x = draw_axis(dice, dice.between(1, 5), 1, dice.between(1, 3), 160);
@@ -170,6 +177,7 @@ TEST_CASE("depthwise convolutions of a few channels on long lines equal the plai
 }
 
 TEST_CASE("a small depthwise layer with many channels is shared out by channels") {
+  const test::WorkersMustRun workers;
   for_each_seed(3, [](Dice& dice) {
     const WindowAxis axis = {.input = 7, .output = 7, .kernel = 5, .pad = 2};
     const Convolution conv = draw_convolution(dice, {1, axis, axis}, dice.between(700, 800), 1, 1);
@@ -178,6 +186,7 @@ TEST_CASE("a small depthwise layer with many channels is shared out by channels"
 }
 
 TEST_CASE("every Winograd transform equals the plain sum, with and without NaNs and infinities") {
+  const test::WorkersMustRun workers;
   for_each_seed(120, [](Dice& dice) {
     constexpr Points kForms[] = {{1, 4}, {1, 6}, {1, 8}, {1, 10}, {4, 4}, {4, 6}, {6, 6}, {4, 8}, {6, 8}};
     Points points = kForms[dice.between(0, 8)];
@@ -197,6 +206,7 @@ TEST_CASE("every Winograd transform equals the plain sum, with and without NaNs 
 }
 
 TEST_CASE("square Winograd tiles of whole vectors equal the plain sum") {
+  const test::WorkersMustRun workers;
   for_each_seed(24, [](Dice& dice) {
     const auto axis = [&] { return draw_axis(dice, 3, 1, dice.chance(4) ? 2 : 1, 20); };
     const Window window = {1, axis(), axis()};
@@ -207,6 +217,7 @@ TEST_CASE("square Winograd tiles of whole vectors equal the plain sum") {
 }
 
 TEST_CASE("large weights give the same bits while a first run packs them as once they are stored") {
+  const test::WorkersMustRun workers;
   for_each_seed(2, [](Dice& dice) {
     const WindowAxis axis = {.input = 5, .output = 5, .kernel = 3, .pad = 1};
     const Convolution conv = draw_convolution(dice, {1, axis, axis}, 1, 70, 200);
@@ -247,6 +258,7 @@ TEST_CASE("a pointwise convolution scales its input by image and channel") {
 }
 
 TEST_CASE("a bottleneck equals its convolutions one after another") {
+  const test::WorkersMustRun workers;
   for_each_seed(100, [](Dice& dice) {
     const Window window = {dice.chance(3) ? 2U : 1U, draw_any_axis(dice, 12),
                            draw_axis(dice, 3, dice.between(1, 2), 1, 12)};
@@ -277,6 +289,7 @@ TEST_CASE("a bottleneck equals its convolutions one after another") {
 }
 
 TEST_CASE("pools equal the plain maximum and average") {
+  const test::WorkersMustRun workers;
   for_each_seed(100, [](Dice& dice) {
     const Window window = draw_window(dice);
     const size_t channels = dice.between(1, 120);

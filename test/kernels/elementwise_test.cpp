@@ -3,6 +3,7 @@
 #include "core/kernels/threads.h"
 #include "test/kernels/each_isa.h"
 #include "test/kernels/samples.h"
+#include "test/support/workers.h"
 
 namespace tract::kernels {
 namespace {
@@ -60,6 +61,7 @@ void check_chain(Dice& dice, const Shape& shape, Threads& threads) {
 }
 
 TEST_CASE("an element-wise program reads any broadcast or slice") {
+  const test::WorkersMustRun workers;
   Dice dice(3);
   Threads one(1);
   for (int trial = 0; trial < 200; ++trial) check_chain(dice, dice.shape(dice.between(0, 4), 4000), one);

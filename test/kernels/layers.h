@@ -4,12 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cmath>
 #include <cstring>
 #include <memory>
-#include <mutex>
-#include <thread>
 #include <vector>
 
 #include "core/kernels/conv/convolution.h"
@@ -133,11 +130,6 @@ inline std::vector<float> plain_convolution(const Convolution& conv, const std::
 inline void require_layer_gives(const Layer& layer, LayerRun run, const std::vector<float>& sums, size_t channels,
                                 const Epilogue& epilogue, Dice& dice, double tolerance = 2e-5) {
   static Threads threads(3);
-  // Workers start only after some milliseconds of work.
-  static std::once_flag started;
-  std::call_once(started, [] {
-    threads.for_each(2, [](size_t, int) { std::this_thread::sleep_for(std::chrono::milliseconds(4)); });
-  });
   const std::vector<float> operand = dice.floats(sums.size());
   const std::vector<float> dense = apply_epilogue(epilogue, sums, operand);
   run.output_stride = channels + dice.between(0, 1) * 3;

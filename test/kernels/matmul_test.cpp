@@ -6,6 +6,7 @@
 #include "core/kernels/sparse_rows.h"
 #include "test/kernels/each_isa.h"
 #include "test/kernels/samples.h"
+#include "test/support/workers.h"
 
 namespace tract::kernels {
 
@@ -54,6 +55,7 @@ TEST_CASE("the matrix product equals the plain sum") {
 }
 
 TEST_CASE("a batch of products equals the plain sums on any number of threads") {
+  const test::WorkersMustRun workers;
   Threads threads(2);
   for_each_isa([&] {
     for (unsigned seed = 0; seed < 30; ++seed) {

@@ -4,6 +4,7 @@
 #include "core/kernels/threads.h"
 #include "test/kernels/each_isa.h"
 #include "test/kernels/samples.h"
+#include "test/support/workers.h"
 
 namespace tract::kernels {
 namespace {
@@ -27,6 +28,7 @@ constexpr std::pair<size_t, size_t> kMatrices[] = {{1, 1},   {1, 5},  {70, 2},  
                                                    {20, 13}, {9, 16}, {11, 37}, {90, 300}, {4, 5003}};
 
 TEST_CASE("softmax agrees with its definition, also in place") {
+  const test::WorkersMustRun workers;
   Dice dice(7);
   Threads threads(2);
   for (const auto& size : kMatrices) {
@@ -69,6 +71,7 @@ TEST_CASE("layer norm is accurate far from zero") {
 }
 
 TEST_CASE("attention reads interleaved heads in place and agrees with two products and a softmax") {
+  const test::WorkersMustRun workers;
   Dice dice(9);
   Threads threads(2);
   for (int trial = 0; trial < 16; ++trial) {

@@ -3,6 +3,7 @@
 #include "core/kernels/threads.h"
 #include "test/kernels/each_isa.h"
 #include "test/kernels/samples.h"
+#include "test/support/workers.h"
 
 namespace tract::kernels {
 namespace {
@@ -54,6 +55,7 @@ TEST_CASE("reductions over any axes agree with a plain loop") {
 }
 
 TEST_CASE("long sums stay accurate, and do not depend on the threads") {
+  const test::WorkersMustRun workers;
   const std::vector<float> tenths(1 << 20, 0.1F);
   const std::vector<float> noise = Dice(5).floats(1 << 20);
   for_each_isa([&] {

@@ -7,6 +7,7 @@
 #include "core/kernels/threads.h"
 #include "test/kernels/each_isa.h"
 #include "test/kernels/samples.h"
+#include "test/support/workers.h"
 
 namespace tract::kernels {
 namespace {
@@ -65,8 +66,11 @@ TEST_CASE("a strided copy moves every bit pattern as a plain loop does") {
 }
 
 TEST_CASE("large transposes are right on several threads") {
+  const test::WorkersMustRun workers;
   Threads threads(3);
-  for (auto [rows, columns] : {std::pair<int64_t, int64_t>{3, 60001}, {60001, 3}, {431, 417}}) {
+  const auto floats = static_cast<int64_t>(cache_sizes().l2 / 4);  // a smaller copy is not shared out
+  for (auto [rows, columns] :
+       {std::pair<int64_t, int64_t>{3, floats / 3 + 1}, {floats / 3 + 1, 3}, {floats / 417 + 1, 417}}) {
     check(4, {rows, columns}, {{columns, 1}, 0, rows * columns}, {{1, rows}, 0, rows * columns}, &threads);
   }
 }

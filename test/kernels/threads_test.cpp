@@ -1,18 +1,24 @@
 #include "core/kernels/threads.h"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <atomic>
 #include <chrono>
 #include <csignal>
 #include <limits>
+#include <memory>
 #include <thread>
 #include <vector>
 
 #include "core/kernels/thread_trial.h"
 #include "test/kernels/each_isa.h"
+#include "test/support/workers.h"
 
 namespace tract::kernels {
 
 TEST_CASE("each task runs once, and never two at once on a worker") {
+  const test::WorkersMustRun workers;
   for (int count : {1, 2, 5}) {
     Threads threads(count);
     std::vector<int> runs(1000);
@@ -20,7 +26,6 @@ TEST_CASE("each task runs once, and never two at once on a worker") {
     std::atomic<int> clashes = 0;
     threads.for_each(runs.size(), [&](size_t task, int worker) {
       clashes += busy.at(worker)++;
-      if (task == 10) std::this_thread::sleep_for(std::chrono::milliseconds(4));  // so that the workers start
       ++runs[task];
       --busy[worker];
     });
@@ -30,10 +35,10 @@ TEST_CASE("each task runs once, and never two at once on a worker") {
 }
 
 TEST_CASE("workers leave signals to the caller") {
+  const test::WorkersMustRun workers;
   Threads threads(2);
   std::atomic<int> mistakes = 0;
   threads.for_each(20, [&](size_t, int worker) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
     sigset_t held;
     pthread_sigmask(SIG_BLOCK, nullptr, &held);
     mistakes += sigismember(&held, SIGINT) != (worker != 0);
@@ -42,11 +47,11 @@ TEST_CASE("workers leave signals to the caller") {
 }
 
 TEST_CASE("denormals are flushed on every worker, and only while the guard lives") {
+  const test::WorkersMustRun workers;
   Threads threads(2);
   const auto count_zeros = [&] {
     std::atomic<int> zeros = 0;
-    threads.for_each(1000, [&](size_t task, int) {
-      if (task < 2) std::this_thread::sleep_for(std::chrono::milliseconds(4));  // so that a worker has its turn
+    threads.for_each(1000, [&](size_t, int) {
       volatile float tiny = std::numeric_limits<float>::min();
       zeros += tiny / 4 == 0;
     });
@@ -57,6 +62,46 @@ TEST_CASE("denormals are flushed on every worker, and only while the guard lives
     CHECK(count_zeros() == 1000);
   }
   CHECK(count_zeros() == 0);
+}
+
+TEST_CASE("work is whole when workers start in the middle of it") {
+  force_workers(false);
+  std::vector<int> runs(100);
+  Threads(2).for_each(runs.size(), [&](size_t task, int) {
+    if (task == 10) std::this_thread::sleep_for(std::chrono::milliseconds(4));
+    ++runs[task];
+  });
+  force_workers(true);
+  CHECK(runs == std::vector<int>(100, 1));
+}
+
+TEST_CASE("the child of a fork can use and destroy threads that had started") {
+  const auto shares_work = [](Threads& threads) {
+    std::atomic<int> done = 0, by_workers = 0;
+    threads.for_each(50, [&](size_t, int worker) {
+      ++done;
+      by_workers += worker == 1;
+    });
+    return done == 50 && by_workers > 0;
+  };
+  auto used = std::make_unique<Threads>(2), unused = std::make_unique<Threads>(2);
+  REQUIRE(shares_work(*used));
+  REQUIRE(shares_work(*unused));
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    unused.reset();
+#ifdef __SANITIZE_THREAD__
+    _exit(0);  // ThreadSanitizer lets no such child start a thread
+#endif
+    const bool worked = shares_work(*used);
+    used.reset();
+    _exit(worked ? 0 : 1);
+  }
+  int status = -1;
+  REQUIRE(waitpid(child, &status, 0) == child);
+  CHECK(status == 0);
+  CHECK(shares_work(*used));
 }
 
 TEST_CASE("a trial keeps to the faster way, and follows when that changes") {
