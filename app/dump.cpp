@@ -68,7 +68,8 @@ class Dump : public Command {
 
  private:
   void refuse_idle_flags() const {
-    if (!profiles_ && (values_.bundle || values_.allow_random || values_.seed || !values_.ranges.empty())) {
+    if (!profiles_ &&
+        (values_.bundle || values_.allow_random || values_.seed || values_.op_seed || !values_.ranges.empty())) {
       fail_with_hint<UsageError>("dump needs values for the inputs only with --profile",
                                  "--input-facts-from-bundle takes types and shapes from an .npz");
     }

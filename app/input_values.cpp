@@ -9,6 +9,8 @@
 #include "app/terminal.h"
 #include "core/base/text.h"
 #include "core/graph/analysis.h"
+#include "core/ops/random.h"
+#include "core/ops/random_seed.h"
 #include "core/runtime/arena.h"
 
 namespace tract::app {
@@ -50,7 +52,7 @@ class Gatherer {
     const bool none_given = !bundle_ && std::ranges::none_of(model_.given, &Tensor::operator bool);
     const bool may_draw =
         options_.allow_random || !options_.ranges.empty() || (draw == Draw::IfNoneGiven && none_given);
-    if (options_.seed && !may_draw) fail_with_hint<UsageError>("--seed has no effect, as nothing is drawn", "add -R");
+    refuse_idle_seeds(may_draw);
     for (size_t turn = 0; turn < (bundle_ ? bundle_->turns() : 1); ++turn) {
       Tensors& values = result_.turns.emplace_back();
       Facts facts;
@@ -78,6 +80,14 @@ class Gatherer {
 
   void note(const std::string& text) {
     if (noted_.insert(text).second) result_.notes.push_back(text);
+  }
+
+  void refuse_idle_seeds(bool draws_inputs) const {
+    if (!options_.seed && !options_.op_seed) return;
+    const bool ops_draw = ops::shared_seed_in_use() || ops::has_unseeded_op(model_.graph);  // initialisers have run
+    if (options_.op_seed && !ops_draw) fail<UsageError>("--op-seed has no effect, as no random op lacks a seed");
+    if (options_.seed && !draws_inputs && (options_.op_seed || !ops_draw))
+      fail_with_hint<UsageError>("--seed has no effect, as nothing is drawn", "add -R");
   }
 
   void bind_stream_length(Bindings& bindings) const {
@@ -188,7 +198,13 @@ void ValueOptions::declare(Flags& flags) {
   flags.add("--input-from-npz,--input-from-bundle", "FILE", bundle,
             "Feed inputs from an .npz; keys turn_N/name give successive runs");
   flags.add("-R,--allow-random-input", allow_random, "Draw the inputs that have no value");
-  flags.add("--seed", "N", seed, "Of the random values; default 0");
+  flags.add_custom("--seed", "N", "Of drawn inputs (default 0) and of unseeded random ops (default: a fresh one)",
+                   [this](auto words) {
+                     seed = parse_integer(words[0], 0);
+                     ops::share_seed(op_seed ? op_seed : seed);
+                   });
+  flags.add_custom("--op-seed", "N", "Of unseeded random ops alone",
+                   [this](auto words) { ops::share_seed(op_seed = parse_integer(words[0], 0)); });
   const auto add_range = [this](auto words) { ranges.push_back(parse_range(words[0])); };
   flags
       .add_custom("--random-range", "[NAME=]LO..HI", "Default: floats in -1..1, integers in 0..1, booleans false",

@@ -16,7 +16,7 @@ struct ValueOptions {
 
   std::optional<std::string> bundle;
   bool allow_random = false;
-  std::optional<int64_t> seed;
+  std::optional<int64_t> seed, op_seed;
   std::vector<Range> ranges;
 };
 

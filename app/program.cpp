@@ -3,10 +3,12 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <utility>
 
 #include "app/arguments.h"
 #include "app/json.h"
 #include "core/base/error.h"
+#include "core/ops/random_seed.h"
 
 namespace tract::app {
 namespace {
@@ -19,9 +21,18 @@ void print_to_stderr(const Options& options, std::string_view label, const std::
   std::fputs(text.c_str(), stderr);
 }
 
+// What the user needs to repeat a run in which unseeded ops drew, if any did.
+std::vector<std::string> note_seed(Json& document) {
+  const std::optional<int64_t> seed = ops::shared_seed_in_use();
+  if (!seed) return {};
+  document["op_seed"] = *seed;
+  return {fmt::format("random ops drew with seed {0}; --op-seed {0} repeats that", *seed)};
+}
+
 ExitCode report_error(const Error& error, const Options& options, Json& document) {
   std::string text = printable(error.message());
   for (const std::string& line : error.details) text += "\n  " + printable(line);
+  for (const std::string& line : note_seed(document)) text += "\n  " + line;
   if (!error.hint.empty()) text += "\n  hint: " + printable(error.hint);
   print_to_stderr(options, "error:", text);
   document["error"] = {{"message", error.message()},
@@ -34,6 +45,7 @@ ExitCode report_error(const Error& error, const Options& options, Json& document
 
 ExitCode execute(const std::vector<std::string>& words, Options& options, Invocation& invocation, Json& document) {
   apply_environment();
+  ops::share_seed();
   invocation = parse_arguments(words, options);
   if (!invocation.command) {
     if (options.json) document["text"] = invocation.answer;
@@ -42,12 +54,18 @@ ExitCode execute(const std::vector<std::string>& words, Options& options, Invoca
   }
   set_up_log(options);
   const std::unique_ptr<Report> report = invocation.command->run(options);
+  std::vector<std::string> seed_notes = note_seed(document);
   if (options.json) {
     report->json(document);
     document["failures"] = report->failures;
   } else if (!options.quiet) {
-    write_stdout(report->text(Style(options.colour, STDOUT_FILENO)));
+    const Style style(options.colour, STDOUT_FILENO);
+    const std::string text = report->text(style);
+    if (!text.empty()) write_stdout(text + notes_text(std::exchange(seed_notes, {}), style));
   }
+  // Where there is no report to hold it, as when a quiet check fails.
+  if (!options.json && (!options.quiet || !report->failures.empty()))
+    std::fputs(notes_text(seed_notes, Style(options.colour, STDERR_FILENO)).c_str(), stderr);
   for (const std::string& failure : report->failures) print_to_stderr(options, "failed:", printable(failure));
   if (report->error) std::rethrow_exception(report->error);
   return report->failures.empty() ? kDone : kCheckFailed;

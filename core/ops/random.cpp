@@ -5,9 +5,12 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/graph/graph.h"
 #include "core/graph/infer.h"
 #include "core/graph/kernel.h"
 #include "core/ops/define.h"
+#include "core/ops/hashing.h"
+#include "core/ops/random_seed.h"
 #include "core/ops/rows.h"
 
 namespace tract::ops {
@@ -182,6 +185,12 @@ void draw_rules(Distribution distribution, Type type, Source source, Solver& s, 
   for (const size_t slot : {in.size() - 2, in.size() - 1}) expect(s, in[slot], type, {});
 }
 
+class UnseededDraw : public Defined {
+ public:
+  UnseededDraw(Definition drawing, std::string stream) : Defined(std::move(drawing)), stream(std::move(stream)) {}
+  const std::string stream;
+};
+
 }  // namespace
 
 OpPtr random(Distribution distribution, Type type, Seeding seeding) {
@@ -202,6 +211,9 @@ OpPtr random(Distribution distribution, Type type, Seeding seeding) {
     return define(definition);
   }
   const OpPtr checker = define(definition);
+  const bool is_seeded = seeding.seeds[0] != 0 || seeding.seeds[1] != 0;
+  const std::string position_key = is_seeded ? seeding.name + "/random_position" : stream_position_key(seeding.name);
+  const uint64_t stream = is_seeded ? seeding.seeds[1] : fingerprint(seeding.name);
   definition.purity = Purity::Varying;
   definition.run = [=](const Call& call) {
     Tensor& result = call.out[0];
@@ -209,12 +221,26 @@ OpPtr random(Distribution distribution, Type type, Seeding seeding) {
       const Fact fact = infer(*checker, call.in)[0];
       result = Tensor(*fact.type, *fact.fixed_shape());
     }
-    Tensor& stored = call.session.variables[seeding.name];
+    Tensor& stored = call.session.variables[position_key];
     const uint64_t position = stored.size() == 1 ? stored.values<uint64_t>()[0] : 0;
-    draw(distribution, Philox(seeding.seeds[0], position, seeding.seeds[1]), call.in, result);
+    const int64_t key = is_seeded ? seeding.seeds[0] : session_seed(call.session);
+    draw(distribution, Philox(key, position, stream), call.in, result);
     stored = Tensor::scalar(position + blocks_reserved(distribution, call.in, result));
   };
-  return define(definition);
+  return is_seeded ? define(definition) : make_op<UnseededDraw>(definition, seeding.name);
+}
+
+const std::string* unseeded_stream(const Op& op) {
+  const auto* draw = op_as<UnseededDraw>(&op);
+  return draw ? &draw->stream : nullptr;
+}
+
+bool has_unseeded_op(const Graph& graph) {
+  return std::ranges::any_of(graph.order(), [&](NodeId id) {
+    const Op& op = *graph.node(id).op;
+    return unseeded_stream(op) ||
+           std::ranges::any_of(op.bodies(), [](const auto& body) { return has_unseeded_op(*body); });
+  });
 }
 
 OpPtr random_key(bool with_algorithm) {

@@ -22,7 +22,7 @@ enum class Distribution {
 /// Where a generator starts.
 struct Seeding {
   enum class Source {
-    /// From these seeds, and each run goes on where the last one stopped.
+    /// From these seeds, and each run goes on where the last one stopped. Two zeros stand for the session's seed.
     Stream,
     /// From an input of two seeds, after the op's first operands.
     SeedInput,
@@ -31,11 +31,16 @@ struct Seeding {
   };
   Source source = Source::Stream;
   int64_t seeds[2] = {};
-  /// Under which the session keeps a stream's position.
+  /// Tells a stream from the others: the session keeps its position under this name.
   std::string name;
 };
 
 OpPtr random(Distribution distribution, Type type, Seeding seeding);
+
+/// The name of its stream, if the op draws from the session's seed. See random_seed.h.
+const std::string* unseeded_stream(const Op& op);
+/// Whether the graph or one of its bodies holds such an op.
+bool has_unseeded_op(const Graph& graph);
 
 /// (seeds [2]) -> (key [1], counter [2]), and the number of the algorithm if asked.
 OpPtr random_key(bool with_algorithm);

@@ -1,5 +1,6 @@
 #include "core/base/text.h"
 #include "core/graph/analysis.h"
+#include "core/ops/random_seed.h"
 #include "core/runtime/runner.h"
 #include "tf/api/tract/tract.h"
 #include "tf/load.h"
@@ -78,6 +79,8 @@ Context& Context::operator=(Context&&) noexcept = default;
 Context::~Context() = default;
 
 const Tensors& Context::run(const Tensors& inputs) { return parts_->runner.run(inputs); }
+
+void Context::set_seed(int64_t seed) { ops::set_session_seed(parts_->session, seed); }
 
 FrozenState Context::freeze() const { return parts_->session.variables; }
 

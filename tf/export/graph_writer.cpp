@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "core/ops/random.h"
 #include "core/ops/table.h"
 #include "core/ops/view.h"
 #include "proto/graph.pb.h"
 #include "tf/control/contexts.h"
 #include "tf/formats/tensor_proto.h"
+#include "tf/ops/random.h"
 
 namespace tract::tf {
 namespace {
@@ -125,6 +127,9 @@ Wires GraphWriter::write_back(const Node& node, const pb::NodeDef& def, Wires in
     // These name other nodes and their shapes, as they were.
     if (attr.key() != "_class" && attr.key() != "_output_shapes") attrs.emplace_back(attr.key(), attr.value());
   }
+  const std::string* stream = ops::unseeded_stream(*node.op);
+  if (stream && !std::ranges::count(attrs, std::string_view(kRandomStreamAttribute), &Attr::key))
+    attrs.emplace_back(kRandomStreamAttribute, *stream);
   const uint32_t written = draft.add(def.op(), std::move(inputs), std::move(attrs));
   Draft::Entry& entry = draft.entries[written];
   entry.types.resize(std::max(entry.types.size(), node.outputs.size()));

@@ -1,6 +1,6 @@
-#include "core/ops/random.h"
+#include "tf/ops/random.h"
 
-#include "core/ops/hashing.h"
+#include "core/ops/random.h"
 #include "tf/ops/as_is.h"
 
 namespace tract::tf {
@@ -12,9 +12,9 @@ using Source = ops::Seeding::Source;
 Importer drawing(ops::Distribution distribution, Source source) {
   return [=](Import& node) {
     const Attrs& a = node.attrs;
-    ops::Seeding seeding{source, {a.integer("seed", 0), a.integer("seed2", 0)}, node.origin->name + "/random_position"};
-    // TensorFlow would take a new seed in each process. The name keeps runs repeatable, and nodes apart.
-    if (seeding.seeds[0] == 0 && seeding.seeds[1] == 0) seeding.seeds[0] = int64_t(ops::fingerprint(node.origin->name));
+    const ops::Seeding seeding{source,
+                               {a.integer("seed", 0), a.integer("seed2", 0)},
+                               a.text(kRandomStreamAttribute, node.origin->name.c_str())};
     const Type type = distribution == Categorical ? a.type("output_dtype", Type::I64)
                                                   : a.type(a.has("Tout") ? "Tout" : "dtype", Type::F32);
     return node.emit(ops::random(distribution, type, seeding));
@@ -32,7 +32,7 @@ void register_random(Registry& r) {
   const auto add = [&](Source source, std::string_view limits, std::initializer_list<Row> rows) {
     for (const Row& row : rows) r.add(row.op, row.inputs, drawing(row.distribution, source)).limits = limits;
   };
-  add(Source::Stream, "without a seed, every process draws the same numbers",
+  add(Source::Stream, {},
       {{"RandomUniform", 1, Uniform},
        {"RandomUniformInt", 3, UniformBetween},
        {"RandomStandardNormal", 1, Normal},

@@ -73,6 +73,10 @@ class Context {
   /// The first run with new input shapes plans for them. The outputs are valid until the next run; `owned()` keeps one.
   const Tensors& run(const Tensors& inputs);
 
+  /// Fixes what random ops without a seed of their own draw, from their first numbers on. Otherwise each context draws
+  /// afresh.
+  void set_seed(int64_t seed);
+
   /// The variables that the model has assigned, as a value that can go to another context.
   FrozenState freeze() const;
   void thaw(FrozenState frozen);
