@@ -1,5 +1,7 @@
 #include "core/control/nest_kernel.h"
 
+#include "core/passes/readers.h"
+
 namespace tract::ops {
 namespace {
 
@@ -45,7 +47,7 @@ BodyPlan::BodyPlan(std::shared_ptr<const Graph> body, Facts arguments, PlanOptio
 
 std::shared_ptr<const Plan> BodyPlan::get() const {
   const std::lock_guard lock(mutex_);
-  if (!plan_) plan_ = std::make_shared<const Plan>(*body_, arguments_, options_);
+  if (!plan_) plan_ = std::make_shared<const Plan>(with_unnamed_outputs(*body_), arguments_, options_);
   return plan_;
 }
 

@@ -109,8 +109,8 @@ constexpr Row kRows[] = {
     reals(TruncateMod, "TruncateMod", kRemainder),
     all_numbers(
         Pow, "Pow", [](auto a, auto b) { return std::pow(a, b); }, kIntegerPower),
-    reals(Maximum, "Maximum", [](auto a, auto b) { return a > b || std::isnan(a) ? a : b; }),
-    reals(Minimum, "Minimum", [](auto a, auto b) { return a < b || std::isnan(a) ? a : b; }),
+    reals(Maximum, "Maximum", [](auto a, auto b) { return a >= b || std::isnan(a) ? a : b; }),
+    reals(Minimum, "Minimum", [](auto a, auto b) { return a <= b || std::isnan(a) ? a : b; }),
     ring(SquaredDifference, "SquaredDifference", [](auto a, auto b) { return squared_size(a - b); }),
     inexact(DivNoNan, "DivNoNan", []<class T>(T a, T b) { return b == T(0) ? T(0) : a / b; }),
     inexact(MulNoNan, "MulNoNan", []<class T>(T a, T b) { return b == T(0) ? T(0) : a * b; }),

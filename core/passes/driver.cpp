@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/graph/leaves.h"
+#include "core/passes/readers.h"
 
 namespace tract {
 namespace {
@@ -141,9 +142,13 @@ class NestedRun {
   }
 
   std::shared_ptr<const Graph> rewritten(const std::shared_ptr<const Graph>& body) {
-    Graph copy = *body;
+    Graph copy = with_unnamed_outputs(*body);
     try {
-      return run(copy) ? std::make_shared<const Graph>(std::move(copy)) : body;
+      if (!run(copy)) return body;
+      std::vector<End> outputs = copy.outputs();
+      for (size_t i = 0; i < outputs.size(); ++i) outputs[i].name = body->outputs().at(i).name;
+      copy.set_outputs(std::move(outputs));
+      return std::make_shared<const Graph>(std::move(copy));
     } catch (const Error&) {
       return body;  // its fault counts only if it runs, and will show again then
     }

@@ -26,6 +26,7 @@ class Delay : public Stateful {
   std::string name() const override { return "Delay"; }
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
+  bool moves(size_t input, size_t /*input_count*/) const override { return input == 0; }
   std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
   size_t state_bytes(const Facts& in) const override;
 

@@ -28,6 +28,11 @@ struct LatePreparation {
 // A loop over an image pyramid meets about this many shapes, and the same ones in each run.
 constexpr size_t kRecentPreparations = 16;
 
+// An output that is an input, and so needs a copy.
+struct PassedThrough {
+  Tensor source, copy;
+};
+
 struct RunningStep {
   const Step* step = nullptr;
   const Kernel* kernel = nullptr;
@@ -53,8 +58,10 @@ class State::Machine {
     outputs_ = fixed_tensors(schedule_.outputs);
     for (size_t i = 0; i < outputs_.size(); ++i) {
       if (!lies_on_input(schedule_.outputs[i])) continue;
-      passed_through_.emplace_back(i, outputs_[i]);
-      outputs_[i] = Tensor(outputs_[i].type(), outputs_[i].shape());
+      const Tensor& source = outputs_[i];
+      const Tensor& copy = passed_through_.emplace_back(PassedThrough{source, {source.type(), source.shape()}}).copy;
+      // Borrowed, as the arena's tensors are, so that `owned()` knows that the next run overwrites it.
+      outputs_[i] = Tensor::borrow(copy.type(), copy.shape(), copy.data());
     }
     steps_.reserve(schedule_.steps.size());
     for (const Step& step : schedule_.steps) add_step(step);
@@ -76,7 +83,7 @@ class State::Machine {
     for (size_t i = 0; i < outputs_.size(); ++i) {
       if (schedule_.outputs[i].home == Slot::Home::Heap) outputs_[i] = heap_[schedule_.outputs[i].place];
     }
-    for (const auto& [index, source] : passed_through_) outputs_[index].assign(source);
+    for (auto& [source, copy] : passed_through_) copy.assign(source);
     return outputs_;
   }
 
@@ -89,7 +96,8 @@ class State::Machine {
     }
     for (size_t i = 0; i < values.size(); ++i) {
       if (schedule_.inputs[i].home == Slot::Home::Arena) inputs[i].assign(values[i]);
-      if (schedule_.inputs[i].home == Slot::Home::Heap) inputs[i] = values[i];
+      // A copy too: the value may be the last run's output, or be refilled while an output still shares it.
+      if (schedule_.inputs[i].home == Slot::Home::Heap) inputs[i] = values[i].clone();
     }
   }
 
@@ -260,8 +268,7 @@ class State::Machine {
   Session& session_;
   Tensor arena_, scratch_;
   Tensors heap_, outputs_;
-  /// Outputs that are inputs, and so need a copy.
-  std::vector<std::pair<size_t, Tensor>> passed_through_;
+  std::vector<PassedThrough> passed_through_;
   std::vector<RunningStep> steps_;
   std::vector<RunningStep*> working_steps_;
   kernels::ThreadTrial thread_trial_;

@@ -227,11 +227,6 @@ const std::vector<Example> kNormalisation = {
        const Term y = conv(s.input({1, 4, 4, 2}), {2, 2, 2, 3}, {}, true);
        return (miss ? s.fetch(y) : y) * s.weights({6});
      }},
-    {"fold_input_into_weights", "Conv Add",
-     [](Sketch& s, bool miss) {
-       const Term normalised = s.input({1, 4, 4, 2}) * s.weights({2}) + s.weights({2});
-       return conv(normalised, {2, 2, 2, 3}, miss ? same_window(2) : ops::Window::plain(2));
-     }},
 };
 
 const std::vector<Example> kIdioms = {

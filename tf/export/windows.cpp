@@ -57,6 +57,22 @@ Wire as_image(Writer& w, Wire x, Window window, FunctionRef<Wire(Wire, const Win
   return w.add("Squeeze", {y}, {{"squeeze_dims", Ints{1}}});
 }
 
+std::optional<int64_t> groups_of(const ops::Conv& op, const Export& e) {
+  const std::optional<int64_t> channels = e.fact(0).dim(-1).integer(), per_group = e.fact(1).dim(-2).integer();
+  return !op.depthwise && channels && per_group > 0 ? std::optional(*channels / *per_group) : std::nullopt;
+}
+
+// The plain Conv3D kernel has no groups.
+Wire convolve_by_group(Writer& w, Wire x, Wire filter, int64_t groups, const Window& window) {
+  const Wire last_axis = w.scalar(Type::I32, -1);
+  const Wires inputs = w.add_all("Split", {last_axis, x}, {{"num_split", groups}});
+  const Wires filters = w.add_all("Split", {last_axis, filter}, {{"num_split", groups}});
+  Wires parts;
+  for (size_t i = 0; i < inputs.size(); ++i) parts.push_back(w.add("Conv3D", {inputs[i], filters[i]}, attrs_of(window)));
+  parts.push_back(last_axis);
+  return w.add("ConcatV2", parts);
+}
+
 Wire convolve(const ops::Conv& op, const Export& e, Wire x, Window window) {
   Writer& w = e.writer;
   Wire filter = e.inputs[1];
@@ -65,9 +81,13 @@ Wire convolve(const ops::Conv& op, const Export& e, Wire x, Window window) {
   } else if (window.rank() == 1) {
     filter = w.add("ExpandDims", {filter, w.scalar(Type::I32, 0)});
   }
-  if (window.rank() == 3 && is_padded(window)) {
+  // Conv3D has no explicit padding. A depthwise convolution has, but TensorFlow aborts once it has fused that for oneDNN.
+  if ((window.rank() == 3 || op.depthwise) && is_padded(window)) {
     x = w.add("Pad", {x, pair_table(w, margins_of(window))});
-    window.before = window.after = Ints(3, 0);
+    window.before = window.after = Ints(window.rank(), 0);
+  }
+  if (const std::optional<int64_t> groups = groups_of(op, e); window.rank() == 3 && groups > 1) {
+    return convolve_by_group(w, x, filter, *groups, window);
   }
   const char* name = op.depthwise ? "DepthwiseConv2dNative" : window.rank() == 3 ? "Conv3D" : "Conv2D";
   return as_image(w, x, window, [&](Wire image, const Window& lifted) {

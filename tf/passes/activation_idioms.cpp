@@ -6,6 +6,7 @@
 #include "core/graph/leaves.h"
 #include "core/ops/repeat.h"
 #include "core/ops/select.h"
+#include "core/passes/readers.h"
 #include "tf/passes/idioms.h"
 #include "tf/passes/terms.h"
 
@@ -19,6 +20,11 @@ using enum ops::UnaryFn;
 Result replace_by(Match& match, ops::UnaryFn fn, Value x, double coefficient = 1) {
   Patch patch(match.graph);
   return match.replace(patch, scaled(patch, ops::unary(patch, fn, x), coefficient));
+}
+
+// Whether a reader could tell the node from one that rounds otherwise.
+bool is_read_exactly(const Match& match) {
+  return is_last_bit_read(match.graph, match.output()) || is_zero_sign_read(match.graph, match.output());
 }
 
 // max(x, 0) = relu(x)
@@ -86,6 +92,8 @@ Result recognise_gated_activation(Match& match) {
     const Line gate = line_of(term.factors[1 - slot]);
     const std::optional<Gating> gating = gating_of(x, gate);
     if (gating && !gate.x.is_private()) return match.decline("its gate is used elsewhere too");
+    if (gating && gating->fn == HardSwish && is_read_exactly(match))
+      return match.decline("what reads it is sensitive to rounding");
     if (gating) return replace_by(match, gating->fn, x, term.coefficient * gating->coefficient);
     if (gate.x.is(Erf) || gate.x.is(Erfc) || gate.x.is(Relu6))
       match.decline("its gate has other constants or operands");
@@ -112,6 +120,7 @@ std::optional<Sloped> sloped(const Term& term) {
 Result replace_by_prelu(Match& match, Value x, const Sloped& slope) {
   if (slope.slopes && !declutter::fits_in(slope.slopes->fact(), x.fact()))
     return match.decline("its slopes broadcast x");
+  if (is_read_exactly(match)) return match.decline("what reads it is sensitive to rounding, or to the sign of a zero");
   const Tensor given = slope.slopes ? slope.slopes->fact().value : Tensor::scalar(1.);
   std::vector<double> values = given.doubles();
   for (double& value : values) value *= slope.coefficient;

@@ -6,6 +6,7 @@
 #include "core/ops/pad.h"
 #include "core/ops/pool.h"
 #include "core/passes/declutter/value.h"
+#include "core/passes/readers.h"
 #include "tf/passes/idioms.h"
 
 namespace tract::tf {
@@ -176,6 +177,7 @@ Result merge_pad_into_window(Match& match) {
   if (!is_in_range(*window)) return match.decline("the padding is too large");
   const auto* pool = y.as<ops::Pool>();
   if (pool && !ignores_zeros(*pool, pad[0], *window)) return match.decline("the zeros would count in the pooling");
+  if (pool && is_zero_sign_read(match.graph, y)) return match.decline("a reader can tell -0 from the padding");
   Outlets operands = match.node.inputs;
   operands[0] = pad[0];
   Patch patch(match.graph);

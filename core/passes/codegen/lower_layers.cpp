@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <functional>
 
 #include "core/kernels/matmul.h"
 #include "core/ops/build.h"
@@ -9,8 +8,10 @@
 #include "core/ops/element_steps.h"
 #include "core/ops/matmul.h"
 #include "core/ops/pool.h"
+#include "core/passes/affine.h"
 #include "core/passes/codegen/fused_layer.h"
 #include "core/passes/codegen/layers.h"
+#include "core/passes/readers.h"
 
 namespace tract {
 namespace {
@@ -43,7 +44,7 @@ class Absorber {
       const Outlet next = {graph.output(at).readers[0], 0};
       const Node& reader = graph.node(next);
       if (!is_plain_view(reader, at)) {
-        if (!absorb(reader, at)) break;
+        if (!fold({graph, next}) && !absorb(reader, at)) break;
         (stage.absorbed += stage.absorbed.empty() ? "" : ", ") += reader.op->name();
         end = next;
       }
@@ -75,6 +76,9 @@ class Absorber {
     if (!other.rank() || (other.rank() > x.rank() && !keeps_size)) return false;
     if (other.value && (other.value.size() == 1 || is_per_channel)) {
       const auto values = other.value.values<float>();
+      // Of -0 and 0, a maximum takes its first operand, and a clamp the layer's.
+      const bool picks = binary->fn == BinaryFn::Maximum || binary->fn == BinaryFn::Minimum;
+      if (picks && operand_first && is_zero_sign_read(graph_, {graph_.output(input).readers[0], 0})) return false;
       return absorb_constant(binary->fn, {values.begin(), values.end()}, operand_first);
     }
     const bool is_whole = same_shape(other, x) || (keeps_size && other.size() == x.size());
@@ -95,41 +99,34 @@ class Absorber {
       if (fn == BinaryFn::Maximum) return clamp(values[0], INFINITY);
       if (fn == BinaryFn::Minimum) return clamp(-INFINITY, values[0]);
     }
-    const auto commutes = [&](const EpilogueStep& step) { return fn == BinaryFn::Add && step.fn == ElementFn::Add; };
-    if (stage_.weights && std::ranges::all_of(stage_.epilogue, commutes) && fold(fn, values, operand_first))
-      return true;
     const std::optional<ElementFn> step = element_fn(ops::Binary(fn));
     return step && push({.fn = *step, .constants = std::move(values), .operand_first = operand_first});
   }
 
-  // (x * scale + bias) * factor + shift = x * (scale * factor) + (bias * factor + shift)
-  bool fold(BinaryFn fn, std::vector<float> values, bool operand_first) {
-    std::vector<float> scale = stage_.scale, bias = stage_.bias;
-    values.resize(channels_, float(values[0]));
-    const auto multiply = [&](const std::vector<float>& factors) {
-      if (scale.empty())
-        scale = factors;
-      else
-        std::ranges::transform(scale, factors, scale.begin(), std::multiplies());
-      std::ranges::transform(bias, factors, bias.begin(), std::multiplies());
+  // Takes a scale or an offset into the layer's own.
+  bool fold(declutter::Value y) {
+    const std::optional<declutter::Value> x = stage_.weights ? affine_operand(y) : std::nullopt;
+    if (!x || x->fact().value || (x->fact().dim(-1) != channels_ && !has_one_constant(y))) return false;
+    // (y + other) + bias = (y + bias) + other, but a second bias would pass a sum that may cancel the first.
+    const auto commutes = [&](const EpilogueStep& step) {
+      return y.is(BinaryFn::Add) && stage_.bias.empty() && step.fn == ElementFn::Add && step.constants.empty();
     };
-    if (fn == BinaryFn::Mul || (fn == BinaryFn::Div && !operand_first)) {
-      if (fn == BinaryFn::Div) std::ranges::transform(values, values.begin(), [](float value) { return 1 / value; });
-      multiply(values);
-    } else if (fn == BinaryFn::Add || fn == BinaryFn::Sub) {
-      if (fn == BinaryFn::Sub && operand_first) multiply(std::vector<float>(channels_, -1));
-      if (fn == BinaryFn::Sub && !operand_first) std::ranges::transform(values, values.begin(), std::negate());
-      std::ranges::transform(bias, values, values.begin(), std::plus());
-      bias = std::move(values);
-    } else {
-      return false;
-    }
-    // A huge factor could overflow in a weight where it would not in the sum.
-    const auto is_moderate = [](float factor) { return std::abs(factor) < 1e12F; };
-    if (!std::ranges::all_of(scale, is_moderate) || !kernels::all_finite(bias.data(), bias.size())) return false;
-    stage_.scale = std::move(scale);
-    stage_.bias = std::move(bias);
+    if (!std::ranges::all_of(stage_.epilogue, commutes)) return false;
+    std::optional<Affine> whole = merge_affine(folded_, {&y, 1}, AffineInput::Product);
+    if (!whole) return false;
+    folded_ = std::move(*whole);
+    const auto per_channel = [&](const Channels& values, double neutral) {
+      std::vector<float> all(values.begin(), values.end());
+      all.resize(are_all(values, neutral) ? 0 : channels_, float(values[0]));
+      return all;
+    };
+    stage_.scale = per_channel(folded_.scale, 1);
+    stage_.bias = per_channel(folded_.offset, 0);
     return true;
+  }
+
+  static bool has_one_constant(declutter::Value y) {
+    return y.is(UnaryFn::Neg) || declutter::with_constant(y)->constant.fact().size() == 1;
   }
 
   bool absorb_operand(BinaryFn fn, Outlet operand, bool operand_first) {
@@ -171,6 +168,7 @@ class Absorber {
   const Graph& graph_;
   ops::Stage& stage_;
   int64_t channels_;
+  Affine folded_;
 };
 
 // For x = image * factors, with one factor for each image and channel as in squeeze-and-excite: (factors, image).

@@ -65,7 +65,10 @@ class Twins {
   Outlets inputs_of(NodeId id) const {
     Outlets inputs = graph_.node(id).inputs;
     for (Outlet& input : inputs) input.node = first_[input.node];
-    if (inputs.size() == 2 && is_commutative(Value(graph_, {id}))) std::ranges::sort(inputs);
+    const Value y(graph_, {id});
+    // The order of a maximum is free only for its present readers, and a twin brings others.
+    const bool picks = y.is(ops::BinaryFn::Maximum) || y.is(ops::BinaryFn::Minimum);
+    if (inputs.size() == 2 && !picks && is_commutative(y)) std::ranges::sort(inputs);
     return inputs;
   }
 

@@ -1,6 +1,9 @@
 // Identities that hold for NaN and the infinities too. So x * 0 and x - x stay.
+#include <cmath>
+
 #include "core/passes/declutter/rewrites.h"
 #include "core/passes/declutter/value.h"
+#include "core/passes/readers.h"
 
 namespace tract::declutter {
 namespace {
@@ -15,7 +18,14 @@ Result drop_neutral_operand(Match& match) {
   const Value y(match);
   if (!y.as<ops::Binary>()) return std::nullopt;
   for (const auto& [fn, neutral] : {std::pair{Add, 0}, {Sub, 0}, {Mul, 1}, {Div, 1}, {Pow, 1}}) {
-    if (const std::optional<Value> x = operand_beside(y, fn, neutral)) return match.replace(*x);
+    const std::optional<Value> x = operand_beside(y, fn, neutral);
+    if (!x) continue;
+    // -0 + 0 is 0, and so is -0 - -0.
+    const bool clears_sign = neutral == 0 && std::signbit(*with_constant(y)->constant.uniform()) == (fn == Sub);
+    if (clears_sign && holds_floats(y) && is_zero_sign_read(match.graph, y)) {
+      return match.decline("it turns -0 into 0, which a reader can tell");
+    }
+    return match.replace(*x);
   }
   return std::nullopt;
 }

@@ -5,9 +5,12 @@
 
 #include "core/facts/polynomial.h"
 #include "core/graph/infer.h"
+#include "core/ops/conv.h"
 #include "core/ops/layout.h"
+#include "core/ops/matmul.h"
 #include "core/ops/select.h"
 #include "core/ops/view.h"
+#include "core/passes/readers.h"
 
 namespace tract::declutter {
 namespace {
@@ -75,6 +78,8 @@ std::optional<double> Value::uniform() const {
   return first.doubles()[0];
 }
 
+bool is_product(Value y) { return y.as<ops::Conv>() || y.as<ops::ConvTranspose>() || y.as<ops::MatMul>(); }
+
 bool fits_in(const Fact& operand, const Fact& x) {
   if (operand.rank() == 0) return true;
   if (!operand.shape || !x.shape || operand.rank() > x.rank()) return false;
@@ -98,8 +103,9 @@ std::optional<WithConstant> with_constant(Value y) {
 }
 
 bool is_commutative(Value y) {
-  const bool is_symmetric = y.is(Add) || y.is(Mul) || y.is(Maximum) || y.is(Minimum) || y.is(SquaredDifference);
-  return is_symmetric && y.fact().type && is_number(*y.fact().type);
+  if (!y.fact().type || !is_number(*y.fact().type)) return false;
+  if (y.is(Maximum) || y.is(Minimum)) return !is_float(*y.fact().type) || !is_zero_sign_read(y.graph(), y);
+  return y.is(Add) || y.is(Mul) || y.is(SquaredDifference);
 }
 
 std::optional<Value> operand_beside(Value y, ops::BinaryFn fn, double scalar) {

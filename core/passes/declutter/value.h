@@ -50,6 +50,9 @@ class Value {
   Outlet outlet_;
 };
 
+/// Made by a convolution or a matrix product.
+bool is_product(Value y);
+
 /// Whether broadcasting `x` against `operand` is sure to keep its shape.
 bool fits_in(const Fact& operand, const Fact& x);
 /// Whether all axes but the last have size 1.
@@ -64,6 +67,7 @@ struct WithConstant {
 std::optional<WithConstant> with_constant(Value y);
 /// `x`, where `y` is `fn(x, scalar)`. The operands of a commutative function may come in either order.
 std::optional<Value> operand_beside(Value y, ops::BinaryFn fn, double scalar);
+/// A Maximum or a Minimum is not, where a reader could tell which of -0 and 0 it takes.
 bool is_commutative(Value y);
 
 /// Whether one of the next few values, along a chain of single readers that `passes` accepts, is a `goal`.
