@@ -163,7 +163,7 @@ HWY_INLINE Vector apply(Vector a, [[maybe_unused]] Vector b, [[maybe_unused]] Ve
   else if constexpr (fn == FloorMod) return floor_mod(a, b);
   else if constexpr (fn == Pow) return power(a, b);
   else if constexpr (fn == Gate) return math::gate(a, b);
-  else if constexpr (fn == MulAdd) return hn::MulAdd(a, b, c);
+  else if constexpr (fn == MulAdd) return hn::Add(hn::Mul(a, b), c);  // rounded twice, as the two ops are
   else if constexpr (fn == Clamp) return math::clamp(a, b, c);
   else if constexpr (fn == Select) return hn::IfThenElse(hn::Eq(a, splat(0)), c, b);
   else return a;

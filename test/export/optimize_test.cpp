@@ -168,7 +168,8 @@ TEST_CASE("a tie that rounding decides is no difference") {
                         .constant("axis", ints({}, {1}))
                         .node("product", "MatMul", {"x", "w"})
                         .node("scores", "Mul", {"product", "scale"})
-                        .node("best", "ArgMax", {"scores", "axis"}));
+                        .node("odds", "Exp", {"scores"})
+                        .node("best", "ArgMax", {"odds", "axis"}));
   CHECK(model.exported()["verification"]["outputs"][0]["unstable_elements"] > 0);
 }
 

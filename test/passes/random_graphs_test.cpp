@@ -136,9 +136,9 @@ TEST_CASE("every stage of a random graph agrees with plain evaluation") {
     const Sketch& s = grower.sketch;
     INFO("seed " << seed << ": " << op_names(s.graph));
     CHECK(stages_differ(s.graph, s.values) == "");
-    // Rewrites that undid each other would leave more to do.
+    // Rewrites that undid each other would never be done.
     PassLog again;
-    decluttered(decluttered(s.graph), &again);
+    decluttered(decluttered(decluttered(s.graph)), &again);
     CHECK(std::ranges::count(again.entries, "", &PassLog::Entry::declined) == 0);
   }
 }

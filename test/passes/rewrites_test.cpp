@@ -215,7 +215,7 @@ const std::vector<Example> kNormalisation = {
      [](Sketch& s, bool miss) { return s.input({9}) + (miss ? 0x1.8p23 : 1) - (miss ? 0x1.8p23 : 3); }},
     {"merge_affine_into_layer_norm", "LayerNorm",
      [](Sketch& s, bool miss) {
-       const Term y = s.add<ops::LayerNorm>({s.input({3, 3}), s.weights({3}), s.weights({3})}, 0.01);
+       const Term y = s.add<ops::LayerNorm>({s.input({3, 3}), s.weights({3}), s.weights({3}, 0, 0)}, 0.01);
        return y * s.weights(miss ? Shape{3, 1} : Shape{3});
      }},
     {"fold_scale_into_weights", "Conv Add",

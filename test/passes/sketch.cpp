@@ -23,16 +23,17 @@ std::shared_ptr<const tf::ModelFile> parse(std::string bytes) {
   return tf::parse_model({*owner, owner}, "sketch");
 }
 
-Graph exported_and_reloaded(const Graph& graph, tf::Encoding encoding) {
+}  // namespace
+
+Graph exported_and_reloaded(const Graph& graph, bool as_text) {
   tf::Model origin;
   origin.file = parse(GraphText().input("unrelated", "1").text());
-  const tf::ExportedModel exported = tf::export_model(origin, graph, encoding);
+  const tf::ExportedModel exported =
+      tf::export_model(origin, graph, as_text ? tf::Encoding::Text : tf::Encoding::Binary);
   Graph reloaded = tf::load(parse(exported.bytes), {exported.inputs, exported.outputs}).graph;
   analyse_with_symbols(reloaded);
   return reloaded;
 }
-
-}  // namespace
 
 const Fact& Term::fact() const { return sketch->graph.fact(outlet); }
 
@@ -121,8 +122,8 @@ std::string stages_differ(const Graph& graph, const Tensors& inputs) {
       {"declutter", run_once(normal, inputs, plain)},
       {"folded weights", run_once(folded, inputs, plain)},
       {"optimize", run_once(normal, inputs, {pipeline.declutter, pipeline.codegen})},
-      {"export", run_once(exported_and_reloaded(folded, tf::Encoding::Binary), inputs, plain)},
-      {"text export", run_once(exported_and_reloaded(folded, tf::Encoding::Text), inputs, plain)}};
+      {"export", run_once(exported_and_reloaded(folded, false), inputs, plain)},
+      {"text export", run_once(exported_and_reloaded(folded, true), inputs, plain)}};
   for (const auto& [stage, got] : stages) {
     for (size_t i = 0; i < want.size(); ++i) {
       const std::string fault = difference(got[i], want[i], kTolerance);

@@ -71,6 +71,8 @@ Term operator-(Term x);
 
 /// The graph in the portable normal form, with scales folded into the weights.
 Graph decluttered(Graph graph, PassLog* log = nullptr);
+/// Written as a GraphDef, and imported again.
+Graph exported_and_reloaded(const Graph& graph, bool as_text);
 /// "Conv Add Relu": all but the inputs and constants, in running order.
 std::string op_names(const Graph& graph);
 

@@ -188,3 +188,23 @@ TEST_CASE("only planning refuses an opaque node") {
   run_passes(graph, normalisation_passes());
   CHECK_THROWS_WITH(run_once(graph, {Tensor::scalar(1.f)}), ContainsSubstring("does not support the op Mystery"));
 }
+
+TEST_CASE("an output that is a view of an input can be kept, and fed back") {
+  for (const Dims& shape : {Dims{2}, Dims{Dim()}}) {
+    Graph graph;
+    GraphBuilder b(graph);
+    const Outlet first = graph.add_input("first", {Type::F32, shape});
+    const Outlet second = graph.add_input("second", {Type::F32, shape});
+    graph.add_output("second", b.add(make_op<ops::Identity>(), {second}));
+    graph.add_output("first", first);
+    Session session;
+    State state(std::make_shared<const Plan>(graph, graph.input_facts(), optimised()), session);
+
+    Tensors inputs = {floats({2}, {1, 2}), floats({2}, {3, 4})};
+    const Tensors& outputs = state.run(inputs);
+    const Tensor kept = outputs[0].owned();
+    inputs[1].mutable_values<float>()[0] = 9;
+    CHECK(state.run(outputs) == Tensors{floats({2}, {1, 2}), floats({2}, {3, 4})});
+    CHECK(kept == floats({2}, {3, 4}));
+  }
+}

@@ -68,7 +68,8 @@ Wire convolve_by_group(Writer& w, Wire x, Wire filter, int64_t groups, const Win
   const Wires inputs = w.add_all("Split", {last_axis, x}, {{"num_split", groups}});
   const Wires filters = w.add_all("Split", {last_axis, filter}, {{"num_split", groups}});
   Wires parts;
-  for (size_t i = 0; i < inputs.size(); ++i) parts.push_back(w.add("Conv3D", {inputs[i], filters[i]}, attrs_of(window)));
+  for (size_t i = 0; i < inputs.size(); ++i)
+    parts.push_back(w.add("Conv3D", {inputs[i], filters[i]}, attrs_of(window)));
   parts.push_back(last_axis);
   return w.add("ConcatV2", parts);
 }
@@ -81,7 +82,8 @@ Wire convolve(const ops::Conv& op, const Export& e, Wire x, Window window) {
   } else if (window.rank() == 1) {
     filter = w.add("ExpandDims", {filter, w.scalar(Type::I32, 0)});
   }
-  // Conv3D has no explicit padding. A depthwise convolution has, but TensorFlow aborts once it has fused that for oneDNN.
+  // Conv3D has no explicit padding. A depthwise convolution has, but TensorFlow aborts once it has fused that for
+  // oneDNN.
   if ((window.rank() == 3 || op.depthwise) && is_padded(window)) {
     x = w.add("Pad", {x, pair_table(w, margins_of(window))});
     window.before = window.after = Ints(window.rank(), 0);

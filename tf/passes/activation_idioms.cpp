@@ -29,8 +29,13 @@ bool is_read_exactly(const Match& match) {
 
 // max(x, 0) = relu(x)
 Result recognise_relu(Match& match) {
-  const std::optional<Value> x = operand_beside(Value(match), Maximum, 0);
-  return x && x->is_precise() ? replace_by(match, Relu, *x) : std::nullopt;
+  const Value y(match);
+  const std::optional<Value> x = operand_beside(y, Maximum, 0);
+  if (!x || !x->is_precise()) return std::nullopt;
+  if (std::signbit(*declutter::with_constant(y)->constant.uniform()) && is_zero_sign_read(match.graph, y)) {
+    return match.decline("its floor is -0, which a reader can tell from 0");
+  }
+  return replace_by(match, Relu, *x);
 }
 
 // The x of min(relu(x), ceiling) or relu(min(x, ceiling)).

@@ -44,8 +44,6 @@ Result fold_scale_into_weights(Match& match) {
 
 }  // namespace
 
-std::vector<Rewrite> weight_folding() {
-  return {{"fold_scale_into_weights", fold_scale_into_weights}};
-}
+std::vector<Rewrite> weight_folding() { return {{"fold_scale_into_weights", fold_scale_into_weights}}; }
 
 }  // namespace tract::declutter
