@@ -1,6 +1,9 @@
 #include "app/json.h"
 
+#include <algorithm>
 #include <cmath>
+
+#include "core/base/utf8.h"
 
 namespace tract::app {
 
@@ -42,7 +45,27 @@ Json values_json(const Tensor& tensor, int64_t limit) {
 }
 
 std::string json_text(const Json& document) {
-  return document.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+  const std::string raw = document.dump(-1, ' ', false, Json::error_handler_t::replace);
+  // JSON itself escapes only the C0 controls. The others can stand only inside strings, where an escape means the same.
+  const auto may_be_control = [](unsigned char byte) { return byte > '~'; };
+  std::string text;
+  text.reserve(raw.size() + 1);
+  for (std::string_view rest = raw;;) {
+    const size_t plain = std::ranges::find_if(rest, may_be_control) - rest.begin();
+    text += rest.substr(0, plain);
+    rest.remove_prefix(plain);
+    if (rest.empty()) break;
+    const int32_t code = take_character(rest);
+    std::string character;
+    append_character(character, code);
+    if (is_control(code)) {
+      const std::string quoted = Json(character).dump(-1, ' ', true);
+      character = quoted.substr(1, quoted.size() - 2);
+    }
+    text += character;
+  }
+  text += '\n';
+  return text;
 }
 
 }  // namespace tract::app

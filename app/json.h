@@ -22,7 +22,7 @@ Json tensor_json(const std::string& name, const Fact& fact);
 /// The first `limit` elements, flat. NaN and the infinities are as in `real_json`.
 Json values_json(const Tensor& tensor, int64_t limit);
 
-/// With a final newline. Bytes that are not UTF-8 are replaced.
+/// With a final newline. Bytes that are not UTF-8 are replaced, and control characters escaped.
 std::string json_text(const Json& document);
 
 }  // namespace tract::app

@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "core/base/error.h"
+#include "core/base/utf8.h"
 
 namespace tract::app {
 namespace {
@@ -26,11 +27,20 @@ void log(Level level, const std::string& message) {
 
 std::string printable(std::string_view text) {
   if (std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; })) return std::string(text);
-  const std::string quoted = fmt::format("{:?}", text);
   std::string plain;
-  for (size_t i = 1; i + 1 < quoted.size(); ++i) {
-    if (quoted[i] == '\\' && (quoted[i + 1] == '"' || quoted[i + 1] == '\\')) ++i;  // those two were harmless
-    plain += quoted[i];
+  while (!text.empty()) {
+    const std::string_view rest = text;
+    const int32_t code = take_character(text);
+    const std::string_view bytes = rest.substr(0, rest.size() - text.size());
+    if (code != kBadCharacter && !is_control(code)) {
+      plain += bytes;
+    } else if (code == '\n' || code == '\r' || code == '\t') {
+      plain += code == '\n' ? "\\n" : code == '\r' ? "\\r" : "\\t";
+    } else if (code < 0x80) {
+      for (const unsigned char byte : bytes) plain += fmt::format("\\x{:02x}", byte);
+    } else {
+      plain += code <= 0xffff ? fmt::format("\\u{:04x}", code) : fmt::format("\\U{:08x}", code);
+    }
   }
   return plain;
 }

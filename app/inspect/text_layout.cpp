@@ -5,6 +5,8 @@
 
 #include <cstdint>
 
+#include "core/base/utf8.h"
+
 namespace tract::app {
 namespace {
 
@@ -18,10 +20,16 @@ size_t terminal_columns() {
 size_t display_width(std::string_view text) {
   size_t width = 0;
   bool is_in_code = false;
-  for (const char byte : text) {
-    is_in_code |= byte == '\x1b';
-    width += !is_in_code && (byte & 0xc0) != 0x80;
-    is_in_code &= byte != 'm';
+  while (!text.empty()) {
+    if (!is_in_code && text[0] >= ' ' && text[0] <= '~') {  // nearly all of a long listing
+      text.remove_prefix(1);
+      ++width;
+      continue;
+    }
+    const int32_t code = take_character(text);
+    is_in_code |= code == '\x1b';
+    if (!is_in_code) width += character_width(code);
+    is_in_code &= code != 'm';
   }
   return width;
 }

@@ -15,7 +15,7 @@
 #include "core/ops/copy.h"
 #include "core/ops/define.h"
 #include "core/ops/hashing.h"
-#include "core/ops/utf8.h"
+#include "core/base/utf8.h"
 
 namespace tract::ops {
 namespace {

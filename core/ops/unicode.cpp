@@ -2,7 +2,7 @@
 #include "core/ops/ragged.h"
 #include "core/ops/rows.h"
 #include "core/ops/strings.h"
-#include "core/ops/utf8.h"
+#include "core/base/utf8.h"
 
 namespace tract::ops {
 namespace {
@@ -16,34 +16,6 @@ std::vector<Setting> settings_of(const TextErrors& errors, std::vector<Setting> 
 }
 
 }  // namespace
-
-int32_t take_character(std::string_view& text) {
-  const auto lead = uint8_t(text[0]);
-  text.remove_prefix(1);
-  if (lead < 0x80) return lead;
-  if (lead < 0xc2 || lead > 0xf4) return kBadCharacter;
-  const int rest = lead < 0xe0 ? 1 : lead < 0xf0 ? 2 : 3;
-  // The second byte's range rules out overlong forms, surrogates and codes past the last.
-  uint8_t least = lead == 0xe0   ? 0xa0
-                  : lead == 0xf0 ? 0x90
-                                 : 0x80,
-          most = lead == 0xed   ? 0x9f
-                 : lead == 0xf4 ? 0x8f
-                                : 0xbf;
-  int32_t code = lead & 0x3f >> rest;
-  for (int i = 0; i < rest; ++i, least = 0x80, most = 0xbf) {
-    if (text.empty() || uint8_t(text[0]) < least || uint8_t(text[0]) > most) return kBadCharacter;
-    code = code << 6 | (text[0] & 0x3f);
-    text.remove_prefix(1);
-  }
-  return code;
-}
-
-void append_character(std::string& text, int32_t code) {
-  const int rest = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-  text += char(rest == 0 ? code : 0xff80 >> rest | code >> 6 * rest);
-  for (int i = rest; i-- > 0;) text += char(0x80 | (code >> 6 * i & 0x3f));
-}
 
 OpPtr decode_utf8(TextErrors errors, Type split_type, bool with_offsets) {
   const auto rules = [=](Solver& s, Ports in, Ports out) {

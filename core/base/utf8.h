@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace tract::ops {
+namespace tract {
 
 inline constexpr int32_t kBadCharacter = -1;
 
@@ -17,4 +17,11 @@ constexpr bool is_character(int64_t code) { return code >= 0 && code <= 0x10ffff
 
 void append_character(std::string& text, int32_t code);
 
-}  // namespace tract::ops
+/// Whether a character steers how text is shown: a C0 or C1 control, a line separator, a mark of direction or another
+/// invisible format character, or a non-character. The two joiners, with which some scripts spell, do not count.
+bool is_control(int32_t code);
+
+/// The columns that it takes on a terminal.
+int character_width(int32_t code);
+
+}  // namespace tract
