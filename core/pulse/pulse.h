@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/graph/graph.h"
+#include "core/pulse/history.h"
 
 namespace tract {
 
@@ -48,6 +49,7 @@ struct PulsedGraph {
   /// The lengths that the clock tells.
   Dims lengths;
   std::vector<Agreement> agreements;
+  std::vector<HistoryUse> histories;
 };
 
 /// A node cannot stream.

@@ -192,17 +192,21 @@ void Pulser::record(size_t port, const Flow& flow) {
   if (flow.lanes == 1) pulsed_.streamed_tensors.insert(pulsed_.streamed_tensors.end(), labels.begin(), labels.end());
 }
 
-Outlet Pulser::add_delay(const Flow& x, ops::Delay::Reach reach, const Tensor& padding) {
-  if (!padding && reach.back == 0 && reach.blocks == 1 && reach.width == x.frames) return x.outlet;
+Outlet Pulser::add_delay(const Flow& x, int64_t back, HistoryUse::Fetch window, const Tensor& padding) {
+  if (!padding && back == 0 && window.overhang == 0) return x.outlet;
   std::optional<ops::Delay::Padding> padded;
-  std::string key = to_string(Ints{reach.back, reach.width, reach.blocks, reach.spacing});
+  std::string kept = std::to_string(back);
   if (padding) {
     padded = {extent(x), padding};
-    key += to_string(Ints{x.delay, int64_t(padded->extent.length_slot)}) + element_text(padding, 0);
+    kept += to_string(Ints{x.delay, int64_t(padded->extent.length_slot)}) + element_text(padding, 0);
   }
-  const auto [entry, is_new] = delays_.try_emplace({x.outlet, key});
+  const size_t content = contents_.try_emplace({x.outlet, kept}, contents_.size()).first->second;
+  pulsed_.histories.push_back({user_name({id_, 0}) + "/history", content, back, x.frames / pulsed_.beats, window});
+  const HistoryUse::Fetch fetch = pulsed_.histories.back().fetch(pulsed_.beats);
+  const auto [entry, is_new] = delays_.try_emplace({content, fetch});
   if (!is_new) return entry->second;
-  name = user_name({id_, 0}) + "/history";  // the key in a saved state
+  const ops::Delay::Reach reach{back, x.frames + fetch.overhang, fetch.taps, fetch.dilation};
+  name = pulsed_.histories.back().name;  // the key in a saved state
   entry->second = add(make_op<ops::Delay>(x.axis, reach, padded), {x.outlet, clock_});
   name = node().name;
   Signal passed = x;
@@ -212,7 +216,7 @@ Outlet Pulser::add_delay(const Flow& x, ops::Delay::Reach reach, const Tensor& p
 }
 
 Flow Pulser::delayed(Flow x, int64_t frames) {
-  x.outlet = add_delay(x, {frames, x.frames}, {});
+  x.outlet = add_delay(x, frames, {}, {});
   x.delay += frames;
   return x;
 }
@@ -223,7 +227,7 @@ Flow Pulser::in_groups(int64_t group) {
   return x.delay % group == 0 ? Flow{x, operand(0)} : delayed(flow(0), group - x.delay % group);
 }
 
-Outlet Pulser::masked(const Flow& x, const Tensor& value) { return add_delay(x, {0, x.frames}, value); }
+Outlet Pulser::masked(const Flow& x, const Tensor& value) { return add_delay(x, 0, {}, value); }
 
 // Result j starts at frame j * stride - before of x. That has to be the start of a window in some pulse, where the
 // first window starts `back` frames before the pulse, and the last must end within it.
@@ -235,10 +239,10 @@ Reached Pulser::reach(const Flow& x, const Slide& slide) {
   result.frames = x.frames / slide.stride;
   result.delay = -floor_div(-(least_back + early), slide.stride);
   const int64_t back = result.delay * slide.stride - early;
-  // Taps that lie further apart than a pulse is long are fetched without the frames between them.
-  if (slide.stride == 1 && slide.taps > 1 && slide.dilation > x.frames)
-    return {add_delay(x, {back, x.frames, slide.taps, slide.dilation}, slide.padding), x.frames, result};
-  return {add_delay(x, {back, x.frames - slide.stride + span}, slide.padding), slide.dilation, result};
+  const HistoryUse use{.frames_per_beat = x.frames / pulsed_.beats,
+                       .window = {span - slide.stride, slide.stride == 1 ? slide.taps : 1, slide.dilation}};
+  const bool is_sparse = use.fetch(pulsed_.beats).taps > 1;
+  return {add_delay(x, back, use.window, slide.padding), is_sparse ? x.frames : slide.dilation, result};
 }
 
 ops::Extent Pulser::extent(const Signal& signal) {

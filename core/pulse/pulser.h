@@ -98,7 +98,7 @@ class Pulser : public GraphBuilder {
   void add_output(const End& output);
   void pulse_node();
   void record(size_t port, const Flow& flow);
-  Outlet add_delay(const Flow& x, ops::Delay::Reach reach, const Tensor& padding);
+  Outlet add_delay(const Flow& x, int64_t back, HistoryUse::Fetch window, const Tensor& padding);
   /// For the shortest stream that lasts that many beats more than a very long one.
   int64_t late_value(const Dim& dim, int64_t beats, int64_t more = 0) const;
   std::string user_name(Outlet outlet) const;
@@ -112,8 +112,9 @@ class Pulser : public GraphBuilder {
   Outlet clock_;
   NodeId id_ = 0;
   std::vector<std::vector<Wire>> wires_;
-  /// So that windows over one signal share their history.
-  std::map<std::pair<Outlet, std::string>, Outlet> delays_;
+  // So that windows over one signal share their history.
+  std::map<std::pair<Outlet, std::string>, size_t> contents_;
+  std::map<std::pair<size_t, HistoryUse::Fetch>, Outlet> delays_;
 };
 
 // Each gives false if the node is not of its kind.

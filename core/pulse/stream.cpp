@@ -8,6 +8,7 @@ namespace tract {
 namespace {
 
 constexpr const char* kPositionKey = "stream/frames";
+constexpr const char* kNodesPrefix = "nodes/";
 // Nine years of a million frames a second; so far below the end of i64 that no position overflows.
 constexpr int64_t kMaxFrames = int64_t{1} << 48;
 
@@ -24,6 +25,27 @@ int64_t frames_in(const Dim& length, const Bindings& total) {
 Tensor in_type(const Tensor& saved, Type type) {
   const bool was_converted = saved.type() == storage_of(type) || (type == Type::BF16 && saved.type() == Type::F32);
   return was_converted ? saved.cast(type) : saved;
+}
+
+// A state of another pulse keeps the same histories, but some perhaps under other keys, or more or fewer times.
+// Gives it under the keys of `own`, or as it is if no pulse would have saved it.
+FrozenState with_own_keys(const FrozenState& saved, const FrozenState& own, const PulsedGraph& pulsed) {
+  const auto layouts = history_layouts(pulsed.histories, pulsed.beats);
+  for (const auto& layout : layouts) {
+    FrozenState state = saved;
+    std::map<size_t, Tensor> contents;
+    size_t found = 0;
+    for (const auto& [key, content] : layout) {
+      const auto entry = state.extract(kNodesPrefix + key);
+      if (!entry) break;
+      contents[content] = entry.mapped();
+      ++found;
+    }
+    if (found < layout.size()) continue;
+    const auto take = [&](const auto& use) { return state.emplace(kNodesPrefix + use.first, contents.at(use.second)).second; };
+    if (std::ranges::all_of(layouts[0], take) && state.size() == own.size()) return state;
+  }
+  return saved;
 }
 
 }  // namespace
@@ -146,12 +168,13 @@ std::string Stream::waiting_key(const Inlet& inlet) const { return fmt::format("
 FrozenState Stream::freeze() const {
   FrozenState frozen = {{kPositionKey, Tensor::scalar(frames_so_far(pulsed().lead()))}};
   for (const Inlet& inlet : inlets_) frozen[waiting_key(inlet)] = inlet.waiting.copy();
-  state_->freeze(frozen, "nodes/");
+  state_->freeze(frozen, kNodesPrefix);
   return frozen;
 }
 
-void Stream::thaw(const FrozenState& frozen) {
+void Stream::thaw(const FrozenState& saved_state) {
   FrozenState state = freeze();
+  const FrozenState frozen = with_own_keys(saved_state, state, pulsed());
   for (const auto& [key, value] : frozen) {
     if (!state.contains(key)) fail("the state holds '{}', which this stream does not have", key);
   }
@@ -170,7 +193,7 @@ void Stream::thaw(const FrozenState& frozen) {
     fail("this stream cannot stand at the state's position, frame {}", position);
 
   beat_ = position / beat;
-  state_->thaw(state, "nodes/");
+  state_->thaw(state, kNodesPrefix);
   for (Inlet& inlet : inlets_) {
     inlet.waiting.clear();
     inlet.waiting.push(state[waiting_key(inlet)]);

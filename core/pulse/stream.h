@@ -37,7 +37,7 @@ class Stream {
   /// All that is needed to go on from here, under the user's names.
   FrozenState freeze() const;
   /// Goes on from a state of the same model, of any pulse. One that does not fit is an Error, and changes nothing.
-  void thaw(const FrozenState& frozen);
+  void thaw(const FrozenState& saved_state);
   /// Drops the signal so far.
   void reset();
 

@@ -48,8 +48,9 @@ Tensors frames_of(const PulsedGraph& pulsed, Tensors inputs, int64_t begin, int6
   return inputs;
 }
 
-// Pushes chunks of that size. Each goes to a new stream, thawed from the last one, if `suspends`.
-Tensors streamed(const SharedPlan& plan, const Tensors& inputs, int64_t chunk, bool suspends = false) {
+// Pushes chunks of that size. If there are `resumers`, each goes to a new stream of the next of them, thawed from the
+// last stream.
+Tensors streamed(const SharedPlan& plan, const Tensors& inputs, int64_t chunk, const std::vector<SharedPlan>& resumers = {}) {
   const PulsedGraph& pulsed = plan->pulsed;
   Session session;
   std::optional<Stream> stream(std::in_place, plan, session);
@@ -62,9 +63,9 @@ Tensors streamed(const SharedPlan& plan, const Tensors& inputs, int64_t chunk, b
   };
   const int64_t length = inputs[0].dim(pulsed.lead().axis);
   for (int64_t begin = 0; begin <= length; begin += chunk) {
-    if (suspends) {
+    if (!resumers.empty()) {
       const FrozenState frozen = stream->freeze();
-      stream.emplace(plan, session).thaw(frozen);
+      stream.emplace(resumers[begin / chunk % resumers.size()], session).thaw(frozen);
     }
     collect(stream->push(frames_of(pulsed, inputs, begin, std::min(begin + chunk, length))));
   }
@@ -83,7 +84,7 @@ TEST_CASE("pulsed equals whole, and resumed equals uninterrupted") {
     RandomSignals dice(graph, seed);
     const int64_t frames = dice.between(1, 9);
     CAPTURE(seed, frames);
-    const SharedPlan plan = plan_of(graph, frames, seed % 4 != 0);
+    const SharedPlan plan = plan_of(graph, frames, seed % 4 != 0), other_pulse = plan_of(graph, frames > 2 ? 1 : 5);
     for (const int64_t length : {dice.between(1, 6), dice.between(7, 30), dice.between(31, 90)}) {
       CAPTURE(length);
       const Tensors inputs = inputs_of(graph, length, seed);
@@ -95,7 +96,9 @@ TEST_CASE("pulsed equals whole, and resumed equals uninterrupted") {
       }
       const Tensors pulsed = streamed(plan, inputs, dice.between(1, 40));
       for (size_t i = 0; i < whole.size(); ++i) REQUIRE(difference(pulsed[i], whole[i], {1e-4, 1e-4}) == "");
-      REQUIRE(streamed(plan, inputs, dice.between(1, 11), true) == pulsed);
+      REQUIRE(streamed(plan, inputs, dice.between(1, 11), {plan}) == pulsed);
+      const Tensors mixed = streamed(plan, inputs, dice.between(1, 11), {other_pulse, plan});
+      for (size_t i = 0; i < whole.size(); ++i) REQUIRE(difference(mixed[i], whole[i], {1e-4, 1e-4}) == "");
       ++compared;
     }
   }
@@ -117,6 +120,19 @@ struct Temporal : Graph, GraphBuilder {
 
   Outlet x;
 };
+
+TEST_CASE("a state resumes at any pulse, however windows share their history") {
+  Temporal model;
+  for (const int64_t dilation : {1, 2, 3, 6}) {
+    model.add_output(std::to_string(dilation), model.conv(model.x, 6 / dilation + 1, {{1}, {dilation}, {6}, {0}}));
+  }
+  const Tensors inputs = inputs_of(model, 60, 1), whole = run_once(model, inputs, {.plain = true});
+  std::vector<SharedPlan> plans;
+  for (const int64_t frames : {1, 2, 3, 6, 1, 3, 1, 6, 2, 6, 3, 2}) plans.push_back(plan_of(model, frames));
+  REQUIRE(plans[0]->pulsed.state_bytes() == 4 * plans[3]->pulsed.state_bytes());
+  const Tensors pulsed = streamed(plans[0], inputs, 5, plans);
+  for (size_t i = 0; i < whole.size(); ++i) CHECK(difference(pulsed[i], whole[i], {1e-5, 1e-5}) == "");
+}
 
 TEST_CASE("a pulsed graph keeps just the state that it needs") {
   Temporal model;
