@@ -59,6 +59,36 @@ Fact parse_fact(std::string_view text) {
   return fact;
 }
 
+// What stands before "=" is an input's name, unless it can only be meant as dims or a type.
+bool is_bare_name(const std::string& text) {
+  if (text.ends_with(":0")) return true;  // TensorFlow's name for a tensor: a shape with no elements takes no values
+  const std::string word = trimmed(text);
+  return word.find_first_not_of("0123456789") != word.npos && word.find(':') == word.npos && word != "_" &&
+         word != "?" && !parse_type(word) && split_dims(word).size() == 1;
+}
+
+// The last open dim takes what the others leave of the values. An open batch before it is 1.
+Shape shape_for_values(int64_t count, const Fact& fact) {
+  if (!fact.shape) return count == 1 ? Shape{} : Shape{count};
+  Shape shape;
+  std::vector<int> open;
+  for (const Dim& dim : *fact.shape) {
+    if (!dim.integer()) open.push_back(int(shape.size()));
+    shape.push_back(dim.integer().value_or(1));
+  }
+  const int64_t fixed = volume(shape);
+  if (count == 1 || count == fixed) return shape;
+  if (open.empty() || fixed == 0 || count % fixed != 0)
+    fail<UsageError>("{} values do not fit {}", count, fact.to_string());
+  const bool has_open_batch = open.size() == 2 && open[0] == 0 && !(fact.dim(0).is_known() && fact.dim(0) == fact.dim(open[1]));
+  if (open.size() > 1 && !has_open_batch) {
+    fail_with_hint<UsageError>(fmt::format("{} values fit {} in more than one way", count, fact.to_string()),
+                               "give the shape with them, as in -i name:2,3=1,2,3,4,5,6");
+  }
+  shape[open.back()] = count / fixed;
+  return shape;
+}
+
 Tensor parse_value(const std::string& word, Type type) {
   if (type == Type::String) return Tensor::scalar(word);
   const std::string text = trimmed(word);
@@ -75,6 +105,8 @@ Tensor parse_value(const std::string& word, Type type) {
 InputSpec parse_input_spec(const std::string& text) {
   InputSpec spec{text};
   const size_t mark = std::min(text.find_first_of("@="), text.size());
+  if (mark < text.size() && text[mark] == '=' && is_bare_name(text.substr(0, mark)))
+    return {.text = text, .name = trimmed(text.substr(0, mark)), .values = text.substr(mark + 1)};
   const size_t colon = mark == 0 ? std::string::npos : text.rfind(':', mark - 1);
   if (colon != std::string::npos) spec.name = text.substr(0, colon);
   const std::string dims = text.substr(colon + 1, mark - (colon + 1));
@@ -96,10 +128,8 @@ Tensor parse_values(const std::string& text, const Fact& fact) {
   const auto count = int64_t(words.size());
   Tensor values(*fact.type, {count});
   for (int64_t i = 0; i < count; ++i) copy_elements(values, i, parse_value(words[i], *fact.type), 0, 1);
-  const Shape shape = fact.fixed_shape().value_or(count == 1 ? Shape(fact.rank().value_or(0), 1) : Shape{count});
-  if (count == 1) return ops::broadcast_to(values.reshaped({}), shape);
-  if (count != volume(shape)) fail<UsageError>("{} values do not fit the shape {}", count, to_string(shape));
-  return values.reshaped(shape);
+  const Shape shape = shape_for_values(count, fact);
+  return count == 1 ? ops::broadcast_to(values.reshaped({}), shape) : values.reshaped(shape);
 }
 
 }  // namespace tract::app

@@ -17,10 +17,11 @@ struct InputSpec {
   std::optional<std::string> file;
 };
 
-/// `[name:]dim,dim,...[,type][=v,v,...]` or `[name:]@file`. Bad text is a UsageError.
+/// `[name:]dim,dim,...[,type][=v,v,...]`, `name=v,v,...` or `[name:]@file`. Bad text is a UsageError.
 InputSpec parse_input_spec(const std::string& text);
 
-/// A tensor from values between commas. One value fills any shape; an unknown shape is a scalar or a vector.
+/// A tensor from values between commas. One value fills any shape. Their count settles an open dim, and an unknown
+/// shape is a scalar or a vector.
 Tensor parse_values(const std::string& text, const Fact& fact);
 
 }  // namespace tract::app

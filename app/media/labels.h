@@ -1,9 +1,6 @@
 #pragma once
 
-#include <cstdint>
-#include <map>
-#include <optional>
-#include <string>
+#include "app/media/label_table.h"
 
 namespace tract::app {
 
@@ -14,20 +11,23 @@ class Labels {
   Labels(const std::string& path, std::optional<int64_t> offset);
 
   /// The names of that many classes, or nothing if the file cannot be meant for them.
-  std::optional<std::map<int64_t, std::string>> for_classes(int64_t count) const;
-  /// As written.
-  const std::map<int64_t, std::string>& all() const { return names_; }
+  std::optional<ClassNames> for_classes(int64_t count) const;
+  /// For an output that does not tell how many classes there are. A first line that may be a heading is an Error.
+  const ClassNames& for_class_numbers() const;
+  size_t size() const { return names_.size(); }
 
   const std::string path;
 
  private:
+  void read(std::string text);
   void read_json(const std::string& text);
   void read_lines(const std::string& text);
 
-  std::map<int64_t, std::string> names_;
+  ClassNames names_;
   /// Whether the file or the user says which class each label is for.
   bool is_numbered_ = false;
   bool has_offset_ = false;
+  bool may_have_heading_ = false;
 };
 
 }  // namespace tract::app

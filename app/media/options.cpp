@@ -22,6 +22,22 @@ MediaOptions::Fit parse_fit(const std::string& text) {
   return text == "crop" ? Crop : text == "pad" ? Pad : Stretch;
 }
 
+MediaOptions::Background parse_background(const std::string& text) {
+  if (text == "white") return {};
+  if (text == "black") return {text, {0, 0, 0}};
+  if (text == "grey" || text == "gray") return {text, {128, 128, 128}};
+  const std::string digits = text.substr(text.starts_with('#'));
+  if (digits.size() == 6 && digits.find_first_not_of("0123456789abcdefABCDEF") == digits.npos) {
+    const int code = std::stoi(digits, nullptr, 16);
+    return {text, {uint8_t(code >> 16), uint8_t(code >> 8), uint8_t(code)}};
+  }
+  const std::vector<double> parts = text.find(',') == text.npos ? std::vector<double>() : parse_reals(text);
+  const auto is_byte = [](double part) { return part >= 0 && part <= 255 && part == std::floor(part); };
+  if (parts.size() != 3 || !std::ranges::all_of(parts, is_byte))
+    fail<UsageError>("'{}' is not white, black, grey, #RRGGBB, or R,G,B in whole numbers from 0 to 255", text);
+  return {text, {uint8_t(parts[0]), uint8_t(parts[1]), uint8_t(parts[2])}};
+}
+
 }  // namespace
 
 std::pair<double, double> parse_span(std::string_view text) {
@@ -34,7 +50,7 @@ std::pair<double, double> parse_span(std::string_view text) {
 
 void MediaOptions::declare(Flags& flags) {
   flags.group("Pictures and sound, for -i NAME:@FILE");
-  flags.add_custom("--pixel-range", "LO..HI", "What black and white become; default 0..1, or 0..255 for integers",
+  flags.add_custom("--pixel-range", "LO..HI", "What black and white become; default 0..1, or the file's numbers for integers",
                    [this](auto words) { pixel_range = parse_span(words[0]); });
   flags.add_custom("--mean", "M[,M,M]", "Then subtract this from each channel",
                    [this](auto words) { mean = parse_reals(words[0]); });
@@ -45,6 +61,8 @@ void MediaOptions::declare(Flags& flags) {
   flags.add("--bgr", bgr, "Put blue first; --mean and --std follow that order");
   flags.add_custom("--fit", "HOW", "stretch (default), crop the middle, or pad with black",
                    [this](auto words) { fit = parse_fit(words[0]); });
+  flags.add_custom("--background", "COLOUR", "Under a picture's clear parts: white (default), black, grey, #RRGGBB or R,G,B",
+                   [this](auto words) { background = parse_background(words[0]); });
   flags.add("--antialias", antialias, "Average all the pixels when shrinking");
   flags.add("--sample-rate", "HZ", sample_rate, "Resample a sound to this rate", 1);
 }
@@ -55,6 +73,7 @@ void MediaOptions::require_used(bool has_picture, bool has_sound) const {
                        : !deviation.empty() ? "--std"
                        : bgr                ? "--bgr"
                        : fit                ? "--fit"
+                       : background ? "--background"
                        : antialias          ? "--antialias"
                                             : nullptr;
   const std::string hint = "it applies to -i NAME:@FILE for an input of numbers; a string input gets the file's bytes";

@@ -15,15 +15,14 @@
 namespace tract::app {
 namespace {
 
-using Names = std::map<int64_t, std::string>;
 using Ranking = RunReport::Ranking;
 
-std::optional<std::string> name_in(const Names& names, int64_t index) {
+std::optional<std::string> name_in(const ClassNames& names, int64_t index) {
   const auto found = names.find(index);
   return found == names.end() ? std::nullopt : std::optional(found->second);
 }
 
-Ranking best_classes(const Tensor& scores, int64_t top, const Names& names) {
+Ranking best_classes(const Tensor& scores, int64_t top, const ClassNames& names) {
   const int64_t count = std::min(top, scores.dim(-1));
   const Tensors best = evaluate(*ops::top_k(count, Type::I64), {scores});
   const std::vector<double> values = best[0].doubles();
@@ -36,8 +35,9 @@ Ranking best_classes(const Tensor& scores, int64_t top, const Names& names) {
 }
 
 // For an output that holds the classes themselves. Empty if one of them has no name.
-Ranking named_classes(const Tensor& classes, const Names& names) {
+Ranking named_classes(const Tensor& classes, const Labels& labels) {
   if (classes.type() != Type::I32 && classes.type() != Type::I64) return {};
+  const ClassNames& names = labels.for_class_numbers();
   Ranking ranking;
   for (const int64_t index : classes.ints()) {
     if (!names.contains(index)) return {};
@@ -103,8 +103,11 @@ void MediaOutputs::check(bool is_piped) const {
 
 Paths MediaOutputs::picture_paths() const {
   Paths paths;
-  for (const std::string& request : pictures_)
-    paths.insert(paths.end(), {request, request.substr(request.find('=') + 1)});
+  for (const std::string& request : pictures_) {
+    const size_t equals = request.find('=');
+    paths.emplace_back(request.substr(equals + 1));
+    if (equals != request.npos && request.find('/') < equals) paths.emplace_back(request);
+  }
   return paths;
 }
 
@@ -118,17 +121,17 @@ void MediaOutputs::rank(RunReport& report) const {
   const std::optional<Labels> labels = labels_ ? std::optional(Labels(*labels_, label_offset_)) : std::nullopt;
   for (const auto& [name, tensor] : report.outputs) {
     if (!is_real(tensor.type()) || tensor.size() == 0) continue;
-    const std::optional<Names> names = tensor.rank() == 0 ? std::nullopt
+    const std::optional<ClassNames> names = tensor.rank() == 0 ? std::nullopt
                                        : labels           ? labels->for_classes(tensor.dim(-1))
-                                                          : Names();
-    Ranking ranking = labels ? named_classes(tensor, labels->all()) : Ranking();
+                                                          : ClassNames();
+    Ranking ranking = labels ? named_classes(tensor, *labels) : Ranking();
     if (ranking.empty() && names) ranking = best_classes(tensor, top_.value_or(kUsualTop), *names);
     if (!ranking.empty()) report.rankings[name] = std::move(ranking);
   }
   if (!report.rankings.empty()) return;
   if (!labels) fail<UsageError>("--top needs an output with an axis of scores, and {}", describe(report.outputs));
   fail_with_hint(
-      fmt::format("'{}' has {}, which fit no output: {}", labels->path, counted(std::ssize(labels->all()), "label"),
+      fmt::format("'{}' has {}, which fit no output: {}", labels->path, counted(int64_t(labels->size()), "label"),
                   describe(report.outputs)),
       "say which class its first label is for: --label-offset 1 if the model has a background class that the "
       "file lacks, -1 if the file begins with a title");

@@ -75,20 +75,46 @@ Tensor upright(const Tensor& picture, int orientation) {
   return result;
 }
 
+// The value of white in a decoded picture.
+float white_of(const Tensor& picture) { return picture.type() == Type::U8 ? 255 : 65535; }
+
 Tensor decoded(std::string_view bytes, Steps& steps) {
-  const media::PictureFormat format = *media::picture_format(bytes);
-  Tensor picture = media::decode_picture(bytes, {.type = Type::U16});
-  const Shape shape(picture.shape().end() - 3, picture.shape().end());
-  steps.push_back(fmt::format("{}x{} {} {}", shape[1], shape[0],
-                              std::array{"grey", "grey and alpha", "RGB", "RGBA"}[shape[2] - 1],
-                              std::array{"JPEG", "PNG", "GIF", "BMP"}[size_t(format)]));
-  if (picture.size() == 0) fail("it has no pixels");
-  if (picture.size() > volume(shape)) steps.emplace_back("first frame");
-  if (picture.rank() == 4) picture = Tensor::borrow(picture.type(), shape, picture.data()).clone();
-  const int orientation = format == media::PictureFormat::Jpeg ? media::jpeg_orientation(bytes) : 1;
+  const auto [picture, orientation, is_animated] = media::decode_as_shown(bytes);
+  steps.push_back(fmt::format("{}x{} {}{} {}", picture.dim(1), picture.dim(0), picture.type() == Type::U16 ? "16-bit " : "",
+                              std::array{"grey", "grey and alpha", "RGB", "RGBA"}[picture.dim(2) - 1],
+                              std::array{"JPEG", "PNG", "GIF", "BMP"}[size_t(*media::picture_format(bytes))]));
+  if (is_animated) steps.emplace_back("first frame");
   if (orientation == 1) return picture;
   steps.emplace_back("turned upright");
   return upright(picture, orientation);
+}
+
+// Lays a picture that has an alpha channel over the background. It has to come before resizing, which would mix in the
+// colours that hide under clear pixels.
+template <class Sample>
+Tensor blended(const Tensor& picture, const MediaOptions& options, Steps& steps) {
+  const MediaOptions::Background background = options.background.value_or(MediaOptions::Background{});
+  const bool is_ground_grey = std::ranges::count(background.rgb, background.rgb[0]) == 3;
+  const int64_t own = picture.dim(2), channels = own == 2 && is_ground_grey ? 1 : 3;
+  const double white = white_of(picture);
+  Tensor result(picture.type(), {picture.dim(0), picture.dim(1), channels});
+  const std::span<Sample> samples = result.mutable_values<Sample>();
+  const Sample* from = picture.values<Sample>().data();
+  bool has_clear = false, has_ink = false;
+  for (auto to = samples.begin(); to != samples.end(); from += own) {
+    const double opacity = from[own - 1] / white;
+    has_clear |= opacity < 1;
+    has_ink |= opacity > 0;
+    for (int c = 0; c < channels; ++c)
+      *to++ = Sample(std::lround(opacity * from[own == 2 ? 0 : c] + (1 - opacity) * background.rgb[c] * white / 255));
+  }
+  if (!has_clear) return result;
+  if (has_ink && !options.background && std::ranges::count(samples, Sample(white)) == result.size()) {
+    fail_with_hint("it is white on a clear ground, so nothing of it would show on white",
+                   "choose the ground, as in --background black");
+  }
+  steps.push_back(fmt::format("blended onto {}{}", background.name, options.background ? "" : " (see --background)"));
+  return result;
 }
 
 // In f32. An open side keeps the proportions.
@@ -126,7 +152,6 @@ Tensor resized(const Tensor& picture, const Layout& layout, const MediaOptions& 
 Tensor with_channels(const Tensor& picture, int64_t channels, float white, bool bgr, Steps& steps) {
   const int64_t own = picture.dim(2);
   if (bgr && channels < 3) fail<UsageError>("--bgr has no effect, as the input is grey");
-  if (own % 2 < channels % 2) steps.emplace_back("alpha dropped");
   if (own % 2 > channels % 2) steps.emplace_back("alpha added");
   if ((own < 3) != (channels < 3)) steps.emplace_back(channels < 3 ? "made grey" : "made RGB");
   if (bgr) steps.emplace_back("blue first");
@@ -152,9 +177,19 @@ std::vector<double> per_channel(const std::vector<double>& given, double neutral
   return given.size() > 1 ? given : std::vector<double>(channels, given.empty() ? neutral : given[0]);
 }
 
+// Integers get the file's own numbers, if they are wide enough.
+std::pair<double, double> default_range(const Tensor& picture, float white, Type type) {
+  if (is_float(type)) return {0, 1};
+  if (size_of(type) == 1) return storage_of(type) == Type::I8 ? std::pair(-128, 127) : std::pair(0, 255);
+  if (storage_of(type) == Type::I16 && std::ranges::max(picture.values<float>()) > INT16_MAX) {
+    fail_with_hint(fmt::format("its 16-bit values do not all fit {}", name_of(type)),
+                   "say what black and white become, as in --pixel-range -32768..32767");
+  }
+  return {0, white};
+}
+
 void scale_pixels(Tensor& picture, float white, Type type, const MediaOptions& options, Steps& steps) {
-  const double least = storage_of(type) == Type::I8 ? -128 : 0;
-  const auto [low, high] = options.pixel_range.value_or(std::pair(least, is_float(type) ? 1 : least + 255));
+  const auto [low, high] = options.pixel_range ? *options.pixel_range : default_range(picture, white, type);
   steps.push_back(fmt::format("scaled to {}..{}{}", low, high, options.pixel_range ? "" : " (see --pixel-range)"));
   const int64_t channels = picture.dim(2);
   const std::vector<double> mean = per_channel(options.mean, 0, channels, "--mean", "minus ", steps);
@@ -185,8 +220,10 @@ Converted convert_picture(std::string_view bytes, const Fact& fact, const MediaO
   }
   Steps steps;
   Tensor picture = decoded(bytes, steps);
-  const float white = picture.type() == Type::U8 ? 255 : 65535;
+  const float white = white_of(picture);
   const int64_t channels = layout->channels.integer().value_or(picture.dim(2) < 3 ? 1 : 3);
+  if (picture.dim(2) % 2 == 0 && (channels % 2 == 1 || options.background))
+    picture = (picture.type() == Type::U8 ? blended<uint8_t> : blended<uint16_t>)(picture, options, steps);
   picture = with_channels(resized(picture, *layout, options, steps), channels, white, options.bgr, steps);
   const Type type = fact.type.value_or(Type::F32);
   scale_pixels(picture, white, type, options, steps);

@@ -48,7 +48,7 @@ Tensor fitted(const Tensor& samples, int64_t frames, int64_t channels, float ful
 }  // namespace
 
 Converted convert_sound(std::string_view bytes, const Fact& fact, const MediaOptions& options) {
-  media::Sound sound = media::decode_wav(bytes);
+  media::Sound sound = media::decode_wav(bytes, media::ZeroSize::IsUnset);
   const int64_t own_channels = sound.samples.dim(1);
   std::vector<std::string> steps = {fmt::format("WAV of {:.3g} s at {} Hz, {}",
                                                 double(sound.samples.dim(0)) / double(sound.rate), sound.rate,

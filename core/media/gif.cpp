@@ -1,10 +1,11 @@
 #include <gif_lib.h>
 
 #include <algorithm>
+#include <array>
 
 #include "core/base/error.h"
 #include "core/base/limits.h"
-#include "core/media/picture.h"
+#include "core/media/decoders.h"
 
 namespace tract::media {
 namespace {
@@ -20,7 +21,7 @@ int read_gif_bytes(GifFileType* gif, GifByteType* to, int count) {
   return int(copied);
 }
 
-void paint_frame(GifFileType& gif, int index, uint8_t* canvas) {
+void paint_frame(GifFileType& gif, int index, uint8_t* canvas, int channels) {
   const SavedImage& frame = gif.SavedImages[index];
   const GifImageDesc& area = frame.ImageDesc;
   const ColorMapObject* palette = area.ColorMap ? area.ColorMap : gif.SColorMap;
@@ -32,8 +33,8 @@ void paint_frame(GifFileType& gif, int index, uint8_t* canvas) {
       if (entry == control.TransparentColor) continue;
       if (!palette || entry >= palette->ColorCount) fail("the GIF file uses a colour that it does not have");
       const GifColorType colour = palette->Colors[entry];
-      std::ranges::copy(std::initializer_list<uint8_t>{colour.Red, colour.Green, colour.Blue},
-                        canvas + ((area.Top + row) * gif.SWidth + area.Left + column) * 3);
+      const std::array<uint8_t, 4> opaque = {colour.Red, colour.Green, colour.Blue, 255};
+      std::copy_n(opaque.begin(), channels, canvas + ((area.Top + row) * gif.SWidth + area.Left + column) * channels);
     }
   }
 }
@@ -85,9 +86,20 @@ Tensor decode_gif(std::string_view bytes) {
   const int64_t size = int64_t{3} * gif->SHeight * gif->SWidth;
   for (int index = 0; index < gif->ImageCount; ++index) {
     if (index > 0) copy_elements(frames, index * size, frames, (index - 1) * size, size);
-    paint_frame(*gif, index, &frames.mutable_values<uint8_t>()[index * size]);
+    paint_frame(*gif, index, &frames.mutable_values<uint8_t>()[index * size], 3);
   }
   return frames;
+}
+
+Shown show_gif(std::string_view bytes) {
+  const Contents contents = survey(bytes);
+  if (contents.frames == 0) fail("the GIF file has no frames");
+  const MemoryClaim claim(contents.pixels, "decoding the GIF file");
+  const auto gif = open_gif(bytes);
+  Tensor picture = Tensor::zeros(Type::U8, {gif->SHeight, gif->SWidth, 4});
+  require(DGifSlurp(gif.get()) && gif->ImageCount == contents.frames);
+  paint_frame(*gif, 0, picture.mutable_values<uint8_t>().data(), 4);
+  return {.picture = picture, .is_animated = contents.frames > 1};
 }
 
 }  // namespace tract::media

@@ -8,9 +8,9 @@
 #include <jerror.h>
 // clang-format on
 
+#include "core/base/error.h"
 #include "core/base/limits.h"
-#include "core/media/bytes.h"
-#include "core/media/picture.h"
+#include "core/media/decoders.h"
 
 namespace tract::media {
 namespace {
@@ -70,20 +70,6 @@ Tensor rgb_of_inks(const Tensor& inks, bool is_inverted) {
   return picture;
 }
 
-// The tag 0x112 in the first directory of a TIFF block.
-int orientation_in(std::string_view tiff) {
-  const bool is_big_endian = tiff.starts_with("MM");
-  const auto short_at = [&](size_t at) -> size_t {
-    const auto value = number_at<uint16_t>(tiff, at);
-    return is_big_endian ? __builtin_bswap16(value) : value;
-  };
-  const size_t directory = short_at(is_big_endian ? 6 : 4);
-  for (size_t i = 0, entry = directory + 2; i < short_at(directory); ++i, entry += 12) {
-    if (short_at(entry) == 0x112) return int(short_at(entry + 8));
-  }
-  return 1;
-}
-
 }  // namespace
 
 Tensor decode_jpeg(std::string_view bytes, const Decoding& decoding) {
@@ -112,19 +98,17 @@ Tensor decode_jpeg(std::string_view bytes, const Decoding& decoding) {
   return has_inks ? rgb_of_inks(picture, info.saw_Adobe_marker) : picture;
 }
 
-int jpeg_orientation(std::string_view bytes) {
+Shown show_jpeg(std::string_view bytes) {
+  constexpr std::string_view kExif("Exif\0\0", 6);
+  Shown shown{decode_jpeg(bytes, {})};
   const JpegReader reader(bytes);
   for (const jpeg_marker_struct* marker = reader.info.marker_list; marker; marker = marker->next) {
     const std::string_view block(reinterpret_cast<const char*>(marker->data), marker->data_length);
-    if (!block.starts_with(std::string_view("Exif\0\0", 6))) continue;
-    try {
-      const int orientation = orientation_in(block.substr(6));
-      return orientation >= 1 && orientation <= 8 ? orientation : 1;
-    } catch (const Error&) {
-      return 1;  // as picture viewers treat damaged notes
-    }
+    if (!block.starts_with(kExif)) continue;
+    shown.orientation = exif_orientation(block.substr(kExif.size()));
+    break;
   }
-  return 1;
+  return shown;
 }
 
 }  // namespace tract::media

@@ -2,8 +2,7 @@
 
 #include "core/tensor/tensor.h"
 
-// A picture is a tensor [rows, columns, channels]: grey, grey and alpha, RGB or RGBA. The pixels are the ones that
-// TensorFlow's decoders give.
+// A picture is a tensor [rows, columns, channels]: grey, grey and alpha, RGB or RGBA. 
 namespace tract::media {
 
 enum class PictureFormat { Jpeg, Png, Gif, Bmp };
@@ -22,18 +21,22 @@ struct Decoding {
   bool accurate_transform = false;
 };
 
-/// A GIF gives its frames: [frames, rows, columns, 3].
+/// The pixels that TensorFlow's decoders give. A GIF gives its frames: [frames, rows, columns, 3].
 Tensor decode_picture(std::string_view bytes, const Decoding& decoding);
 
-/// How a camera was held, as EXIF numbers it from 1 (upright) to 8.
-int jpeg_orientation(std::string_view bytes);
+struct Shown {
+  /// u8, or u16 for a PNG of 16 bits. There is an alpha channel if the file can have clear pixels.
+  Tensor picture;
+  /// How it is to be turned, as EXIF numbers it from 1 (upright) to 8.
+  int orientation = 1;
+  /// Whether other frames follow this one.
+  bool is_animated = false;
+};
+
+/// What a picture viewer shows, which is more than TensorFlow reads: palettes, colour masks and clear colours count.
+Shown decode_as_shown(std::string_view bytes);
 
 /// Of u8 or u16. `compression` is zlib's level, or -1.
 std::string encode_png(const Tensor& picture, int compression = -1);
-
-// The parts of `decode_picture` that have files of their own.
-Tensor decode_gif(std::string_view bytes);
-Tensor decode_jpeg(std::string_view bytes, const Decoding& decoding);
-Tensor decode_png(std::string_view bytes, const Decoding& decoding);
 
 }  // namespace tract::media

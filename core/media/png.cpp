@@ -4,7 +4,8 @@
 #include <array>
 
 #include "core/base/error.h"
-#include "core/media/picture.h"
+#include "core/base/function_ref.h"
+#include "core/media/decoders.h"
 
 namespace tract::media {
 namespace {
@@ -62,13 +63,10 @@ void choose_conversions(png_structp png, png_infop info, const Decoding& decodin
   if (channels < 3 && has_colour) png_set_rgb_to_gray(png, 1, 0.299, 0.587);
   if (channels >= 3 && !has_colour) png_set_gray_to_rgb(png);
   if (decoding.type == Type::U8) png_set_strip_16(png);
-  png_set_swap(png);
 }
 
-}  // namespace
-
-Tensor decode_png(std::string_view bytes, const Decoding& decoding) {
-  PngFile file(false);
+// In the file's own depth, unless `choose` asks for less.
+Tensor read_pixels(PngFile& file, std::string_view bytes, FunctionRef<void()> choose) {
   int passes = 1;
   file.attempt([&] {
     png_set_read_fn(file.png, &bytes, read_bytes);
@@ -76,7 +74,8 @@ Tensor decode_png(std::string_view bytes, const Decoding& decoding) {
     constexpr png_byte kNotes[] = "zTXt\0iTXt";
     png_set_keep_unknown_chunks(file.png, PNG_HANDLE_CHUNK_NEVER, kNotes, 2);
     png_read_info(file.png, file.info);
-    choose_conversions(file.png, file.info, decoding);
+    choose();
+    png_set_swap(file.png);
     passes = png_set_interlace_handling(file.png);
     png_read_update_info(file.png, file.info);
   });
@@ -91,7 +90,24 @@ Tensor decode_png(std::string_view bytes, const Decoding& decoding) {
                    nullptr);
     }
   });
-  if (type == decoding.type) return picture;
+  return picture;
+}
+
+}  // namespace
+
+Shown show_png(std::string_view bytes) {
+  PngFile file(false);
+  Shown shown{read_pixels(file, bytes, [&] { png_set_expand(file.png); })};
+  png_uint_32 size = 0;
+  if (png_bytep exif = nullptr; png_get_eXIf_1(file.png, file.info, &size, &exif))
+    shown.orientation = exif_orientation({reinterpret_cast<const char*>(exif), size});
+  return shown;
+}
+
+Tensor decode_png(std::string_view bytes, const Decoding& decoding) {
+  PngFile file(false);
+  Tensor picture = read_pixels(file, bytes, [&] { choose_conversions(file.png, file.info, decoding); });
+  if (picture.type() == decoding.type) return picture;
   picture = picture.cast(Type::U16);
   for (uint16_t& value : picture.mutable_values<uint16_t>()) value *= 257;
   return picture;

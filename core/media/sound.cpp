@@ -1,5 +1,6 @@
 #include "core/media/sound.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/media/bytes.h"
@@ -23,6 +24,22 @@ std::string_view find_chunk(std::string_view file, std::string_view name) {
   fail("the WAV file has no '{}' chunk", name);
 }
 
+// Whether the bytes are whole chunks with names in text, as the notes after a sound's samples are.
+bool are_chunks(std::string_view bytes) {
+  const auto is_text = [](char letter) { return letter >= ' ' && letter <= '~'; };
+  while (bytes.size() >= 8 && std::ranges::all_of(bytes.substr(0, 4), is_text)) {
+    const size_t size = number_at<uint32_t>(bytes, 4);
+    if (size > bytes.size() - 8) return false;
+    bytes.remove_prefix(std::min(8 + size + size % 2, bytes.size()));
+  }
+  return bytes.empty();
+}
+
+std::string_view find_samples(std::string_view file, ZeroSize zero_size) {
+  const std::string_view data = find_chunk(file, "data"), rest = file.substr(data.data() - file.data());
+  return data.empty() && zero_size == ZeroSize::IsUnset && !are_chunks(rest) ? rest : data;
+}
+
 void append(std::string& file, int64_t number, int bytes) {
   for (int i = 0; i < bytes; ++i) file += char(number >> 8 * i);
 }
@@ -33,9 +50,9 @@ bool is_wav(std::string_view bytes) {
   return bytes.starts_with("RIFF") && bytes.size() >= 12 && bytes.substr(8, 4) == "WAVE";
 }
 
-Sound decode_wav(std::string_view bytes) {
+Sound decode_wav(std::string_view bytes, ZeroSize zero_size) {
   if (!is_wav(bytes)) fail("the bytes are not those of a WAV file");
-  const std::string_view format = find_chunk(bytes, "fmt "), data = find_chunk(bytes, "data");
+  const std::string_view format = find_chunk(bytes, "fmt "), data = find_samples(bytes, zero_size);
   auto coding = number_at<uint16_t>(format, 0);
   if (coding == kExtensible) coding = number_at<uint16_t>(format, 24);
   const int64_t channels = number_at<uint16_t>(format, 2), rate = number_at<uint32_t>(format, 4);

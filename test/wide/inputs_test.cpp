@@ -42,9 +42,85 @@ std::string wav(Shape shape, const std::vector<float>& samples, int64_t rate = 8
   return media::encode_wav({floats(std::move(shape), samples), rate});
 }
 
+std::string little_endian(std::initializer_list<uint32_t> words) {
+  return {reinterpret_cast<const char*>(words.begin()), 4 * words.size()};
+}
+
+// Of one row. `table` is a palette or masks.
+std::string bmp(uint32_t width, uint32_t bits, uint32_t coding, const std::string& table, const std::string& row) {
+  return "BM" + little_endian({0, 0, 54 + uint32_t(table.size()), 40, width, 1, 1 + (bits << 16), coding, 0, 0, 0, 0, 0}) +
+         table + row;
+}
+
 std::string example(const std::string& name) { return source_path("docs/examples/" + name); }
 
 }  // namespace
+
+TEST_CASE("typed values find their input by name, and keep its axes") {
+  const Scratch scratch;
+  scratch.write("m.pbtxt", GraphText().input("a", "").input("B", "").node("y", "Sub", {"a", "B"}).text());
+  for (const std::string words : {"-i B=1 -i a=10", "-i B:0=1 -i a:0=10", "-i =10 -i f32=1", "-i B=1 -i =10"})
+    CHECK_THAT(scratch.shell("tract m.pbtxt run " + words).out, ContainsSubstring("y f32[]") && ContainsSubstring(" 9\n"));
+  CHECK_THAT(scratch.shell("tract m.pbtxt run -i b=1 -i a=10").err, ContainsSubstring("did you mean 'B'"));
+
+  const auto shown = [](const std::string& dims, const std::string& words) {
+    const Outcome outcome = Echo(dims).run(words);
+    return outcome.out + outcome.err;
+  };
+  CHECK_THAT(shown("...", "-i x:1,_=5,6,7"), ContainsSubstring("y f32[1,3]"));
+  CHECK_THAT(shown("...", "-i 3=5,6,7"), ContainsSubstring("y f32[3]"));
+  CHECK_THAT(shown("?,2", "-i x=1,2,3,4"), ContainsSubstring("y f32[2,2]"));
+  CHECK_THAT(shown("?,2", "-i x=1"), ContainsSubstring("y f32[1,2]"));
+  CHECK_THAT(shown("?,?", "--fix x=5,6,7"), ContainsSubstring("y f32[1,3]"));
+  CHECK_THAT(shown("?,2", "-i x=1,2,3"), ContainsSubstring("3 values do not fit f32[?,2]"));
+  CHECK_THAT(shown("1,?,?", "-i x=1,2,3,4"), ContainsSubstring("more than one way"));
+}
+
+TEST_CASE("each kind of BMP gives its colours, while the decoding ops keep TensorFlow's") {
+  const std::string palette = little_endian({0x0000ff, 0xff0000});
+  const Echo echo("?,?,3", Type::U8);
+  for (const std::string& file :
+       {bmp(3, 8, 0, palette, "\1\1\0\0"s), bmp(3, 4, 0, palette, "\x11\0\0\0"s), bmp(3, 1, 0, palette, "\xc0\0\0\0"s),
+        bmp(3, 8, 1, palette, "\2\1\1\0\0\1"s), bmp(3, 4, 2, palette, "\0\3\x11\0\0\1"s),
+        bmp(3, 16, 0, "", "\0\x7c\0\x7c\x1f\0\0\0"s), bmp(3, 24, 0, "", "\0\0\xff\0\0\xff\xff\0\0\0\0\0"s),
+        bmp(3, 16, 3, little_endian({0xf800, 0x7e0, 0x1f}), "\0\xf8\0\xf8\x1f\0\0\0"s),
+        bmp(3, 32, 0, "", little_endian({0xff0000, 0xff0000, 0xff})),
+        bmp(3, 32, 3, little_endian({0xff, 0xff00, 0xff0000}), little_endian({0xff, 0xff, 0xff0000})),
+        "BM" + little_endian({0, 0, 32, 12, 0x10003, 0x10001}) + "\xff\0\0\0\0\xff\xc0\0\0\0"s}) {
+    CAPTURE(file.size(), int(file[28]), int(file[30]));
+    CHECK(echo.values(file) == "u8[1,3,3] 255, 0, 0 255, 0, 0 0, 0, 255");
+    CHECK_THAT(echo.values(file.substr(0, file.size() - 3)), ContainsSubstring("truncated"));
+  }
+  CHECK_THAT(echo.values(bmp(1, 8, 0, palette, "\2\0\0\0"s)), ContainsSubstring("a colour that it does not have"));
+  CHECK(media::decode_picture(bmp(3, 8, 0, palette, "\1\1\0\0"s), {}).ints() == Ints{1, 1, 0});
+}
+
+TEST_CASE("a picture of 16 bits keeps its numbers in an input that can hold them") {
+  const std::string deep = png({1, 3, 1}, {1, 1000, 65535}, Type::U16);
+  CHECK(Echo("?,?", Type::U16).values(deep) == "u16[1,3] 1, 1000, 65535");
+  CHECK(Echo("?,?", Type::I32).values(deep) == "i32[1,3] 1, 1000, 65535");
+  CHECK(Echo("?,?", Type::U8).values(deep) == "u8[1,3] 0, 4, 255");
+  CHECK(Echo("?,?", Type::U16).values(png({1, 2, 1}, {7, 255})) == "u16[1,2] 7, 255");
+  CHECK_THAT(Echo("?,?", Type::I16).values(deep), ContainsSubstring("do not all fit i16"));
+}
+
+TEST_CASE("a picture's clear parts show the background") {
+  const std::string drawing = png({1, 3, 4}, {0, 0, 0, 255, 0, 0, 0, 51, 9, 9, 9, 0});
+  const Echo grey("?,?", Type::U8), colour("?,?,3", Type::U8);
+  CHECK(grey.values(drawing) == "u8[1,3] 0, 204, 255");
+  CHECK_THAT(grey.run("-i 'x:@a file'").out, ContainsSubstring("blended onto white (see --background)"));
+  CHECK(grey.values(drawing, "--background black") == "u8[1,3] 0, 0, 0");
+  for (const char* option : {"--background '#ff0005'", "--background 255,0,5"})
+    CHECK(colour.values(png({1, 1, 2}, {0, 51}), option) == "u8[1,1,3] 204, 0, 4");
+  CHECK(Echo("?,?,4", Type::U8).values(drawing) == "u8[1,3,4] 0, 0, 0, 255 0, 0, 0, 51 9, 9, 9, 0");
+  CHECK(Echo("1,1,1,1", Type::U8).values(png({1, 2, 2}, {55, 255, 0, 0})) == "u8[1,1,1,1] 155");
+  CHECK_THAT(grey.values(png({1, 2, 2}, {255, 255, 0, 0})), ContainsSubstring("--background black"));
+  // Two pixels, of which the second has the clear colour.
+  const std::string gif = "GIF89a\2\0\1\0\x80\0\0\0\0\0\0\0\0!\xf9\4\1\0\0\1\0,\0\0\0\0\2\0\1\0\0\2\2\x44\x0a\0;"s;
+  CHECK(grey.values(gif) == "u8[1,2] 0, 255");
+  CHECK(media::decode_picture(gif, {}).ints() == Ints(6, 0));
+  for (const char* slip : {"-R --background white", "-i 'x:@a file' --background 1,2,300"}) CHECK(grey.run(slip).exit_code == 2);
+}
 
 TEST_CASE("a picture takes the input's layout") {
   const std::string rgb = png({1, 2, 3}, {1, 2, 3, 4, 5, 6}), grey = png({2, 2, 1}, {1, 2, 3, 4});
@@ -54,7 +130,7 @@ TEST_CASE("a picture takes the input's layout") {
   CHECK(Echo("?,?,4", Type::U8).values(rgb) == "u8[1,2,4] 1, 2, 3, 255 4, 5, 6, 255");
   CHECK(Echo("?,4", Type::U8).values(grey) == "u8[1,4] 1, 2, 3, 4");
   CHECK(Echo("2,2", Type::I8).values(grey) == "i8[2,2] -127, -126 -125, -124");
-  CHECK(Echo("2,1,1,3", Type::U8).values(png({1, 1, 2}, {7, 9})) == "u8[2,1,1,3] 7, 7, 7 7, 7, 7");
+  CHECK(Echo("2,1,1,3", Type::U8).values(png({1, 1, 2}, {7, 255})) == "u8[2,1,1,3] 7, 7, 7 7, 7, 7");
   CHECK(Echo("1,1,1", Type::U8).values(png({1, 1, 3}, {100, 0, 200})) == "u8[1,1,1] 53");
   CHECK_THAT(Echo("?,10").values(grey), ContainsSubstring("a picture does not fit f32[?,10]"));
 }
@@ -121,6 +197,15 @@ TEST_CASE("WAV files of each depth give the same samples") {
   CHECK_THROWS_WITH(media::decode_wav(file(7, 8, "ab")), ContainsSubstring("coding 7"));
 }
 
+TEST_CASE("a WAV file without a data size is read to its end") {
+  const std::string whole = wav({2, 1}, {0.5, -1});
+  const auto sized = [&](uint32_t size) { return whole.substr(0, 40) + little_endian({size}); };
+  for (const uint32_t size : {0U, 0x7ffff000U, 0x80000000U, 0xffffffffU})
+    CHECK(Echo("?").values(sized(size) + whole.substr(44)) == "f32[2] 0.5, -1");
+  CHECK(media::decode_wav(sized(0) + "LIST\4\0\0\0INFO"s, media::ZeroSize::IsUnset).samples.size() == 0);
+  CHECK(media::decode_wav(sized(0) + whole.substr(44)).samples.size() == 0);
+}
+
 TEST_CASE("resampling keeps a tone, and drops one that the new rate cannot hold") {
   std::vector<float> samples(4410);
   const auto tone = [](double hz, double time) { return float(0.4 * std::sin(2 * M_PI * hz * time)); };
@@ -151,12 +236,26 @@ TEST_CASE("label files are read as people save them") {
         "index,mid,name\n0,/m/a,ant\n1,/m/c,\"big cat, wild\"\n2,/m/d,dog", R"(["ant", "big cat, wild", "dog"])",
         R"({"0": ["n1", "ant"], "1": ["n2", "big cat, wild"], "2": ["n3", "dog"]})",
         R"({"dog": 2, "ant": 0, "big cat, wild": 1})",
-        R"({"id2label": {"0": "ant", "1": "big cat, wild", "2": "dog"}})"}) {
+        R"({"id2label": {"0": "ant", "1": "big cat, wild", "2": "dog"}})",
+        "2 dog\n0 ant\n1 big cat, wild", "dog 2\nant 0\nbig cat, wild 1", "names:\n  2: dog\n  1: big cat, wild\n  0: ant",
+        "\"id\",\"name\"\n\"1\",\"big cat, wild\"\n\"0\",\"ant\"\n\"2\",\"dog\"", "\"big cat, wild\",1\nant,0\ndog,2",
+        "sep=;\nOur classes;;\n;;\nName;Count;ID;\nbig cat, wild;0;1,0;\nant;1;0,0;\ndog;2;2,0;\n;;\n",
+        ",id,name,notes\n0,2,dog,\n1,1,\"big cat, wild\",\"two\nlines\"\n2,0,ant,small", ",0\n2.0,dog\n0.0,ant\n1.0,\"big cat, wild\"", "```json\n[\"ant\", \"big cat, wild\", \"dog\"]\n```\n", "label\nant\nbig cat, wild\ndog",
+        "{'dog': 2, 'big cat, wild': 1, \"ant's\": 0}", "CLASSES = ['ant', 'big cat, wild', 'dog',]",
+        "{2: 'dog', 0: 'ant', 1: 'big cat, wild'}", "[('dog', 2), ('ant', 0), ('big cat, wild', 1)]",
+        R"([{"id": 2, "name": "dog"}, {"id": 0, "name": "ant"}, {"id": 1, "name": "big cat, wild"}])"}) {
     CAPTURE(labels);
     CHECK(best(labels) == "y f32[1,3]\n  3          big cat, wild (class 1)\n");
   }
   CHECK_THAT(best("ant, cat, dog\n"), ContainsSubstring(" cat (class 1)"));
   CHECK_THAT(best("7\n8\n9\n"), ContainsSubstring(" 8 (class 1)"));
+  CHECK_THAT(best("stage 1\nstage 2\nstage 3\n"), ContainsSubstring(" stage 2 (class 1)"));
+  CHECK_THAT(best("50 mph\n30 mph\n70 mph\n"), ContainsSubstring(" 30 mph (class 1)"));
+  CHECK_THAT(best("0,a\n1,\"12\"\" disc\"\n2,c"), ContainsSubstring(" 12\" disc (class 1)"));
+  CHECK_THAT(best("0 a\n1 b\n1 c"), ContainsSubstring("class 1 is both 'b' and 'c'"));
+  CHECK_THAT(best("0,a\n,b\n2,c"), ContainsSubstring("the row ', b' has no class number"));
+  CHECK_THAT(best("{'a': 0, 'b: 1, 'c': 2}"), ContainsSubstring("labels of 'labels'"));
+  CHECK_THAT(best("a\ncaf\xe9\nc"), ContainsSubstring("line 2 is not UTF-8"));
   CHECK_THAT(best("cat\ndog\n"), ContainsSubstring("has 2 labels, which fit no output: 'y' is f32[1,3]"));
   CHECK_THAT(best("cat\ndog\n", "--label-offset 1"), ContainsSubstring(" cat (class 1)"));
   CHECK_THAT(best("a\0b\0"s), ContainsSubstring("is not UTF-8"));
@@ -166,6 +265,9 @@ TEST_CASE("label files are read as people save them") {
   const Echo classes("2", Type::I64);
   classes.write("labels", "a\nb\nc");
   CHECK(classes.run("-i x:2,i64=2,0 --labels labels").out == "y i64[2]\n  c (class 2)\n  a (class 0)\n");
+  classes.write("labels", "name\na\nb\nc");
+  CHECK_THAT(classes.run("-i x=2,0 --labels labels").err, ContainsSubstring("may be a heading or a class"));
+  CHECK_THAT(classes.run("-i x=2,0 --labels labels --label-offset -1").out, ContainsSubstring("c (class 2)"));
 }
 
 TEST_CASE("an output is saved as a picture") {
