@@ -53,6 +53,8 @@ foreach(folder app export inspect gates stream manual)
     add_dependencies(test_${folder} tract)
   endif()
 endforeach()
+add_test(NAME page_in_browser COMMAND test_inspect "[browser]")
+set_tests_properties(page_in_browser PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: ")
 
 # Without libFuzzer they are still compiled, so that they keep up with the code.
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.cpp)

@@ -1,3 +1,5 @@
+#include <cstdlib>
+
 #include "app/json.h"
 #include "core/base/error.h"
 #include "test/support/catch.h"
@@ -7,6 +9,7 @@
 
 using namespace tract;
 using namespace tract::test;
+using namespace std::string_literals;
 using app::Json;
 
 namespace {
@@ -249,7 +252,33 @@ TEST_CASE("hostile names stay text") {
   CHECK_FALSE(model.has("no.html"));
 }
 
-TEST_CASE("the page works in a browser") {
+TEST_CASE("C1 and bidirectional controls in names are escaped wherever they are shown") {
+  const std::string name = "a\xc2\x9b"s + "b\xe2\x80\xae" + "c\xe2\x80\xac\x7f" + "d\xc3\xa9";
+  const Model model(GraphText().input(name, "2").node(name + "!", "Neg", {name}));
+  const std::string shown = model.shell(
+      "exec 2>&1; m='tract m.pbtxt'; $m --dot g.dot --html g.html; $m --json; $m run; $m run --json; $m analyse; "
+      "$m run -R --steps --save-outputs o.npz; $m optimize -v; $m --output-node typo; "
+      "$m bench --max-loops 2 --profile --trace t.json; $m compare --npz o.npz -R --seed 1 --junit j.xml; "
+      "cat g.dot g.html t.json j.xml").out;
+  for (const std::string& raw : {name.substr(1, 2), name.substr(4, 3), name.substr(8, 3), name.substr(11, 1)})
+    CHECK(shown.find(raw) == std::string::npos);
+  CHECK_THAT(shown, ContainsSubstring("a\\u009bb\\u202ec\\u202c\\x7fd\xc3\xa9"));
+  CHECK_THAT(shown, ContainsSubstring("</testsuites>") && ContainsSubstring("traceEvents"));
+  CHECK(model.json("run -R")["outputs"][0]["name"] == name + "!");
+  CHECK(model.shell(fmt::format("tract m.pbtxt -s --output-node '{}' | sed -n 's/^Run it *//p' | bash", name)).exit_code == 0);
+}
+
+TEST_CASE("a binary graph may start with a long name") {
+  const Model model(GraphText().input(std::string(5000, 'x'), "2").node("y", "Neg", {std::string(5000, 'x')}));
+  REQUIRE(model.tract("optimize -o m.pb").exit_code == 0);
+  REQUIRE(model.read("m.pb").find("xxxx") < 10);
+  CHECK_THAT(model.shell("tract m.pb -s").out, ContainsSubstring("binary GraphDef"));
+}
+
+// Hidden, so that CTest runs it as a test of its own, which it can report as skipped.
+TEST_CASE("the page works in a browser", "[.browser]") {
+  if (Scratch().shell("command -v chromium").exit_code != 0)
+    FAIL((std::getenv("TRACT_TEST_REQUIRE_BROWSER") ? "Chromium is required" : "Skipped: Chromium is not installed"));
   GraphText graph = hostile();
   std::string last = kHostileNames[2];
   for (int i = 0; i < 1000; ++i) {
@@ -263,10 +292,6 @@ TEST_CASE("the page works in a browser") {
   }
   const Model model(graph);
   REQUIRE(model.tract("-q --html g.html").exit_code == 0);
-  if (model.shell("command -v chromium").exit_code != 0) {
-    WARN("Chromium is not installed, so the page's script is not tested");
-    return;
-  }
   const Outcome outcome = model.shell(fmt::format(
       "(cat g.html; echo '<script>'; cat '{}'; echo '</script>') > driven.html && timeout 120 chromium --headless "
       "--no-sandbox "

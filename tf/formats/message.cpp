@@ -122,7 +122,9 @@ void parse_text(std::string_view text, protobuf::Message& message) {
 }  // namespace
 
 bool looks_like_text(std::string_view bytes) {
-  // A binary graph has a small tag, such as 0x12 for a node's op, right after its first name.
+  // A binary graph has a small tag, such as 0x12 for a node's op, right after its first name. If that name is long, so
+  // is the node, and its length then starts with a byte that cannot start a line of text.
+  if (bytes.size() > 1 && bytes[0] == '\n' && uint8_t(bytes[1]) >= 0x80) return false;
   constexpr size_t kSample = 4096;
   return std::ranges::none_of(bytes.substr(0, kSample),
                               [](unsigned char byte) { return byte < ' ' && !std::isspace(byte); });
