@@ -9,6 +9,7 @@
 #include "app/json.h"
 #include "core/base/error.h"
 #include "core/ops/random_seed.h"
+#include "core/base/open_file.h"
 
 namespace tract::app {
 namespace {
@@ -43,6 +44,19 @@ ExitCode report_error(const Error& error, const Options& options, Json& document
   return dynamic_cast<const UsageError*>(&error) ? kWrongUsage : kCannotRun;
 }
 
+// A file that changes under its mapping makes any result worthless, and is the true cause of any failure.
+std::unique_ptr<Report> run_on_unchanged_files(Command& command, const Options& options) {
+  std::unique_ptr<Report> report;
+  try {
+    report = command.run(options);
+  } catch (const std::exception&) {
+    require_mapped_files_unchanged();
+    throw;
+  }
+  require_mapped_files_unchanged();
+  return report;
+}
+
 ExitCode execute(const std::vector<std::string>& words, Options& options, Invocation& invocation, Json& document) {
   apply_environment();
   ops::share_seed();
@@ -53,7 +67,7 @@ ExitCode execute(const std::vector<std::string>& words, Options& options, Invoca
     return kDone;
   }
   set_up_log(options);
-  const std::unique_ptr<Report> report = invocation.command->run(options);
+  const std::unique_ptr<Report> report = run_on_unchanged_files(*invocation.command, options);
   std::vector<std::string> seed_notes = note_seed(document);
   if (options.json) {
     report->json(document);

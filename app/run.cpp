@@ -64,7 +64,9 @@ class Run : public Command {
     media_.check(streaming_.is_piped());
     Paths written = media_.picture_paths();
     written.insert(written.end(), {save_path_, watcher_.save_path(), streaming_.save_path()});
-    refuse_overwriting(written, options, {values_.bundle, reference_path_, media_.labels_path()});
+    Paths read = streaming_.read_paths();
+    read.insert(read.end(), {values_.bundle, reference_path_, media_.labels_path()});
+    refuse_overwriting(written, options, read);
     if (streaming_.is_piped()) {
       streaming_.pipe(options, values_);
       return std::make_unique<RunReport>();

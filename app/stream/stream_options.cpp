@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cmath>
 #include <csignal>
 #include <cstring>
@@ -12,9 +13,8 @@
 #include "app/stages.h"
 #include "app/stream/pulsing.h"
 #include "app/terminal.h"
+#include "core/base/open_file.h"
 #include "core/base/text.h"
-
-#include <cerrno>
 
 namespace tract::app {
 namespace {
@@ -158,6 +158,13 @@ void StreamOptions::check(const Options& options) const {
     fail("cannot write '{}': {}", *save_path_, std::strerror(errno));
 }
 
+Paths StreamOptions::read_paths() const {
+  Paths paths;
+  if (is_piped_) paths.emplace_back("/dev/stdin");
+  if (load_path_ && !(save_path_ && is_same_file(*load_path_, *save_path_))) paths.push_back(load_path_);
+  return paths;
+}
+
 void StreamOptions::resume(Stream& stream, const OpenModel& model, const Options& options) {
   if (has_state()) fingerprint_ = fingerprint_of(model, options, stream.pulsed());
   if (!load_path_) return;
@@ -186,6 +193,7 @@ void StreamOptions::save_state() const {
 
 void StreamOptions::pipe(const Options& options, const ValueOptions& values) {
   refuse_set_length(options);
+  set_file_mapping(false);  // frames leave as they are made, so a check at the end would come too late
   const auto file = read_model_file(options);
   const auto bundle = open_bundle(values.bundle, *file);
   OpenModel model = open_model(file, options, {}, bundle.get());
@@ -202,11 +210,18 @@ void StreamOptions::pipe(const Options& options, const ValueOptions& values) {
   if (others.turns.size() > 1) fail<UsageError>("--stream-io carries one signal, and the inputs have turns");
   for (const std::string& note : others.notes) log_note(note);
   resume(stream, model, options);
-  pump(stream, others.turns[0], input);
+  const bool is_delivered = pump(stream, others.turns[0], input);
+  // A live signal cannot be read again, so its state is kept even if the last frames were not.
+  if (save_path_) suspended_ = stream.freeze();
   save_state();
+  if (save_path_ && !is_delivered) {
+    fail_with_hint("standard output was closed before the stream ended, so its last frames are lost",
+                   fmt::format("'{}' holds the state after the {} that this run read", *save_path_,
+                               counted(frames_read_, "frame")));
+  }
 }
 
-void StreamOptions::pump(Stream& stream, Tensors chunks, size_t input) {
+bool StreamOptions::pump(Stream& stream, Tensors chunks, size_t input) {
   const PulsedGraph& pulsed = stream.pulsed();
   const End &source = pulsed.graph.inputs()[input], &sink = pulsed.graph.outputs()[0];
   const Fact &in = pulsed.graph.fact(source.outlet), &out = pulsed.graph.fact(sink.outlet);
@@ -227,13 +242,14 @@ void StreamOptions::pump(Stream& stream, Tensors chunks, size_t input) {
   const std::span<std::byte> room(buffer.mutable_data(), buffer.byte_size());
   const Input reader(save_path_.has_value());
   size_t held = 0;
-  if (!write(stream.push(chunks))) return;
+  if (!write(stream.push(chunks))) return false;
   while (const size_t count = reader.read_some(room.subspan(held))) {
     held += count;
     const std::span<const std::byte> whole = room.first(held - held % frame_bytes);
     arrived.push_bytes(decodes ? decoder.convert(whole) : whole);
     chunks[input] = arrived.pop_all();
-    if (!write(stream.push(chunks))) return;  // the reader has gone
+    frames_read_ += int64_t(whole.size() / frame_bytes);
+    if (!write(stream.push(chunks))) return false;
     held -= whole.size();
     std::memmove(room.data(), room.data() + whole.size(), held);
   }
@@ -243,7 +259,7 @@ void StreamOptions::pump(Stream& stream, Tensors chunks, size_t input) {
                    fmt::format("check the source's channels and sample format against '{}'{}", source.name,
                                save_path_ ? "; the state is not saved" : ""));
   }
-  if (save_path_) suspended_ = stream.freeze();
+  return true;
 }
 
 }  // namespace tract::app

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/execution.h"
+#include "app/overwriting.h"
 #include "core/pulse/state_file.h"
 
 namespace tract::app {
@@ -17,6 +18,8 @@ class StreamOptions {
   bool has_state() const { return load_path_ || save_path_; }
 
   const std::optional<std::string>& save_path() const { return save_path_; }
+  /// The files that it reads and that no result may replace. The state that is loaded may be saved over.
+  Paths read_paths() const;
   /// Streams stdin through the model to stdout.
   void pipe(const Options& options, const ValueOptions& values);
 
@@ -29,13 +32,15 @@ class StreamOptions {
   enum class Samples { Native, S16 };
 
   void resume(Stream& stream, const OpenModel& model, const Options& options);
-  void pump(Stream& stream, Tensors chunks, size_t input);
+  /// False if the reader of stdout has gone.
+  bool pump(Stream& stream, Tensors chunks, size_t input);
 
   bool is_piped_ = false;
   std::string output_flag_;
   std::optional<Samples> input_format_, output_format_;
   std::optional<std::string> load_path_, save_path_;
 
+  int64_t frames_read_ = 0;
   Fingerprint fingerprint_;
   std::optional<FrozenState> suspended_;
 };

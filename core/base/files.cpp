@@ -1,34 +1,19 @@
 #include "core/base/files.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
-#include <cerrno>
-#include <cstring>
 #include <filesystem>
 
-#include "core/base/error.h"
+#include "core/base/descriptor.h"
 #include "core/base/limits.h"
+#include "core/base/open_file.h"
 #include "core/base/signals.h"
 
 namespace tract {
 namespace {
-
-struct Descriptor {
-  explicit Descriptor(int number) : number(number) {}
-  Descriptor(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (number >= 0) close(number);
-  }
-  int number;
-};
-
-[[noreturn]] void fail_on(std::string_view verb, const std::string& path, int cause = errno) {
-  fail("cannot {} '{}': {}", verb, path, std::strerror(cause));
-}
 
 bool write_all(int descriptor, std::string_view bytes) {
   while (!bytes.empty()) {
@@ -39,10 +24,12 @@ bool write_all(int descriptor, std::string_view bytes) {
   return true;
 }
 
-FileBytes read_stream(int descriptor, const std::string& path) {
+FileBytes read_stream(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (file.number < 0) fail_on("open", path);
   auto text = std::make_shared<std::string>();
   std::array<char, 1 << 16> block{};
-  while (const ssize_t count = read(descriptor, block.data(), block.size())) {
+  while (const ssize_t count = read(file.number, block.data(), block.size())) {
     if (count < 0) fail_on("read", path);
     require_memory(3 * text->size(), "reading '" + path + "'");
     text->append(block.data(), count);
@@ -53,19 +40,16 @@ FileBytes read_stream(int descriptor, const std::string& path) {
 }  // namespace
 
 FileBytes read_file(const std::string& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status {};
-  if (file.number < 0 || fstat(file.number, &status) != 0) fail_on("open", path);
+  if (stat(path.c_str(), &status) != 0) fail_on("open", path);
   if (S_ISCHR(status.st_mode)) fail("cannot read '{}': it is a device, not a file", path);
-  if (!S_ISREG(status.st_mode) || status.st_size == 0) return read_stream(file.number, path);
-  const size_t size = status.st_size;
-  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number, 0);
-  if (address == MAP_FAILED) fail_on("map", path);
-  const std::shared_ptr<void> owner(address, [size](void* start) { munmap(start, size); });
-  return {{static_cast<const char*>(address), size}, owner, true};
+  if (!S_ISREG(status.st_mode) || status.st_size == 0) return read_stream(path);
+  OpenFile file(path);
+  return file.read(0, file.size());
 }
 
 void write_file(const std::string& path, std::string_view bytes) {
+  require_mapped_files_unchanged();
   struct stat old {};
   const bool exists = stat(path.c_str(), &old) == 0;
   if (exists && !S_ISREG(old.st_mode)) {  // a pipe or a device cannot be replaced

@@ -6,7 +6,7 @@
 
 namespace tract {
 
-/// A file's bytes, mapped read-only for as long as a copy of `owner` lives. A pipe is read to its end instead.
+/// A file's bytes, valid for as long as a copy of `owner` lives. See OpenFile. A pipe is read to its end.
 struct FileBytes {
   std::string_view bytes;
   std::shared_ptr<const void> owner;

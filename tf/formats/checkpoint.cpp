@@ -135,14 +135,15 @@ Tensor Checkpoint::read_entry(const std::string& key, const pb::BundleEntryProto
       fail_with_hint(fmt::format("the checkpoint shard '{}' is missing", path),
                      "copy all of the checkpoint's .data files");
     }
-    shards_[entry.shard_id()] = read_file(path);
+    shards_.emplace(entry.shard_id(), path);
   }
-  const FileBytes& shard = shards_[entry.shard_id()];
+  OpenFile& shard = shards_.at(entry.shard_id());
   if (entry.offset() < 0 || entry.size() < 0 ||
-      checked_add(entry.offset(), entry.size()) > int64_t(shard.bytes.size())) {
+      checked_add(entry.offset(), entry.size()) > int64_t(shard.size())) {
     refuse(path, fmt::format("'{}' lies past its end", key));
   }
-  const std::string_view bytes = shard.bytes.substr(entry.offset(), entry.size());
+  const FileBytes stored = shard.read(entry.offset(), entry.size());
+  const std::string_view bytes = stored.bytes;
   const Type type = decode_type(entry.dtype());
   const Shape shape = shape_of(entry);
   if (type == Type::Variant) fail("'{}' in the checkpoint '{}' is a variant, which tract does not read", key, prefix_);
@@ -152,7 +153,7 @@ Tensor Checkpoint::read_entry(const std::string& key, const pb::BundleEntryProto
     value = decode_strings(bytes, shape, checksum);
   } else if (checked_mul(volume(shape), int64_t(size_of(type))) == entry.size()) {
     checksum.add(bytes.data(), bytes.size());
-    value = Tensor::in_file(type, shape, shard, entry.offset());
+    value = Tensor::in_file(type, shape, stored, 0);
   }
   if (!value || checksum.masked() != entry.crc32c()) refuse(path, fmt::format("the checksum of '{}' is wrong", key));
   value.release_pages();

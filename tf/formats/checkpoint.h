@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "core/base/files.h"
+#include "core/base/open_file.h"
 #include "core/tensor/tensor.h"
 
 namespace tract::pb {
@@ -30,7 +30,7 @@ class Checkpoint {
   /// Serialised entries by key.
   std::map<std::string, std::string> entries_;
   int shard_count_ = 0;
-  std::map<int, FileBytes> shards_;
+  std::map<int, OpenFile> shards_;
 };
 
 }  // namespace tract::tf
