@@ -80,7 +80,8 @@ Shape shape_for_values(int64_t count, const Fact& fact) {
   if (count == 1 || count == fixed) return shape;
   if (open.empty() || fixed == 0 || count % fixed != 0)
     fail<UsageError>("{} values do not fit {}", count, fact.to_string());
-  const bool has_open_batch = open.size() == 2 && open[0] == 0 && !(fact.dim(0).is_known() && fact.dim(0) == fact.dim(open[1]));
+  const bool has_open_batch =
+      open.size() == 2 && open[0] == 0 && !(fact.dim(0).is_known() && fact.dim(0) == fact.dim(open[1]));
   if (open.size() > 1 && !has_open_batch) {
     fail_with_hint<UsageError>(fmt::format("{} values fit {} in more than one way", count, fact.to_string()),
                                "give the shape with them, as in -i name:2,3=1,2,3,4,5,6");

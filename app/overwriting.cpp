@@ -39,13 +39,15 @@ class Place {
   explicit Place(const fs::path& path) : given_(path), own_(resolved(path)) {
     std::error_code ignored;
     for (const fs::directory_entry& entry : fs::directory_iterator(path, ignored)) {
-      if (is_sample(entry.path())) samples_.insert(entry.is_symlink(ignored) ? resolved(entry) : own_ / entry.path().filename());
+      if (is_sample(entry.path()))
+        samples_.insert(entry.is_symlink(ignored) ? resolved(entry) : own_ / entry.path().filename());
     }
   }
 
   bool overlaps(const Place& other) const {
     const auto is_shared = [&](const fs::path& sample) { return other.samples_.contains(sample); };
-    return is_same_file(given_, other.given_) || holds(other) || other.holds(*this) || std::ranges::any_of(samples_, is_shared);
+    return is_same_file(given_, other.given_) || holds(other) || other.holds(*this) ||
+           std::ranges::any_of(samples_, is_shared);
   }
 
  private:
@@ -60,7 +62,8 @@ class Place {
 // A SavedModel is given by its folder, or by the saved_model.pb in it.
 bool is_in_saved_model(const fs::path& source, const std::string& path) {
   std::error_code missing;
-  const fs::path folder = source.stem() == "saved_model" && !fs::is_directory(source, missing) ? source.parent_path() : source;
+  const fs::path folder =
+      source.stem() == "saved_model" && !fs::is_directory(source, missing) ? source.parent_path() : source;
   if (!fs::exists(path, missing)) return false;
   return is_same_file(folder / "saved_model.pb", path) || is_same_file(folder / "saved_model.pbtxt", path) ||
          resolved(path).string().starts_with(resolved(folder / "assets").string() + "/");
@@ -89,8 +92,9 @@ void refuse_overwriting(const Paths& written, const Options& options, Paths read
     for (const std::optional<std::string>& source : read) {
       if (is_same_file(*source, *path) || is_in_saved_model(*source, *path)) refuse(*path, "read by this command");
       if (!target.overlaps(Place(*source))) continue;
-      fail_with_hint<UsageError>(fmt::format("writing '{}' would change what this command reads from '{}'", *path, *source),
-                                 "write to another file");
+      fail_with_hint<UsageError>(
+          fmt::format("writing '{}' would change what this command reads from '{}'", *path, *source),
+          "write to another file");
     }
     if (is_checkpoint_file(*path) || is_checkpoint_file(resolved(*path))) refuse(*path, "part of a checkpoint");
     for (const auto& [other_path, other] : earlier) {

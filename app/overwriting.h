@@ -6,8 +6,8 @@ namespace tract::app {
 
 using Paths = std::vector<std::optional<std::string>>;
 
-/// Whether writing to one path would replace the file of the other, through any links. Neither need exist yet. A pipe or
-/// a device cannot be replaced.
+/// Whether writing to one path would replace the file of the other, through any links. Neither need exist yet. A pipe
+/// or a device cannot be replaced.
 bool is_same_file(const std::string& a, const std::string& b);
 
 /// A UsageError if a file that is to be written is written twice, is part of a model, or is one that the command reads:

@@ -8,8 +8,8 @@
 #include "app/arguments.h"
 #include "app/json.h"
 #include "core/base/error.h"
-#include "core/ops/random_seed.h"
 #include "core/base/open_file.h"
+#include "core/ops/random_seed.h"
 
 namespace tract::app {
 namespace {

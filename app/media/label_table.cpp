@@ -21,10 +21,10 @@ using CsvRows = std::vector<CsvRow>;
 constexpr size_t kMaxColumns = 64;
 
 // In lower case and without spaces or punctuation. Of several, the earliest here wins.
-constexpr std::array kNameHeadings = {"displayname", "classname", "labelname", "categoryname", "name",  "names",
+constexpr std::array kNameHeadings = {"displayname", "classname", "labelname", "categoryname", "name",    "names",
                                       "label",       "labels",    "class",     "classes",      "category"};
-constexpr std::array kNumberHeadings = {"index", "idx", "classindex", "labelindex", "classid", "labelid", "categoryid",
-                                        "id",    "class", "label", "number", "no"};
+constexpr std::array kNumberHeadings = {"index",      "idx", "classindex", "labelindex", "classid", "labelid",
+                                        "categoryid", "id",  "class",      "label",      "number",  "no"};
 
 // Its place among `words`, or their count if it is none of them.
 size_t heading_rank(std::string_view heading, std::span<const char* const> words) {
@@ -60,7 +60,9 @@ struct LabelTable {
   size_t number_rank() const {
     return heading_rank(header() && column < header()->size() ? (*header())[column] : "", kNumberHeadings);
   }
-  bool counts_classes() const { return numbered > 0 && (*numbers.begin() <= 1 || number_rank() < kNumberHeadings.size()); }
+  bool counts_classes() const {
+    return numbered > 0 && (*numbers.begin() <= 1 || number_rank() < kNumberHeadings.size());
+  }
   bool is_whole() const { return numbers.size() == body.size(); }
 
   size_t column, numbered = 0;
@@ -87,11 +89,14 @@ size_t name_column(const LabelTable& table, const CsvRow& header) {
 ClassNames names_of(const LabelTable& table, std::string_view glue) {
   const CsvRow* header = table.header();
   const size_t first = header ? name_column(table, *header) : table.column == 0 ? 1 : 0;
-  const size_t end = header ? (first + 1 == header->size() ? SIZE_MAX : first + 1) : first == 0 ? table.column : SIZE_MAX;
+  const size_t end = header       ? (first + 1 == header->size() ? SIZE_MAX : first + 1)
+                     : first == 0 ? table.column
+                                  : SIZE_MAX;
   ClassNames names;
   for (const CsvRow& row : table.body) {
     const std::optional<int64_t> number = table.number_in(row);
-    if (!number) fail_with_hint(fmt::format("the row '{}' has no class number", join(row, glue)), "number it or delete it");
+    if (!number)
+      fail_with_hint(fmt::format("the row '{}' has no class number", join(row, glue)), "number it or delete it");
     const size_t stop = std::min(end, row.size()), start = std::min(first, stop);
     const std::string name = unquoted(join(std::span(row).subspan(start, stop - start), glue));
     if (const auto [entry, is_new] = names.emplace(*number, name); !is_new && entry->second != name) {
@@ -99,7 +104,8 @@ ClassNames names_of(const LabelTable& table, std::string_view glue) {
                      "give each class one row; if the numbers are part of the names, give a JSON list");
     }
   }
-  if (std::ranges::all_of(names, [](const auto& entry) { return entry.second.empty(); })) fail("its rows have no names");
+  if (std::ranges::all_of(names, [](const auto& entry) { return entry.second.empty(); }))
+    fail("its rows have no names");
   return names;
 }
 
@@ -115,7 +121,8 @@ std::optional<LabelTable> find_table(const CsvRows& rows) {
     LabelTable table(rows, column);
     const bool is_mostly_numbered = 2 * table.numbered > table.body.size() && 2 * wide_rows > table.body.size();
     const bool has_header = table.header() && std::ranges::any_of(*table.header(), is_known_heading);
-    if (!table.counts_classes() || !is_mostly_numbered || (!has_header && table.above.size() >= table.numbered)) continue;
+    if (!table.counts_classes() || !is_mostly_numbered || (!has_header && table.above.size() >= table.numbered))
+      continue;
     if (!best || rank(table) < rank(*best)) best = std::move(table);
   }
   return best;
@@ -162,7 +169,8 @@ std::optional<int64_t> class_number(std::string_view text) {
   if (plain.ends_with(",0") || plain.ends_with(",00")) plain.erase(plain.rfind(','));
   double number = 0;
   const auto [end, error] = std::from_chars(plain.data(), plain.data() + plain.size(), number);
-  const bool is_class = error == std::errc() && *end == '\0' && number >= 0 && number <= INT32_MAX && number == std::floor(number);
+  const bool is_class =
+      error == std::errc() && *end == '\0' && number >= 0 && number <= INT32_MAX && number == std::floor(number);
   return is_class ? std::optional(int64_t(number)) : std::nullopt;
 }
 
@@ -172,7 +180,8 @@ ClassNames read_label_table(const std::string& text) {
   for (const std::string_view glue : {"\t", "; ", ", ", "|"}) {
     CsvRows rows = read_csv(text, glue[0]);
     // A comment, unless it is the header.
-    std::erase_if(rows, [](const CsvRow& row) { return row[0].starts_with('#') && !std::ranges::any_of(row, is_known_heading); });
+    std::erase_if(
+        rows, [](const CsvRow& row) { return row[0].starts_with('#') && !std::ranges::any_of(row, is_known_heading); });
     if (const std::optional<LabelTable> table = find_table(rows)) return names_of(*table, glue);
   }
   for (const bool is_number_last : {false, true}) {

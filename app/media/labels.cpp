@@ -22,7 +22,8 @@ ClassNames renumbered(const ClassNames& names, int64_t by) {
 void require_utf8(std::string_view text) {
   for (int64_t line = 1; !text.empty();) {
     const int32_t code = take_character(text);
-    if (code == kBadCharacter || code == 0) fail_with_hint(fmt::format("line {} is not UTF-8 text", line), "save it as UTF-8");
+    if (code == kBadCharacter || code == 0)
+      fail_with_hint(fmt::format("line {} is not UTF-8 text", line), "save it as UTF-8");
     line += code == '\n';
   }
 }
@@ -67,7 +68,8 @@ std::string python_to_json(std::string_view text) {
 std::string text_of(const nlohmann::json& value) { return value.is_string() ? value.get<std::string>() : value.dump(); }
 
 // The number and the name in "3": "cat", "cat": 3, "3": ["n02121808", "cat"] or {"id": 3, "name": "cat"}.
-std::optional<std::pair<int64_t, std::string>> label_in(const std::string& key, const nlohmann::json& entry, bool is_in_list) {
+std::optional<std::pair<int64_t, std::string>> label_in(const std::string& key, const nlohmann::json& entry,
+                                                        bool is_in_list) {
   std::optional<int64_t> number = class_number(key);
   if (!is_in_list && entry.is_number_unsigned() && entry <= INT32_MAX) return std::pair(entry.get<int64_t>(), key);
   if (!is_in_list && !number && entry.is_string() && class_number(text_of(entry)))
@@ -81,7 +83,8 @@ std::optional<std::pair<int64_t, std::string>> label_in(const std::string& key, 
     if (entry.contains(field)) name = &entry[field];
   }
   for (const char* field : {"id", "index"}) {
-    if (is_in_list && entry.contains(field) && entry[field].is_primitive()) number = class_number(text_of(entry[field]));
+    if (is_in_list && entry.contains(field) && entry[field].is_primitive())
+      number = class_number(text_of(entry[field]));
   }
   return number && name->is_primitive() ? std::optional(std::pair(*number, text_of(*name))) : std::nullopt;
 }
@@ -116,7 +119,7 @@ void Labels::read(std::string text) {
   if (text.find('\n') == text.npos) std::ranges::replace(text, '\r', '\n');
   std::erase(text, '\r');
   require_utf8(text);
-  text.erase(text.find_last_not_of(" \t\n\x1a") + 1);  // old Windows programs end a file with ^Z
+  text.erase(text.find_last_not_of(" \t\n\x1a") + 1);        // old Windows programs end a file with ^Z
   if (text.starts_with("```") && text.ends_with("\n```")) {  // pasted from Markdown
     text.erase(text.rfind('\n'));
     text.erase(0, std::min(text.find('\n'), text.size() - 1) + 1);
@@ -125,7 +128,8 @@ void Labels::read(std::string text) {
   // Before the bracket may stand a comment, or "classes =".
   const size_t bracket = std::min(text.find_first_of("[{"), text.size());
   const std::string_view before = without_ends(std::string_view(text).substr(0, bracket), " \t\n");
-  if (bracket < text.size() && (before.empty() || before.ends_with('=') || before.starts_with('#') || before.starts_with("//"))) {
+  if (bracket < text.size() &&
+      (before.empty() || before.ends_with('=') || before.starts_with('#') || before.starts_with("//"))) {
     if (const std::string json = python_to_json(text.substr(bracket)); Json::accept(json)) return read_json(json);
   }
   const bool may_be_dict = before.empty() && text[bracket] == '{';
@@ -161,7 +165,9 @@ void Labels::read_lines(const std::string& text) {
   if (is_numbered_) return;
   std::vector<std::string> lines = split(text, '\n');
   // A spreadsheet ends each row with a delimiter for every empty column.
-  const auto ends_a_cell = [](const std::string& line) { return line.empty() || line.ends_with(',') || line.ends_with(';'); };
+  const auto ends_a_cell = [](const std::string& line) {
+    return line.empty() || line.ends_with(',') || line.ends_with(';');
+  };
   const bool has_empty_columns = std::ranges::all_of(lines, ends_a_cell);
   for (std::string& line : lines) {
     if (has_empty_columns) line.erase(line.find_last_not_of(",;") + 1);

@@ -50,7 +50,8 @@ std::pair<double, double> parse_span(std::string_view text) {
 
 void MediaOptions::declare(Flags& flags) {
   flags.group("Pictures and sound, for -i NAME:@FILE");
-  flags.add_custom("--pixel-range", "LO..HI", "What black and white become; default 0..1, or the file's numbers for integers",
+  flags.add_custom("--pixel-range", "LO..HI",
+                   "What black and white become; default 0..1, or the file's numbers for integers",
                    [this](auto words) { pixel_range = parse_span(words[0]); });
   flags.add_custom("--mean", "M[,M,M]", "Then subtract this from each channel",
                    [this](auto words) { mean = parse_reals(words[0]); });
@@ -61,7 +62,8 @@ void MediaOptions::declare(Flags& flags) {
   flags.add("--bgr", bgr, "Put blue first; --mean and --std follow that order");
   flags.add_custom("--fit", "HOW", "stretch (default), crop the middle, or pad with black",
                    [this](auto words) { fit = parse_fit(words[0]); });
-  flags.add_custom("--background", "COLOUR", "Under a picture's clear parts: white (default), black, grey, #RRGGBB or R,G,B",
+  flags.add_custom("--background", "COLOUR",
+                   "Under a picture's clear parts: white (default), black, grey, #RRGGBB or R,G,B",
                    [this](auto words) { background = parse_background(words[0]); });
   flags.add("--antialias", antialias, "Average all the pixels when shrinking");
   flags.add("--sample-rate", "HZ", sample_rate, "Resample a sound to this rate", 1);
@@ -73,7 +75,7 @@ void MediaOptions::require_used(bool has_picture, bool has_sound) const {
                        : !deviation.empty() ? "--std"
                        : bgr                ? "--bgr"
                        : fit                ? "--fit"
-                       : background ? "--background"
+                       : background         ? "--background"
                        : antialias          ? "--antialias"
                                             : nullptr;
   const std::string hint = "it applies to -i NAME:@FILE for an input of numbers; a string input gets the file's bytes";

@@ -122,8 +122,8 @@ void MediaOutputs::rank(RunReport& report) const {
   for (const auto& [name, tensor] : report.outputs) {
     if (!is_real(tensor.type()) || tensor.size() == 0) continue;
     const std::optional<ClassNames> names = tensor.rank() == 0 ? std::nullopt
-                                       : labels           ? labels->for_classes(tensor.dim(-1))
-                                                          : ClassNames();
+                                            : labels           ? labels->for_classes(tensor.dim(-1))
+                                                               : ClassNames();
     Ranking ranking = labels ? named_classes(tensor, *labels) : Ranking();
     if (ranking.empty() && names) ranking = best_classes(tensor, top_.value_or(kUsualTop), *names);
     if (!ranking.empty()) report.rankings[name] = std::move(ranking);

@@ -80,7 +80,8 @@ float white_of(const Tensor& picture) { return picture.type() == Type::U8 ? 255 
 
 Tensor decoded(std::string_view bytes, Steps& steps) {
   const auto [picture, orientation, is_animated] = media::decode_as_shown(bytes);
-  steps.push_back(fmt::format("{}x{} {}{} {}", picture.dim(1), picture.dim(0), picture.type() == Type::U16 ? "16-bit " : "",
+  steps.push_back(fmt::format("{}x{} {}{} {}", picture.dim(1), picture.dim(0),
+                              picture.type() == Type::U16 ? "16-bit " : "",
                               std::array{"grey", "grey and alpha", "RGB", "RGBA"}[picture.dim(2) - 1],
                               std::array{"JPEG", "PNG", "GIF", "BMP"}[size_t(*media::picture_format(bytes))]));
   if (is_animated) steps.emplace_back("first frame");

@@ -80,7 +80,8 @@ void on_bus_error(int number, siginfo_t* fault, void* /*context*/) {
     for (Mapping& mapping : mappings().live) {
       if (uintptr_t(fault->si_addr) - uintptr_t(mapping.start) >= mapping.size) continue;
       mapping.has_faulted = true;
-      if (mmap(mapping.start, mapping.size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED) return;
+      if (mmap(mapping.start, mapping.size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED)
+        return;
     }
   }
   sigaction(number, &earlier_bus_action, nullptr);

@@ -69,7 +69,8 @@ Tensor run_length_indices(const Bitmap& bmp) {
   const auto take = [&] { return number_at<uint8_t>(bmp.file, at++); };
   for (int64_t row = 0, column = 0; row < bmp.height;) {
     const auto paint = [&](uint8_t byte, int index) {
-      if (column < bmp.width) pixels[bmp.flipped(row) * bmp.width + column] = packed_at(&byte, index % (8 / bmp.bits), bmp.bits);
+      if (column < bmp.width)
+        pixels[bmp.flipped(row) * bmp.width + column] = packed_at(&byte, index % (8 / bmp.bits), bmp.bits);
       ++column;
     };
     const uint8_t count = take(), code = take();

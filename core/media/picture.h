@@ -2,7 +2,7 @@
 
 #include "core/tensor/tensor.h"
 
-// A picture is a tensor [rows, columns, channels]: grey, grey and alpha, RGB or RGBA. 
+// A picture is a tensor [rows, columns, channels]: grey, grey and alpha, RGB or RGBA.
 namespace tract::media {
 
 enum class PictureFormat { Jpeg, Png, Gif, Bmp };

@@ -12,10 +12,10 @@
 
 #include "core/base/checked.h"
 #include "core/base/limits.h"
+#include "core/base/utf8.h"
 #include "core/ops/copy.h"
 #include "core/ops/define.h"
 #include "core/ops/hashing.h"
-#include "core/base/utf8.h"
 
 namespace tract::ops {
 namespace {

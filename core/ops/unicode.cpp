@@ -1,8 +1,8 @@
+#include "core/base/utf8.h"
 #include "core/ops/define.h"
 #include "core/ops/ragged.h"
 #include "core/ops/rows.h"
 #include "core/ops/strings.h"
-#include "core/base/utf8.h"
 
 namespace tract::ops {
 namespace {

@@ -42,7 +42,9 @@ FrozenState with_own_keys(const FrozenState& saved, const FrozenState& own, cons
       ++found;
     }
     if (found < layout.size()) continue;
-    const auto take = [&](const auto& use) { return state.emplace(kNodesPrefix + use.first, contents.at(use.second)).second; };
+    const auto take = [&](const auto& use) {
+      return state.emplace(kNodesPrefix + use.first, contents.at(use.second)).second;
+    };
     if (std::ranges::all_of(layouts[0], take) && state.size() == own.size()) return state;
   }
   return saved;

@@ -255,17 +255,22 @@ TEST_CASE("hostile names stay text") {
 TEST_CASE("C1 and bidirectional controls in names are escaped wherever they are shown") {
   const std::string name = "a\xc2\x9b"s + "b\xe2\x80\xae" + "c\xe2\x80\xac\x7f" + "d\xc3\xa9";
   const Model model(GraphText().input(name, "2").node(name + "!", "Neg", {name}));
-  const std::string shown = model.shell(
-      "exec 2>&1; m='tract m.pbtxt'; $m --dot g.dot --html g.html; $m --json; $m run; $m run --json; $m analyse; "
-      "$m run -R --steps --save-outputs o.npz; $m optimize -v; $m --output-node typo; "
-      "$m bench --max-loops 2 --profile --trace t.json; $m compare --npz o.npz -R --seed 1 --junit j.xml; "
-      "cat g.dot g.html t.json j.xml").out;
+  const std::string shown =
+      model
+          .shell(
+              "exec 2>&1; m='tract m.pbtxt'; $m --dot g.dot --html g.html; $m --json; $m run; $m run --json; $m "
+              "analyse; "
+              "$m run -R --steps --save-outputs o.npz; $m optimize -v; $m --output-node typo; "
+              "$m bench --max-loops 2 --profile --trace t.json; $m compare --npz o.npz -R --seed 1 --junit j.xml; "
+              "cat g.dot g.html t.json j.xml")
+          .out;
   for (const std::string& raw : {name.substr(1, 2), name.substr(4, 3), name.substr(8, 3), name.substr(11, 1)})
     CHECK(shown.find(raw) == std::string::npos);
   CHECK_THAT(shown, ContainsSubstring("a\\u009bb\\u202ec\\u202c\\x7fd\xc3\xa9"));
   CHECK_THAT(shown, ContainsSubstring("</testsuites>") && ContainsSubstring("traceEvents"));
   CHECK(model.json("run -R")["outputs"][0]["name"] == name + "!");
-  CHECK(model.shell(fmt::format("tract m.pbtxt -s --output-node '{}' | sed -n 's/^Run it *//p' | bash", name)).exit_code == 0);
+  CHECK(model.shell(fmt::format("tract m.pbtxt -s --output-node '{}' | sed -n 's/^Run it *//p' | bash", name))
+            .exit_code == 0);
 }
 
 TEST_CASE("a binary graph may start with a long name") {

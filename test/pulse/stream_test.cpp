@@ -50,7 +50,8 @@ Tensors frames_of(const PulsedGraph& pulsed, Tensors inputs, int64_t begin, int6
 
 // Pushes chunks of that size. If there are `resumers`, each goes to a new stream of the next of them, thawed from the
 // last stream.
-Tensors streamed(const SharedPlan& plan, const Tensors& inputs, int64_t chunk, const std::vector<SharedPlan>& resumers = {}) {
+Tensors streamed(const SharedPlan& plan, const Tensors& inputs, int64_t chunk,
+                 const std::vector<SharedPlan>& resumers = {}) {
   const PulsedGraph& pulsed = plan->pulsed;
   Session session;
   std::optional<Stream> stream(std::in_place, plan, session);

@@ -85,18 +85,24 @@ TEST_CASE("a command gives no result from a model that is written to meanwhile")
 TEST_CASE("no result replaces another, or a file that the command reads") {
   const Scratch files;
   files.write("m.pbtxt", GraphText().input("x", "?,2").node("y", "Neg", {"x"}).text());
-  REQUIRE(files.shell("mkdir set out; tract m.pbtxt compare --stage type -R --save-reference set/1.npz && "
-                      "cp set/1.npz far && ln -s ../far set/2.npz && ln -s set alias && ln -s new ahead && "
-                      "ln -s ../set/1.npz out/1.npz && cp -r '" + source_path("test/data/vocabulary") + "' saved && "
-                      "tract m.pbtxt -i S,2,f32 --pulse 1 run -R --save-state s").exit_code == 0);
+  REQUIRE(files
+              .shell("mkdir set out; tract m.pbtxt compare --stage type -R --save-reference set/1.npz && "
+                     "cp set/1.npz far && ln -s ../far set/2.npz && ln -s set alias && ln -s new ahead && "
+                     "ln -s ../set/1.npz out/1.npz && cp -r '" +
+                     source_path("test/data/vocabulary") +
+                     "' saved && "
+                     "tract m.pbtxt -i S,2,f32 --pulse 1 run -R --save-state s")
+              .exit_code == 0);
   const std::string listing = "find . -type f ! -name '.*' -exec cksum {} + | sort", before = files.shell(listing).out;
   for (const std::string words :
        {"m.pbtxt run -R --save-outputs new --save-steps ./new", "m.pbtxt run -R --save-outputs new --save-steps ahead",
-        "m.pbtxt run -R --save-outputs set/new --save-steps alias/new", "m.pbtxt --dot new --html out/../new", "m.pbtxt run -R --save-png y=new --save-outputs new",
+        "m.pbtxt run -R --save-outputs set/new --save-steps alias/new", "m.pbtxt --dot new --html out/../new",
+        "m.pbtxt run -R --save-png y=new --save-outputs new",
         "m.pbtxt compare --stage type -R --save-reference new --junit new",
         "m.pbtxt compare --npz set --junit set/1.npz", "m.pbtxt compare --npz set/ --junit alias/3.npz",
         "m.pbtxt compare --npz set --junit far", "m.pbtxt compare --npz set --save-reference alias",
-        "m.pbtxt compare --npz set --save-reference out", "m.pbtxt compare --npz set --save-reference new/ --junit new/1.npz",
+        "m.pbtxt compare --npz set --save-reference out",
+        "m.pbtxt compare --npz set --save-reference new/ --junit new/1.npz",
         "m.pbtxt compare --npz set/1.npz --input-from-npz alias --save-reference set",
         "m.pbtxt -i S,2,f32 --pulse 1 run -R --load-state s --save-outputs s",
         "m.pbtxt -i S,2,f32 --pulse 1 run --stream-io --save-state far < far", "saved --dot saved/assets/words.txt",

@@ -93,7 +93,8 @@ TEST_CASE("a suspended stream resumes, also with another pulse") {
 
 TEST_CASE("a closed pipe keeps the state, and says what is lost") {
   const Streaming run;
-  const std::string command = "head -c 4000000 /dev/zero | pulsed 64 run --stream-io ", end = " | head -c 1; exit ${PIPESTATUS[1]}";
+  const std::string command = "head -c 4000000 /dev/zero | pulsed 64 run --stream-io ",
+                    end = " | head -c 1; exit ${PIPESTATUS[1]}";
   const Outcome outcome = run(command + "--save-state s" + end);
   CHECK(outcome.exit_code == 3);
   CHECK(mentions(outcome.err, "standard output was closed"));

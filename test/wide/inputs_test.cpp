@@ -48,7 +48,8 @@ std::string little_endian(std::initializer_list<uint32_t> words) {
 
 // Of one row. `table` is a palette or masks.
 std::string bmp(uint32_t width, uint32_t bits, uint32_t coding, const std::string& table, const std::string& row) {
-  return "BM" + little_endian({0, 0, 54 + uint32_t(table.size()), 40, width, 1, 1 + (bits << 16), coding, 0, 0, 0, 0, 0}) +
+  return "BM" +
+         little_endian({0, 0, 54 + uint32_t(table.size()), 40, width, 1, 1 + (bits << 16), coding, 0, 0, 0, 0, 0}) +
          table + row;
 }
 
@@ -60,7 +61,8 @@ TEST_CASE("typed values find their input by name, and keep its axes") {
   const Scratch scratch;
   scratch.write("m.pbtxt", GraphText().input("a", "").input("B", "").node("y", "Sub", {"a", "B"}).text());
   for (const std::string words : {"-i B=1 -i a=10", "-i B:0=1 -i a:0=10", "-i =10 -i f32=1", "-i B=1 -i =10"})
-    CHECK_THAT(scratch.shell("tract m.pbtxt run " + words).out, ContainsSubstring("y f32[]") && ContainsSubstring(" 9\n"));
+    CHECK_THAT(scratch.shell("tract m.pbtxt run " + words).out,
+               ContainsSubstring("y f32[]") && ContainsSubstring(" 9\n"));
   CHECK_THAT(scratch.shell("tract m.pbtxt run -i b=1 -i a=10").err, ContainsSubstring("did you mean 'B'"));
 
   const auto shown = [](const std::string& dims, const std::string& words) {
@@ -119,7 +121,8 @@ TEST_CASE("a picture's clear parts show the background") {
   const std::string gif = "GIF89a\2\0\1\0\x80\0\0\0\0\0\0\0\0!\xf9\4\1\0\0\1\0,\0\0\0\0\2\0\1\0\0\2\2\x44\x0a\0;"s;
   CHECK(grey.values(gif) == "u8[1,2] 0, 255");
   CHECK(media::decode_picture(gif, {}).ints() == Ints(6, 0));
-  for (const char* slip : {"-R --background white", "-i 'x:@a file' --background 1,2,300"}) CHECK(grey.run(slip).exit_code == 2);
+  for (const char* slip : {"-R --background white", "-i 'x:@a file' --background 1,2,300"})
+    CHECK(grey.run(slip).exit_code == 2);
 }
 
 TEST_CASE("a picture takes the input's layout") {
@@ -230,19 +233,32 @@ TEST_CASE("label files are read as people save them") {
        {"ant\nbig cat, wild\ndog\n",
         "\xef\xbb\xbf"
         "ant\r\nbig cat, wild \r\ndog\r\n\r\n",
-        "ant\rbig cat, wild\rdog", "\nant\n\nbig cat, wild\n\ndog", "\n\"big cat, wild\"\ndog",
-        "0 ant\n1 big cat, wild\n2 dog", "1\tant\n2\tbig cat, wild\n3\tdog", "1: big cat, wild\n2: dog",
+        "ant\rbig cat, wild\rdog",
+        "\nant\n\nbig cat, wild\n\ndog",
+        "\n\"big cat, wild\"\ndog",
+        "0 ant\n1 big cat, wild\n2 dog",
+        "1\tant\n2\tbig cat, wild\n3\tdog",
+        "1: big cat, wild\n2: dog",
         "{0: 'ant',\n 1: 'big cat, wild',\n 2: 'dog'}",
-        "index,mid,name\n0,/m/a,ant\n1,/m/c,\"big cat, wild\"\n2,/m/d,dog", R"(["ant", "big cat, wild", "dog"])",
+        "index,mid,name\n0,/m/a,ant\n1,/m/c,\"big cat, wild\"\n2,/m/d,dog",
+        R"(["ant", "big cat, wild", "dog"])",
         R"({"0": ["n1", "ant"], "1": ["n2", "big cat, wild"], "2": ["n3", "dog"]})",
         R"({"dog": 2, "ant": 0, "big cat, wild": 1})",
         R"({"id2label": {"0": "ant", "1": "big cat, wild", "2": "dog"}})",
-        "2 dog\n0 ant\n1 big cat, wild", "dog 2\nant 0\nbig cat, wild 1", "names:\n  2: dog\n  1: big cat, wild\n  0: ant",
-        "\"id\",\"name\"\n\"1\",\"big cat, wild\"\n\"0\",\"ant\"\n\"2\",\"dog\"", "\"big cat, wild\",1\nant,0\ndog,2",
+        "2 dog\n0 ant\n1 big cat, wild",
+        "dog 2\nant 0\nbig cat, wild 1",
+        "names:\n  2: dog\n  1: big cat, wild\n  0: ant",
+        "\"id\",\"name\"\n\"1\",\"big cat, wild\"\n\"0\",\"ant\"\n\"2\",\"dog\"",
+        "\"big cat, wild\",1\nant,0\ndog,2",
         "sep=;\nOur classes;;\n;;\nName;Count;ID;\nbig cat, wild;0;1,0;\nant;1;0,0;\ndog;2;2,0;\n;;\n",
-        ",id,name,notes\n0,2,dog,\n1,1,\"big cat, wild\",\"two\nlines\"\n2,0,ant,small", ",0\n2.0,dog\n0.0,ant\n1.0,\"big cat, wild\"", "```json\n[\"ant\", \"big cat, wild\", \"dog\"]\n```\n", "label\nant\nbig cat, wild\ndog",
-        "{'dog': 2, 'big cat, wild': 1, \"ant's\": 0}", "CLASSES = ['ant', 'big cat, wild', 'dog',]",
-        "{2: 'dog', 0: 'ant', 1: 'big cat, wild'}", "[('dog', 2), ('ant', 0), ('big cat, wild', 1)]",
+        ",id,name,notes\n0,2,dog,\n1,1,\"big cat, wild\",\"two\nlines\"\n2,0,ant,small",
+        ",0\n2.0,dog\n0.0,ant\n1.0,\"big cat, wild\"",
+        "```json\n[\"ant\", \"big cat, wild\", \"dog\"]\n```\n",
+        "label\nant\nbig cat, wild\ndog",
+        "{'dog': 2, 'big cat, wild': 1, \"ant's\": 0}",
+        "CLASSES = ['ant', 'big cat, wild', 'dog',]",
+        "{2: 'dog', 0: 'ant', 1: 'big cat, wild'}",
+        "[('dog', 2), ('ant', 0), ('big cat, wild', 1)]",
         R"([{"id": 2, "name": "dog"}, {"id": 0, "name": "ant"}, {"id": 1, "name": "big cat, wild"}])"}) {
     CAPTURE(labels);
     CHECK(best(labels) == "y f32[1,3]\n  3          big cat, wild (class 1)\n");

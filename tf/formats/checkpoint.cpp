@@ -138,8 +138,7 @@ Tensor Checkpoint::read_entry(const std::string& key, const pb::BundleEntryProto
     shards_.emplace(entry.shard_id(), path);
   }
   OpenFile& shard = shards_.at(entry.shard_id());
-  if (entry.offset() < 0 || entry.size() < 0 ||
-      checked_add(entry.offset(), entry.size()) > int64_t(shard.size())) {
+  if (entry.offset() < 0 || entry.size() < 0 || checked_add(entry.offset(), entry.size()) > int64_t(shard.size())) {
     refuse(path, fmt::format("'{}' lies past its end", key));
   }
   const FileBytes stored = shard.read(entry.offset(), entry.size());
