@@ -5,6 +5,7 @@
 #include <numbers>
 #include <utility>
 
+#include "core/kernels/conv/convolution.h"
 #include "core/kernels/dispatch.h"
 #include "core/kernels/split_work.h"
 
@@ -86,29 +87,31 @@ HWY_AFTER_NAMESPACE();
 namespace tract::kernels {
 namespace {
 
-/// Calls `visit(first output, outputs kept)` for each tile, in the order of their first outputs.
-template <class Visit>
-void for_each_tile(const WindowAxis& time, size_t points, Visit visit) {
-  const size_t outputs = points - time.kernel + 1;
-  for (size_t start = 0; start < time.output; start += outputs * time.dilation) {
-    for (size_t first = start; first < std::min(start + time.dilation, time.output); ++first) {
-      visit(first, std::min(outputs, divide_up(time.output - first, time.dilation)));
-    }
-  }
+Window window_of(const WindowAxis& time, size_t sequences) { return {.batch = sequences, .x = time}; }
+
+/// The products of the tiles, over those of the plain sums.
+double tiled_share(const WindowAxis& time, size_t points) {
+  const size_t products = std::max<size_t>(winograd::count_tiles(time, points), 4) * points;
+  return static_cast<double>(products) / static_cast<double>(time.output * time.kernel);
 }
 
 }  // namespace
 
-GatedConv::Weights::Weights(const Filter& signal, const Filter& opening, size_t points)
-    : points(points), inputs(signal.taps().inputs()), outputs(signal.taps().outputs()) {
+GatedConv::Weights::Weights(std::shared_ptr<const Filter> signal_filter, std::shared_ptr<const Filter> opening_filter,
+                            size_t points)
+    : signal(std::move(signal_filter)),
+      opening(std::move(opening_filter)),
+      points(points),
+      inputs(signal->taps().inputs()),
+      outputs(signal->taps().outputs()) {
   const size_t lanes = PanelLayout(1, 1).lanes;
-  const size_t taps = signal.taps().width;
+  const size_t taps = signal->taps().width;
   layout = PanelLayout(points * inputs, 2 * round_up(outputs, lanes));
   std::vector<float> joined(taps * inputs * layout.columns);
   std::vector<float> scale(layout.columns, 1);
   bias.resize(layout.columns);
   for (size_t column = 0; column < layout.columns; column += lanes) {
-    const Filter& filter = column / lanes % 2 == 0 ? signal : opening;
+    const Filter& filter = column / lanes % 2 == 0 ? *signal : *opening;
     const size_t channel = column / lanes / 2 * lanes;
     const size_t count = std::min(lanes, outputs - channel);
     if (filter.scale(channel) != nullptr) std::copy_n(filter.scale(channel), count, &scale[column]);
@@ -129,34 +132,31 @@ GatedConv::Weights::Weights(const Filter& signal, const Filter& opening, size_t 
                            layout, panels.data());
 }
 
-size_t GatedConv::choose_points(const WindowAxis& time, size_t inputs, size_t outputs) {
+size_t GatedConv::choose_points(const WindowAxis& time, const Taps& signal, const Taps& opening) {
+  constexpr double kMaxTiledShare = 0.8;
   // Larger layers spend their time on products, which the general kernels block for the caches.
   if (time.stride != 1 || time.kernel < 2 || time.kernel > 5) return 0;
-  if (16 * inputs * outputs * sizeof(float) > cache_sizes().l2) return 0;
-  size_t best = 0;
-  size_t fewest = time.output * time.kernel * 4 / 5;
-  for (const size_t points : {6, 8}) {
-    size_t tiles = 0;
-    for_each_tile(time, points, [&](size_t, size_t) { ++tiles; });
-    const size_t products = std::max<size_t>(tiles, 4) * points;
-    if (products < fewest) best = points, fewest = products;
-  }
-  return best;
+  if (16 * signal.inputs() * signal.outputs() * sizeof(float) > cache_sizes().l2) return 0;
+  const size_t points = tiled_share(time, 8) < tiled_share(time, 6) ? 8 : 6;
+  return tiled_share(time, points) >= kMaxTiledShare || has_exact_sums(signal) || has_exact_sums(opening) ? 0 : points;
 }
 
 GatedConv::GatedConv(std::shared_ptr<const Weights> weights, const WindowAxis& time, size_t sequences)
-    : weights_(std::move(weights)), time_(time) {
+    : weights_(std::move(weights)),
+      time_(time),
+      guard_(window_of(time, sequences), {1, weights_->points}, weights_->inputs, tiled_share(time, weights_->points)),
+      picked_signal_(whole_of({weights_->signal, {{.fn = ElementFn::Gate}}, window_of(time, sequences)})),
+      picked_opening_(whole_of({weights_->opening, {}, window_of(time, sequences)})) {
   const Weights& w = *weights_;
   transforms_ = winograd::transforms_for(w.points, w.layout.isa);
   gate_ = TRACT_DISPATCH_TO(w.layout.isa, find_gate)(w.points);
+  const std::vector<winograd::Tile> tiles = winograd::tiles_of(time, w.points);
   for (size_t sequence = 0; sequence < sequences; ++sequence) {
-    for_each_tile(time, w.points, [&](size_t first, size_t kept) {
-      const Interval present = time.inside(time.first_input(first), kept + time.kernel - 1);
-      const size_t input = present.size() == 0 ? 0 : time.first_input(first) + present.begin * time.dilation;
+    for (const auto& [first, kept, input, present] : tiles) {
       tiles_.push_back({places_.size(), kept, (sequence * time.input + input) * w.inputs, present});
       for (size_t i = 0; i < kept; ++i)
         places_.push_back((sequence * time.output + first + i * time.dilation) * w.outputs);
-    });
+    }
   }
   // A block's points and one panel's results fit in the L1 cache.
   const size_t line = round_up(w.inputs, w.layout.lanes);
@@ -164,6 +164,11 @@ GatedConv::GatedConv(std::shared_ptr<const Weights> weights, const WindowAxis& t
   block_tiles_ = std::max<size_t>(fitting / w.layout.tile_rows, 2) * w.layout.tile_rows;
   points_stride_ = round_up(block_tiles_ * line, 2 * kLineFloats) + kLineFloats;
   results_stride_ = round_up(block_tiles_ * w.layout.width, 2 * kLineFloats) + kLineFloats;
+}
+
+size_t GatedConv::scratch_floats(size_t workers) const {
+  const size_t work = std::max(workers * worker_floats(), opening_floats() + picked_signal_.scratch_floats(workers));
+  return std::max(guard_.route_floats() + work, guard_.scratch_floats(workers));
 }
 
 bool GatedConv::run_block(const float* x, float* y, std::span<const Tile> tiles, float* scratch) const {
@@ -198,7 +203,7 @@ bool GatedConv::run_block(const float* x, float* y, std::span<const Tile> tiles,
   return finite;
 }
 
-bool GatedConv::run(const float* x, float* y, float* scratch, Threads* threads) const {
+bool GatedConv::run_tiles(const float* x, float* y, float* scratch, Threads* threads) const {
   const PanelLayout& layout = weights_->layout;
   std::atomic<bool> finite = true;
   const size_t groups = divide_up(tiles_.size(), layout.tile_rows);
@@ -210,11 +215,20 @@ bool GatedConv::run(const float* x, float* y, float* scratch, Threads* threads) 
                const size_t blocks = divide_up(mine.size(), block_tiles_);
                for (size_t block = 0; block < blocks; ++block) {
                  const Interval part = part_of(mine.size(), block, blocks, layout.tile_rows);
-                 if (!run_block(x, y, mine.subspan(part.begin, part.size()), scratch + scratch_floats(worker)))
+                 if (!run_block(x, y, mine.subspan(part.begin, part.size()), scratch + worker * worker_floats()))
                    finite = false;
                }
              });
   return finite;
+}
+
+void GatedConv::run(const float* x, float* y, float* scratch, Threads* threads) const {
+  const Pixels input = {x, weights_->inputs};
+  float* const work = scratch + guard_.route_floats();
+  const auto routes = guard_.run(input, scratch, threads, [&] { return run_tiles(x, y, work, threads); });
+  const Pixels openings = {work, weights_->outputs};
+  picked_opening_.run({input, work, weights_->outputs, {}, work + opening_floats(), threads}, routes);
+  picked_signal_.run({input, y, weights_->outputs, {&openings, 1}, work + opening_floats(), threads}, routes);
 }
 
 }  // namespace tract::kernels

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "core/kernels/conv/layer.h"
+#include "core/kernels/conv/winograd_guard.h"
 #include "core/kernels/conv/winograd_transforms.h"
 
 namespace tract::kernels {
@@ -11,12 +11,16 @@ namespace tract::kernels {
 /// tanh(signal(x)) * sigmoid(opening(x)) for two convolutions along one axis, the unit of a WaveNet. With few input
 /// channels, Winograd's transforms cost as much as they save. Here the two share the input's transform, and the
 /// results go from the products through the gate without leaving the L1 cache.
+///
+/// A `WinogradGuard` picks the windows that are computed directly instead.
 class GatedConv {
  public:
   /// The two filters' transforms, with a vector of one beside a vector of the other.
   struct Weights {
-    Weights(const Filter& signal, const Filter& opening, size_t points);
+    Weights(std::shared_ptr<const Filter> signal, std::shared_ptr<const Filter> opening, size_t points);
 
+    std::shared_ptr<const Filter> signal;
+    std::shared_ptr<const Filter> opening;
     size_t points;
     size_t inputs;
     size_t outputs;
@@ -26,15 +30,12 @@ class GatedConv {
   };
 
   /// The points of the best transform, or 0 if two plain convolutions are as good.
-  static size_t choose_points(const WindowAxis& time, size_t inputs, size_t outputs);
+  static size_t choose_points(const WindowAxis& time, const Taps& signal, const Taps& opening);
 
   GatedConv(std::shared_ptr<const Weights> weights, const WindowAxis& time, size_t sequences);
 
-  size_t scratch_floats(size_t workers) const {
-    return workers * weights_->points * (points_stride_ + 2 * results_stride_);
-  }
-  /// False if it met a NaN or an infinity, which the transforms spread: the result is then of no use.
-  bool run(const float* x, float* y, float* scratch, Threads* threads) const;
+  size_t scratch_floats(size_t workers) const;
+  void run(const float* x, float* y, float* scratch, Threads* threads) const;
 
   /// Outputs a dilation apart. Offsets are in floats.
   struct Tile {
@@ -59,10 +60,17 @@ class GatedConv {
   };
 
  private:
+  size_t worker_floats() const { return weights_->points * (points_stride_ + 2 * results_stride_); }
+  size_t opening_floats() const { return round_up(places_.size() * weights_->outputs, kLineFloats); }
+  /// False if they met a NaN or an infinity.
+  bool run_tiles(const float* x, float* y, float* scratch, Threads* threads) const;
   bool run_block(const float* x, float* y, std::span<const Tile> tiles, float* scratch) const;
 
   std::shared_ptr<const Weights> weights_;
   WindowAxis time_;
+  WinogradGuard guard_;
+  PickedWindows picked_signal_;
+  PickedWindows picked_opening_;
   std::vector<Tile> tiles_;
   std::vector<size_t> places_;  // where each output goes, tile by tile
   winograd::Transforms transforms_;

@@ -30,7 +30,7 @@ struct PanelWork {
   float* c;
   size_t column;
   size_t columns;
-  const float* bias;  ///< a whole number of vectors
+  const float* bias;  ///< null, or a whole number of vectors
   const char* ahead;  ///< the next address to prefetch
   size_t ahead_step;
 };
@@ -58,6 +58,12 @@ HWY_INLINE void finish(const PanelWork& work, Vector (&sums)[Rows][Vectors], siz
   constexpr size_t kLast = Vectors - 1;
   const Product& p = work.product;
   const bool whole = work.columns == Vectors * kLanes;
+  if (work.bias != nullptr) {
+    TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) {
+      const Vector bias = load(work.bias + v * kLanes);
+      TRACT_UNROLL for (size_t r = 0; r < Rows; ++r) sums[r][v] = hn::Add(sums[r][v], bias);
+    }
+  }
   HWY_ALIGN float ragged[Rows * kLanes];
   if (HWY_UNLIKELY(!whole)) {
     TRACT_UNROLL for (size_t r = 0; r < Rows; ++r) store(sums[r][kLast], ragged + r * kLanes);
@@ -120,8 +126,7 @@ void multiply_tiles(PanelWork& work, size_t row, size_t end) {
     }
     Vector sums[Rows][Vectors];
     TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) {
-      const Vector bias = load(work.bias + v * kLanes);
-      TRACT_UNROLL for (size_t r = 0; r < Rows; ++r) sums[r][v] = bias;
+      TRACT_UNROLL for (size_t r = 0; r < Rows; ++r) sums[r][v] = splat(0);
     }
     const float* b = work.b;
     size_t tap = 0;
@@ -159,8 +164,7 @@ void multiply_few_rows(const PanelWork& work) {
   TRACT_UNROLL for (size_t r = 0; r < Rows; ++r) {
     a[r] = work.a + (p.row_offsets != nullptr ? p.row_offsets[r] : r * p.a_stride);
     TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) {
-      sums[0][r][v] = load(work.bias + v * kLanes);
-      TRACT_UNROLL for (size_t part = 1; part < kParts; ++part) sums[part][r][v] = splat(0);
+      TRACT_UNROLL for (size_t part = 0; part < kParts; ++part) sums[part][r][v] = splat(0);
     }
   }
   const float* b = work.b;
@@ -240,7 +244,6 @@ void multiply_panel(PanelWork& work) {
 }  // namespace
 
 void multiply_panels(const Product& product, const Panels& b) {
-  HWY_ALIGN static constexpr float kZeros[kWidestPanel * kLanes] = {};
   HWY_ALIGN float ragged_bias[kWidestPanel * kLanes];
   const size_t runs = product.taps * product.batches;
   PanelWork work = {.product = product,
@@ -253,8 +256,8 @@ void multiply_panels(const Product& product, const Panels& b) {
     work.columns = columns.size();
     work.a = product.a;
     work.c = product.c + columns.begin;
-    work.bias = product.bias != nullptr ? product.bias + columns.begin : kZeros;
-    if (work.columns % kLanes != 0) {
+    work.bias = product.bias != nullptr ? product.bias + columns.begin : nullptr;
+    if (work.bias != nullptr && work.columns % kLanes != 0) {
       for (size_t i = 0; i < work.columns; i += kLanes) {
         store(load_first(work.bias + i, std::min(kLanes, work.columns - i)), ragged_bias + i);
       }

@@ -103,6 +103,8 @@ class PackedMatrix {
 };
 
 /// c = clamp(a b + bias + addend, min, max). NaNs pass through the clamp.
+///
+/// The bias is added to the finished sum. A sum that started from a large bias would round away its small terms.
 struct Product {
   size_t rows = 0;
   const float* a = nullptr;

@@ -11,6 +11,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "core/kernels/lane_sums-inl.h"
 #include "core/kernels/math-inl.h"
 #include "core/kernels/registers-inl.h"
 
@@ -19,27 +20,6 @@ namespace tract::kernels::HWY_NAMESPACE {
 namespace {
 
 using namespace lanes;
-using Four = hn::FixedTag<float, 4>;
-
-template <class D>
-HWY_INLINE hn::Vec<Four> add_blocks(D /*d*/, hn::Vec<D> v) {
-  if constexpr (hn::MaxLanes(D()) == 4) {
-    return v;
-  } else {
-    const hn::Half<D> half;
-    return add_blocks(half, hn::Add(hn::LowerHalf(half, v), hn::UpperHalf(half, v)));
-  }
-}
-
-/// The sum of the lanes of each of up to four vectors.
-template <size_t Count>
-HWY_INLINE hn::Vec<Four> add_lanes(const Vector (&v)[Count]) {
-  const auto interleaved_sums = [](Vector a, Vector b) HWY_ATTR {
-    return hn::Add(hn::InterleaveLower(Floats(), a, b), hn::InterleaveUpper(Floats(), a, b));
-  };
-  return add_blocks(
-      Floats(), interleaved_sums(interleaved_sums(v[0], v[2 % Count]), interleaved_sums(v[1 % Count], v[3 % Count])));
-}
 
 template <size_t Columns>
 void multiply_columns(const Product& given, const float* weights, size_t depth) {

@@ -125,10 +125,11 @@ HWY_NOINLINE void multiply_slab(const Product& p, const SlabWork& work) {
   const float* panels[kPanels];
   TRACT_UNROLL for (size_t i = 0; i < kPanels; ++i) panels[i] =
       work.group + i * work.panel_stride + work.first_row * width_around(i * kPanelVectors, Vectors);
-  const float* const from = work.first_row != 0 ? work.sums : p.bias != nullptr ? p.bias + work.column : kZeros;
+  const float* const from = work.first_row != 0 ? work.sums : kZeros;
   const size_t from_stride = work.first_row != 0 ? kColumns : 0;
   float* const to = kIsLast ? p.c + work.column : work.sums;
   const size_t to_stride = kIsLast ? p.c_stride : kColumns;
+  const float* const bias = kIsLast && p.bias != nullptr ? p.bias + work.column : nullptr;
   const float* const addend = kIsLast && p.addend != nullptr ? p.addend + work.column : nullptr;
   const Vector min = splat(p.min), max = splat(p.max);
   const Piece* const pieces = work.pieces;
@@ -171,6 +172,11 @@ HWY_NOINLINE void multiply_slab(const Product& p, const SlabWork& work) {
     }
     while (mine[0].non_zeros != 0) take_one(mine[0], panels, sums[0]);
 
+    if (bias != nullptr) {
+      TRACT_UNROLL for (size_t r = 0; r < kRows; ++r) {
+        TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) sums[r][v] = hn::Add(sums[r][v], load(bias + v * kLanes));
+      }
+    }
     if (addend != nullptr) {
       TRACT_UNROLL for (size_t r = 0; r < kRows; ++r) {
         const float* row = addend + rows[r] * p.addend_stride;

@@ -47,7 +47,8 @@ std::optional<Stage> Stage::of(OpPtr op, const Facts& inputs) {
   if (product && (product->transpose_a || stage.weights.rank() != 2)) return std::nullopt;
   if (window && !is_reasonable(stage)) return std::nullopt;
   // The depthwise kernel leaves out the padding, where a weight that is not finite would make a NaN.
-  if (stage.is_depthwise() && !kernels::all_finite(stage.weights.unaligned_data(), stage.weights.size()))
+  const bool has_single_channel_groups = stage.is_depthwise() || (stage.as<Conv>() && stage.weights.dim(-2) == 1);
+  if (has_single_channel_groups && !kernels::all_finite(stage.weights.unaligned_data(), stage.weights.size()))
     return std::nullopt;
   if (transposed &&
       (transposed->depthwise || !inputs[0].value || stage.result_for(x).dim(-1).integer() != stage.weights.dim(-2))) {

@@ -43,8 +43,6 @@ struct Stage {
   /// Empty, or one for each output channel. A pool has neither.
   std::vector<float> scale, bias;
   kernels::Epilogue epilogue;
-  /// Whether so many layers follow that they magnify its rounding errors.
-  bool is_sensitive = false;
   /// For display: the names of the ops that those three stand for.
   std::string absorbed;
 };

@@ -18,31 +18,11 @@ size_t channels_of(const Fact& fact) { return *fact.dim(-1).integer(); }
 const float* floats_of(const Tensor& tensor) { return reinterpret_cast<const float*>(tensor.data()); }
 float* mutable_floats(std::byte* data) { return reinterpret_cast<float*>(data); }
 
-std::shared_ptr<const kernels::Filter> filter_of(const Stage& stage, const kernels::Window& window,
-                                                 WeightCache& cache) {
-  const Tensor& weights = stage.weights;
-  const auto* product = stage.as<MatMul>();
-  const bool outputs_first = stage.as<ConvTranspose>() || (product && product->transpose_b);
-  size_t inputs = weights.dim(outputs_first ? -1 : -2), outputs = weights.dim(outputs_first ? -2 : -1);
-  if (stage.is_depthwise()) outputs *= std::exchange(inputs, 1);
-
-  std::string layout = fmt::format("filter {} {} {} {} ", window.y.kernel, inputs, outputs_first, stage.scale.size());
-  for (const std::vector<float>* values : {&stage.scale, &stage.bias}) {
-    layout.append(reinterpret_cast<const char*>(values->data()), values->size() * sizeof(float));
-  }
-  return cache.get<kernels::Filter>(weights, layout, [&] {
-    auto taps = kernels::Taps::dense(weights.unaligned_data(), window.y.kernel, window.x.kernel, inputs, outputs);
-    if (outputs_first) taps.first = {taps.first.data, inputs, outputs, 1, inputs};
-    return std::make_shared<const kernels::Filter>(taps, stage.scale, stage.bias,
-                                                   [weights] { weights.release_pages(); });
-  });
-}
-
 kernels::Convolution convolution_of(const Stage& stage, const Fact& x, const Fact& y, WeightCache& cache) {
   const kernels::Window window = stage.window_for(x, y);
   auto filter = filter_of(stage, window, cache);
   const size_t groups = channels_of(x) / filter->taps().inputs();
-  return {std::move(filter), stage.epilogue, window, groups, channels_of(x), stage.is_sensitive};
+  return {std::move(filter), stage.epilogue, window, groups, channels_of(x)};
 }
 
 std::unique_ptr<kernels::Layer> layer_of(const Stage& stage, const Fact& x, const Fact& y, WeightCache& cache) {
@@ -213,6 +193,31 @@ std::unique_ptr<Kernel> prepare_alone(const OpPtr& op, const Preparation& prepar
 }
 
 }  // namespace
+
+kernels::Taps taps_of(const Stage& stage, const kernels::Window& window) {
+  const Tensor& weights = stage.weights;
+  const auto* product = stage.as<MatMul>();
+  const bool outputs_first = stage.as<ConvTranspose>() || (product && product->transpose_b);
+  size_t inputs = weights.dim(outputs_first ? -1 : -2), outputs = weights.dim(outputs_first ? -2 : -1);
+  if (stage.is_depthwise()) outputs *= std::exchange(inputs, 1);
+  auto taps = kernels::Taps::dense(weights.unaligned_data(), window.y.kernel, window.x.kernel, inputs, outputs);
+  if (outputs_first) taps.first = {taps.first.data, inputs, outputs, 1, inputs};
+  return taps;
+}
+
+std::shared_ptr<const kernels::Filter> filter_of(const Stage& stage, const kernels::Window& window,
+                                                 WeightCache& cache) {
+  const kernels::Taps taps = taps_of(stage, window);
+  std::string layout =
+      fmt::format("filter {} {} {} {} ", taps.height, taps.inputs(), taps.first.row_stride, stage.scale.size());
+  for (const std::vector<float>* values : {&stage.scale, &stage.bias}) {
+    layout.append(reinterpret_cast<const char*>(values->data()), values->size() * sizeof(float));
+  }
+  return cache.get<kernels::Filter>(stage.weights, layout, [&] {
+    return std::make_shared<const kernels::Filter>(taps, stage.scale, stage.bias,
+                                                   [weights = stage.weights] { weights.release_pages(); });
+  });
+}
 
 std::unique_ptr<Kernel> prepare_stages(const std::vector<Stage>& stages, StageSlots slots,
                                        const Preparation& preparation) {

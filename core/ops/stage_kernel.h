@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/graph/kernel.h"
+#include "core/kernels/conv/filter.h"
 #include "core/ops/stage.h"
 
 namespace tract::ops {
@@ -19,6 +20,11 @@ struct StageSlots {
   size_t first_operand() const { return first_channel > 0 ? 1 : 0; }
   size_t x_slot() const { return first_operand() + operands + has_scale; }
 };
+
+/// A stage's weights as the kernels see them. `window` is its `window_for`, which may have turned a column into a line.
+kernels::Taps taps_of(const Stage& stage, const kernels::Window& window);
+/// The same with the scale and the bias, shared by all plans.
+std::shared_ptr<const kernels::Filter> filter_of(const Stage& stage, const kernels::Window& window, WeightCache& cache);
 
 /// The kernel for one stage, or for a depthwise one with pointwise ones around it.
 std::unique_ptr<Kernel> prepare_stages(const std::vector<Stage>& stages, StageSlots slots,

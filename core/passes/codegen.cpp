@@ -6,8 +6,8 @@ namespace tract {
 
 std::vector<Pass> codegen_passes() {
   return {
-      attention_fusion(), flatten_volumes(),      lower_layers(), mark_sensitive_layers(), reorder_layers(),
-      join_layers(),      concatenate_in_place(), gate_fusion(),  elementwise_fusion(),
+      attention_fusion(), flatten_volumes(), lower_layers(),         reorder_layers(),
+      join_layers(),      gate_fusion(),     concatenate_in_place(), elementwise_fusion(),
   };
 }
 

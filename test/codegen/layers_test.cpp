@@ -10,6 +10,7 @@
 #include "core/runtime/runner.h"
 #include "test/support/catch.h"
 #include "test/support/tensors.h"
+#include "test/support/workers.h"
 
 namespace tract {
 namespace {
@@ -103,6 +104,7 @@ class Net {
 }  // namespace
 
 TEST_CASE("a convolution takes in its weights, batch norm and activation") {
+  const test::WorkersMustRun workers;
   Net net;
   CHECK(net.lowered({net.norm_relu(net.conv(net.input({2, 9, 8, 11}), 3, 19))}) == "FusedConv");
   CHECK(net.graph().size() == 2);
@@ -182,6 +184,7 @@ TEST_CASE("an average pool that shrinks the image goes first, unless an activati
 }
 
 TEST_CASE("a bottleneck is joined only if its images overflow the cache") {
+  const test::WorkersMustRun workers;
   Net net;
   const int64_t height = GENERATE(int64_t(8), int64_t(kernels::cache_sizes().l2) / 4 / 32 / 32);
   const Outlet x = net.input({1, height, 32, 2});
@@ -191,6 +194,7 @@ TEST_CASE("a bottleneck is joined only if its images overflow the cache") {
 }
 
 TEST_CASE("layers write into a concatenation along the channels") {
+  const test::WorkersMustRun workers;
   Net net;
   const Outlet x = net.input({2, 5, 5, 17});
   const Outlet first = net.norm_relu(net.conv(x, 3, 17)), second = net.binary(BinaryFn::Add, net.conv(x, 1, 17), x);

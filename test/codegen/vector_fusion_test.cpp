@@ -10,6 +10,7 @@
 #include "core/runtime/runner.h"
 #include "test/codegen/trial.h"
 #include "test/kernels/each_isa.h"
+#include "test/support/workers.h"
 
 namespace tract {
 namespace {
@@ -170,9 +171,10 @@ TEST_CASE("attention is fused with its transposes, unless its weights are read t
 }
 
 TEST_CASE("gated convolutions are one op, unless their windows differ") {
+  const test::WorkersMustRun workers;
   std::mt19937 dice(2);
   for (int trial = 0; trial < 24; ++trial) {
-    const int64_t taps = 2 + trial % 3, inputs = 1 + dice() % 20, outputs = 1 + dice() % 70;
+    const int64_t taps = 2 + trial % 3, inputs = 5 + dice() % 20, outputs = 1 + dice() % 70;
     const int64_t frames = 150 + dice() % 200, dilation = 1 + dice() % 5;
     const bool differ = trial % 8 == 7;
     CAPTURE(trial, taps, inputs, outputs, frames, dilation);

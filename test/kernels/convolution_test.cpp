@@ -1,4 +1,5 @@
 #include "core/kernels/conv/bottleneck.h"
+#include "core/kernels/conv/direct.h"
 #include "core/kernels/conv/pool.h"
 #include "core/kernels/conv/winograd.h"
 #include "test/kernels/each_isa.h"
@@ -28,27 +29,6 @@ void check(const Layer& layer, const Convolution& conv, Dice& dice, bool plant, 
   if (plant) dice.plant(input);
   require_layer_gives(layer, {.input = {input.data(), conv.input_stride}}, plain_convolution(conv, input, transposed),
                       conv.filter->taps().outputs(), conv.epilogue, dice, tolerance);
-}
-
-/// Runs `test(dice)` for each seed on each instruction set.
-template <class Test>
-void for_each_seed(unsigned seeds, Test test) {
-  for_each_isa([&] {
-    for (unsigned seed = 0; seed < seeds; ++seed) {
-      CAPTURE(seed);
-      Dice dice(seed);
-      test(dice);
-    }
-  });
-}
-
-ConvPart part_of(const Convolution& conv) {
-  return {.filter = conv.filter,
-          .epilogue = std::make_shared<Epilogue>(conv.epilogue),
-          .taps = conv.filter->taps(),
-          .window = conv.window,
-          .image_step = conv.window.y.output * conv.window.x.output,
-          .row_step = conv.window.x.output};
 }
 
 }  // namespace
@@ -90,7 +70,7 @@ TEST_CASE("convolutions whose outputs end halfway through a wide vector equal th
     const size_t outputs = std::array{8, 16, 24, 40}[dice.between(0, 3)] - dice.between(0, 3);
     const Window window = {1, draw_any_axis(dice, 3), draw_any_axis(dice, 30)};
     const Convolution conv = draw_convolution(dice, window, 1, dice.between(5, 40), outputs);
-    check(DirectConv(part_of(conv), conv.input_stride), conv, dice, true);
+    check(DirectConv(whole_of(conv), conv.input_stride), conv, dice, true);
   });
 }
 
@@ -201,7 +181,7 @@ TEST_CASE("every Winograd transform equals the plain sum, with and without NaNs 
     const Convolution conv =
         draw_convolution(dice, window, 1, dice.between(1, deep ? 80 : 5), dice.between(1, deep ? 5 : 80));
     CAPTURE(points.y, points.x);
-    check(WinogradConv(part_of(conv), conv.input_stride, points), conv, dice, dice.chance(4), 1e-4);
+    check(WinogradConv(whole_of(conv), points), conv, dice, dice.chance(4), 1e-4);
   });
 }
 
@@ -212,7 +192,7 @@ TEST_CASE("square Winograd tiles of whole vectors equal the plain sum") {
     const Window window = {1, axis(), axis()};
     const Convolution conv = draw_convolution(dice, window, 1, 16, 16 * dice.between(1, 2));
     const size_t points = dice.chance(2) ? 4 : 6;
-    check(WinogradConv(part_of(conv), conv.input_stride, {points, points}), conv, dice, dice.chance(3), 1e-4);
+    check(WinogradConv(whole_of(conv), {points, points}), conv, dice, dice.chance(3), 1e-4);
   });
 }
 
@@ -221,8 +201,8 @@ TEST_CASE("large weights give the same bits while a first run packs them as once
   for_each_seed(2, [](Dice& dice) {
     const WindowAxis axis = {.input = 5, .output = 5, .kernel = 3, .pad = 1};
     const Convolution conv = draw_convolution(dice, {1, axis, axis}, 1, 70, 200);
-    check(DirectConv(part_of(conv), conv.input_stride), conv, dice, true);
-    check(WinogradConv(part_of(conv), conv.input_stride, {6, 8}), conv, dice, false, 1e-4);
+    check(DirectConv(whole_of(conv), conv.input_stride), conv, dice, true);
+    check(WinogradConv(whole_of(conv), {6, 8}), conv, dice, false, 1e-4);
   });
 }
 
@@ -230,7 +210,7 @@ TEST_CASE("Winograd is chosen for a wide 3x3 layer, and not for a strided or tin
   Dice dice(0);
   const auto chosen = [&](size_t side, size_t stride, size_t channels) {
     const WindowAxis axis = {.input = side * stride, .output = side, .kernel = 3, .stride = stride, .pad = 1};
-    return WinogradConv::choose(part_of(draw_convolution(dice, {1, axis, axis}, 1, channels, channels))).has_value();
+    return WinogradConv::choose(whole_of(draw_convolution(dice, {1, axis, axis}, 1, channels, channels))).has_value();
   };
   CHECK(chosen(40, 1, 64));
   CHECK_FALSE(chosen(40, 2, 64));

@@ -10,9 +10,22 @@
 #include <vector>
 
 #include "core/kernels/conv/convolution.h"
+#include "test/kernels/each_isa.h"
 #include "test/kernels/samples.h"
 
 namespace tract::kernels::samples {
+
+/// Runs `test(dice)` for each seed on each instruction set.
+template <class Test>
+void for_each_seed(unsigned seeds, Test test) {
+  for_each_isa([&] {
+    for (unsigned seed = 0; seed < seeds; ++seed) {
+      CAPTURE(seed);
+      Dice dice(seed);
+      test(dice);
+    }
+  });
+}
 
 /// An axis whose padding, before and after, is anything from none to more than the kernel spans.
 inline WindowAxis draw_axis(Dice& dice, size_t kernel, size_t stride, size_t dilation, size_t most_outputs) {

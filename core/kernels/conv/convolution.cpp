@@ -30,19 +30,9 @@ class Parts final : public Layer {
   std::vector<std::unique_ptr<Layer>> parts_;
 };
 
-ConvPart whole_of(const Convolution& conv) {
-  return {.filter = conv.filter,
-          .epilogue = std::make_shared<const Epilogue>(with_repeated_constants(conv.epilogue)),
-          .taps = conv.filter->taps(),
-          .window = conv.window,
-          .image_step = conv.window.y.output * conv.window.x.output,
-          .row_step = conv.window.x.output};
-}
-
 std::unique_ptr<Layer> prepare_part(const ConvPart& part, const Convolution& conv) {
   if (OneRow::covers(part)) return std::make_unique<OneRow>(part);
-  if (const auto points = WinogradConv::choose(part, conv.is_sensitive))
-    return std::make_unique<WinogradConv>(part, conv.input_stride, *points);
+  if (const auto points = WinogradConv::choose(part)) return std::make_unique<WinogradConv>(part, *points);
   return std::make_unique<DirectConv>(part, conv.input_stride);
 }
 
@@ -87,6 +77,15 @@ ConvPart phase_of(ConvPart part, size_t row, size_t column) {
 }
 
 }  // namespace
+
+ConvPart whole_of(const Convolution& conv) {
+  return {.filter = conv.filter,
+          .epilogue = std::make_shared<const Epilogue>(with_repeated_constants(conv.epilogue)),
+          .taps = conv.filter->taps(),
+          .window = conv.window,
+          .image_step = conv.window.y.output * conv.window.x.output,
+          .row_step = conv.window.x.output};
+}
 
 std::unique_ptr<Layer> prepare_convolution(const Convolution& conv) {
   ConvPart part = whole_of(conv);

@@ -4,8 +4,7 @@
 
 #include <memory>
 
-#include "core/kernels/conv/filter.h"
-#include "core/kernels/conv/layer.h"
+#include "core/kernels/conv/part.h"
 
 namespace tract::kernels {
 
@@ -17,9 +16,9 @@ struct Convolution {
   size_t groups = 1;
   /// Floats from one input pixel to the next.
   size_t input_stride = 0;
-  /// Whether to give up some speed for smaller rounding errors.
-  bool is_sensitive = false;
 };
+
+ConvPart whole_of(const Convolution& conv);
 
 std::unique_ptr<Layer> prepare_convolution(const Convolution& conv);
 

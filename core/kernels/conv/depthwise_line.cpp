@@ -40,7 +40,7 @@ void convolve_strip(const DepthwiseLine& line, size_t first, size_t count) {
     // The last vector overlaps the one before, rather than reach past the end.
     const size_t channel = std::min(next, channels.end - kLanes);
     Vector sums[Width];
-    TRACT_UNROLL for (size_t i = 0; i < Width; ++i) sums[i] = load(line.bias + channel);
+    TRACT_UNROLL for (size_t i = 0; i < Width; ++i) sums[i] = splat(0);
     const float* weight = line.weights + channel;
     const float* input_line = first_input + channel;
     for (size_t y = line.lines; y > 0; --y, input_line = line.below(input_line)) {
@@ -57,11 +57,12 @@ void convolve_strip(const DepthwiseLine& line, size_t first, size_t count) {
         }
       }
     }
+    const Vector bias = load(line.bias + channel);
     const Vector min = splat(line.min);
     const Vector max = splat(line.max);
     float* output = first_output + channel;
     TRACT_UNROLL for (size_t i = 0; i < Width; ++i, output += output_step) {
-      store(math::clamp(sums[i], min, max), output);
+      store(math::clamp(hn::Add(sums[i], bias), min, max), output);
       if (i + 1 == count) break;
     }
   }
@@ -95,7 +96,7 @@ HWY_INLINE void convolve_pixel(const DepthwiseLine& line, size_t pixel, Interval
   const auto load_channels = [count](const float* from)
                                  HWY_ATTR { return Vectors == 1 ? load_first(from, count) : load(from); };
   Vector sums[Vectors];
-  TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) sums[v] = load_channels(line.bias + channel + v * kLanes);
+  TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) sums[v] = splat(0);
   const float* input_line = line.input.data + channel;
   for (size_t y = 0; y < line.lines; ++y, input_line = line.below(input_line)) {
     for (size_t tap = taps.begin; tap < taps.end; ++tap) {
@@ -108,7 +109,8 @@ HWY_INLINE void convolve_pixel(const DepthwiseLine& line, size_t pixel, Interval
   }
   float* output = line.output + pixel * line.output_stride + channel;
   TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) {
-    store_first(math::clamp(sums[v], splat(line.min), splat(line.max)), output + v * kLanes, count);
+    const Vector sum = hn::Add(sums[v], load_channels(line.bias + channel + v * kLanes));
+    store_first(math::clamp(sum, splat(line.min), splat(line.max)), output + v * kLanes, count);
   }
 }
 

@@ -41,10 +41,9 @@ struct DirectConv::Task {
   bool weights_are_stored;
 };
 
-DirectConv::DirectConv(ConvPart part, size_t input_stride, bool store_weights)
+DirectConv::DirectConv(ConvPart part, size_t input_stride)
     : part_(std::move(part)),
       weights_(part_.filter->packed(part_.taps, part_.output_channel)),
-      store_weights_(store_weights),
       consecutive_outputs_(part_.outputs_are_consecutive()),
       cycles_(cost(part_)) {
   const auto& [batch, y, x] = part_.window;
@@ -85,7 +84,7 @@ DirectConv::DirectConv(ConvPart part, size_t input_stride, bool store_weights)
   prefetch_ = !weights_.is_small();
   first_run_packs_ = !weights_.is_small() && rows <= 16 * block_rows_;
   panels_per_packing_ = weights_.panels_per_packing();
-  if (first_run_packs_ || !store_weights_) packing_floats_ = layout.floats_of_any(panels_per_packing_);
+  if (first_run_packs_) packing_floats_ = layout.floats_of_any(panels_per_packing_);
   if (y.is_identity() && x.is_identity()) rows_floats_ = round_up(std::min(rows, block_rows_) * channels, kLineFloats);
 }
 
@@ -123,7 +122,7 @@ void DirectConv::pad_input(const LayerRun& run, float* padded) const {
 
 void DirectConv::run(const LayerRun& run) const {
   const PanelLayout& layout = weights_.layout();
-  const bool stored = narrow_ || (store_weights_ && weights_.begin_run(first_run_packs_));
+  const bool stored = narrow_ || weights_.begin_run(first_run_packs_);
   // The padded image lies amid the workers' own parts, so that each half of the scratch stays with the same workers.
   const size_t workers_before = run.workers() / 2;
   float* const padded = run.scratch + workers_before * worker_floats();

@@ -11,8 +11,7 @@ namespace tract::kernels {
 /// A convolution as one matrix product, whose rows are the windows of the input, read where they lie.
 class DirectConv final : public Layer {
  public:
-  /// With `store_weights` false, every run packs the weights anew: for a kernel that is hardly ever run.
-  DirectConv(ConvPart part, size_t input_stride, bool store_weights = true);
+  DirectConv(ConvPart part, size_t input_stride);
 
   size_t scratch_floats(size_t workers) const override;
   void run(const LayerRun& run) const override;
@@ -32,7 +31,6 @@ class DirectConv final : public Layer {
   ConvPart part_;
   PackedTaps& weights_;
   std::optional<NarrowMatrix> narrow_;  ///< if set, it stands in for those
-  bool store_weights_;
   bool first_run_packs_;
   bool consecutive_outputs_;
   size_t cycles_;

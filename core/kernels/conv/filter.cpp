@@ -84,7 +84,7 @@ void PackedTaps::done_packing() const {
 
 Filter::Filter(const Taps& taps, std::vector<float> scale, std::vector<float> bias, std::function<void()> after_reading)
     : taps_(taps), scale_(std::move(scale)), bias_(std::move(bias)), after_reading_(std::move(after_reading)) {
-  // A sum that starts from -0 would stay so only where zeros are skipped.
+  // As in a plain sum, which starts from +0, no kernel then gives -0 for a window of zeros.
   for (float& value : bias_) value += 0.0F;
 }
 

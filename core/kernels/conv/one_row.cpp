@@ -27,8 +27,7 @@ HWY_INLINE void multiply_panels(const Product& p, const Panels& b, size_t column
   constexpr size_t kVectors = Count * kPanelVectors;
   const size_t depth = b.layout.depth;
   Vector sums[kVectors];
-  TRACT_UNROLL for (size_t v = 0; v < kVectors; ++v) sums[v] =
-      p.bias != nullptr ? load(p.bias + column + v * kLanes) : splat(0);
+  TRACT_UNROLL for (size_t v = 0; v < kVectors; ++v) sums[v] = splat(0);
   for (size_t first = 0; first < depth; first += kMaskBits) {
     const size_t count = std::min(kMaskBits, depth - first);
     const float* values = p.a + first;
@@ -44,6 +43,7 @@ HWY_INLINE void multiply_panels(const Product& p, const Panels& b, size_t column
     }
   }
   TRACT_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+    if (p.bias != nullptr) sums[v] = hn::Add(sums[v], load(p.bias + column + v * kLanes));
     if (p.addend != nullptr) sums[v] = hn::Add(sums[v], load(p.addend + column + v * kLanes));
     store(math::clamp(sums[v], splat(p.min), splat(p.max)), p.c + column + v * kLanes);
   }

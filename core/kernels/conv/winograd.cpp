@@ -3,21 +3,22 @@
 #include <atomic>
 #include <utility>
 
+#include "core/kernels/conv/direct.h"
 #include "core/kernels/conv/winograd_points.h"
 
 namespace tract::kernels {
 namespace {
 
+using winograd::count_tiles;
 using winograd::kMostTilePoints;
+using winograd::Tile;
 
 /// Channels that go through both passes of a transform at once, so that the tile between them stays in L1.
 constexpr size_t kChannelsPerPass = 64;
 /// That of 6 by 8 points, or of 10 on one axis. The largest error of a layer is then about 2e-5 of a typical output.
 constexpr double kMostErrorGrowth = 10;
-/// That of 4 by 4 points, which is as exact as the direct form, since its sums are shorter.
-constexpr double kMostSensitiveErrorGrowth = 2;
-
-size_t tile_outputs(const WindowAxis& axis, size_t points) { return points == 1 ? 1 : points - axis.kernel + 1; }
+/// A guard that asked more of a window would often refuse those of an ordinary input.
+constexpr double kMaxWindowShare = 0.2;
 
 PanelLayout layout_of_one_point(const ConvPart& part, Points points) {
   return {points.plain_lines(part.taps.height) * part.taps.inputs(), part.taps.outputs()};
@@ -25,15 +26,6 @@ PanelLayout layout_of_one_point(const ConvPart& part, Points points) {
 
 /// An odd number of cache lines, so that successive tiles or points fall in different sets of the cache.
 size_t staggered(size_t floats) { return (divide_up(floats, kLineFloats) | 1) * kLineFloats; }
-
-/// With dilation, a tile takes every d-th output, so each of the d phases has tiles of its own.
-size_t count_tiles(const WindowAxis& axis, size_t points) {
-  const size_t outputs = tile_outputs(axis, points);
-  const size_t shorter = axis.output / axis.dilation;
-  const size_t longer_phases = axis.output % axis.dilation;
-  return longer_phases * divide_up(shorter + 1, outputs) +
-         (axis.dilation - longer_phases) * divide_up(shorter, outputs);
-}
 
 size_t count_tiles(const Window& window, Points points) {
   return window.batch * count_tiles(window.y, points.y) * count_tiles(window.x, points.x);
@@ -81,16 +73,16 @@ std::vector<size_t> candidate_points(const WindowAxis& axis) {
 
 }  // namespace
 
-std::optional<Points> WinogradConv::choose(const ConvPart& part, bool is_sensitive) {
+std::optional<Points> WinogradConv::choose(const ConvPart& part) {
   if (part.taps.height * part.taps.width > winograd::kMostTaps) return std::nullopt;
-  const double most_growth = is_sensitive ? kMostSensitiveErrorGrowth : kMostErrorGrowth;
   std::optional<Points> best;
   // Near a tie the direct form wins, being more exact and smaller.
   double best_cost = 0.85 * static_cast<double>(DirectConv::cost(part));
   for (size_t y : candidate_points(part.window.y)) {
     for (size_t x : candidate_points(part.window.x)) {
       if (y * x == 1 || (x == 1 && part.window.x.kernel > 1)) continue;
-      if (winograd::error_growth(y) * winograd::error_growth(x) > most_growth) continue;
+      if (winograd::error_growth(y) * winograd::error_growth(x) > kMostErrorGrowth) continue;
+      if (min_window_share({y, x}, layout_of_one_point(part, {y, x}).depth) > kMaxWindowShare) continue;
       // Large tiles of a small kernel save little, and deep networks magnify their errors.
       if (y > 1 && x > 1 &&
           (y > std::max<size_t>(6, part.taps.height + 4) || x > std::max<size_t>(6, part.taps.width + 4)))
@@ -101,20 +93,12 @@ std::optional<Points> WinogradConv::choose(const ConvPart& part, bool is_sensiti
       }
     }
   }
-  return best;
+  return best && !has_exact_sums(part.taps) ? best : std::nullopt;
 }
 
 WinogradConv::TiledAxis::TiledAxis(const WindowAxis& axis, size_t points, Isa isa)
-    : points(points), outputs(tile_outputs(axis, points)) {
+    : points(points), outputs(winograd::tile_outputs(axis, points)), tiles(winograd::tiles_of(axis, points)) {
   if (points > 1) transforms = winograd::transforms_for(points, isa);
-  for (size_t start = 0; start < axis.output; start += outputs * axis.dilation) {
-    for (size_t first = start; first < std::min(start + axis.dilation, axis.output); ++first) {
-      const size_t kept = std::min(outputs, divide_up(axis.output - first, axis.dilation));
-      const Interval present = axis.inside(axis.first_input(first), kept + axis.kernel - 1);
-      const size_t first_input = present.size() == 0 ? 0 : axis.first_input(first) + present.begin * axis.dilation;
-      tiles.push_back({first, kept, first_input, present});
-    }
-  }
 }
 
 struct WinogradConv::Task {
@@ -124,14 +108,16 @@ struct WinogradConv::Task {
   float* packing;  ///< null if the weights are stored
 };
 
-WinogradConv::WinogradConv(ConvPart part, size_t input_stride, Points points)
+WinogradConv::WinogradConv(ConvPart part, Points points)
     : part_(std::move(part)),
       weights_(part_.filter->packed(part_.taps, part_.output_channel, points)),
-      fallback_(part_, input_stride, false),
       y_(part_.window.y, points.y, weights_.layout().isa),
       x_(part_.window.x, points.x, weights_.layout().isa),
       tiles_(count_tiles(part_.window, points)),
-      cycles_(static_cast<size_t>(cost(part_, points))) {
+      cycles_(static_cast<size_t>(cost(part_, points))),
+      guard_(part_.window, points, part_.taps.inputs(),
+             static_cast<double>(cycles_) / static_cast<double>(DirectConv::cost(part_))),
+      picked_(part_) {
   const PanelLayout& layout = weights_.layout();
   block_tiles_ = choose_block_tiles(tiles_, points, layout_of_one_point(part_, points));
   const size_t line_floats = round_up(part_.taps.inputs(), layout.lanes);
@@ -156,8 +142,12 @@ size_t WinogradConv::worker_floats() const {
   return block_tiles_ * input_tile_stride_ + y_.points * x_.points * result_point_stride_ + packing_floats_;
 }
 
+size_t WinogradConv::work_floats(size_t workers) const {
+  return std::max(workers * worker_floats(), picked_.scratch_floats(workers));
+}
+
 size_t WinogradConv::scratch_floats(size_t workers) const {
-  return std::max(workers * worker_floats(), fallback_.scratch_floats(workers));
+  return std::max(guard_.route_floats() + work_floats(workers), guard_.scratch_floats(workers));
 }
 
 template <class Visit>
@@ -184,7 +174,7 @@ void WinogradConv::transform_inputs(const Pixels& input, Interval tiles, float* 
   const bool in_registers =
       has_square_transforms(part_, {y_.points, x_.points}) && channels % weights_.layout().lanes == 0;
   alignas(kCacheLine) float between[kMostTilePoints * kChannelsPerPass];
-  for_each_tile(tiles, [&](size_t index, size_t image, const TiledAxis::Tile& y, const TiledAxis::Tile& x) {
+  for_each_tile(tiles, [&](size_t index, size_t image, const Tile& y, const Tile& x) {
     const size_t pixel = (image * window.y.input + y.first_input) * window.x.input + x.first_input;
     const float* from = input.at(pixel, part_.input_channel);
     float* to = points + index * input_tile_stride_;
@@ -250,7 +240,7 @@ bool WinogradConv::transform_outputs(const Task& task, Interval tiles, Interval 
   const bool in_registers =
       has_square_transforms(part_, {y_.points, x_.points}) && columns.size() % weights_.layout().lanes == 0;
   bool finite = true;
-  for_each_tile(tiles, [&](size_t index, size_t image, const TiledAxis::Tile& y, const TiledAxis::Tile& x) {
+  for_each_tile(tiles, [&](size_t index, size_t image, const Tile& y, const Tile& x) {
     pass.from = {task.results + index * result_tile_stride_, result_point_stride_, x_.points * result_point_stride_};
     const bool at_once = in_registers && y.kept == y_.outputs && x.kept == x_.outputs;
     if (!at_once && y_.points > 1 && x_.points > 1) {
@@ -311,7 +301,7 @@ bool WinogradConv::multiply_block(const Task& task, Interval tiles, Interval pan
   return finite;
 }
 
-void WinogradConv::run(const LayerRun& run) const {
+bool WinogradConv::run_tiles(const LayerRun& run) const {
   const PanelLayout& layout = weights_.layout();
   const bool stored = weights_.begin_run(packing_floats_ != 0);
   const Destination destination(run.output, run.output_stride, *part_.epilogue, run.operands,
@@ -319,7 +309,7 @@ void WinogradConv::run(const LayerRun& run) const {
   const size_t points = y_.points * x_.points;
   const size_t workers = run.workers();
   float* scratch = run.scratch;
-  if (workers > 1) scratch += centring_offset(scratch_floats(workers), workers * worker_floats(), kLineFloats);
+  if (workers > 1) scratch += centring_offset(work_floats(workers), workers * worker_floats(), kLineFloats);
   const auto points_of = [&](int worker) { return scratch + worker * worker_floats(); };
   const auto task_of = [&](int worker, const float* inputs) {
     float* results = points_of(worker) + block_tiles_ * input_tile_stride_;
@@ -358,7 +348,14 @@ void WinogradConv::run(const LayerRun& run) const {
     }
   }
   if (!stored) weights_.done_packing();
-  if (!finite) fallback_.run(run);
+  return finite;
+}
+
+void WinogradConv::run(const LayerRun& run) const {
+  LayerRun work = run;
+  work.scratch += guard_.route_floats();
+  const Pixels input = {run.input.at(0, part_.input_channel), run.input.stride};
+  picked_.run(work, guard_.run(input, run.scratch, run.threads, [&] { return run_tiles(work); }));
 }
 
 }  // namespace tract::kernels

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/kernels/conv/direct.h"
+#include "core/kernels/conv/winograd_guard.h"
 #include "core/kernels/conv/winograd_transforms.h"
 
 namespace tract::kernels {
@@ -11,33 +11,27 @@ namespace tract::kernels {
 /// A convolution of stride 1 with fewer multiplications. The image is cut into tiles, each tile is transformed into
 /// points, each point has a matrix product of its own, and the results are transformed back.
 ///
-/// The transforms would spread a NaN or an infinity over a tile, so a run that meets one is done again directly.
+/// A `WinogradGuard` picks the windows that are computed directly instead.
 class WinogradConv final : public Layer {
  public:
   /// An axis has more points than taps, or one point for no transform, which `x` may have only with one tap.
   /// There are at most 48 points in all.
-  WinogradConv(ConvPart part, size_t input_stride, Points points);
+  WinogradConv(ConvPart part, Points points);
 
   size_t scratch_floats(size_t workers) const override;
   void run(const LayerRun& run) const override;
 
   /// The fastest transform that is accurate enough, if it is faster than none.
-  static std::optional<Points> choose(const ConvPart& part, bool is_sensitive = false);
+  static std::optional<Points> choose(const ConvPart& part);
 
  private:
   struct TiledAxis {
     TiledAxis(const WindowAxis& axis, size_t points, Isa isa);
 
-    struct Tile {
-      size_t first_output;
-      size_t kept;
-      size_t first_input;  ///< that is present
-      Interval present;
-    };
     size_t points;
     size_t outputs;
     winograd::Transforms transforms;
-    std::vector<Tile> tiles;
+    std::vector<winograd::Tile> tiles;
   };
   struct Task;
 
@@ -46,15 +40,18 @@ class WinogradConv final : public Layer {
   void transform_inputs(const Pixels& input, Interval tiles, float* points) const;
   bool multiply_block(const Task& task, Interval tiles, Interval panels) const;
   bool transform_outputs(const Task& task, Interval tiles, Interval columns) const;
+  bool run_tiles(const LayerRun& run) const;
   size_t worker_floats() const;
+  size_t work_floats(size_t workers) const;
 
   ConvPart part_;
   PackedTaps& weights_;
-  DirectConv fallback_;
   TiledAxis y_;
   TiledAxis x_;
   size_t tiles_;
   size_t cycles_;
+  WinogradGuard guard_;
+  PickedWindows picked_;
 
   // A block of tiles is held as [tile][point][channel] before the products, and as [point][tile][channel] after.
   size_t block_tiles_;

@@ -150,6 +150,10 @@ bool is_average(const Stage& stage) {
 Patch swapped(const Graph& graph, const SimpleLayer& first, const SimpleLayer& second) {
   Stage earlier = second.stage, later = first.stage;
   later.epilogue = std::exchange(earlier.epilogue, {});
+  // An average of the bias would round it.
+  if (!earlier.bias.empty()) {
+    later.epilogue.insert(later.epilogue.begin(), {kernels::ElementFn::Add, std::exchange(earlier.bias, {})});
+  }
   if (!later.absorbed.empty() && !earlier.absorbed.empty()) later.absorbed += ", ";
   later.absorbed += std::exchange(earlier.absorbed, {});
   Patch patch(graph);

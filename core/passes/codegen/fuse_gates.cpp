@@ -19,65 +19,30 @@ struct Pair {
 
 class GatedConvKernel : public Kernel {
  public:
-  GatedConvKernel(Pair pair, const Preparation& preparation)
-      : pair_(std::move(pair)),
-        options_(preparation.options),
-        conv_(weights_of(pair_, preparation.weights), pair_.window.x, pair_.window.batch * pair_.window.y.input) {}
+  GatedConvKernel(const Pair& pair, const Preparation& preparation)
+      : conv_(weights_of(pair, preparation.weights), pair.window.x, pair.window.batch * pair.window.y.input) {}
 
   void run(const Call& call) const override {
-    if (!conv_.run(call.in[0].values<float>().data(), call.out[0].mutable_values<float>().data(),
-                   reinterpret_cast<float*>(call.scratch), &call.session.threads)) {
-      run_apart(call);
-    }
+    conv_.run(call.in[0].values<float>().data(), call.out[0].mutable_values<float>().data(),
+              reinterpret_cast<float*>(call.scratch), &call.session.threads);
   }
 
   size_t scratch_bytes(int threads) const override { return conv_.scratch_floats(threads) * sizeof(float); }
 
  private:
-  static kernels::Filter filter_of(const Stage& stage) {
-    const Tensor& w = stage.weights;
-    return {kernels::Taps::dense(w.unaligned_data(), 1, w.dim(-3), w.dim(-2), w.dim(-1)), stage.scale, stage.bias};
-  }
-
   static std::shared_ptr<const GatedConv::Weights> weights_of(const Pair& pair, WeightCache& cache) {
     const bool first_is_signal = pair.second.epilogue[0].operand_first;
-    const Stage &signal = first_is_signal ? pair.first : pair.second,
-                &opening = first_is_signal ? pair.second : pair.first;
-    std::string layout = fmt::format("gated {} {} {}", pair.points, int(kernels::current_isa()),
-                                     reinterpret_cast<uintptr_t>(opening.weights.unaligned_data()));
-    for (const std::vector<float>* values : {&signal.scale, &signal.bias, &opening.scale, &opening.bias}) {
-      (layout += fmt::format(" {} ", values->size()))
-          .append(reinterpret_cast<const char*>(values->data()), values->size() * sizeof(float));
-    }
-    struct Packed {
-      GatedConv::Weights weights;
-      Tensor opening;  // keeps the address in the key from being used again
-    };
-    const auto packed = cache.get<Packed>(signal.weights, layout, [&] {
-      return std::make_shared<const Packed>(
-          Packed{{filter_of(signal), filter_of(opening), pair.points}, opening.weights});
+    const auto signal = ops::filter_of(first_is_signal ? pair.first : pair.second, pair.window, cache);
+    const auto opening = ops::filter_of(first_is_signal ? pair.second : pair.first, pair.window, cache);
+    // The entry holds both filters, so their addresses name them for as long as it lives.
+    const std::string layout =
+        fmt::format("gated {} {} {} {}", pair.points, int(kernels::current_isa()),
+                    static_cast<const void*>(signal.get()), static_cast<const void*>(opening.get()));
+    return cache.get<GatedConv::Weights>(pair.first.weights, layout, [&] {
+      return std::make_shared<const GatedConv::Weights>(signal, opening, pair.points);
     });
-    return {packed, &packed->weights};
   }
 
-  /// The two layers as they were, which put NaNs and infinities just where they belong.
-  void run_apart(const Call& call) const {
-    const Tensor& y = call.out[0];
-    const auto run_layer = [&](const Stage& stage, const Tensors& in, Tensors out) {
-      Facts facts;
-      for (const Tensor& tensor : in) facts.push_back(Fact::like(tensor));
-      WeightCache cache;
-      const auto kernel = ops::prepare_stages({stage}, {in.size() - 1}, {facts, {Fact::like(y)}, cache, options_});
-      Tensor scratch(Type::U8, {int64_t(kernel->scratch_bytes(call.session.threads.count()))});
-      kernel->run({in, out, scratch.mutable_data(), nullptr, call.session});
-    };
-    const Tensor operand(Type::F32, y.shape());
-    run_layer(pair_.first, call.in, {operand});
-    run_layer(pair_.second, {operand, call.in[0]}, {y});
-  }
-
-  Pair pair_;
-  const PlanOptions& options_;  // the plan's, which outlives its kernels
   GatedConv conv_;
 };
 
@@ -113,10 +78,10 @@ class FusedGatedConv : public Op {
   Pair pair_;
 };
 
-/// Null unless the node is one ordinary convolution of fixed shape.
+/// Null unless the node is one ordinary convolution of fixed shape, whose output is all its own.
 const Stage* convolution_at(const Graph& graph, const Node& node) {
   const auto* layer = node.as<ops::FusedLayer>();
-  if (!layer || layer->stages.size() != 1 || layer->slots.has_scale) return nullptr;
+  if (!layer || layer->stages.size() != 1 || layer->slots.has_scale || layer->slots.all_channels != 0) return nullptr;
   const Stage& stage = layer->stages[0];
   const Fact& x = graph.fact(node.inputs.back());
   const bool is_plain = stage.as<ops::Conv>() && !stage.is_depthwise() && x.dim(-1) == stage.weights.dim(-2);
@@ -141,9 +106,10 @@ std::optional<Patch> fuse_gated_pair(Match& match) {
   }
   Pair pair{*first, *second, second->window_for(match.fact(match.input(1)), match.fact(match.output()))};
   if (pair.window.y.is_identity()) {
-    pair.points = GatedConv::choose_points(pair.window.x, first->weights.dim(-2), first->weights.dim(-1));
+    pair.points =
+        GatedConv::choose_points(pair.window.x, ops::taps_of(*first, pair.window), ops::taps_of(*second, pair.window));
   }
-  if (pair.points == 0) return match.decline("the two are as fast apart");
+  if (pair.points == 0) return match.decline("the two are as fast apart, or their sums are exact");
   Patch patch(graph);
   return match.replace(patch, patch.add(make_op<FusedGatedConv>(std::move(pair)), {match.input(1)}));
 }

@@ -11,9 +11,6 @@ Pass flatten_volumes();
 /// ops that follow it.
 Pass lower_layers();
 
-/// Marks the layers whose results pass through many more, with no shortcut, on their way to an output.
-Pass mark_sensitive_layers();
-
 /// Reorders fused layers so that they do less work.
 Pass reorder_layers();
 
