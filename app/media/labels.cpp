@@ -162,7 +162,7 @@ void Labels::read_lines(const std::string& text) {
   if (text.empty()) return;
   names_ = read_label_table(text);
   is_numbered_ = !names_.empty();
-  if (is_numbered_) return;
+  if (is_numbered_ && text.find_first_of("\t,;|:") != text.npos) return;
   std::vector<std::string> lines = split(text, '\n');
   // A spreadsheet ends each row with a delimiter for every empty column.
   const auto ends_a_cell = [](const std::string& line) {
@@ -171,14 +171,17 @@ void Labels::read_lines(const std::string& text) {
   const bool has_empty_columns = std::ranges::all_of(lines, ends_a_cell);
   for (std::string& line : lines) {
     if (has_empty_columns) line.erase(line.find_last_not_of(",;") + 1);
-    names_.emplace(names_.size(), unquoted(line));
+    whole_lines_.emplace(whole_lines_.size(), unquoted(line));
   }
+  if (is_numbered_) return;
+  names_ = whole_lines_;
   may_have_heading_ = is_name_heading(names_[0]);
 }
 
 std::optional<ClassNames> Labels::for_classes(int64_t count) const {
   const int64_t first = names_.begin()->first, last = names_.rbegin()->first;
   if (has_offset_ || last + 1 == count) return names_;
+  if (is_numbered_ && last > count && std::ssize(whole_lines_) == count) return whole_lines_;
   if (is_numbered_) return first == 1 && last == count ? std::optional(renumbered(names_, -1)) : std::nullopt;
   ClassNames written;
   for (const auto& [line, name] : names_) {

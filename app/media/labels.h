@@ -24,6 +24,8 @@ class Labels {
   void read_lines(const std::string& text);
 
   ClassNames names_;
+  /// If the lines may be just names. In "1 euro" and "50 cent", only the count of classes shows that they are.
+  ClassNames whole_lines_;
   /// Whether the file or the user says which class each label is for.
   bool is_numbered_ = false;
   bool has_offset_ = false;

@@ -266,6 +266,7 @@ TEST_CASE("label files are read as people save them") {
   CHECK_THAT(best("ant, cat, dog\n"), ContainsSubstring(" cat (class 1)"));
   CHECK_THAT(best("7\n8\n9\n"), ContainsSubstring(" 8 (class 1)"));
   CHECK_THAT(best("stage 1\nstage 2\nstage 3\n"), ContainsSubstring(" stage 2 (class 1)"));
+  CHECK_THAT(best("1 euro\n10 cent\n2 euro\n"), ContainsSubstring(" 10 cent (class 1)"));
   CHECK_THAT(best("50 mph\n30 mph\n70 mph\n"), ContainsSubstring(" 30 mph (class 1)"));
   CHECK_THAT(best("0,a\n1,\"12\"\" disc\"\n2,c"), ContainsSubstring(" 12\" disc (class 1)"));
   CHECK_THAT(best("0 a\n1 b\n1 c"), ContainsSubstring("class 1 is both 'b' and 'c'"));
