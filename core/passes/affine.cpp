@@ -56,7 +56,7 @@ struct AffineStep {
 
 bool is_harmless(const Course& course, AffineInput input) {
   if (!std::isfinite(float(course.offset))) return false;
-  // A product's sum starts from the offset, so that one is carried through every term.
+  // Scaled weights round anew, so even the last offset would cancel against other digits than the model's.
   if (input == AffineInput::Product) return std::max(course.carried, std::abs(course.offset)) <= kMaxCarriedOffset;
   if (course.scale != 0 && !std::isnormal(float(course.scale))) return false;
   // Other values may be exact, and tiny. The model's last sum rounds at the size of what it adds, at least.

@@ -100,8 +100,8 @@ TEST_CASE("the sign of a zero stays where it is read") {
 TEST_CASE("batch norms fold into the convolutions of a residual network") {
   Sketch s;
   const auto normalised = [&](Term x) {
-    const Term y = conv(x, {1, 1, 8, 8}) + s.weights({8}), centred = y - s.weights({8}, -3, 3);
-    const Term scaled = centred * s.weights({8}, -3, 3);
+    const Term y = conv(x, {1, 1, 8, 8}) + s.weights({8}), centred = y - s.weights({8}, -100, 100);
+    const Term scaled = centred * s.weights({8}, -0.1, 0.1);
     return scaled + s.weights({8});
   };
   Term x = s.input({1, 4, 4, 8});

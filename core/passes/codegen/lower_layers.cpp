@@ -16,6 +16,7 @@
 namespace tract {
 namespace {
 
+using declutter::Value;
 using kernels::ElementFn;
 using kernels::EpilogueStep;
 using ops::BinaryFn;
@@ -43,12 +44,15 @@ class Absorber {
          graph.uses(at) == 1 && graph.output(at).fetches == 0 && stage.epilogue.size() < kMostSteps;) {
       const Outlet next = {graph.output(at).readers[0], 0};
       const Node& reader = graph.node(next);
-      if (!is_plain_view(reader, at)) {
-        if (!fold({graph, next}) && !absorb(reader, at)) break;
-        (stage.absorbed += stage.absorbed.empty() ? "" : ", ") += reader.op->name();
-        end = next;
+      if (is_plain_view(reader, at)) {
+        at = next;
+        continue;
       }
-      at = next;
+      std::vector<Value> taken = fold({graph, at});
+      if (taken.empty() && absorb(reader, at)) taken = {{graph, next}};
+      if (taken.empty()) break;
+      for (const Value y : taken) (stage.absorbed += stage.absorbed.empty() ? "" : ", ") += y.node().op->name();
+      at = end = taken.back();
     }
   }
 
@@ -103,30 +107,41 @@ class Absorber {
     return step && push({.fn = *step, .constants = std::move(values), .operand_first = operand_first});
   }
 
-  // Takes a scale or an offset into the layer's own.
-  bool fold(declutter::Value y) {
-    const std::optional<declutter::Value> x = stage_.weights ? affine_operand(y) : std::nullopt;
-    if (!x || x->fact().value || (x->fact().dim(-1) != channels_ && !has_one_constant(y))) return false;
+  // The scales and offsets that follow `x` and may join the layer's own.
+  std::vector<Value> affine_steps_after(Value x) const {
+    constexpr size_t kMaxSteps = 6;
+    std::vector<Value> steps;
+    for (std::optional<Value> y = x.reader(); y && affine_operand(*y) == x && steps.size() < kMaxSteps; y = x.reader()) {
+      const bool is_scalar = y->is(UnaryFn::Neg) || declutter::with_constant(*y)->constant.fact().size() == 1;
+      if (!is_scalar && x.fact().dim(-1) != channels_) break;
+      x = steps.emplace_back(*y);
+    }
+    if (steps.empty() || stage_.epilogue.empty()) return steps;
     // (y + other) + bias = (y + bias) + other, but a second bias would pass a sum that may cancel the first.
-    const auto commutes = [&](const EpilogueStep& step) {
-      return y.is(BinaryFn::Add) && stage_.bias.empty() && step.fn == ElementFn::Add && step.constants.empty();
-    };
-    if (!std::ranges::all_of(stage_.epilogue, commutes)) return false;
-    std::optional<Affine> whole = merge_affine(folded_, {&y, 1}, AffineInput::Product);
-    if (!whole) return false;
-    folded_ = std::move(*whole);
-    const auto per_channel = [&](const Channels& values, double neutral) {
-      std::vector<float> all(values.begin(), values.end());
-      all.resize(are_all(values, neutral) ? 0 : channels_, float(values[0]));
-      return all;
-    };
-    stage_.scale = per_channel(folded_.scale, 1);
-    stage_.bias = per_channel(folded_.offset, 0);
-    return true;
+    const auto adds_operand = [](const EpilogueStep& step) { return step.fn == ElementFn::Add && step.constants.empty(); };
+    const bool commutes =
+        steps[0].is(BinaryFn::Add) && stage_.bias.empty() && std::ranges::all_of(stage_.epilogue, adds_operand);
+    return commutes ? std::vector{steps[0]} : std::vector<Value>();
   }
 
-  static bool has_one_constant(declutter::Value y) {
-    return y.is(UnaryFn::Neg) || declutter::with_constant(y)->constant.fact().size() == 1;
+  // Takes in as many of those as it can. They are judged together, since a batch norm's mean is small only once scaled.
+  std::vector<Value> fold(Value x) {
+    if (!stage_.weights) return {};
+    for (std::vector<Value> steps = affine_steps_after(x); !steps.empty(); steps.pop_back()) {
+      std::optional<Affine> whole = merge_affine(folded_, steps, AffineInput::Product);
+      if (!whole) continue;
+      folded_ = std::move(*whole);
+      stage_.scale = per_channel(folded_.scale, 1);
+      stage_.bias = per_channel(folded_.offset, 0);
+      return steps;
+    }
+    return {};
+  }
+
+  std::vector<float> per_channel(const Channels& values, double neutral) const {
+    std::vector<float> all(values.begin(), values.end());
+    all.resize(are_all(values, neutral) ? 0 : channels_, float(values[0]));
+    return all;
   }
 
   bool absorb_operand(BinaryFn fn, Outlet operand, bool operand_first) {
