@@ -5,6 +5,7 @@
 #include "app/stages.h"
 #include "app/tolerance_options.h"
 #include "core/passes/expose_state.h"
+#include "tf/export/size_limit.h"
 
 namespace tract::app {
 namespace {
@@ -63,6 +64,7 @@ class Optimize : public Command {
     const auto file = read_model_file(options);
     OpenModel model = open_model(file, options, {.keep_optional_inputs = true});
     analyse_model(model, options);
+    tf::require_writable(model.graph, encoding());
 
     auto report = std::make_unique<OptimizeReport>();
     report->before = {tf::count_nodes(*file), total_cost(list_core_nodes(model.graph)), stored_bytes(*file)};

@@ -9,6 +9,7 @@
 #include "proto/graph.pb.h"
 #include "tf/control/function_library.h"
 #include "tf/export/op_signature.h"
+#include "tf/export/size_limit.h"
 #include "tf/formats/tensor_proto.h"
 
 namespace tract::tf {
@@ -102,6 +103,13 @@ std::string Encoder::add_function(Draft draft, const Wires& results, const std::
 }
 
 void Encoder::add_graph(const Draft& draft) {
+  size_t content = 0;
+  for (const Draft::Entry& entry : draft.entries) {
+    pb::TensorProto one_value;
+    const bool is_copied = entry.is_needed && entry.value && is_plain(entry.value.type());
+    if (is_copied && !encode_as_one_value(entry.value, one_value)) content += entry.value.byte_size();
+  }
+  require_writable(content, Encoding::Binary);  // before the copies are made
   for (const Draft::Entry& entry : draft.entries) {
     if (entry.is_needed) encode(draft, entry, false, *graph_->add_node());
   }
@@ -167,10 +175,7 @@ std::string Encoder::finish(Encoding encoding) {
   }
   graph_->mutable_versions()->set_producer(producer_);
 
-  // Text takes up to four characters for a byte.
-  const size_t size = graph_->ByteSizeLong() * (encoding == Encoding::Text ? 4 : 1);
-  if (size > INT32_MAX) fail("the graph is too large to write: Protobuf's limit is 2 GiB");
-  require_memory(size, "the written graph");
+  require_memory(require_writable(graph_->ByteSizeLong(), encoding), "the written graph");
   if (encoding == Encoding::Binary) return graph_->SerializeAsString();
   google::protobuf::TextFormat::Printer printer;
   printer.SetHideUnknownFields(true);
