@@ -39,6 +39,8 @@ endforeach()
 foreach(folder tf passes control wide)
   tract_tests(${folder} test_support tract_tf tract_proto)
 endforeach()
+# Its loops over elements are most of the time that a random graph takes.
+set_source_files_properties(passes/error_bound.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 foreach(example classify custom_op)
   add_executable(${example} ${PROJECT_SOURCE_DIR}/docs/examples/embed/${example}.cpp)
   target_link_libraries(${example} PRIVATE tract::tract)

@@ -1,144 +1,103 @@
-#include <algorithm>
-#include <numeric>
-#include <random>
+#include <cstdlib>
 
-#include "core/ops/join.h"
-#include "core/ops/layout.h"
-#include "core/ops/normalise.h"
-#include "core/ops/pool.h"
-#include "core/ops/shape.h"
-#include "core/ops/view.h"
+#include "core/base/error.h"
+#include "core/runtime/runner.h"
+#include "test/kernels/each_isa.h"
+#include "test/passes/error_bound.h"
+#include "test/passes/random_graph.h"
 #include "test/passes/sketch.h"
-#include "test/support/catch.h"
+#include "test/support/tensors.h"
+#include "test/support/workers.h"
+#include "tf/load.h"
 
 using namespace tract;
 using namespace tract::test;
-using enum ops::BinaryFn;
-using enum ops::UnaryFn;
 
 namespace {
 
-/// Grows a graph of continuous steps between tensors [batch, a, b, c], whose batch may be symbolic.
-class Grower {
- public:
-  explicit Grower(uint64_t seed) : sketch(seed), random_(seed) {
-    terms_.push_back(
-        sketch.input({chance(2) ? Dim::symbol("N") : 1 + below(2), 2 + below(3), 2 + below(3), 1 + below(4)}));
-    for (const size_t size = 4 + below(14); terms_.size() < size;) {
-      const Term y = step(chance(4) ? earlier() : terms_.back());
-      if (volume(inner_shape(y)) <= 200) terms_.push_back(y);
-    }
-    sketch.fetch(terms_.back());
-    if (chance(3)) sketch.fetch(earlier());
-  }
+using Answers = std::vector<Bounded>;
 
-  Sketch sketch;
+// scripts/random_graphs.sh sets these.
+uint64_t setting(const char* name, uint64_t otherwise) {
+  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
+  return text ? std::stoull(text) : otherwise;
+}
 
- private:
-  int64_t below(int64_t count) { return int64_t(random_() % uint64_t(count)); }
-  bool chance(int64_t one_in) { return below(one_in) == 0; }
-  template <class T>
-  T pick(std::initializer_list<T> items) {
-    return items.begin()[below(std::ssize(items))];
+// All the runs share one runner, and are judged after the last, so that what one leaves behind shows.
+std::string first_fault(const Graph& graph, const PlanOptions& options, const RandomGraph& drawn,
+                        const std::vector<Answers>& answers) try {
+  Session session(options.plain ? 1 : drawn.threads);
+  Runner runner(graph, options, session);
+  std::vector<Tensors> kept;
+  for (const Tensors& inputs : drawn.runs) {
+    kept.emplace_back();
+    for (const Tensor& output : runner.run(inputs)) kept.back().push_back(output.owned());
   }
-  Ints shuffled(Ints items) {
-    for (size_t i = 1; i < items.size(); ++i) std::swap(items[i], items[below(int64_t(i) + 1)]);
-    return items;
-  }
-  Term earlier() { return terms_[below(std::ssize(terms_))]; }
-  static Shape inner_shape(Term x) { return *to_ints(std::span(*x.fact().shape).subspan(1)); }
-
-  Term with_constant(Term x) {
-    Shape shape = inner_shape(x);
-    for (int64_t& dim : shape) dim = chance(2) ? 1 : dim;
-    if (chance(2)) shape = pick<Shape>({{}, {inner_shape(x)[2]}, {1, 1, 1, inner_shape(x)[2]}});
-    const ops::BinaryFn fn = pick({Add, Sub, Mul, Mul, Div, Maximum});
-    const Term constant = chance(5)   ? sketch.weights(shape, 1, 1)
-                          : chance(3) ? sketch.weights(shape, -1.5, -0.5)
-                                      : sketch.weights(shape, 0.5, 1.5);
-    return fn != Div && chance(2) ? apply(fn, constant, x) : apply(fn, x, constant);
-  }
-
-  Term joined(Term x) {
-    Term other = earlier();
-    const auto broadcasts = [](int64_t a, int64_t b) { return a == b || a == 1 || b == 1; };
-    if (!std::ranges::equal(inner_shape(x), inner_shape(other), broadcasts)) other = apply(Tanh, x);
-    if (inner_shape(x) != inner_shape(other) || chance(2)) return apply(pick({Add, Sub, Maximum}), x, other);
-    return sketch.wrap(ops::concat(sketch.builder, {x, other}, 1 + below(3)));
-  }
-
-  Term slid(Term x) {
-    const int64_t channels = inner_shape(x)[2];
-    ops::Window window = same_window(2);
-    window.strides = Ints(2, 1 + below(2));
-    if (chance(3))
-      return sketch.add<ops::Pool>({x}, pick({ops::PoolFn::Max, ops::PoolFn::Average}), Ints{2, 2}, window);
-    return conv(x, {1 + below(3), 1 + below(3), channels, 1 + below(3)}, window, chance(3));
-  }
-
-  Term dilated(Term x) {
-    const Shape shape = inner_shape(x);
-    const int64_t block = 2 + below(2), before = block + below(3),
-                  spare = (block - (shape[0] + before) % block) % block;
-    const Term blocks = sketch.add<ops::SpaceToBatch>({x, sketch.ints({block}), sketch.ints({before, spare}, {1, 2})});
-    Term y = conv(blocks, {2, 1, shape[2], 2}, {}, chance(2));
-    if (chance(2)) y = apply(Relu, y);
-    return sketch.add<ops::BatchToSpace>(
-        {y, sketch.ints({block}), sketch.ints({shape[0] > 1 ? below(2) : 0, spare}, {1, 2})});
-  }
-
-  Term dense(Term x) {
-    Shape shape = inner_shape(x);
-    const int64_t width = 1 + below(4);
-    const Term rows = matmul(reshape(x, {-1, shape[2]}), sketch.weights({shape[2], width}));
-    const Outlet batch = ops::slice(sketch.builder, sketch.add<ops::ShapeOf>({x}), 0, 0, 1);
-    return sketch.add<ops::Reshape>(
-        {rows, ops::concat(sketch.builder, {batch, sketch.ints({shape[0], shape[1], width})}, 0)});
-  }
-
-  Term normalised(Term x) {
-    const Ints axes = pick<Ints>({{3}, {3}, {2}, {2, 3}, {1, 2}});
-    const Term centred = x - reduce(ops::ReduceFn::Mean, x, axes);
-    return centred * apply(Rsqrt, reduce(ops::ReduceFn::Mean, apply(Square, centred), axes) + 0.1);
-  }
-
-  Term step(Term x) {
-    const Ints order = shuffled({1, 2, 3}), regrouped = shuffled(inner_shape(x));
-    switch (below(18)) {
-      case 0: return apply(pick({Relu, Relu6, Neg, Abs, Tanh}), x);
-      case 1: return chance(2) ? x * apply(Sigmoid, x) : apply(Maximum, 0.2 * x, x);
-      case 2: return sketch.add<ops::Softmax>({x});
-      case 3: return reshape(x, {-1, regrouped[0], regrouped[1], regrouped[2]});
-      case 4:
-      case 5: return transpose(x, {0, order[0], order[1], order[2]});
-      case 6: return pad(x, {0, 0, below(2), below(2), below(2), below(3), 0, chance(4)});
-      case 7: return reduce(pick({ops::ReduceFn::Mean, ops::ReduceFn::Max}), x, {order[0]});
-      case 8: return expand(reduce(ops::ReduceFn::Mean, x, {order[0]}, false), 1 + below(3));
-      case 9: return slid(x);
-      case 10: return dilated(x);
-      case 11: return dense(x);
-      case 12: return normalised(x);
-      case 13:
-      case 14: return joined(x);
-      default: return with_constant(x);
+  for (size_t run = 0; run < kept.size(); ++run) {
+    for (size_t i = 0; i < kept[run].size(); ++i) {
+      const std::string fault = excess(kept[run][i], answers[run][i]);
+      if (!fault.empty()) return fmt::format("run {}, output {}: {}", run, i, fault);
     }
   }
-
-  std::mt19937_64 random_;
-  std::vector<Term> terms_;
-};
+  return "";
+} catch (const Error& error) {
+  return error.what();
+}
 
 }  // namespace
 
-TEST_CASE("every stage of a random graph agrees with plain evaluation") {
-  for (uint64_t seed = 0; seed < 400; ++seed) {
-    const Grower grower(seed);
-    const Sketch& s = grower.sketch;
-    INFO("seed " << seed << ": " << op_names(s.graph));
-    CHECK(stages_differ(s.graph, s.values) == "");
+TEST_CASE("random graphs keep their error bounds when optimised and when exported") {
+  const uint64_t first = setting("TRACT_RANDOM_GRAPHS_SEED", 0), count = setting("TRACT_RANDOM_GRAPHS", 200);
+  const Pipeline pipeline = tf::pipeline();
+  int64_t elements = 0, tight = 0;
+  // A few graphs may have no work to share.
+  std::optional<WorkersMustRun> workers;
+  if (count >= 100) workers.emplace();
+  for (uint64_t seed = first; seed < first + count; ++seed) {
+    const RandomGraph drawn(seed);
+    INFO("seed " << seed << ", input " << to_string(drawn.runs[0][0].shape()) << ": " << op_names(drawn.graph));
+    std::vector<Answers> answers;
+    for (const Tensors& inputs : drawn.runs) {
+      for (const Bounded& answer : answers.emplace_back(evaluate_with_bounds(drawn.graph, inputs))) {
+        elements += answer.value.size();
+        tight += count_tight(answer);
+      }
+    }
+    Graph normal = drawn.graph;
+    run_passes(normal, pipeline.declutter);
+    const auto optimised = [&] { return first_fault(normal, {pipeline.declutter, pipeline.codegen}, drawn, answers); };
+    kernels::for_each_isa([&] { CHECK(optimised() == ""); });
+
+    const Graph folded = decluttered(normal);
+    const Graph exported = exported_and_reloaded(folded, false);
+    CHECK(first_fault(exported, {.plain = true}, drawn, answers) == "");
     // Rewrites that undid each other would never be done.
     PassLog again;
-    decluttered(decluttered(decluttered(s.graph)), &again);
+    decluttered(decluttered(folded), &again);
     CHECK(std::ranges::count(again.entries, "", &PassLog::Entry::declined) == 0);
   }
+  // Bounds that had grown too wide would pass anything.
+  if (count >= 100) CHECK(tight * 10 >= elements * 8);
+}
+
+TEST_CASE("the error bound tells a cancellation, a leak and a lost sign from rounding") {
+  const auto excess_of = [](const Tensor& x, Term (*model)(Term), Term (*rewritten)(Term)) {
+    Sketch a, b;
+    a.fetch(model(a.input(Fact::like(x), x)));
+    b.fetch(rewritten(b.input(Fact::like(x), x)));
+    return excess(run_once(b.graph, {x}, {.plain = true})[0], evaluate_with_bounds(a.graph, {x})[0]);
+  };
+  const Tensor near_mean = random_tensor({50}, 1, 99999, 100001);
+  const auto standardised = [](Term x) { return (x - 100000) / 3; };
+  CHECK(excess_of(near_mean, standardised, [](Term x) { return (x - 100000) * (1. / 3); }) == "");
+  CHECK(excess_of(near_mean, standardised, [](Term x) { return x * (1. / 3) - 100000. / 3; }) != "");
+
+  const auto convolved = [](Term x) { return conv(x, {2, 1, 1}); };
+  const auto leaking = [](Term x) { return conv(x + reduce(ops::ReduceFn::Max, x, {1}) * 1e-9, {2, 1, 1}); };
+  CHECK(excess_of(floats({1, 4, 1}, {1, 1, 1, 1}), convolved, leaking) == "");
+  CHECK(excess_of(floats({1, 4, 1}, {0, 0, 1, 1}), convolved, leaking) != "");
+
+  CHECK(excess_of(
+            floats({1}, {-0.F}), [](Term x) { return apply(ops::BinaryFn::Atan2, x + 0, -1); },
+            [](Term x) { return apply(ops::BinaryFn::Atan2, x, -1); }) != "");
 }

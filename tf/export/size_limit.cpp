@@ -13,7 +13,9 @@ namespace {
 constexpr size_t kSampledBytes = 64;
 
 // Text takes up to four characters for a byte.
-size_t file_bytes(size_t binary_bytes, Encoding encoding) { return binary_bytes * (encoding == Encoding::Text ? 4 : 1); }
+size_t file_bytes(size_t binary_bytes, Encoding encoding) {
+  return binary_bytes * (encoding == Encoding::Text ? 4 : 1);
+}
 
 // At least. Equal constants are written once, and one whose elements are all the same as that element.
 size_t constant_bytes(const Graph& graph) {
@@ -36,9 +38,10 @@ size_t constant_bytes(const Graph& graph) {
 size_t require_writable(size_t binary_bytes, Encoding encoding) {
   const size_t size = file_bytes(binary_bytes, encoding);
   if (size <= INT32_MAX) return size;
-  fail_with_hint(fmt::format("the graph is too large to write: it takes {} MiB, and Protobuf's limit is 2 GiB", size >> 20),
-                 binary_bytes <= INT32_MAX ? "write it in the binary format"
-                                           : "write it in parts, with --input-node and --output-node");
+  fail_with_hint(
+      fmt::format("the graph is too large to write: it takes {} MiB, and Protobuf's limit is 2 GiB", size >> 20),
+      binary_bytes <= INT32_MAX ? "write it in the binary format"
+                                : "write it in parts, with --input-node and --output-node");
 }
 
 void require_writable(const Graph& graph, Encoding encoding) {

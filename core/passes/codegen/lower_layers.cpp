@@ -111,14 +111,17 @@ class Absorber {
   std::vector<Value> affine_steps_after(Value x) const {
     constexpr size_t kMaxSteps = 6;
     std::vector<Value> steps;
-    for (std::optional<Value> y = x.reader(); y && affine_operand(*y) == x && steps.size() < kMaxSteps; y = x.reader()) {
+    for (std::optional<Value> y = x.reader(); y && affine_operand(*y) == x && steps.size() < kMaxSteps;
+         y = x.reader()) {
       const bool is_scalar = y->is(UnaryFn::Neg) || declutter::with_constant(*y)->constant.fact().size() == 1;
       if (!is_scalar && x.fact().dim(-1) != channels_) break;
       x = steps.emplace_back(*y);
     }
     if (steps.empty() || stage_.epilogue.empty()) return steps;
     // (y + other) + bias = (y + bias) + other, but a second bias would pass a sum that may cancel the first.
-    const auto adds_operand = [](const EpilogueStep& step) { return step.fn == ElementFn::Add && step.constants.empty(); };
+    const auto adds_operand = [](const EpilogueStep& step) {
+      return step.fn == ElementFn::Add && step.constants.empty();
+    };
     const bool commutes =
         steps[0].is(BinaryFn::Add) && stage_.bias.empty() && std::ranges::all_of(stage_.epilogue, adds_operand);
     return commutes ? std::vector{steps[0]} : std::vector<Value>();
