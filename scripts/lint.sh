@@ -15,7 +15,7 @@ files() { git ls-files -z -- "$@"; }
 # Each layer may include only itself and those before it.
 check_includes() {
   local later=(core/base core/kernels core/tensor core/media core/facts core/graph core/ops core/passes core/runtime core/control
-    core/pulse tf app test)
+    core/pulse core/check tf app test)
   while ((${#later[@]} > 1)); do
     local layer=${later[0]}
     later=("${later[@]:1}")

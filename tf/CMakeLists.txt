@@ -2,7 +2,7 @@ tract_find_library(LEVELDB_LIBRARY leveldb)
 tract_find_library(SNAPPY_LIBRARY snappy)
 tract_find_library(ISAL_LIBRARY isal)
 
-tract_library(tract_tf tract_pulse)
+tract_library(tract_tf tract_check)
 target_link_libraries(tract_tf PRIVATE tract_proto)
 target_link_libraries(tract_tf PRIVATE ${LEVELDB_LIBRARY} ${SNAPPY_LIBRARY} ${ISAL_LIBRARY})
 tract_embed(tract_tf export/op_signatures.txt kOpSignatures)

@@ -1,9 +1,11 @@
 #include "core/tensor/closeness.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <complex>
 #include <limits>
+#include <numeric>
 
 #include "core/base/error.h"
 
@@ -26,26 +28,47 @@ std::complex<double> widened(std::complex<double> value) { return value; }
 bool is_nan(double value) { return std::isnan(value); }
 bool is_nan(std::complex<double> value) { return std::isnan(value.real()) || std::isnan(value.imag()); }
 
-// The root mean square of the finite elements. Masks such as -1e9 would hide every other error, so they count only
-// where there is nothing else.
+// The finite elements by their binary exponent. Bin 0 holds what is below 1, and the last one all that is huge.
+struct Magnitudes {
+  static constexpr int kBins = 32;
+
+  // The first bin of the masks and outliers; kBins if there are none.
+  int first_outlier_bin() const {
+    constexpr int kLarge = 7, kHuge = 28, kGap = 3;  // from 64; from 1.3e8; a factor of 8
+    const int64_t total = std::accumulate(counts.begin(), counts.end(), int64_t{0});
+    int64_t below = 0;
+    for (int bin = 0; bin < kBins; below += counts[bin++]) {
+      if (bin < kLarge || below == 0) continue;
+      const bool stands_apart = std::accumulate(&counts[bin - kGap], &counts[bin], int64_t{0}) == 0;
+      if (stands_apart || bin >= kHuge || 100 * (total - below) <= total) return bin;
+    }
+    return kBins;
+  }
+
+  std::array<int64_t, kBins> counts{};
+  std::array<long double, kBins> squares{};
+  int64_t zeros = 0;
+};
+
+// The root mean square of the ordinary elements. A mask such as -10000, or a hot pixel, would hide every other error.
 template <class T>
 double scale_of(std::span<const T> values) {
-  constexpr double kMask = 1e8;
-  double ordinary = 0;
-  long double masks = 0;
-  int64_t ordinary_count = 0, mask_count = 0;
+  Magnitudes all;
+  bool is_additive_mask = true;
   for (const T value : values) {
     const double size = std::abs(widened(value));
-    if (size < kMask) {
-      ordinary += size * size;
-      ++ordinary_count;
-    } else if (std::isfinite(size)) {
-      masks += static_cast<long double>(size) * size;
-      ++mask_count;
-    }
+    all.zeros += size == 0;
+    if (size == 0 || !std::isfinite(size)) continue;
+    const int bin = size < 1 ? 0 : std::min(std::ilogb(size) + 1, Magnitudes::kBins - 1);
+    ++all.counts[bin];
+    all.squares[bin] += static_cast<long double>(size) * size;
+    is_additive_mask &= std::real(widened(value)) <= -64;
   }
-  if (ordinary > 0) return std::sqrt(ordinary / double(ordinary_count));
-  return mask_count ? double(std::sqrt(masks / (ordinary_count + mask_count))) : 0;
+  const int end = all.first_outlier_bin();
+  const int64_t count = std::accumulate(all.counts.begin(), all.counts.begin() + end, int64_t{0});
+  if (count == 0) return 0;
+  if (is_additive_mask && all.zeros > 0) return 1;
+  return double(std::sqrt(std::accumulate(all.squares.begin(), all.squares.begin() + end, 0.0L) / (count + all.zeros)));
 }
 
 template <class T>

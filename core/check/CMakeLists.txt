@@ -1,0 +1,1 @@
+tract_library(tract_check tract_pulse)

@@ -1,0 +1,69 @@
+#include "core/check/outputs.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/check/rounding_noise.h"
+#include "core/runtime/runner.h"
+
+namespace tract {
+namespace {
+
+double largest_magnitude(const Tensor& tensor) {
+  double largest = 0;
+  if (!is_float(tensor.type())) return largest;
+  for (const double value : tensor.doubles()) largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
+  return largest;
+}
+
+// As the mean of residuals does, or the edges of a flat picture. Noise is all that such an output should hold.
+bool cancels_to_nothing(const OutputPair& pair, const Tensors& inputs) {
+  constexpr double kNothing = 1e-5;
+  if (!is_float(pair.got.type()) || !is_float(pair.want.type())) return false;
+  const double size = std::max(largest_magnitude(pair.got), largest_magnitude(pair.want));
+  return std::ranges::any_of(inputs, [&](const Tensor& input) { return size < kNothing * largest_magnitude(input); });
+}
+
+}  // namespace
+
+std::vector<Tensors> UnrewrittenRunner::run(const Graph& graph, const std::vector<Tensors>& turns,
+                                            const std::function<void(size_t)>& before_turn) const {
+  Session session(threads_);
+  session.max_iterations = std::min(session.max_iterations, max_iterations);
+  Runner runner(graph, options_, session);
+  std::vector<Tensors> results;
+  for (const Tensors& turn : turns) {
+    if (before_turn) before_turn(results.size());
+    Tensors& outputs = results.emplace_back();
+    for (const Tensor& output : runner.run(turn)) outputs.push_back(output.owned());
+  }
+  return results;
+}
+
+std::vector<Comparison> compare_outputs(const std::vector<OutputPair>& pairs, const Tolerance& tolerance,
+                                        const Graph& graph, const std::vector<Tensors>& turns,
+                                        const UnrewrittenRunner& runner) {
+  std::vector<Comparison> comparisons;
+  std::vector<size_t> suspects;
+  RoundingNoise noise(tolerance);
+  for (const OutputPair& pair : pairs) {
+    const Comparison& comparison = comparisons.emplace_back(pair.got, pair.want, tolerance);
+    if (noise.add(comparison, pair.got, pair.want)) suspects.push_back(comparisons.size() - 1);
+  }
+  noise.measure(graph, [&](const Graph& variant) {
+    const std::vector<Tensors> results = runner.run(variant, turns);
+    Tensors samples;
+    for (const size_t i : suspects) samples.push_back(results[pairs[i].turn][pairs[i].output]);
+    return samples;
+  });
+  for (size_t i = 0; i < suspects.size(); ++i) {
+    const OutputPair& pair = pairs[suspects[i]];
+    Comparison& comparison = comparisons[suspects[i]];
+    noise.explain(i, comparison);
+    comparison.is_drowned =
+        comparison.holds() && noise.is_mostly_far_off(i) && !cancels_to_nothing(pair, turns[pair.turn]);
+  }
+  return comparisons;
+}
+
+}  // namespace tract
