@@ -1,5 +1,6 @@
 #include "app/bundle.h"
 
+#include <algorithm>
 #include <charconv>
 
 #include "core/base/error.h"
@@ -18,15 +19,50 @@ Bundle::Bundle(const std::string& path, const tf::ModelFile& file) : npz_(path) 
         turns_ = std::max(turns_, turn + 1);
       }
     }
-    if (entry.id) by_tensor_.emplace(std::pair(*entry.id, entry.turn), entries_.size());
     entries_.push_back(std::move(entry));
   }
+  index_entries();
+}
+
+void Bundle::index_entries() {
+  by_tensor_.clear();
+  for (size_t i = 0; i < entries_.size(); ++i) {
+    if (entries_[i].id) by_tensor_.emplace(std::pair(*entries_[i].id, entries_[i].turn), i);
+  }
+}
+
+void Bundle::prefer_outputs(const tf::ModelFile& file, FunctionRef<bool(tf::TensorId)> feeds) {
+  for (Entry& entry : entries_) {
+    const std::optional<tf::TensorId> output = find_output(file, entry.name);
+    if (output != entry.id && !feeds(*entry.id) && !find(*output, entry.turn.value_or(0))) entry.id = output;
+  }
+  index_entries();
 }
 
 const Bundle::Entry* Bundle::find(tf::TensorId id, size_t turn) const {
   auto found = by_tensor_.find({id, turn});
   if (found == by_tensor_.end()) found = by_tensor_.find({id, std::nullopt});
   return found == by_tensor_.end() ? nullptr : &entries_[found->second];
+}
+
+std::optional<tf::TensorId> find_output(const tf::ModelFile& file, std::string_view name) {
+  const auto output = std::ranges::find(file.signature_outputs, name, &tf::NamedId::name);
+  return output == file.signature_outputs.end() ? file.find(name) : output->id;
+}
+
+std::string key_for(const tf::ModelFile& file, const std::string& name, tf::TensorId id) {
+  if (file.find(name) == id) return name;
+  const std::string tensor = file.index->name_of(id);
+  return file.find(tensor) == id ? tensor : tensor + ":0";
+}
+
+std::string describe_missing_reference(const std::string& reference, const std::string& shown, const std::string& name,
+                                       const std::string& key) {
+  const std::string advice =
+      key == name ? "add one, or choose the outputs with --output-node"
+                  : fmt::format("'{}' names an input too, so give the inputs in another file, or the output as '{}'",
+                                name, key);
+  return fmt::format("{} has no reference for the output '{}'; {}", reference, shown, advice);
 }
 
 std::string name_in_turn(const std::string& name, size_t turn, size_t turns) {

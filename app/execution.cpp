@@ -1,5 +1,6 @@
 #include "app/execution.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <utility>
 
@@ -10,6 +11,20 @@ namespace tract::app {
 
 std::unique_ptr<Bundle> open_bundle(const std::optional<std::string>& path, const tf::ModelFile& file) {
   return path ? std::make_unique<Bundle>(*path, file) : nullptr;
+}
+
+std::unique_ptr<Bundle> open_reference(const std::optional<std::string>& path, const tf::ModelFile& file,
+                                       const Options& options, const std::optional<std::string>& inputs) {
+  std::unique_ptr<Bundle> bundle = open_bundle(path, file);
+  if (!bundle) return nullptr;
+  std::error_code missing;
+  const bool holds_inputs = inputs && std::filesystem::equivalent(*path, *inputs, missing);
+  bundle->prefer_outputs(file, [&](tf::TensorId input) {
+    const auto gives = [&](const InputSpec& spec) { return (spec.values || spec.file) && file.find(spec.name) == input; };
+    const auto fixes = [&](const auto& fix) { return file.find(fix.first) == input; };
+    return holds_inputs && std::ranges::none_of(options.input_specs, gives) && std::ranges::none_of(options.fixes, fixes);
+  });
+  return bundle;
 }
 
 void narrow_to_values(OpenModel& model, const InputValues& values, const Options& options) {

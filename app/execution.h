@@ -17,6 +17,10 @@ struct FedModel : OpenModel {
 /// Null if there is no path.
 std::unique_ptr<Bundle> open_bundle(const std::optional<std::string>& path, const tf::ModelFile& file);
 
+/// The same for a file of expected tensors. `inputs` is the file that feeds the model, which may be the same one.
+std::unique_ptr<Bundle> open_reference(const std::optional<std::string>& path, const tf::ModelFile& file,
+                                       const Options& options, const std::optional<std::string>& inputs);
+
 /// If all the runs have one shape, and do not stream, narrows the analysed graph to it.
 void narrow_to_values(OpenModel& model, const InputValues& values, const Options& options);
 

@@ -39,8 +39,8 @@ void require_room_for_each_tensor(const Graph& graph) {
 
 class Gatherer {
  public:
-  Gatherer(const OpenModel& model, const ValueOptions& options, const Bundle* bundle)
-      : model_(model), options_(options), bundle_(bundle), random_(options.seed.value_or(0)) {}
+  Gatherer(const OpenModel& model, const ValueOptions& options, const Bundle* bundle, Variation variation)
+      : model_(model), options_(options), bundle_(bundle), variation_(variation), random_(options.seed.value_or(0)) {}
 
   InputValues run(Draw draw) && {
     for (const ValueOptions::Range& range : options_.ranges) {
@@ -155,10 +155,31 @@ class Gatherer {
     return *bound.fixed_shape();
   }
 
+  DrawRange range_of(const ValueOptions::Range& chosen, size_t input) const {
+    const Type type = *fact(input).type;
+    if (is_float(type) || is_complex(type)) return {{chosen.low}, {chosen.high}};
+    const double low = std::ceil(chosen.low), high = std::floor(chosen.high);
+    if (low > high) fail<UsageError>("--random-range holds no integer for '{}'", name(input));
+    return {{low}, {high}, true};
+  }
+
+  DrawRange own_range(size_t input, const Shape& shape, const Bindings& bindings) {
+    const InputUse use = use_of_input(model_.graph, input, bindings);
+    const DrawRange range = choose_range(use, *fact(input).type, shape, variation_);
+    result_.is_varied |= range != choose_range(use, *fact(input).type, shape, {});
+    return range;
+  }
+
+  std::string describe(const DrawRange& range) const {
+    const double low = std::ranges::min(range.low), high = std::ranges::max(range.high);
+    if (low == 1 && high == 1) return "is all ones";
+    return fmt::format("is drawn from {:.9g}..{:.9g}{} with seed {}", low, high,
+                       range.low.size() > 1 ? ", each channel from its own part," : "", options_.seed.value_or(0));
+  }
+
   Tensor drawn_value(size_t input, Bindings& bindings) {
     const Shape shape = drawn_shape(input, bindings);
     const Type type = *fact(input).type;
-    const bool is_inexact = is_float(type) || is_complex(type);
     const ValueOptions::Range* chosen = nullptr;
     for (const ValueOptions::Range& range : options_.ranges) {
       const bool is_named = !range.name.empty() && model_.file->find(range.name) == model_.inputs[input].id;
@@ -170,22 +191,17 @@ class Gatherer {
           fmt::format("input '{}' is a scalar such as a keep probability, and is not drawn unasked", name(input)),
           fmt::format("give it a value with --fix {}, or a range with --random-range", shell_word(name(input) + "=1")));
     }
-    double low = chosen ? chosen->low : is_inexact ? -1 : 0, high = chosen ? chosen->high : type == Type::Bool ? 0 : 1;
-    if (!is_inexact) std::tie(low, high) = std::pair(std::ceil(low), std::floor(high));
-    if (low > high) fail<UsageError>("--random-range holds no integer for '{}'", name(input));
-    Tensor values(Type::F64, shape);
-    for (double& value : values.mutable_values<double>()) {
-      const double share = double(random_() >> 11) * 0x1p-53;  // the standard's distributions differ between libraries
-      value = is_inexact ? low + share * (high - low) : low + std::floor(share * (high - low + 1));
-    }
-    note(fmt::format("'{}' {}{} is drawn from {}..{} with seed {}", name(input), name_of(type), to_string(shape), low,
-                     high, options_.seed.value_or(0)));
+    const DrawRange range = chosen ? range_of(*chosen, input) : own_range(input, shape, bindings);
+    const Tensor values = draw(range, shape, random_);
+    result_.has_draws = true;
+    note(fmt::format("'{}' {}{} {}", name(input), name_of(type), to_string(shape), describe(range)));
     return convert_input(values, name(input), type);
   }
 
   const OpenModel& model_;
   const ValueOptions& options_;
   const Bundle* bundle_;
+  Variation variation_;
   std::mt19937_64 random_;
   std::set<std::string> noted_;
   InputValues result_;
@@ -207,7 +223,7 @@ void ValueOptions::declare(Flags& flags) {
                    [this](auto words) { ops::share_seed(op_seed = parse_integer(words[0], 0)); });
   const auto add_range = [this](auto words) { ranges.push_back(parse_range(words[0])); };
   flags
-      .add_custom("--random-range", "[NAME=]LO..HI", "Default: floats in -1..1, integers in 0..1, booleans false",
+      .add_custom("--random-range", "[NAME=]LO..HI", "Default: floats in -1..1, ids within what they index, masks all ones",
                   add_range)
       .is_repeatable = true;
 }
@@ -219,8 +235,8 @@ bool InputValues::have_one_shape() const {
   return std::ranges::all_of(turns, is_like_first);
 }
 
-InputValues gather_inputs(const OpenModel& model, const ValueOptions& options, const Bundle* bundle, Draw draw) {
-  return Gatherer(model, options, bundle).run(draw);
+InputValues gather_inputs(const OpenModel& model, const ValueOptions& options, const Bundle* bundle, Draw draw, Variation variation) {
+  return Gatherer(model, options, bundle, variation).run(draw);
 }
 
 }  // namespace tract::app

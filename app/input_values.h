@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/open_model.h"
+#include "core/check/drawing.h"
 
 namespace tract::app {
 
@@ -26,6 +27,10 @@ struct InputValues {
   /// What was drawn, defaulted or bound, a line each. Every report lists them.
   std::vector<std::string> notes;
 
+  bool has_draws = false;
+  /// Whether the `Variation` that was asked for changed any draw.
+  bool is_varied = false;
+
   bool have_one_shape() const;
 };
 
@@ -33,6 +38,7 @@ struct InputValues {
 enum class Draw { OnRequest, IfNoneGiven };
 
 /// For an analysed model. An input that is left without a value is an Error.
-InputValues gather_inputs(const OpenModel& model, const ValueOptions& options, const Bundle* bundle, Draw draw);
+InputValues gather_inputs(const OpenModel& model, const ValueOptions& options, const Bundle* bundle, Draw draw,
+                          Variation variation = {});
 
 }  // namespace tract::app

@@ -140,7 +140,7 @@ OpenModel open_model(std::shared_ptr<const tf::ModelFile> file, const Options& o
 
 std::vector<tf::TensorId> output_ids(const OpenModel& model) {
   std::vector<tf::TensorId> ids;
-  for (const End& end : model.graph.outputs()) ids.push_back(*model.file->find(end.name));
+  for (const End& end : model.graph.outputs()) ids.push_back(*find_output(*model.file, end.name));
   return ids;
 }
 

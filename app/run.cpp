@@ -7,6 +7,8 @@
 #include "app/step_watcher.h"
 #include "app/stream/stream_options.h"
 #include "app/tolerance_options.h"
+#include "core/check/evidence.h"
+#include "core/check/outputs.h"
 
 namespace tract::app {
 namespace {
@@ -20,11 +22,13 @@ std::vector<std::string> outputs_named_by(const Bundle& reference, const tf::Mod
   for (const auto& [name, id] : file.signature_inputs) taken.emplace_back(id);
   std::vector<std::string> names;
   for (const Bundle::Entry& entry : reference.entries()) {
-    if (!entry.id || std::ranges::count(taken, entry.id)) continue;
-    const std::string_view op = (*file.index)[entry.id->node].op;
-    if (op == "Placeholder" || (op == "PlaceholderWithDefault" && values && values->find(*entry.id))) continue;
+    // The output of a key that feeds an input is asked for all the same, so that it cannot go unchecked.
+    const std::optional<tf::TensorId> id = find_output(file, entry.name);
+    if (!id || std::ranges::count(taken, id)) continue;
+    const std::string_view op = (*file.index)[id->node].op;
+    if (op == "Placeholder" || (op == "PlaceholderWithDefault" && values && values->find(*id))) continue;
     names.push_back(entry.name);
-    taken.push_back(entry.id);
+    taken.push_back(id);
   }
   return names;
 }
@@ -72,7 +76,8 @@ class Run : public Command {
       return std::make_unique<RunReport>();
     }
     auto file = read_model_file(options);
-    const auto bundle = open_bundle(values_.bundle, *file), reference = open_bundle(reference_path_, *file);
+    const auto bundle = open_bundle(values_.bundle, *file);
+    const auto reference = open_reference(reference_path_, *file, options, values_.bundle);
     tf::LoadOptions request;
     if (reference) request.outputs = outputs_named_by(*reference, *file, options, bundle.get());
 
@@ -84,8 +89,8 @@ class Run : public Command {
 
     assertions_.check_ops(model, options, report->failures);
     const std::vector<End> ends = model.graph.outputs();
-    const std::vector<tf::TensorId> ids = output_ids(model);
-    if (reference) check_keys(*reference, *model.file, *report);
+    // A copy, since the run uses up the graph and lets go of the file.
+    const std::optional<OpenModel> checked = reference ? std::optional<OpenModel>(model) : std::nullopt;
     // The packed weights then take the memory of the parsed file.
     if (!assertions_.describes_outputs() && !streaming_.has_state()) model.file.reset();
     const std::vector<Tensors> turns = run_turns(model, options);
@@ -99,7 +104,7 @@ class Run : public Command {
     watcher_.finish(*report);
     if (save_path_) write_npz(*save_path_, report->outputs);
     streaming_.save_state();
-    if (reference) check(model, ids, turns.size(), *reference, *report);
+    if (reference) check(*checked, model.values, turns, *reference, options, *report);
     return report;
   }
 
@@ -116,36 +121,42 @@ class Run : public Command {
     return turns;
   }
 
-  static void check_keys(const Bundle& reference, const tf::ModelFile& file, RunReport& report) {
+  void check(const OpenModel& model, const InputValues& values, const std::vector<Tensors>& turns,
+             const Bundle& reference, const Options& options, RunReport& report) const {
+    const std::string path = "'" + reference.path() + "'";
     for (const Bundle::Entry& entry : reference.entries()) {
-      if (!entry.id)
-        report.failures.push_back(fmt::format("in '{}', {}", reference.path(), file.describe_unknown_name(entry.name)));
+      if (!entry.id) report.failures.push_back(fmt::format("in {}, {}", path, model.file->describe_unknown_name(entry.name)));
     }
-  }
+    if (reference.turns() > turns.size())
+      report.failures.push_back(fmt::format("{} has {} turns, and the inputs have {}", path, reference.turns(), turns.size()));
 
-  void check(const OpenModel& model, const std::vector<tf::TensorId>& ids, size_t turns, const Bundle& reference,
-             RunReport& report) const {
-    if (reference.turns() > turns) {
-      report.failures.push_back(
-          fmt::format("'{}' has {} turns, and the inputs have {}", reference.path(), reference.turns(), turns));
-    }
-    for (size_t i = 0; i < report.outputs.size(); ++i) {
-      const auto& [name, got] = report.outputs[i];
-      const tf::TensorId id = ids[i % ids.size()];
-      if (is_fed(model, id)) continue;  // a fed tensor proves nothing
-      const Bundle::Entry* entry = reference.find(id, i / ids.size());
-      if (!entry) {
-        report.failures.push_back(fmt::format("'{}' has no reference for the output '{}'", reference.path(), name));
-        continue;
+    const std::vector<End>& ends = model.graph.outputs();
+    const std::vector<tf::TensorId> ids = output_ids(model);
+    const auto shown = [&](size_t turn, size_t output) { return name_in_turn(ends[output].name, turn, turns.size()); };
+    std::vector<OutputPair> pairs;
+    Evidence evidence;
+    for (size_t turn = 0; turn < turns.size(); ++turn) {
+      for (size_t i = 0; i < ids.size(); ++i) {
+        if (is_fed(model, ids[i])) continue;  // a fed tensor proves nothing
+        const std::string& name = ends[i].name;
+        if (const Bundle::Entry* entry = reference.find(ids[i], turn)) {
+          pairs.push_back({turn, i, turns[turn][i], reference.read(*entry)});
+          evidence.add(name, model.graph.fact(ends[i].outlet), pairs.back().want);
+        } else {
+          report.failures.push_back(
+              describe_missing_reference(path, shown(turn, i), name, key_for(*model.file, name, ids[i])));
+        }
       }
-      const Tensor want = reference.read(*entry);
-      const Closeness closeness = compare_tensors(got, want, tolerance_.tolerance());
-      report.checks.push_back({name, closeness});
-      if (!closeness.holds())
-        report.failures.push_back(fmt::format("'{}': {}", name, describe_difference(closeness, got, want)));
     }
-    if (report.checks.empty())
-      report.failures.push_back(fmt::format("nothing was compared with '{}'", reference.path()));
+    const std::vector<Comparison> comparisons = compare_outputs(pairs, tolerance_.tolerance(), model.graph, values.turns,
+                                                                UnrewrittenRunner(options.thread_count()));
+    for (size_t i = 0; i < pairs.size(); ++i) {
+      const std::string name = shown(pairs[i].turn, pairs[i].output);
+      report.checks.push_back({name, comparisons[i]});
+      if (!comparisons[i].holds()) report.failures.push_back(fmt::format("'{}': {}", name, comparisons[i].describe()));
+    }
+    for (const std::string& gap : evidence.gaps(values.has_draws)) report.failures.push_back(gap);
+    if (pairs.empty()) report.failures.push_back("nothing was compared with " + path);
   }
 
   bool shows_all_values_ = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "app/comparison_report.h"
 #include "app/json.h"
 #include "core/base/error.h"
 
@@ -88,9 +89,9 @@ std::string RunReport::text(const Style& style) const {
     }
   }
   for (const auto& [name, c] : checks) {
-    text += fmt::format("{} {}: {} elements, largest error {:.3g} (atol {:.3g}, rtol {:.3g})\n",
+    text += fmt::format("{} {}: {} elements, {}\n",
                         c.holds() ? style.paint(Ink::Green, "ok") : style.paint(Ink::Red, "FAILED"), printable(name),
-                        c.elements, c.max_absolute_error, c.atol, c.rtol);
+                        c.closeness.elements, comparison_text(c));
   }
   return text;
 }
@@ -108,15 +109,8 @@ void RunReport::json(Json& document) const {
     result["truncated"] = !shows_all_values && tensor.size() > kShownValues;
     if (rankings.contains(name)) result["top"] = ranking_json(rankings.at(name));
   }
-  for (const auto& [name, c] : checks) {
-    document["checks"].push_back({{"name", name},
-                                  {"passed", c.holds()},
-                                  {"elements", c.elements},
-                                  {"elements_off", c.elements_off},
-                                  {"max_absolute_error", real_json(c.max_absolute_error)},
-                                  {"atol", c.atol},
-                                  {"rtol", c.rtol}});
-  }
+  for (const auto& [name, comparison] : checks)
+    add_comparison(document["checks"].emplace_back(Json{{"name", name}}), comparison);
 }
 
 }  // namespace tract::app

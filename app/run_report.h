@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/command.h"
-#include "core/tensor/closeness.h"
+#include "core/check/comparison.h"
 
 namespace tract::app {
 
@@ -13,7 +13,7 @@ struct RunReport : Report {
   };
   struct Check {
     std::string name;
-    Closeness closeness;
+    Comparison comparison;
   };
   struct Class {
     int64_t index;

@@ -19,8 +19,9 @@ constexpr size_t kReportedSamples = 10;
 
 // The files of a sample, opened.
 struct SampleBundles {
-  SampleBundles(const SampleFiles& files, const tf::ModelFile& file)
-      : given(open_bundle(files.inputs, file)), expected(open_bundle(files.expected, file)) {}
+  SampleBundles(const SampleFiles& files, const tf::ModelFile& file, const Options& options)
+      : given(open_bundle(files.inputs, file)),
+ expected(open_reference(files.expected, file, options, files.inputs ? files.inputs : files.expected)) {}
 
   const Bundle* inputs() const { return given ? given.get() : expected.get(); }
 
@@ -113,12 +114,14 @@ class Compare : public Command {
     const std::vector<SampleFiles> samples = list_samples(values_.bundle, npz_path_, shard_);
     report.is_data_set = samples.empty() || !samples[0].name.empty();
     if (samples.empty()) return report.failures.push_back("nothing was compared: the shard holds no sample");
-    SampleBundles bundles(samples[0], *file);
+    SampleBundles bundles(samples[0], *file, options);
     if (bundles.expected && bundles.expected->entries().empty()) {
       report.reference = "'" + *npz_path_ + "'";
       return report.failures.push_back(fmt::format("nothing was compared: '{}' is empty", bundles.expected->path()));
     }
     OpenModel model = open_model(file, options, {}, bundles.inputs());
+    const auto outputs = other_path_ ? outputs_to_compare(model, options, *other_path_) : std::vector<std::string>();
+    if (!outputs.empty()) model = open_model(file, options, {.outputs = outputs}, bundles.inputs());
     analyse_model(model, options);
     InputValues values = gather(model, bundles);
     if (!report.is_data_set) narrow_to_values(model, values, options);
@@ -137,7 +140,7 @@ class Compare : public Command {
       progress.show(report.verdicts.size(), failed);
       try {
         if (!report.verdicts.empty()) {
-          bundles = SampleBundles(files, *file);
+          bundles = SampleBundles(files, *file, options);
           values = gather(model, bundles);
         }
         const auto path = save_path_ && report.is_data_set ? (fs::path(*save_path_) / files.name).string() : save_path_;
@@ -158,6 +161,11 @@ class Compare : public Command {
         report.failures.push_back(report.is_data_set ? files.name + ": " + failure : failure);
     }
     if (failed > kReportedSamples) report.failures.push_back(fmt::format("{} more samples", failed - kReportedSamples));
+    report.gaps = judge.evidence().gaps(values.has_draws);
+    for (std::string& gap : report.gaps) {
+      if (values.has_draws) gap += "; give inputs, or another --random-range";
+      report.failures.push_back(gap);
+    }
   }
 
   std::optional<std::string> npz_path_, other_path_, python_, save_path_, junit_path_;

@@ -35,7 +35,8 @@ Judge::Judge(const OpenModel& model, const Options& options, Reference& referenc
       tolerance_(tolerance),
       output_ids_(output_ids(model)),
       execution_(model.graph, options),
-      node_checker_(model, options, tolerance, feeding) {}
+      noise_runner_(options.thread_count()),
+      node_checker_(model, options, tolerance, feeding, noise_runner_) {}
 
 Verdict Judge::judge(const Sample& sample, bool wants_inner, const std::optional<std::string>& save_path) {
   const Stopwatch clock;
@@ -48,37 +49,52 @@ Verdict Judge::judge(const Sample& sample, bool wants_inner, const std::optional
   if (save_path) save(sample, answers, *save_path);
   Verdict verdict;
   verdict.failures = answers.failures;
-  check_outputs(outputs, answers, verdict);
+  check_outputs(sample, outputs, answers, verdict);
   if (!has_inner && !all_hold(verdict.outputs)) answers = reference_.answer(sample, true);
   check_nodes(sample, answers, verdict);
   if (!all_hold(verdict.outputs) && !verdict.divergence && !std::exchange(has_searched_passes_, true))
     search_passes(sample, answers, verdict);
-  if (verdict.outputs.empty() && verdict.nodes.empty())
-    verdict.failures.push_back("nothing was compared with " + reference_.name());
+  if (verdict.outputs.empty())
+    verdict.failures.push_back(fmt::format("{} was compared with {}", verdict.nodes.empty() ? "nothing" : "no output", reference_.name()));
   verdict.seconds = clock.seconds();
   return verdict;
 }
 
-void Judge::check_outputs(const std::vector<Tensors>& outputs, const Answers& answers, Verdict& verdict) const {
+std::vector<OutputPair> Judge::pair_outputs(const std::vector<Tensors>& outputs, const Answers& answers,
+                                            std::vector<std::string>& failures) const {
+  std::vector<OutputPair> pairs;
   for (size_t turn = 0; turn < outputs.size(); ++turn) {
     for (size_t i = 0; i < output_ids_.size(); ++i) {
       const tf::TensorId id = output_ids_[i];
       if (is_fed(model_, id)) continue;  // a fed tensor proves nothing
-      const std::string name = name_in_turn(model_.graph.outputs()[i].name, turn, outputs.size());
-      const auto answer = answers.turns[turn].find(id);
-      if (answer == answers.turns[turn].end()) {
-        verdict.failures.push_back(
-            fmt::format("{} has no reference for the output '{}'; add one, or choose the outputs with --output-node",
-                        reference_.name(), name));
+      if (const auto answer = answers.turns[turn].find(id); answer != answers.turns[turn].end()) {
+        pairs.push_back({turn, i, outputs[turn][i], answer->second()});
         continue;
       }
-      const Tensor want = answer->second();
-      Check& check = verdict.outputs.emplace_back(name, id, outputs[turn][i], want, tolerance_);
-      check.op = (*model_.file->index)[id.node].op;
-      verdict.elements += check.closeness.elements;
-      count_top_classes(outputs[turn][i], want, verdict);
-      if (!check.holds()) verdict.failures.push_back(fmt::format("the output '{}': {}", name, check.describe()));
+      const std::string& name = model_.graph.outputs()[i].name;
+      failures.push_back(describe_missing_reference(reference_.name(), name_in_turn(name, turn, outputs.size()), name,
+                                                    key_for(*model_.file, name, id)));
     }
+  }
+  return pairs;
+}
+
+void Judge::check_outputs(const Sample& sample, const std::vector<Tensors>& outputs, const Answers& answers,
+                          Verdict& verdict) {
+  const std::vector<OutputPair> pairs = pair_outputs(outputs, answers, verdict.failures);
+  const std::vector<Comparison> comparisons = reference_.compare(pairs, tolerance_, model_.graph, sample, noise_runner_);
+  for (size_t i = 0; i < pairs.size(); ++i) {
+    const auto& [turn, output, got, want] = pairs[i];
+    const End& end = model_.graph.outputs()[output];
+    const tf::TensorId id = output_ids_[output];
+    verdict.outputs.push_back({comparisons[i], name_in_turn(end.name, turn, outputs.size()), id, Fact::like(got),
+                               std::string((*model_.file->index)[id.node].op)});
+    const Check& check = verdict.outputs.back();
+    verdict.elements += check.closeness.elements;
+    verdict.within_noise += check.elements_within_noise;
+    evidence_.add(end.name, model_.graph.fact(end.outlet), want);
+    count_top_classes(got, want, verdict);
+    if (!check.holds()) verdict.failures.push_back(fmt::format("the output '{}': {}", check.name, check.describe()));
   }
 }
 
@@ -95,6 +111,7 @@ void Judge::check_nodes(const Sample& sample, const Answers& answers, Verdict& v
     check.op = (*model_.file->index)[check.id.node].op;
     verdict.inner_tensors += is_inner(check.id);
     verdict.elements += is_inner(check.id) ? check.closeness.elements : 0;
+    verdict.within_noise += is_inner(check.id) ? check.elements_within_noise : 0;
   }
   for (const TurnAnswers& turn : answers.turns)
     verdict.skipped += std::ranges::count_if(turn, is_inner, &TurnAnswers::value_type::first);
@@ -141,14 +158,14 @@ Divergence Judge::describe(const Check& check) const {
 }
 
 void Judge::search_passes(const Sample& sample, const Answers& answers, Verdict& verdict) const {
-  const auto is_misshapen = [](const Check& check) { return !check.closeness.mismatch.empty(); };
+  const auto has_known_cause = [](const Check& check) { return !check.closeness.mismatch.empty() || check.is_drowned; };
   const Stage stage = options_.stage.value_or(Stage::Optimize);
-  if (stage < Stage::Declutter || std::ranges::any_of(verdict.outputs, is_misshapen)) return;
+  if (stage < Stage::Declutter || std::ranges::any_of(verdict.outputs, has_known_cause)) return;
   const Pipeline pipeline = pipeline_to(stage);
   const auto agrees = [&](const std::vector<Tensors>& outputs) {
-    Verdict trial;
-    check_outputs(outputs, answers, trial);
-    return all_hold(trial.outputs);
+    std::vector<std::string> known_failures;
+    const std::vector<OutputPair> pairs = pair_outputs(outputs, answers, known_failures);
+    return std::ranges::all_of(reference_.compare(pairs, tolerance_, model_.graph, sample, noise_runner_), &Comparison::holds);
   };
   verdict.faulty_pass = find_faulty_pass(model_.graph, pipeline, sample.turns, agrees, tolerance_);
   if (!verdict.faulty_pass) {
@@ -174,7 +191,7 @@ void Judge::save(const Sample& sample, const Answers& answers, const std::string
     const auto add = [&](const std::string& name, tf::TensorId id, const Tensor& given = {}) {
       const auto answer = answers.turns[turn].find(id);
       if ((given || answer != answers.turns[turn].end()) && saved.insert(id).second)
-        tensors.push_back({name_in_turn(name, turn, sample.turns.size()), given ? given : answer->second()});
+        tensors.push_back({name_in_turn(key_for(*model_.file, name, id), turn, sample.turns.size()), given ? given : answer->second()});
     };
     for (size_t i = 0; i < model_.inputs.size(); ++i)
       add(model_.graph.inputs()[i].name, model_.inputs[i].id, sample.turns[turn][i]);
@@ -182,8 +199,7 @@ void Judge::save(const Sample& sample, const Answers& answers, const std::string
     for (const InnerTensor& tensor : node_checker_.tensors()) {
       // Read back, the key of a PlaceholderWithDefault would feed it.
       if (!tensor.varies || (*model_.file->index)[tensor.id.node].op == "PlaceholderWithDefault") continue;
-      const std::string name = model_.file->index->name_of(tensor.id);
-      add(model_.file->find(name) == tensor.id ? name : name + ":0", tensor.id);  // a signature's key may hide it
+      add(model_.file->index->name_of(tensor.id), tensor.id);
     }
   }
   write_npz(path, tensors);

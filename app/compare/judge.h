@@ -2,6 +2,7 @@
 
 #include "app/compare/node_checker.h"
 #include "app/compare/report.h"
+#include "core/check/evidence.h"
 
 namespace tract::app {
 
@@ -15,8 +16,13 @@ class Judge {
   /// With a path, the inputs and the answers are written there.
   Verdict judge(const Sample& sample, bool wants_inner, const std::optional<std::string>& save_path);
 
+  /// Of all the samples so far.
+  const Evidence& evidence() const { return evidence_; }
+
  private:
-  void check_outputs(const std::vector<Tensors>& outputs, const Answers& answers, Verdict& verdict) const;
+  std::vector<OutputPair> pair_outputs(const std::vector<Tensors>& outputs, const Answers& answers,
+                                       std::vector<std::string>& failures) const;
+  void check_outputs(const Sample& sample, const std::vector<Tensors>& outputs, const Answers& answers, Verdict& verdict);
   void check_nodes(const Sample& sample, const Answers& answers, Verdict& verdict);
   void search_passes(const Sample& sample, const Answers& answers, Verdict& verdict) const;
   Divergence describe(const Check& check) const;
@@ -28,7 +34,9 @@ class Judge {
   Tolerance tolerance_;
   std::vector<tf::TensorId> output_ids_;
   Execution execution_;
+  UnrewrittenRunner noise_runner_;
   NodeChecker node_checker_;
+  Evidence evidence_;
   /// The search is slow, and what it finds for one sample stands for all.
   bool has_searched_passes_ = false;
 };

@@ -2,18 +2,18 @@
 
 #include <algorithm>
 
-#include "app/compare/cancellation.h"
 #include "app/stages.h"
 #include "core/graph/leaves.h"
 #include "core/pulse/stream.h"
 
 namespace tract::app {
 
-NodeChecker::NodeChecker(const OpenModel& model, Options options, Tolerance tolerance, Feeding feeding)
+NodeChecker::NodeChecker(const OpenModel& model, Options options, Tolerance tolerance, Feeding feeding, const UnrewrittenRunner& runner)
     : model_(model),
       options_(feeding == Feeding::Streamed ? std::move(options) : without_pulse(std::move(options))),
       tolerance_(tolerance),
       feeding_(feeding),
+      noise_runner_(runner),
       tensors_(inner_tensors(model)) {
   for (const InnerTensor& tensor : tensors_) positions_.emplace(tensor.id, positions_.size());
 }
@@ -28,7 +28,8 @@ std::vector<Check> NodeChecker::check(const Sample& sample, const Answers& answe
 
   sample_ = &sample;
   answers_ = &answers;
-  has_fault_ = false;
+  noise_.emplace(tolerance_);
+  suspects_.clear();
   checks_.clear();
   if (feeding_ == Feeding::Streamed) {
     run_streamed(sample);
@@ -37,6 +38,7 @@ std::vector<Check> NodeChecker::check(const Sample& sample, const Answers& answe
     execution_->reset();
     for (turn_ = 0; turn_ < sample.turns.size(); ++turn_) execution_->run(sample.turns[turn_]);
   }
+  explain_by_noise();
   std::ranges::sort(checks_, {}, [](const Ranked& ranked) { return std::pair(ranked.turn, ranked.position); });
   std::vector<Check> checks;
   for (Ranked& ranked : checks_) checks.push_back(std::move(ranked.check));
@@ -47,28 +49,42 @@ Tensor NodeChecker::probe(const InnerTensor& tensor, const Tensor& value) {
   const auto answer = answers_->turns[turn_].find(tensor.id);
   if (answer == answers_->turns[turn_].end()) return {};
   const Tensor want = answer->second();
-  Check check(name_in_turn(model_.file->index->name_of(tensor.id), turn_, answers_->turns.size()), tensor.id, value,
-              want, tolerance_);
-  const bool may_excuse = feeding_ == Feeding::Reference && !tolerance_.atol && !tolerance_.rtol && !has_fault_;
-  if (!check.holds() && may_excuse) {
-    const auto value_of = [this](Outlet operand) { return expected(operand); };
-    check.is_within_rounding = is_within_rounding(model_.graph, tensor.outlet, value_of, value, want, check.closeness);
+  Check check{Comparison(value, want, tolerance_),
+              name_in_turn(model_.file->index->name_of(tensor.id), turn_, answers_->turns.size()), tensor.id,
+              Fact::like(value)};
+  const bool substitutes = check.closeness.mismatch.empty() && is_fed_reference(tensor);
+  if (!tensor.is_drawn) {
+    const bool is_computed = !model_.graph.node(tensor.outlet).as<Const>();
+    if (is_computed && noise_->add(check, value, want)) suspects_.push_back(checks_.size());
+    checks_.push_back({turn_, positions_.at(tensor.id), std::move(check)});
   }
-  has_fault_ |= !check.holds() && !tensor.is_drawn;
-  const bool substitutes = check.closeness.mismatch.empty() && (tensor.is_drawn || feeding_ == Feeding::Reference);
-  if (!tensor.is_drawn) checks_.push_back({turn_, positions_.at(tensor.id), std::move(check)});
   return substitutes ? want : Tensor();
 }
 
-Tensor NodeChecker::expected(Outlet outlet) const {
-  for (size_t i = 0; i < model_.inputs.size(); ++i) {
-    if (model_.graph.inputs()[i].outlet == outlet) return sample_->turns[turn_][i];
-  }
-  for (const InnerTensor& tensor : tensors_) {
-    if (tensor.outlet == outlet && answers_->turns[turn_].contains(tensor.id))
-      return answers_->turns[turn_].at(tensor.id)();
-  }
-  return {};
+// Each node is fed as it was when it was checked, so that only the noise counts that could reach it then.
+void NodeChecker::explain_by_noise() {
+  if (suspects_.empty()) return;
+  std::map<std::pair<size_t, tf::TensorId>, size_t> numbers;
+  for (const size_t i : suspects_) numbers.emplace(std::pair(checks_[i].turn, checks_[i].check.id), numbers.size());
+  std::vector<InnerTensor> answered = tensors_;
+  std::erase_if(answered, [&](const InnerTensor& tensor) {
+    return model_.graph.node(tensor.outlet).as<Const>() ||
+           std::ranges::none_of(answers_->turns, [&](const TurnAnswers& turn) { return turn.contains(tensor.id); });
+  });
+  Tensors samples;
+  Graph graph = model_.graph;
+  add_probes(graph, answered, [&](const InnerTensor& tensor, const Tensor& value) {
+    if (const auto number = numbers.find({turn_, tensor.id}); number != numbers.end()) samples[number->second] = value.owned();
+    const auto answer = answers_->turns[turn_].find(tensor.id);
+    const Tensor want = is_fed_reference(tensor) && answer != answers_->turns[turn_].end() ? answer->second() : Tensor();
+    return want && want.shape() == value.shape() && is_plain(want.type()) == is_plain(value.type()) ? want : Tensor();
+  });
+  noise_->measure(graph, [&](const Graph& variant) {
+    samples.assign(suspects_.size(), {});
+    noise_runner_.run(variant, sample_->turns, [this](size_t turn) { turn_ = turn; });
+    return samples;
+  });
+  for (size_t i = 0; i < suspects_.size(); ++i) noise_->explain(i, checks_[suspects_[i]].check);
 }
 
 // A probe would see a pulse at a time, junk included. So each tensor that streams becomes an output.

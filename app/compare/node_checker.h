@@ -3,6 +3,7 @@
 #include "app/compare/check.h"
 #include "app/compare/probes.h"
 #include "app/compare/reference.h"
+#include "core/check/rounding_noise.h"
 
 namespace tract::app {
 
@@ -18,7 +19,8 @@ enum class Feeding {
 /// Holds each node of a model against a reference, in a run of its own.
 class NodeChecker {
  public:
-  NodeChecker(const OpenModel& model, Options options, Tolerance tolerance, Feeding feeding);
+  /// The runner measures rounding noise, and must outlive the checker.
+  NodeChecker(const OpenModel& model, Options options, Tolerance tolerance, Feeding feeding, const UnrewrittenRunner& runner);
 
   /// In running order. The outputs are among them, but nothing is run for their sake alone.
   std::vector<Check> check(const Sample& sample, const Answers& answers);
@@ -33,8 +35,8 @@ class NodeChecker {
   };
 
   Tensor probe(const InnerTensor& tensor, const Tensor& value);
-  /// The value that a node was fed; empty if the reference lacks it.
-  Tensor expected(Outlet outlet) const;
+  bool is_fed_reference(const InnerTensor& tensor) const { return tensor.is_drawn || feeding_ == Feeding::Reference; }
+  void explain_by_noise();
   void plan(const Answers& answers);
   void run_streamed(const Sample& sample);
 
@@ -42,6 +44,7 @@ class NodeChecker {
   Options options_;
   Tolerance tolerance_;
   Feeding feeding_;
+  const UnrewrittenRunner& noise_runner_;
   std::vector<InnerTensor> tensors_;
   std::map<tf::TensorId, size_t> positions_;
 
@@ -53,9 +56,10 @@ class NodeChecker {
   const Sample* sample_ = nullptr;
   const Answers* answers_ = nullptr;
   size_t turn_ = 0;
-  /// Once a node has failed, the verdict stands, and others are not worth the slow look at their rounding.
-  bool has_fault_ = false;
   std::vector<Ranked> checks_;
+  std::optional<RoundingNoise> noise_;
+  /// For each tensor that `noise_` holds, its place in `checks_`.
+  std::vector<size_t> suspects_;
 };
 
 }  // namespace tract::app

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "app/execution.h"
+#include "core/check/outputs.h"
 
 namespace tract::app {
 
@@ -34,6 +35,12 @@ class Reference {
   virtual bool judges_inner_tensors() const { return true; }
   /// Inner tensors may be left out unless they are asked for.
   virtual Answers answer(const Sample& sample, bool with_inner) = 0;
+  /// Holds outputs of `graph` against their answers. Rounding noise is measured on it, unless the reference has a
+  /// graph of its own.
+  virtual std::vector<Comparison> compare(const std::vector<OutputPair>& pairs, const Tolerance& tolerance,
+                                          const Graph& graph, const Sample& sample, const UnrewrittenRunner& runner) const {
+    return compare_outputs(pairs, tolerance, graph, sample.turns, runner);
+  }
 };
 
 // The model is analysed, and must outlive the reference.
@@ -41,6 +48,9 @@ std::unique_ptr<Reference> npz_reference(const OpenModel& model, const std::stri
 /// The model itself, as these options would run it.
 std::unique_ptr<Reference> own_reference(const OpenModel& model, const Options& options, std::string name);
 std::unique_ptr<Reference> model_reference(const OpenModel& model, const Options& options, const std::string& path);
+/// The outputs to compare with the model at `path`, if the default ones will not do; otherwise none. A plain graph
+/// does not say what its outputs are, so one that another node reads is found by the other model's name for it.
+std::vector<std::string> outputs_to_compare(const OpenModel& model, const Options& options, const std::string& path);
 std::unique_ptr<Reference> tensorflow_reference(const OpenModel& model, const Options& options,
                                                 const std::string& python);
 

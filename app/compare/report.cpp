@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "app/comparison_report.h"
 #include "app/json.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
@@ -21,6 +22,7 @@ struct Totals {
       inner_tensors += verdict.inner_tensors;
       elements += verdict.elements;
       skipped += verdict.skipped;
+      within_noise += verdict.within_noise;
       rows += verdict.rows;
       rows_agreeing += verdict.rows_agreeing;
       if (!worst || badness(verdict) > badness(*worst)) worst = &verdict;
@@ -28,6 +30,7 @@ struct Totals {
   }
 
   int64_t failed = 0, outputs = 0, inner_tensors = 0, elements = 0, skipped = 0, rows = 0, rows_agreeing = 0;
+  int64_t within_noise = 0;
   const Verdict* worst = nullptr;
 };
 
@@ -36,15 +39,9 @@ std::string mark(bool holds, const Style& style) {
 }
 
 std::string check_text(const Check& check, const Style& style) {
-  const Closeness& c = check.closeness;
-  const std::string figures =
-      c.mismatch.empty() ? fmt::format("{}largest error {:.3g} (atol {:.3g}, rtol {:.3g})",
-                                       c.holds() ? "" : fmt::format("{} of {} off, ", c.elements_off, c.elements),
-                                       c.max_absolute_error, c.atol, c.rtol)
-                         : c.mismatch;
   return fmt::format("{} {} {} {}  {}\n", mark(check.holds(), style), printable(check.name),
                      style.paint(Ink::Blue, printable(check.op)), style.paint(Ink::Cyan, check.fact.to_string()),
-                     check.is_within_rounding ? figures + ", within the rounding of its terms" : figures);
+                     comparison_text(check));
 }
 
 std::string divergence_text(const Divergence& divergence, const Style& style) {
@@ -77,22 +74,9 @@ std::string verdict_text(const Verdict& verdict, bool shows_all_nodes, const Sty
 }
 
 Json check_json(const Check& check) {
-  const Closeness& c = check.closeness;
   Json object = tensor_json(check.name, check.fact);
   object["op"] = check.op;
-  object["passed"] = check.holds();
-  object["elements"] = c.elements;
-  object["elements_off"] = c.elements_off;
-  object["max_absolute_error"] = real_json(c.max_absolute_error);
-  object["max_relative_error"] = real_json(c.max_relative_error);
-  object["atol"] = c.atol;
-  object["rtol"] = c.rtol;
-  if (!c.mismatch.empty()) object["mismatch"] = c.mismatch;
-  if (c.elements_off > 0) {
-    object["worst"]["index"] = check.worst;
-    object["worst"]["got"] = check.got_text;
-    object["worst"]["want"] = check.want_text;
-  }
+  add_comparison(object, check);
   return object;
 }
 
@@ -184,6 +168,9 @@ std::string CompareReport::text(const Style& style) const {
     text += fmt::format("top-1 agreement {:.4g}% ({} of {})\n",
                         100.0 * double(totals.rows_agreeing) / double(totals.rows), totals.rows_agreeing, totals.rows);
   }
+  if (totals.within_noise > 0) {
+    text += fmt::format("{} passed only as rounding noise, past the tolerance\n", counted(totals.within_noise, "element"));
+  }
   return text + fmt::format("{}: compared {} and {} ({}) with {}{}\n",
                             failures.empty() ? style.paint(Ink::Green, "passed") : style.paint(Ink::Red, "FAILED"),
                             counted(totals.outputs, "output"), counted(totals.inner_tensors, "inner tensor"),
@@ -203,6 +190,7 @@ void CompareReport::json(Json& document) const {
   compared["outputs"] = totals.outputs;
   compared["inner_tensors"] = totals.inner_tensors;
   compared["elements"] = totals.elements;
+  document["elements_within_noise"] = totals.within_noise;
   compared["skipped_tensors"] = totals.skipped;
   add_verdict(document, totals.worst ? *totals.worst : Verdict());
   if (!is_data_set) return;
@@ -226,6 +214,7 @@ std::string CompareReport::junit(const std::string& error) const {
     for (const Check& check : verdict.outputs) suite.add("output " + check.name, check);
     for (const Check& check : verdict.nodes) suite.add("node " + check.name, check);
   }
+  if (!gaps.empty()) suite.add("the outputs hold values", gaps);
   if (!error.empty()) suite.add("compare", {error}, 0, true);
   if (error.empty() && verdicts.empty()) suite.add("compare", failures);
   return suite.text();

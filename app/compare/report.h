@@ -32,6 +32,8 @@ struct Verdict {
 
   /// Without the outputs. `nodes` may be emptied to save memory; these stay.
   int64_t inner_tensors = 0, elements = 0;
+  /// The elements, of outputs and inner tensors, that only rounding noise lets pass.
+  int64_t within_noise = 0;
   /// Tensors of the reference that this run does not compute, or draws at random.
   int64_t skipped = 0;
   /// Of the outputs' last axes, and those in which the largest element is the reference's.
@@ -48,6 +50,8 @@ struct CompareReport : Report {
   std::string model, reference;
   std::vector<std::string> notes;
   std::vector<Verdict> verdicts;
+  /// The failures that come of outputs with nothing in them.
+  std::vector<std::string> gaps;
   bool is_data_set = false;
   bool shows_all_nodes = false;
 };

@@ -49,9 +49,9 @@ class ShapeMatcher {
 };
 
 size_t named_output(const tf::ModelFile& file, const std::vector<End>& ends, const std::string& name) {
-  const std::optional<tf::TensorId> id = file.find(name);
+  const std::optional<tf::TensorId> id = find_output(file, name);
   if (!id) throw UsageError("--assert-output-fact: " + file.describe_unknown_name(name));
-  const auto found = std::ranges::find(ends, id, [&](const End& end) { return file.find(end.name); });
+  const auto found = std::ranges::find(ends, id, [&](const End& end) { return find_output(file, end.name); });
   if (found == ends.end()) {
     fail_with_hint<UsageError>(fmt::format("--assert-output-fact: '{}' is not an output", name),
                                "make it one with " + option_text("--output-node", name));

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "app/amounts.h"
+#include "app/comparison_report.h"
 #include "app/json.h"
 #include "core/base/text.h"
 
@@ -29,14 +30,8 @@ Json ends_json(const std::vector<std::pair<std::string, Fact>>& ends) {
 
 Json verification_json(const Verification& verification) {
   Json checks = Json::array();
-  for (const auto& [output, closeness, unstable_elements, holds] : verification.checks) {
-    checks.push_back({{"name", output},
-                      {"holds", holds},
-                      {"unstable_elements", unstable_elements},
-                      {"max_absolute_error", real_json(closeness.max_absolute_error)},
-                      {"atol", closeness.atol},
-                      {"rtol", closeness.rtol}});
-  }
+  for (const auto& [output, comparison] : verification.checks)
+    add_comparison(checks.emplace_back(Json{{"name", output}, {"holds", comparison.holds()}}), comparison);
   const bool is_skipped = !verification.obstacle.empty();
   return {{"status", !verification.failures.empty() ? "failed"
                      : is_skipped                   ? "not verified"
@@ -80,12 +75,8 @@ std::string OptimizeReport::verdict(const Style& style) const {
   if (!verification.obstacle.empty()) {
     return text + fmt::format("{}: {}\n", style.paint(Ink::Yellow, "not verified"), printable(verification.obstacle));
   }
-  for (const auto& [output, closeness, unstable_elements, holds] : verification.checks) {
-    text += fmt::format("{} {}: largest error {:.2g} (atol {:.2g}, rtol {:.2g})\n", style.paint(Ink::Green, "verified"),
-                        printable(output), closeness.max_absolute_error, closeness.atol, closeness.rtol);
-    if (unstable_elements == 0) continue;
-    text += fmt::format("  {} of {} are past that, but move as far in the old graph if its weights are rounded anew\n",
-                        grouped(unstable_elements), counted(closeness.elements, "element"));
+  for (const auto& [output, comparison] : verification.checks) {
+    text += fmt::format("{} {}: {}\n", style.paint(Ink::Green, "verified"), printable(output), comparison_text(comparison));
   }
   return text;
 }

@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "app/execution.h"
-#include "app/optimize/sensitivity.h"
 #include "app/stages.h"
+#include "core/check/evidence.h"
+#include "core/check/outputs.h"
 #include "core/graph/leaves.h"
 
 namespace tract::app {
@@ -16,21 +17,7 @@ constexpr std::pair<int64_t, int64_t> kSizes[] = {{2, 37},  {1, 37},    {37, 37}
 constexpr int64_t kMaxDrawnElements = 1 << 22;
 // Drawn values may keep a loop from ever ending.
 constexpr int64_t kMaxDrawnIterations = 10'000;
-constexpr int kShakes = 6;
-
-using Results = std::vector<Tensors>;
-
-Results run_as_it_is(const Graph& graph, const InputValues& inputs, const Trial& trial) {
-  Results results;
-  for (const Tensors& turn : inputs.turns) {
-    Session session(trial.options.thread_count());
-    if (!trial.values.bundle) session.max_iterations = std::min(session.max_iterations, kMaxDrawnIterations);
-    Runner runner(graph, {}, session);
-    Tensors& outputs = results.emplace_back();
-    for (const Tensor& output : runner.run(turn)) outputs.push_back(output.owned());
-  }
-  return results;
-}
+constexpr const char* kGiveInputs = "give valid inputs with --input-from-npz";
 
 Bindings sizes_for(const Graph& graph, int64_t leading, int64_t other) {
   Bindings bindings;
@@ -50,145 +37,214 @@ bool is_affordable(const Graph& graph, const Bindings& bindings) {
   });
 }
 
-bool has_elements(const Results& results) {
-  return std::ranges::any_of(results[0], [](const Tensor& output) { return output.size() > 0; });
-}
-
-/// The old model's answers.
-struct Reference {
-  InputValues inputs;
-  Results results;
-};
-
-Reference draw_reference(const OpenModel& model, const Trial& trial) {
-  ValueOptions values = trial.values;
-  values.allow_random = true;
-  std::vector<Bindings> tried;
-  std::optional<Reference> empty;
-  std::exception_ptr first_error;
-  for (const auto& [leading, other] : kSizes) {
-    try {
-      const Bindings sizes = sizes_for(model.graph, leading, other);
-      if (std::ranges::count(tried, sizes) > 0 || !is_affordable(model.graph, sizes)) continue;
-      tried.push_back(sizes);
-      OpenModel bound = model;
-      bind_symbols(bound.graph, sizes);
-      Reference reference{gather_inputs(bound, values, nullptr, Draw::OnRequest)};
-      reference.results = run_as_it_is(model.graph, reference.inputs, trial);
-      if (has_elements(reference.results)) return reference;
-      empty = reference;
-    } catch (const UsageError&) {
-      throw;
-    } catch (const Error&) {
-      if (!first_error) first_error = std::current_exception();
-    }
-  }
-  if (empty) return *empty;
-  if (first_error) std::rethrow_exception(first_error);
-  fail("its inputs are too large to draw");
-}
-
 bool can_run(const Graph& graph) {
   return std::ranges::none_of(graph.order(), [&](NodeId id) { return graph.node(id).as<Opaque>(); });
 }
 
-// With the old model's inputs, in their order. Optional ones that were given values are among them.
-Graph reload(const Trial& trial, const OpenModel& old, InputValues& inputs) {
-  std::map<tf::TensorId, std::string> new_names;
-  for (size_t i = 0; i < trial.exported.inputs.size(); ++i) {
-    if (const auto id = old.file->find(trial.graph.inputs()[i].name)) new_names[*id] = trial.exported.inputs[i];
-  }
-  tf::LoadOptions request{.outputs = trial.exported.outputs};
-  std::vector<Tensors> turns(inputs.turns.size());
-  for (size_t i = 0; i < old.inputs.size(); ++i) {
-    const tf::TensorId id = old.inputs[i].id;
-    const std::string name = new_names.contains(id) ? new_names[id] : old.file->index->name_of(id);
-    if (!trial.new_file->find(name)) continue;
-    request.inputs.push_back(name);
-    for (size_t turn = 0; turn < turns.size(); ++turn) turns[turn].push_back(inputs.turns[turn][i]);
-  }
-  inputs.turns = std::move(turns);
-  tf::Model model = tf::load(trial.new_file, request);
-  for (size_t i = 0; i < model.inputs.size(); ++i) {
-    if (!model.inputs[i].is_declared) model.graph.mutable_fact(model.graph.inputs()[i].outlet).shape.reset();
-  }
-  analyse_with_symbols(model.graph);
-  return std::move(model.graph);
+/// Inputs, and the old model's answers.
+struct Reference {
+  InputValues inputs;
+  std::vector<Tensors> results;
+};
+
+// Failed, past the tolerance, or just nearer to it.
+auto badness(const Comparison& comparison) {
+  const Closeness& c = comparison.closeness;
+  return std::tuple(!comparison.holds(), c.elements_off, c.atol > 0 ? c.max_absolute_error / c.atol : 0);
 }
 
-std::vector<Results> run_shaken(const Graph& graph, const InputValues& inputs, const Trial& trial) {
-  std::vector<Results> shaken;
-  for (int shake = 0; shake < kShakes; ++shake) {
-    shaken.push_back(run_as_it_is(with_shaken_weights(graph, shake), inputs, trial));
+class Verifier {
+ public:
+  explicit Verifier(const Trial& trial)
+      : trial_(trial),
+        bundle_(open_bundle(trial.values.bundle, *trial.old_file)),
+        old_(open_model(trial.old_file, trial.options, {}, bundle_.get())),
+        values_(trial.values),
+        runner_(trial.options.thread_count()) {
+    analyse_model(old_, trial.options);
+    if (bundle_) return;
+    values_.allow_random = true;
+    runner_.max_iterations = kMaxDrawnIterations;
   }
-  return shaken;
-}
 
-void compare(const Trial& trial, const Graph& old, const Reference& reference, const Results& results,
-             Verification& verification) {
-  const bool has_default_tolerance = !trial.tolerance.atol && !trial.tolerance.rtol;
-  std::vector<Results> shaken;
-  for (size_t turn = 0; turn < results.size(); ++turn) {
-    for (size_t i = 0; i < reference.results[turn].size(); ++i) {
-      const Tensor& got = results[turn].at(i);
-      Tensor want = reference.results[turn][i];
-      if (want.type() == Type::Variant) continue;
-      const std::string name = name_in_turn(trial.exported.outputs.at(i), turn, results.size());
-      Verification::Check check{name, compare_tensors(got, want, trial.tolerance)};
-      Closeness closeness = check.closeness;
-      if (closeness.elements_off > 0 && has_default_tolerance) {
-        if (shaken.empty()) shaken = run_shaken(old, reference.inputs, trial);
-        Tensors samples;
-        for (const Results& sample : shaken) samples.push_back(sample[turn][i]);
-        want = nearest_within_spread(got, want, samples);
-        closeness = compare_tensors(got, want, {closeness.atol, closeness.rtol});
-        check.unstable_elements = check.closeness.elements_off - closeness.elements_off;
+  Verification run() && {
+    const std::optional<Reference> first = first_reference();
+    if (!first) return std::move(result_);
+    try {
+      reload();
+      compare(*first);
+      if (first->inputs.has_draws) compare_variations();
+    } catch (const Error& error) {
+      result_.failures.push_back("the new graph does not run: " + error.message());
+    }
+    if (result_.failures.empty()) find_obstacle(first->inputs.has_draws);
+    return std::move(result_);
+  }
+
+ private:
+  // Each turn starts afresh, since the new graph takes its variables as inputs.
+  Reference answer(InputValues inputs) const {
+    Reference reference{std::move(inputs)};
+    for (const Tensors& turn : reference.inputs.turns) reference.results.push_back(runner_.run(old_.graph, {turn})[0]);
+    return reference;
+  }
+
+  InputValues gather(const Bindings& sizes, Variation variation = {}) const {
+    OpenModel bound = old_;
+    bind_symbols(bound.graph, sizes);
+    return gather_inputs(bound, values_, bundle_.get(), Draw::OnRequest, variation);
+  }
+
+  Reference choose_sizes() {
+    std::vector<Bindings> tried;
+    std::optional<Reference> reference;
+    std::exception_ptr first_error;
+    for (const auto& [leading, other] : kSizes) {
+      try {
+        const Bindings sizes = sizes_for(old_.graph, leading, other);
+        if (std::ranges::count(tried, sizes) > 0 || !is_affordable(old_.graph, sizes)) continue;
+        tried.push_back(sizes);
+        reference = answer(gather(sizes));
+        sizes_ = sizes;
+        if (std::ranges::any_of(reference->results[0], [](const Tensor& output) { return output.size() > 0; })) break;
+      } catch (const UsageError&) {
+        throw;
+      } catch (const Error&) {
+        if (!first_error) first_error = std::current_exception();
       }
-      check.holds = closeness.holds();
-      verification.checks.push_back(check);
-      if (check.holds) continue;
-      verification.failures.push_back(
-          fmt::format("'{}' of the new graph: {}", name, describe_difference(closeness, got, want)));
+    }
+    if (reference) return *reference;
+    if (first_error) std::rethrow_exception(first_error);
+    fail("its inputs are too large to draw");
+  }
+
+  std::optional<Reference> first_reference() {
+    try {
+      return bundle_ ? answer(gather({})) : choose_sizes();
+    } catch (const UsageError&) {
+      throw;
+    } catch (const Error& error) {
+      const bool were_given = bundle_ || (!old_.given.empty() && std::ranges::all_of(old_.given, &Tensor::operator bool));
+      if (were_given && can_run(old_.graph)) throw;
+      result_.obstacle = error.message();
+      result_.hint = error.hint.empty() ? kGiveInputs : error.hint;
+      return std::nullopt;
     }
   }
-  if (verification.checks.empty()) verification.obstacle = "its outputs are lists or resources";
-}
+
+  // With the old model's inputs, in their order. Optional ones that were given values are among them.
+  void reload() {
+    std::map<tf::TensorId, std::string> new_names;
+    for (size_t i = 0; i < trial_.exported.inputs.size(); ++i) {
+      if (const auto id = old_.file->find(trial_.graph.inputs()[i].name)) new_names[*id] = trial_.exported.inputs[i];
+    }
+    tf::LoadOptions request{.outputs = trial_.exported.outputs};
+    for (size_t i = 0; i < old_.inputs.size(); ++i) {
+      const tf::TensorId id = old_.inputs[i].id;
+      const std::string name = new_names.contains(id) ? new_names[id] : old_.file->index->name_of(id);
+      if (!trial_.new_file->find(name)) continue;
+      request.inputs.push_back(name);
+      feeders_.push_back(i);
+    }
+    tf::Model model = tf::load(trial_.new_file, request);
+    for (size_t i = 0; i < model.inputs.size(); ++i) {
+      if (!model.inputs[i].is_declared) model.graph.mutable_fact(model.graph.inputs()[i].outlet).shape.reset();
+    }
+    analyse_with_symbols(model.graph);
+    new_graph_ = std::move(model.graph);
+  }
+
+  void compare(const Reference& reference) {
+    for (const std::string& note : reference.inputs.notes) {
+      if (!std::ranges::count(result_.notes, note)) result_.notes.push_back(note);
+    }
+    const size_t turns = reference.results.size();
+    for (size_t turn = 0; turn < turns; ++turn) {
+      const Tensors &inputs = reference.inputs.turns[turn], &wanted = reference.results[turn];
+      Tensors fed;
+      for (const size_t i : feeders_) fed.push_back(inputs[i]);
+      const Tensors results = runner_.run(new_graph_, {fed})[0];
+      std::vector<OutputPair> pairs;
+      for (size_t i = 0; i < wanted.size(); ++i) {
+        if (wanted[i].type() != Type::Variant) pairs.push_back({0, i, results.at(i), wanted[i]});
+      }
+      const std::vector<Comparison> comparisons = compare_outputs(pairs, trial_.tolerance, old_.graph, {inputs}, runner_);
+      for (size_t i = 0; i < pairs.size(); ++i) record(pairs[i], comparisons[i], turn, turns);
+    }
+  }
+
+  void record(const OutputPair& pair, const Comparison& comparison, size_t turn, size_t turns) {
+    const std::string& output = trial_.exported.outputs.at(pair.output);
+    const std::string name = name_in_turn(output, turn, turns);
+    if (comparison.is_drowned) {
+      drowned_.emplace(name, comparison.describe());
+      return;
+    }
+    evidence_.add(output, old_.graph.fact(old_.graph.outputs()[pair.output].outlet), pair.want);
+    if (!comparison.holds()) result_.failures.push_back(fmt::format("'{}' of the new graph: {}", name, comparison.describe()));
+    const auto known = std::ranges::find(result_.checks, name, &Verification::Check::output);
+    if (known == result_.checks.end()) {
+      result_.checks.push_back({name, comparison});
+    } else if (badness(comparison) > badness(known->comparison)) {
+      known->comparison = comparison;
+    }
+  }
+
+  // Gives whether the variation changes any input.
+  bool compare_variation(Variation variation) {
+    if (!result_.failures.empty()) return false;
+    InputValues inputs = gather(sizes_, variation);
+    if (!inputs.is_varied) return false;
+    Reference reference;
+    try {
+      reference = answer(std::move(inputs));
+    } catch (const Error&) {
+      return true;  // the model does not take such values
+    }
+    compare(reference);
+    return true;
+  }
+
+  // Values in -1..1 never meet a clip at 255, nor the mean of 1e6 that a model subtracts.
+  void compare_variations() {
+    using enum Variation::Kind;
+    for (size_t i = 0; compare_variation({ModelRange, i});) ++i;
+    compare_variation({Wide});
+    if (!evidence_.gaps(true).empty()) compare_variation({Positive});
+  }
+
+  void find_obstacle(bool are_inputs_drawn) {
+    std::vector<std::string> gaps = evidence_.gaps(are_inputs_drawn);
+    for (const auto& [name, reason] : drowned_) {
+      if (!std::ranges::count(result_.checks, name, &Verification::Check::output))
+        gaps.push_back(fmt::format("in the output '{}', {}", name, reason));
+    }
+    if (!gaps.empty()) {
+      result_.obstacle = gaps[0];
+      if (are_inputs_drawn) result_.hint = kGiveInputs;
+    } else if (result_.checks.empty()) {
+      result_.obstacle = "its outputs are lists or resources";
+    }
+  }
+
+  const Trial& trial_;
+  const std::unique_ptr<Bundle> bundle_;
+  OpenModel old_;
+  ValueOptions values_;
+  UnrewrittenRunner runner_;
+  /// Of the drawn inputs' open dims.
+  Bindings sizes_;
+  Graph new_graph_;
+  /// For each input of the new graph, one of the old model's.
+  std::vector<size_t> feeders_;
+  Evidence evidence_;
+  /// The outputs that rounding noise drowned on some inputs, and the description of that.
+  std::map<std::string, std::string> drowned_;
+  Verification result_;
+};
 
 }  // namespace
 
-Verification verify(const Trial& trial) {
-  const std::unique_ptr<Bundle> bundle = open_bundle(trial.values.bundle, *trial.old_file);
-  OpenModel old = open_model(trial.old_file, trial.options, {}, bundle.get());
-  analyse_model(old, trial.options);
-
-  Verification verification;
-  Reference reference;
-  try {
-    if (bundle) {
-      reference.inputs = gather_inputs(old, trial.values, bundle.get(), Draw::OnRequest);
-      reference.results = run_as_it_is(old.graph, reference.inputs, trial);
-    } else {
-      reference = draw_reference(old, trial);
-    }
-  } catch (const UsageError&) {
-    throw;
-  } catch (const Error& error) {
-    const bool were_given = bundle || (!old.given.empty() && std::ranges::all_of(old.given, &Tensor::operator bool));
-    if (were_given && can_run(old.graph)) throw;
-    verification.obstacle = error.message();
-    verification.hint = error.hint.empty() ? "give valid inputs with --input-from-npz" : error.hint;
-    return verification;
-  }
-  verification.notes = reference.inputs.notes;
-
-  try {
-    InputValues inputs = reference.inputs;
-    const Graph graph = reload(trial, old, inputs);
-    compare(trial, old.graph, reference, run_as_it_is(graph, inputs, trial), verification);
-  } catch (const Error& error) {
-    verification.failures.push_back("the new graph does not run: " + error.message());
-  }
-  return verification;
-}
+Verification verify(const Trial& trial) { return Verifier(trial).run(); }
 
 }  // namespace tract::app

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/input_values.h"
-#include "core/tensor/closeness.h"
+#include "core/check/comparison.h"
 #include "tf/export/export_model.h"
 
 namespace tract::app {
@@ -10,12 +10,10 @@ namespace tract::app {
 struct Verification {
   struct Check {
     std::string output;
-    Closeness closeness;
-    /// Those that are off by no more than the old model's own are when the last bits of its weights change.
-    int64_t unstable_elements = 0;
-    bool holds = false;
+    Comparison comparison;
   };
 
+  /// For each output, from the inputs on which it came off worst.
   std::vector<Check> checks;
   /// How the two differ.
   std::vector<std::string> failures;

@@ -23,7 +23,7 @@ std::string Comparison::describe() const {
   if (is_drowned) {
     return fmt::format(
         "most elements are far off, by up to {:.3g}; rounding alone moves them by up to {:.3g} on these inputs, so a "
-        "fault would not show; give other inputs, or a tolerance of your own",
+        "fault would not show",
         c.max_absolute_error, noise);
   }
   return fmt::format(

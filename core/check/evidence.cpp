@@ -14,9 +14,13 @@ void Evidence::add(const std::string& output, const Fact& fact, const Tensor& re
   if (reference.size() == 0) {
     seen = fact.size().integer() == 0 ? Seen::AlwaysEmpty : Seen::Empty;
   } else if (is_float(reference.type()) || is_complex(reference.type())) {
-    const std::vector<double> values = reference.cast(Type::F64).doubles();
-    if (std::ranges::none_of(values, [](double value) { return std::isfinite(value); }))
-      seen = std::ranges::any_of(values, [](double value) { return std::isnan(value); }) ? Seen::NaN : Seen::Infinities;
+    seen = Seen::Infinities;
+    Tensor element(reference.type(), {});
+    for (int64_t i = 0; i < reference.size() && seen != Seen::Values; ++i) {
+      copy_elements(element, 0, reference, i, 1);
+      const double value = element.cast(Type::F64).values<double>()[0];
+      if (!std::isinf(value)) seen = std::isnan(value) ? Seen::NaN : Seen::Values;
+    }
   }
   best = std::max(best, seen);
 }

@@ -66,7 +66,7 @@ class RoundingNoise::Suspects {
         if (!std::isfinite(error) || error <= bound) continue;
         far_off += error > kFarOff * bound;
         positions_.push_back(chunk[i]);
-        elements_.push_back({.excess = error - bound});
+        elements_.push_back({.excess = are_floats_ ? error - bound : 1});
       }
     }
     is_mostly_far_off = are_floats_ && 2 * far_off > non_zero;
@@ -92,6 +92,7 @@ class RoundingNoise::Suspects {
   }
 
   void explain(Comparison& comparison) const {
+    if (std::ranges::none_of(elements_, &Element::is_explained)) return;
     double worst = 0;
     for (size_t i = 0; i < elements_.size(); ++i) {
       const Element& element = elements_[i];
@@ -100,7 +101,7 @@ class RoundingNoise::Suspects {
         comparison.noise = std::max(comparison.noise, element.noise);
       } else if (element.excess > worst && std::isfinite(comparison.closeness.max_absolute_error)) {
         worst = element.excess;
-        if (are_floats_ || positions_[i] != comparison.closeness.worst) comparison.point_at(positions_[i], got_, want_);
+        comparison.point_at(positions_[i], got_, want_);
       }
     }
   }
