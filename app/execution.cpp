@@ -20,9 +20,12 @@ std::unique_ptr<Bundle> open_reference(const std::optional<std::string>& path, c
   std::error_code missing;
   const bool holds_inputs = inputs && std::filesystem::equivalent(*path, *inputs, missing);
   bundle->prefer_outputs(file, [&](tf::TensorId input) {
-    const auto gives = [&](const InputSpec& spec) { return (spec.values || spec.file) && file.find(spec.name) == input; };
+    const auto gives = [&](const InputSpec& spec) {
+      return (spec.values || spec.file) && file.find(spec.name) == input;
+    };
     const auto fixes = [&](const auto& fix) { return file.find(fix.first) == input; };
-    return holds_inputs && std::ranges::none_of(options.input_specs, gives) && std::ranges::none_of(options.fixes, fixes);
+    return holds_inputs && std::ranges::none_of(options.input_specs, gives) &&
+           std::ranges::none_of(options.fixes, fixes);
   });
   return bundle;
 }

@@ -223,8 +223,8 @@ void ValueOptions::declare(Flags& flags) {
                    [this](auto words) { ops::share_seed(op_seed = parse_integer(words[0], 0)); });
   const auto add_range = [this](auto words) { ranges.push_back(parse_range(words[0])); };
   flags
-      .add_custom("--random-range", "[NAME=]LO..HI", "Default: floats in -1..1, ids within what they index, masks all ones",
-                  add_range)
+      .add_custom("--random-range", "[NAME=]LO..HI",
+                  "Default: floats in -1..1, ids within what they index, masks all ones", add_range)
       .is_repeatable = true;
 }
 
@@ -235,7 +235,8 @@ bool InputValues::have_one_shape() const {
   return std::ranges::all_of(turns, is_like_first);
 }
 
-InputValues gather_inputs(const OpenModel& model, const ValueOptions& options, const Bundle* bundle, Draw draw, Variation variation) {
+InputValues gather_inputs(const OpenModel& model, const ValueOptions& options, const Bundle* bundle, Draw draw,
+                          Variation variation) {
   return Gatherer(model, options, bundle, variation).run(draw);
 }
 

@@ -125,10 +125,12 @@ class Run : public Command {
              const Bundle& reference, const Options& options, RunReport& report) const {
     const std::string path = "'" + reference.path() + "'";
     for (const Bundle::Entry& entry : reference.entries()) {
-      if (!entry.id) report.failures.push_back(fmt::format("in {}, {}", path, model.file->describe_unknown_name(entry.name)));
+      if (!entry.id)
+        report.failures.push_back(fmt::format("in {}, {}", path, model.file->describe_unknown_name(entry.name)));
     }
     if (reference.turns() > turns.size())
-      report.failures.push_back(fmt::format("{} has {} turns, and the inputs have {}", path, reference.turns(), turns.size()));
+      report.failures.push_back(
+          fmt::format("{} has {} turns, and the inputs have {}", path, reference.turns(), turns.size()));
 
     const std::vector<End>& ends = model.graph.outputs();
     const std::vector<tf::TensorId> ids = output_ids(model);
@@ -148,8 +150,8 @@ class Run : public Command {
         }
       }
     }
-    const std::vector<Comparison> comparisons = compare_outputs(pairs, tolerance_.tolerance(), model.graph, values.turns,
-                                                                UnrewrittenRunner(options.thread_count()));
+    const std::vector<Comparison> comparisons = compare_outputs(
+        pairs, tolerance_.tolerance(), model.graph, values.turns, UnrewrittenRunner(options.thread_count()));
     for (size_t i = 0; i < pairs.size(); ++i) {
       const std::string name = shown(pairs[i].turn, pairs[i].output);
       report.checks.push_back({name, comparisons[i]});

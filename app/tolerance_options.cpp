@@ -18,7 +18,8 @@ Tolerance preset_named(const std::string& name) {
 void ToleranceOptions::declare(Flags& flags) {
   flags.group("Tolerance: |got - want| <= atol + rtol * |want|");
   flags.add("--rtol", "X", chosen.rtol, "Default: 5e-4; for f16 4e-3; for bf16 3e-2");
-  flags.add("--atol", "X", chosen.atol, "Default: rtol / 5 times the reference's root mean square, masks and outliers aside");
+  flags.add("--atol", "X", chosen.atol,
+            "Default: rtol / 5 times the reference's root mean square, masks and outliers aside");
   flags.add_custom("--approx", "LEVEL", "Both at once: exact, close, approximate or very",
                    [this](auto words) { preset = preset_named(words[0]); });
 }

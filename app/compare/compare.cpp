@@ -21,7 +21,7 @@ constexpr size_t kReportedSamples = 10;
 struct SampleBundles {
   SampleBundles(const SampleFiles& files, const tf::ModelFile& file, const Options& options)
       : given(open_bundle(files.inputs, file)),
- expected(open_reference(files.expected, file, options, files.inputs ? files.inputs : files.expected)) {}
+        expected(open_reference(files.expected, file, options, files.inputs ? files.inputs : files.expected)) {}
 
   const Bundle* inputs() const { return given ? given.get() : expected.get(); }
 

@@ -55,7 +55,8 @@ Verdict Judge::judge(const Sample& sample, bool wants_inner, const std::optional
   if (!all_hold(verdict.outputs) && !verdict.divergence && !std::exchange(has_searched_passes_, true))
     search_passes(sample, answers, verdict);
   if (verdict.outputs.empty())
-    verdict.failures.push_back(fmt::format("{} was compared with {}", verdict.nodes.empty() ? "nothing" : "no output", reference_.name()));
+    verdict.failures.push_back(
+        fmt::format("{} was compared with {}", verdict.nodes.empty() ? "nothing" : "no output", reference_.name()));
   verdict.seconds = clock.seconds();
   return verdict;
 }
@@ -82,7 +83,8 @@ std::vector<OutputPair> Judge::pair_outputs(const std::vector<Tensors>& outputs,
 void Judge::check_outputs(const Sample& sample, const std::vector<Tensors>& outputs, const Answers& answers,
                           Verdict& verdict) {
   const std::vector<OutputPair> pairs = pair_outputs(outputs, answers, verdict.failures);
-  const std::vector<Comparison> comparisons = reference_.compare(pairs, tolerance_, model_.graph, sample, noise_runner_);
+  const std::vector<Comparison> comparisons =
+      reference_.compare(pairs, tolerance_, model_.graph, sample, noise_runner_);
   for (size_t i = 0; i < pairs.size(); ++i) {
     const auto& [turn, output, got, want] = pairs[i];
     const End& end = model_.graph.outputs()[output];
@@ -165,7 +167,8 @@ void Judge::search_passes(const Sample& sample, const Answers& answers, Verdict&
   const auto agrees = [&](const std::vector<Tensors>& outputs) {
     std::vector<std::string> known_failures;
     const std::vector<OutputPair> pairs = pair_outputs(outputs, answers, known_failures);
-    return std::ranges::all_of(reference_.compare(pairs, tolerance_, model_.graph, sample, noise_runner_), &Comparison::holds);
+    return std::ranges::all_of(reference_.compare(pairs, tolerance_, model_.graph, sample, noise_runner_),
+                               &Comparison::holds);
   };
   verdict.faulty_pass = find_faulty_pass(model_.graph, pipeline, sample.turns, agrees, tolerance_);
   if (!verdict.faulty_pass) {
@@ -191,7 +194,8 @@ void Judge::save(const Sample& sample, const Answers& answers, const std::string
     const auto add = [&](const std::string& name, tf::TensorId id, const Tensor& given = {}) {
       const auto answer = answers.turns[turn].find(id);
       if ((given || answer != answers.turns[turn].end()) && saved.insert(id).second)
-        tensors.push_back({name_in_turn(key_for(*model_.file, name, id), turn, sample.turns.size()), given ? given : answer->second()});
+        tensors.push_back({name_in_turn(key_for(*model_.file, name, id), turn, sample.turns.size()),
+                           given ? given : answer->second()});
     };
     for (size_t i = 0; i < model_.inputs.size(); ++i)
       add(model_.graph.inputs()[i].name, model_.inputs[i].id, sample.turns[turn][i]);

@@ -22,7 +22,8 @@ class Judge {
  private:
   std::vector<OutputPair> pair_outputs(const std::vector<Tensors>& outputs, const Answers& answers,
                                        std::vector<std::string>& failures) const;
-  void check_outputs(const Sample& sample, const std::vector<Tensors>& outputs, const Answers& answers, Verdict& verdict);
+  void check_outputs(const Sample& sample, const std::vector<Tensors>& outputs, const Answers& answers,
+                     Verdict& verdict);
   void check_nodes(const Sample& sample, const Answers& answers, Verdict& verdict);
   void search_passes(const Sample& sample, const Answers& answers, Verdict& verdict) const;
   Divergence describe(const Check& check) const;

@@ -8,7 +8,8 @@
 
 namespace tract::app {
 
-NodeChecker::NodeChecker(const OpenModel& model, Options options, Tolerance tolerance, Feeding feeding, const UnrewrittenRunner& runner)
+NodeChecker::NodeChecker(const OpenModel& model, Options options, Tolerance tolerance, Feeding feeding,
+                         const UnrewrittenRunner& runner)
     : model_(model),
       options_(feeding == Feeding::Streamed ? std::move(options) : without_pulse(std::move(options))),
       tolerance_(tolerance),
@@ -74,9 +75,11 @@ void NodeChecker::explain_by_noise() {
   Tensors samples;
   Graph graph = model_.graph;
   add_probes(graph, answered, [&](const InnerTensor& tensor, const Tensor& value) {
-    if (const auto number = numbers.find({turn_, tensor.id}); number != numbers.end()) samples[number->second] = value.owned();
+    if (const auto number = numbers.find({turn_, tensor.id}); number != numbers.end())
+      samples[number->second] = value.owned();
     const auto answer = answers_->turns[turn_].find(tensor.id);
-    const Tensor want = is_fed_reference(tensor) && answer != answers_->turns[turn_].end() ? answer->second() : Tensor();
+    const Tensor want =
+        is_fed_reference(tensor) && answer != answers_->turns[turn_].end() ? answer->second() : Tensor();
     return want && want.shape() == value.shape() && is_plain(want.type()) == is_plain(value.type()) ? want : Tensor();
   });
   noise_->measure(graph, [&](const Graph& variant) {

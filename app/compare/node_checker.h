@@ -20,7 +20,8 @@ enum class Feeding {
 class NodeChecker {
  public:
   /// The runner measures rounding noise, and must outlive the checker.
-  NodeChecker(const OpenModel& model, Options options, Tolerance tolerance, Feeding feeding, const UnrewrittenRunner& runner);
+  NodeChecker(const OpenModel& model, Options options, Tolerance tolerance, Feeding feeding,
+              const UnrewrittenRunner& runner);
 
   /// In running order. The outputs are among them, but nothing is run for their sake alone.
   std::vector<Check> check(const Sample& sample, const Answers& answers);

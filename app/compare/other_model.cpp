@@ -90,8 +90,10 @@ class ModelReference : public Reference {
       refuse_pairing("outputs", ours, other_.graph.outputs());
     } else {
       for (const End& end : unpaired) {
-        failures_.push_back(fmt::format("the model lacks the output '{}' of {}; to leave it out, choose the outputs "
-                                        "with --output-node", end.name, "'" + options_.model + "'"));
+        failures_.push_back(
+            fmt::format("the model lacks the output '{}' of {}; to leave it out, choose the outputs "
+                        "with --output-node",
+                        end.name, "'" + options_.model + "'"));
       }
     }
     std::vector<std::string> paired;

@@ -38,7 +38,8 @@ class Reference {
   /// Holds outputs of `graph` against their answers. Rounding noise is measured on it, unless the reference has a
   /// graph of its own.
   virtual std::vector<Comparison> compare(const std::vector<OutputPair>& pairs, const Tolerance& tolerance,
-                                          const Graph& graph, const Sample& sample, const UnrewrittenRunner& runner) const {
+                                          const Graph& graph, const Sample& sample,
+                                          const UnrewrittenRunner& runner) const {
     return compare_outputs(pairs, tolerance, graph, sample.turns, runner);
   }
 };

@@ -169,7 +169,8 @@ std::string CompareReport::text(const Style& style) const {
                         100.0 * double(totals.rows_agreeing) / double(totals.rows), totals.rows_agreeing, totals.rows);
   }
   if (totals.within_noise > 0) {
-    text += fmt::format("{} passed only as rounding noise, past the tolerance\n", counted(totals.within_noise, "element"));
+    text +=
+        fmt::format("{} passed only as rounding noise, past the tolerance\n", counted(totals.within_noise, "element"));
   }
   return text + fmt::format("{}: compared {} and {} ({}) with {}{}\n",
                             failures.empty() ? style.paint(Ink::Green, "passed") : style.paint(Ink::Red, "FAILED"),

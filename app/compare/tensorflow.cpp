@@ -33,15 +33,18 @@ class TensorFlowReference : public Reference {
     for (size_t i = model.inputs.size(); i < feeds.size(); ++i) fixed_.push_back(fixed_value(feeds[i]));
     for (const NodeId id : model.graph.sequence()) has_state_ |= model.graph.node(id).op->purity() == Purity::Effect;
 
-    const bool is_saved = file.format.ends_with("SavedModel");
+    std::vector<std::string> types;
+    for (const Fact& input : model.graph.input_facts()) types.emplace_back(name_of(input.type.value_or(Type::F32)));
+    for (const Tensor& value : fixed_) types.emplace_back(name_of(value.type()));
     const std::filesystem::path path = std::filesystem::absolute(file.path);
     talk([&] {
-      send_list({file.format, std::filesystem::is_directory(path) ? path : path.parent_path(),
-                 is_saved ? options.checkpoint.value_or("") : file.checkpoint});
+      send_list({file.format, std::filesystem::is_directory(path) ? path : path.parent_path(), file.checkpoint,
+                 file.signature});
       send_list(file.tags);
       send_names(feeds);
+      send_list(types);
       send_names(outputs_);
-      python_->send(is_saved ? "" : file.bytes.bytes);
+      python_->send(file.bytes.bytes);
     });
   }
 

@@ -76,7 +76,8 @@ std::string OptimizeReport::verdict(const Style& style) const {
     return text + fmt::format("{}: {}\n", style.paint(Ink::Yellow, "not verified"), printable(verification.obstacle));
   }
   for (const auto& [output, comparison] : verification.checks) {
-    text += fmt::format("{} {}: {}\n", style.paint(Ink::Green, "verified"), printable(output), comparison_text(comparison));
+    text +=
+        fmt::format("{} {}: {}\n", style.paint(Ink::Green, "verified"), printable(output), comparison_text(comparison));
   }
   return text;
 }

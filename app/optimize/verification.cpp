@@ -124,7 +124,8 @@ class Verifier {
     } catch (const UsageError&) {
       throw;
     } catch (const Error& error) {
-      const bool were_given = bundle_ || (!old_.given.empty() && std::ranges::all_of(old_.given, &Tensor::operator bool));
+      const bool were_given =
+          bundle_ || (!old_.given.empty() && std::ranges::all_of(old_.given, &Tensor::operator bool));
       if (were_given && can_run(old_.graph)) throw;
       result_.obstacle = error.message();
       result_.hint = error.hint.empty() ? kGiveInputs : error.hint;
@@ -168,7 +169,8 @@ class Verifier {
       for (size_t i = 0; i < wanted.size(); ++i) {
         if (wanted[i].type() != Type::Variant) pairs.push_back({0, i, results.at(i), wanted[i]});
       }
-      const std::vector<Comparison> comparisons = compare_outputs(pairs, trial_.tolerance, old_.graph, {inputs}, runner_);
+      const std::vector<Comparison> comparisons =
+          compare_outputs(pairs, trial_.tolerance, old_.graph, {inputs}, runner_);
       for (size_t i = 0; i < pairs.size(); ++i) record(pairs[i], comparisons[i], turn, turns);
     }
   }
@@ -181,7 +183,8 @@ class Verifier {
       return;
     }
     evidence_.add(output, old_.graph.fact(old_.graph.outputs()[pair.output].outlet), pair.want);
-    if (!comparison.holds()) result_.failures.push_back(fmt::format("'{}' of the new graph: {}", name, comparison.describe()));
+    if (!comparison.holds())
+      result_.failures.push_back(fmt::format("'{}' of the new graph: {}", name, comparison.describe()));
     const auto known = std::ranges::find(result_.checks, name, &Verification::Check::output);
     if (known == result_.checks.end()) {
       result_.checks.push_back({name, comparison});

@@ -211,7 +211,8 @@ class Tracer {
       range.high.push_back(centre + reach);
       is_new |= std::abs(centre) + reach > kOrdinary || reach < 1 / kOrdinary;
     }
-    if (is_new && use_.ranges.size() < kMaxRanges && !std::ranges::count(use_.ranges, range)) use_.ranges.push_back(range);
+    if (is_new && use_.ranges.size() < kMaxRanges && !std::ranges::count(use_.ranges, range))
+      use_.ranges.push_back(range);
   }
 
   const Bindings& sizes_;

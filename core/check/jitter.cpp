@@ -35,9 +35,9 @@ Rounds rounding_of_definition(std::string_view name) {
   const bool adds_segments = name.find("Segment") != std::string_view::npos &&
                              (name.ends_with("Sum") || name.ends_with("Mean") || name.ends_with("SqrtN"));
   const bool adds = adds_segments || name.ends_with("FFT") || name.starts_with("Solve") ||
-                    is_among<std::string_view>(name, {"Spectrogram", "Mfcc", "Determinant", "Cholesky", "LRN", "Cumsum",
-                                                      "CumulativeLogsumexp", "SparseMatMul", "SparseCrossEntropy",
-                                                      "ScaleAndTranslate"});
+                    is_among<std::string_view>(
+                        name, {"Spectrogram", "Mfcc", "Determinant", "Cholesky", "LRN", "Cumsum", "CumulativeLogsumexp",
+                               "SparseMatMul", "SparseCrossEntropy", "ScaleAndTranslate"});
   return adds ? Rounds::EachTerm : Rounds::Never;
 }
 
@@ -45,7 +45,8 @@ Rounds rounding_of_definition(std::string_view name) {
 Rounds rounding_of(const Node& node) {
   if (const auto* unary = node.as<ops::Unary>()) {
     using enum ops::UnaryFn;
-    const bool is_exact = is_among(unary->fn, {Abs, Neg, Sign, Ceil, Floor, Round, Relu, Relu6}) || unary->fn >= IsFinite;
+    const bool is_exact =
+        is_among(unary->fn, {Abs, Neg, Sign, Ceil, Floor, Round, Relu, Relu6}) || unary->fn >= IsFinite;
     return is_exact ? Rounds::Never : Rounds::EachResult;
   }
   if (const auto* binary = node.as<ops::Binary>()) {
@@ -54,7 +55,8 @@ Rounds rounding_of(const Node& node) {
         is_among(binary->fn, {Maximum, Minimum, FloorDiv, FloorMod, TruncateDiv, TruncateMod}) || binary->fn > Prelu;
     return is_exact ? Rounds::Never : Rounds::EachResult;
   }
-  if (const auto* reduce = node.as<ops::Reduce>()) return reduce->fn <= ops::ReduceFn::Prod ? Rounds::EachTerm : Rounds::Never;
+  if (const auto* reduce = node.as<ops::Reduce>())
+    return reduce->fn <= ops::ReduceFn::Prod ? Rounds::EachTerm : Rounds::Never;
   if (const auto* pool = node.as<ops::Pool>()) return pool->fn == ops::PoolFn::Max ? Rounds::Never : Rounds::EachTerm;
   if (const auto* defined = node.as<ops::Defined>()) return rounding_of_definition(defined->definition.name);
   if (node.as<ops::Softmax>() || node.as<ops::Resize>()) return Rounds::EachResult;
@@ -158,12 +160,14 @@ class JitterKernel : public Kernel {
       in[*terms_] = in[*terms_].clone();
       // By position, since equal terms meet unequal partial sums.
       visit_reals(in[*terms_], true, [&](auto reals) {
-        reals.jitter(last_bits_, false, [&](size_t position, uint64_t bits) { return ~salt_ + bits + (position << 32); });
+        reals.jitter(last_bits_, false,
+                     [&](size_t position, uint64_t bits) { return ~salt_ + bits + (position << 32); });
       });
     }
     kernel_ ? kernel_->run({in, call.out, call.scratch, call.state, call.session}) : op_->eval(in, call.out);
     for (const Tensor& result : call.out) {
-      if (!is_inexact(result.type()) || std::ranges::count(in, result.unaligned_data(), &Tensor::unaligned_data)) continue;
+      if (!is_inexact(result.type()) || std::ranges::count(in, result.unaligned_data(), &Tensor::unaligned_data))
+        continue;
       // By value, since equal results round alike: scores that a large mask has swallowed stay equal.
       visit_reals(result, true, [&](auto reals) {
         reals.jitter(last_bits_, true, [&](size_t /*position*/, uint64_t bits) { return salt_ + bits; });

@@ -12,7 +12,8 @@ namespace {
 double largest_magnitude(const Tensor& tensor) {
   double largest = 0;
   if (!is_float(tensor.type())) return largest;
-  for (const double value : tensor.doubles()) largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
+  for (const double value : tensor.doubles())
+    largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
   return largest;
 }
 

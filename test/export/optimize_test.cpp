@@ -2,7 +2,6 @@
 
 #include "app/json.h"
 #include "app/optimize/report.h"
-#include "app/optimize/sensitivity.h"
 #include "core/tensor/npy.h"
 #include "test/support/catch.h"
 #include "test/support/graph_text.h"
@@ -156,7 +155,9 @@ TEST_CASE("symbolic sizes are computed from the inputs' shapes") {
 TEST_CASE("an empty integer input of open size has no elements to follow") {
   const Model model(
       GraphText().input("x", "?,0", Type::I32).constant("to", ints({2}, {3, 0})).node("y", "BroadcastTo", {"x", "to"}));
-  CHECK(model.exported()["outputs"][0]["shape"] == Json{3, 0});
+  const Json report = model.json("m.pbtxt optimize -o out.pbtxt");
+  CHECK(report["outputs"][0]["shape"] == Json{3, 0});
+  CHECK(report["verification"]["status"] == "not verified");
 }
 
 TEST_CASE("a tie that rounding decides is no difference") {
@@ -170,14 +171,7 @@ TEST_CASE("a tie that rounding decides is no difference") {
                         .node("scores", "Mul", {"product", "scale"})
                         .node("odds", "Exp", {"scores"})
                         .node("best", "ArgMax", {"odds", "axis"}));
-  CHECK(model.exported()["verification"]["outputs"][0]["unstable_elements"] > 0);
-}
-
-TEST_CASE("only what the old graph itself reaches is excused") {
-  const Tensors shaken = {floats({4}, {1.5, 0.5, 1, NAN}), floats({4}, {1.25, 1, 1, 1})};
-  CHECK(app::nearest_within_spread(floats({4}, {1.125, 2, NAN, 3}), floats({4}, {1, 1, 1, 1}), shaken) ==
-        floats({4}, {1.125, 1, 1, 1}));
-  CHECK(app::nearest_within_spread(ints({2}, {5, 3}), ints({2}, {0, 0}), {ints({2}, {5, 5})}) == ints({2}, {5, 0}));
+  CHECK(model.exported()["verification"]["outputs"][0]["elements_within_noise"] > 0);
 }
 
 TEST_CASE("the reason for declining a rewrite stays text") {

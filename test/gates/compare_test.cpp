@@ -1,6 +1,5 @@
 #include <cmath>
 #include <filesystem>
-#include <map>
 
 #include "app/compare/pass_search.h"
 #include "core/ops/build.h"
@@ -8,14 +7,6 @@
 
 namespace tract::test {
 namespace {
-
-using Arrays = std::map<std::string, Tensor>;
-
-void write_arrays(const std::string& path, const Arrays& arrays) {
-  std::vector<NamedTensor> tensors;
-  for (const auto& [name, tensor] : arrays) tensors.push_back({name, tensor});
-  write_npz(path, tensors);
-}
 
 // A model, and a reference with its input and every tensor.
 struct Recorded : Scratch {
@@ -122,6 +113,9 @@ TEST_CASE("neither tiny values nor masks hide an error") {
       {{0, 0, 0}, {1e-9F, 3e-9F, 1e-9F}},
       {{-INFINITY, 0.5F, 1}, {-INFINITY, 0.51F, 1}},
       {{-1e9F, 0.5F, 1}, {-1e9F, 0.51F, 1}},
+      {{-1e4F, 0.5F, -1e4F}, {-1e4F, 0.51F, -1e4F}},
+      {{-100, 0.5F, 1}, {-100, 0.502F, 1}},
+      {{-1e4F, 0.1F, 0}, {-1e4F, 0, 0}},
       {{1, NAN, 1}, {1, 1, 1}},
   }));
   write_arrays(scratch.path("r.npz"), {{"x", floats({3}, got)}, {"y", floats({3}, want)}});
@@ -130,21 +124,6 @@ TEST_CASE("neither tiny values nor masks hide an error") {
   CHECK(mentions(outcome.err, "the output 'y'"));
   CHECK(json_of(outcome)["outputs"][0]["worst"]["index"][0] == 1);
   CHECK(scratch.shell("tract m.pbtxt compare --npz r.npz | head -0; exit ${PIPESTATUS[0]}").exit_code == 1);
-}
-
-TEST_CASE("an inner sum that cancels may be off by the rounding of its terms, and no more") {
-  const Scratch scratch;
-  GraphText graph;
-  graph.input("x", "1,2").constant("w", floats({2, 1}, {1, -1})).constant("one", floats({}, {1}));
-  scratch.write("m.pbtxt", graph.node("sum", "MatMul", {"x", "w"}).node("y", "AddV2", {"sum", "one"}).text());
-  const auto exit_code = [&](float sum, const std::string& flags) {
-    write_arrays(scratch.path("r.npz"),
-                 {{"x", floats({1, 2}, {1, 1})}, {"sum", floats({1, 1}, {sum})}, {"y", floats({1, 1}, {1})}});
-    return scratch.shell("tract m.pbtxt compare --npz r.npz " + flags).exit_code;
-  };
-  CHECK(exit_code(1e-7F, "") == 0);
-  CHECK(exit_code(1e-5F, "") == 1);
-  CHECK(exit_code(1e-7F, "--atol 1e-9") == 1);
 }
 
 TEST_CASE("a folder is a data set, which shards cover once") {

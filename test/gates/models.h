@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "core/tensor/npy.h"
@@ -23,6 +24,14 @@ inline std::string dense_model(int layers = 3, float nudge = 0) {
     graph.node(last = "relu" + n, "Relu", {"dense" + n});
   }
   return graph.node("y", "Neg", {last}).text();
+}
+
+using Arrays = std::map<std::string, Tensor>;
+
+inline void write_arrays(const std::string& path, const Arrays& arrays) {
+  std::vector<NamedTensor> tensors;
+  for (const auto& [name, tensor] : arrays) tensors.push_back({name, tensor});
+  write_npz(path, tensors);
 }
 
 inline nlohmann::json json_of(const Outcome& outcome) { return nlohmann::json::parse(outcome.out); }
