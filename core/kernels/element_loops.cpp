@@ -34,6 +34,14 @@ HWY_NOINLINE Vector lane_by_lane(Vector a, Vector b, float (*function)(float, fl
   return lanes::load(left);
 }
 
+/// For a function that maps a zero to itself, by a formula that may lose its sign.
+HWY_INLINE Vector keeping_zeros(Vector x, Vector y) { return hn::IfThenElse(hn::Eq(x, splat(0)), x, y); }
+
+/// Without an instruction for rounding, Highway goes through integers, which have no -0.
+HWY_INLINE Vector with_rounded_sign(Vector x, Vector rounded) {
+  return HWY_TARGET == HWY_SSSE3 ? hn::CopySign(rounded, x) : rounded;
+}
+
 float scalar_sine(float x, float cosine) { return cosine != 0 ? std::cos(x) : std::sin(x); }
 float scalar_pow(float x, float y) { return std::pow(x, y); }
 float scalar_floor_mod(float x, float y) {
@@ -113,7 +121,8 @@ HWY_INLINE Vector floor_mod(Vector x, Vector y) {
   if (!HWY_NATIVE_FMA || !hn::AllTrue(d, ordinary)) return lane_by_lane(x, y, scalar_floor_mod);
   // The fused product leaves the exact remainder, on the wrong side of zero if the quotient was rounded up.
   const Vector rest = hn::NegMulAdd(hn::Trunc(quotient), y, x);
-  return hn::Add(rest, hn::IfThenElseZero(hn::Lt(hn::Xor(rest, hn::And(y, splat(-0.0F))), splat(0)), y));
+  const Vector shift = hn::IfThenElseZero(hn::Lt(hn::Xor(rest, hn::And(y, splat(-0.0F))), splat(0)), y);
+  return hn::IfThenElse(hn::Eq(rest, splat(0)), hn::And(x, splat(-0.0F)), hn::Add(rest, shift));
 }
 
 template <ElementFn fn>
@@ -122,22 +131,23 @@ HWY_INLINE Vector apply(Vector a, [[maybe_unused]] Vector b, [[maybe_unused]] Ve
   // clang-format off
   if constexpr (fn == Abs) return hn::Abs(a);
   else if constexpr (fn == Neg) return hn::Neg(a);
-  else if constexpr (fn == Sign) return hn::IfThenElse(hn::Gt(hn::Abs(a), splat(0)), hn::CopySign(splat(1), a), a);
+  else if constexpr (fn == Sign) return hn::IfThenElse(hn::Gt(hn::Abs(a), splat(0)), hn::CopySign(splat(1), a), hn::Abs(a));
   else if constexpr (fn == Square) return hn::Mul(a, a);
   else if constexpr (fn == Relu) return math::relu(a);
-  else if constexpr (fn == Floor) return hn::Floor(a);
-  else if constexpr (fn == Ceil) return hn::Ceil(a);
-  else if constexpr (fn == Round) return hn::Round(a);
+  else if constexpr (fn == Floor) return with_rounded_sign(a, hn::Floor(a));
+  else if constexpr (fn == Ceil) return with_rounded_sign(a, hn::Ceil(a));
+  else if constexpr (fn == Round) return with_rounded_sign(a, hn::Round(a));
   else if constexpr (fn == HardSwish) return math::hard_swish(a);
   else if constexpr (fn == Reciprocal) return hn::Div(splat(1), a);
   else if constexpr (fn == Sqrt) return hn::Sqrt(a);
   else if constexpr (fn == Rsqrt) return hn::Div(splat(1), hn::Sqrt(a));
   else if constexpr (fn == Softsign) return math::softsign(a);
   else if constexpr (fn == Exp) return math::exp(a);
-  else if constexpr (fn == Expm1) return math::expm1(a);
+  else if constexpr (fn == Expm1) return keeping_zeros(a, math::expm1(a));
   else if constexpr (fn == Log) return math::log(a);
-  else if constexpr (fn == Log1p) return math::log1p(a);
-  else if constexpr (fn == Sin || fn == Cos) return sine(a, fn == Cos);
+  else if constexpr (fn == Log1p) return keeping_zeros(a, math::log1p(a));
+  else if constexpr (fn == Sin) return keeping_zeros(a, sine(a, false));
+  else if constexpr (fn == Cos) return sine(a, true);
   else if constexpr (fn == Tanh) return math::tanh(a);
   else if constexpr (fn == Erf) return math::erf(a);
   else if constexpr (fn == Erfc) return math::erfc(a);

@@ -89,10 +89,11 @@ HWY_INLINE V of_vectors(D d, V x, [[maybe_unused]] V dividend, [[maybe_unused]] 
     return hn::Mul(hn::Set(d, 0.5), hn::Add(power, hn::Div(one, power)));
   } else if constexpr (fn == Atan2) {
     const V half_turn = hn::CopySign(hn::Set(d, std::numbers::pi_v<float>), dividend);
-    return hn::Add(hn::Atan(d, x), hn::IfThenElseZero(hn::Lt(hn::CopySign(one, divisor), one), half_turn));
+    const V angle = hn::Add(hn::Atan(d, x), hn::IfThenElseZero(hn::Lt(hn::CopySign(one, divisor), one), half_turn));
+    return hn::CopySign(angle, dividend);
   }
   // clang-format off
-  else if constexpr (fn == Tan) return hn::Div(hn::Sin(d, x), hn::Cos(d, x));
+  else if constexpr (fn == Tan) return hn::IfThenElse(hn::Eq(x, hn::Zero(d)), x, hn::Div(hn::Sin(d, x), hn::Cos(d, x)));
   else if constexpr (fn == Asin) return hn::Asin(d, x);
   else if constexpr (fn == Acos) return hn::Acos(d, x);
   else if constexpr (fn == Atan) return hn::Atan(d, x);
@@ -102,10 +103,10 @@ HWY_INLINE V of_vectors(D d, V x, [[maybe_unused]] V dividend, [[maybe_unused]] 
   else if constexpr (fn == Atanh) return hn::Atanh(d, x);
   else if constexpr (fn == Exp) return hn::Exp(d, x);
   else if constexpr (fn == Log) return hn::Log(d, x);
-  else if constexpr (fn == Tanh) return fast_tanh(d, x);
+  else if constexpr (fn == Tanh) return hn::CopySign(fast_tanh(d, x), x);
   else if constexpr (fn == Sigmoid) return hn::Div(one, hn::Add(one, hn::Exp(d, hn::Neg(x))));
   else if constexpr (fn == Sqrt) return hn::Sqrt(x);
-  else return hn::Max(x, hn::Zero(d));
+  else return hn::IfThenZeroElse(hn::Lt(x, hn::Zero(d)), x);
   // clang-format on
 }
 
