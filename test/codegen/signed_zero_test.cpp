@@ -36,7 +36,8 @@ struct Pairs : test::Trial {
     std::string wrong;
     for (size_t i = 0; i < want.size(); i += kLanes) {
       if (want[i] == 0 && (got[i] != 0 || std::signbit(got[i]) != std::signbit(want[i])))
-        wrong += fmt::format("{} at ({}, {}) ", got[i], kValues.at(i / kLanes / kCount), kValues.at(i / kLanes % kCount));
+        wrong +=
+            fmt::format("{} at ({}, {}) ", got[i], kValues.at(i / kLanes / kCount), kValues.at(i / kLanes % kCount));
     }
     INFO(graph.node(result).op->name() << " in " << name_of(values[0].type()));
     CHECK(wrong == "");
@@ -65,7 +66,8 @@ TEST_CASE("pools and their epilogues give zeros of the plain sign") {
   kernels::for_each_isa([&] {
     Pairs t(Type::F32);
     const Outlet products = ops::binary(t.b, ops::BinaryFn::Mul, t.x, t.y);
-    t.check_zeros(ops::unary(t.b, fn, t.b.add(make_op<ops::Pool>(pool, Ints{2, 1}, ops::Window::plain(2)), {products})));
+    t.check_zeros(
+        ops::unary(t.b, fn, t.b.add(make_op<ops::Pool>(pool, Ints{2, 1}, ops::Window::plain(2)), {products})));
   });
 }
 
