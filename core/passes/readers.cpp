@@ -34,17 +34,19 @@ Effect effect_of(ops::UnaryFn fn, Detail detail) {
   using enum ops::UnaryFn;
   // clang-format off
   switch (fn) {
-    case Neg: case Relu: case Relu6: case LeakyRelu: case HardSwish:
+    // All of these leave a large number as it is.
+    case Neg: case Relu: case Relu6: case LeakyRelu: case Elu: case Selu: case Softplus:
+    case HardSwish: case Swish: case Gelu: case GeluTanh:
       return Effect::PassesOn;
     case Abs: case Square:
       return by_detail(detail, Effect::PassesOn, Effect::Hides);
-    case Floor: case Ceil: case Round: case Sign:
+    // The last bit of a large angle is much of a turn.
+    case Floor: case Ceil: case Round: case Sign: case Sin: case Cos:
       return by_detail(detail, Effect::Reads, Effect::PassesOn);
     // The last bit of these is an approximation's already.
-    case Tanh: case Erf: case Sin: case Atan: case Sinh: case Asinh: case Expm1: case Elu: case Selu: case Softsign:
-    case Swish: case Gelu: case GeluTanh:
+    case Tanh: case Erf: case Atan: case Sinh: case Asinh: case Expm1: case Softsign:
       return by_detail(detail, Effect::Hides, Effect::PassesOn);
-    case Exp: case Sigmoid: case Softplus: case Cos: case Cosh: case Erfc: case IsFinite: case IsInf: case IsNan:
+    case Exp: case Sigmoid: case Cosh: case Erfc: case IsFinite: case IsInf: case IsNan:
       return Effect::Hides;
     default:
       return Effect::Reads;

@@ -41,6 +41,9 @@ Tracked exact(const Tensor& value) { return {value, zeros_like(value), zeros_lik
 std::span<const double> of(const Tensor& tensor) { return tensor.values<double>(); }
 bool is_zero(const Tensor& bound) { return std::ranges::count(of(bound), 0.) == bound.size(); }
 bool is_whole(double value) { return value == std::rint(value); }
+bool is_product(const Node& node) {
+  return node.as<ops::Conv>() || node.as<ops::ConvTranspose>() || node.as<ops::MatMul>();
+}
 
 template <class Fn, class... More>
 Tensor mapped(Fn fn, const Tensor& first, const More&... more) {
@@ -146,24 +149,35 @@ Tracked through_function(const Node& node, const Operands& in, const Tensor& val
   return {value, bound, bound};
 }
 
-// The weights are constant, and their output channels come last.
-Tracked through_product(const Op& op, const Tracked& x, const Tensor& weights, const Tensor& value) {
-  const Tensor w = weights.cast(Type::F64), wide = x.value.cast(Type::F64),
-               ones = Tensor::filled(w.type(), w.shape(), 1);
-  const auto over_windows = [&](const Tensor& terms, const Tensor& filter) {
-    return is_zero(terms) ? zeros_like(value) : evaluate(op, {terms, filter})[0];
+Tracked through_product(const Node& node, const Operands& in, const Tensor& value) {
+  const bool is_transposed = node.as<ops::ConvTranspose>() != nullptr;
+  const Tracked &x = in[is_transposed ? 2 : 0], &weights = in[1];
+  const auto product = [&](const Tensor& terms, const Tensor& filter) {
+    if (is_zero(terms) || is_zero(filter)) return zeros_like(value);
+    return evaluate(*node.op, is_transposed ? Tensors{in[0].value, filter, terms} : Tensors{terms, filter})[0];
   };
-  const Tensor carried = over_windows(x.loose, mapped([](double weight) { return std::abs(weight) + kTiny; }, w));
-  const Tensor window_squares = over_windows(mapped([](double term) { return term * term; }, wide), ones);
-  const size_t channels = value.dim(-1);
-  std::vector<double> filter_squares(channels);
-  for (size_t i = 0; i < of(w).size(); ++i) filter_squares[i % channels] += of(w)[i] * of(w)[i];
-  const bool are_whole = std::ranges::all_of(of(w), is_whole) && std::ranges::all_of(of(wide), is_whole);
+  const auto ones_like = [](const Tensor& tensor) { return Tensor::filled(Type::F64, tensor.shape(), 1); };
+  const auto square = [](double term) { return term * term; };
+  const auto reach = [](double term, double bound) { return std::abs(term) + bound + kTiny; };
+  const Tensor terms = x.value.cast(Type::F64), filter = weights.value.cast(Type::F64);
+  const Tensor carried = mapped(std::plus(), product(x.loose, mapped(reach, filter, weights.loose)),
+                                product(mapped(reach, terms, x.loose), weights.loose));
+  const Tensor window_squares = product(mapped(square, terms), ones_like(filter));
+
+  // A convolution's filter counts whole, also where it hangs over the padding.
+  Tensor filter_squares = Tensor::zeros(Type::F64, {value.dim(-1)});
+  if (node.as<ops::Conv>()) {
+    const std::span<double> sums = filter_squares.mutable_values<double>();
+    for (size_t i = 0; i < of(filter).size(); ++i) sums[i % sums.size()] += square(of(filter)[i]);
+  } else {
+    filter_squares = product(ones_like(terms), mapped(square, filter));
+  }
+  const bool are_whole = std::ranges::all_of(of(filter), is_whole) && std::ranges::all_of(of(terms), is_whole);
 
   Tracked y = exact(value);
   const std::span<double> strict = y.strict.mutable_values<double>(), loose = y.loose.mutable_values<double>();
   for (size_t i = 0; i < loose.size(); ++i) {
-    const double norms = std::sqrt(of(window_squares)[i] * filter_squares[i % channels]);
+    const double norms = std::sqrt(of(window_squares)[i] * of(filter_squares)[i % filter_squares.size()]);
     loose[i] = norms < kHuge ? of(carried)[i] + kOwnError * norms : kInfinity;
     strict[i] = are_whole && norms < 0x1p24 && of(carried)[i] == 0 ? 0 : loose[i];
   }
@@ -184,7 +198,7 @@ Tracked through_softmax(const Tracked& x, const Tensor& value) {
 Tracked through(const Node& node, const Operands& in, const Tensor& value) {
   if (value.type() != Type::F32 || value.size() == 0) return exact(value);
   if (node.as<ops::Unary>() || node.as<ops::Binary>()) return through_function(node, in, value);
-  if (node.as<ops::Conv>() || node.as<ops::MatMul>()) return through_product(*node.op, in[0], in[1].value, value);
+  if (is_product(node)) return through_product(node, in, value);
   if (node.as<ops::Softmax>()) return through_softmax(in[0], value);
 
   const auto applied = [&](const auto& bound_of) {
@@ -246,7 +260,7 @@ std::vector<Bounded> evaluate_with_bounds(const Graph& graph, const Tensors& inp
   for (const Tracked& y : track(graph, fed)) {
     // Nothing can have been merged into a product that is itself the output, so its whole numbers are exact.
     const Node& node = graph.node(graph.outputs()[results.size()].outlet);
-    results.push_back({y.value, node.as<ops::Conv>() || node.as<ops::MatMul>() ? y.strict : y.loose});
+    results.push_back({y.value, is_product(node) ? y.strict : y.loose});
   }
   return results;
 }

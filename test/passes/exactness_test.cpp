@@ -72,6 +72,7 @@ TEST_CASE("offsets of unlike sizes stay apart") {
 TEST_CASE("scales stay apart where their last bit is read") {
   check_exact(whole_numbers(), [](Term x) { return apply(Floor, x / 49 * 7); });
   check_exact(whole_numbers(), [](Term x) { return apply(Floor, dense(x) / 49 * 7); });
+  check_exact(whole_numbers(), [](Term x) { return apply(Floor, apply(Elu, x / 49 * 7)); });
   check_exact(whole_numbers(), [](Term x) {
     return apply(Floor, x.sketch->wrap(ops::concat(x.sketch->builder, {x / 49 * 7, x}, 0)));
   });

@@ -81,7 +81,10 @@ class Grower {
     const bool is_wide = most_elements_ == kMaxWideElements;
     condition_ = sketch.input(Fact(Type::Bool, Dims{}), Tensor::scalar(true));
     if (mean_ != 0 && !dice_.chance(4)) terms_.push_back(standardised(terms_[0]));
-    if (is_wide)
+    if (channels_of(terms_[0]) > 32) {
+      const Term rows = dice_.chance(2) ? apply(Relu, terms_.back()) : terms_.back();
+      terms_ = {layer(rows, dense(rows))};
+    } else if (is_wide)
       terms_.push_back(dice_.chance(3) ? gated(terms_.back()) : layer(terms_.back(), convolved(terms_.back())));
     for (int64_t steps = is_wide ? dice_.below(3) : 1 + dice_.below(7); steps > 0; --steps) {
       const Term y = step(dice_.chance(4) ? earlier() : terms_.back());
@@ -97,6 +100,7 @@ class Grower {
  private:
   static Shape inner_shape(Term x) { return *to_ints(std::span(*x.fact().shape).subspan(1)); }
   static int64_t channels_of(Term x) { return *x.fact().dim(-1).integer(); }
+  Outlet batch_of(Term x) { return ops::slice(sketch.builder, sketch.add<ops::ShapeOf>({x}), 0, 0, 1); }
   Term earlier() { return terms_[dice_.below(std::ssize(terms_))]; }
 
   Term weights(const Shape& shape) {
@@ -254,9 +258,31 @@ class Grower {
     const Shape shape = inner_shape(x);
     const int64_t width = output_channels(x);
     const Term w = weights({shape[2], width}), rows = matmul(reshape(x, {-1, shape[2]}), w);
-    const Outlet batch = ops::slice(sketch.builder, sketch.add<ops::ShapeOf>({x}), 0, 0, 1);
+    const Outlet batch = batch_of(x);
     return sketch.add<ops::Reshape>(
         {rows, ops::concat(sketch.builder, {batch, sketch.ints({shape[0], shape[1], width})}, 0)});
+  }
+
+  Term upsampled(Term x) {
+    const Shape shape = inner_shape(x);
+    const int64_t width = 1 + dice_.below(4), kernel = 1 + dice_.below(3);
+    ops::Window window = same_window(2);
+    window.strides = {2, 2};
+    const Outlet sizes =
+        ops::concat(sketch.builder, {batch_of(x), sketch.ints({2 * shape[0], 2 * shape[1], width})}, 0);
+    return sketch.add<ops::ConvTranspose>({sizes, weights({kernel, kernel, width, shape[2]}), x}, window);
+  }
+
+  // Each head attends along its rows. A mask may hide some, or all.
+  Term attended(Term x) {
+    const Term keys = dice_.chance(2) ? x : with_constant(x);
+    Term scores = matmul(x, transpose(keys, {0, 1, 3, 2})) / dice_.pick({2., 3., 50.});
+    if (dice_.chance(2)) {
+      Tensor mask = whole_numbers({inner_shape(x)[1]}, dice_.seed(), -1, 0.4);
+      for (float& value : mask.mutable_values<float>()) value *= 1e4F;
+      scores = scores + sketch.wrap(sketch.builder.constant(mask));
+    }
+    return matmul(sketch.add<ops::Softmax>({scores}), x);
   }
 
   Term normalised(Term x) {
@@ -287,7 +313,7 @@ class Grower {
 
   Term step(Term x) {
     const Ints order = dice_.shuffled({1, 2, 3}), regrouped = dice_.shuffled(inner_shape(x));
-    switch (dice_.below(26)) {
+    switch (dice_.below(29)) {
       case 0: return activated(x);
       case 1: return read_exactly(x);
       case 2: return sketch.add<ops::Softmax>({x});
@@ -310,6 +336,9 @@ class Grower {
       case 18: return branched(x);
       case 19: return batch_norm(x);
       case 20: return read_exactly(chain(x));
+      case 24: return layer(x, upsampled(x));
+      case 25: return attended(x);
+      case 26: return layer(x, convolved(pooled(x)));
       case 21:
       case 22:
       case 23: return layer(x, convolved(x));
@@ -326,6 +355,7 @@ class Grower {
 
 Shape image_shape(Dice& dice) {
   if (!dice.chance(8)) return {1 + dice.below(5), 1 + dice.below(5), dice.chance(10) ? 12 : 1 + dice.below(4)};
+  if (dice.chance(5)) return {1, dice.pick({1, 2, 13}), dice.pick({310, 128})};  // rows of a deep dense layer
   const int64_t channels = dice.pick({16, 24, 32}), length = 32 + dice.below(40);
   return dice.pick<Shape>(
       {{8 + dice.below(4), 8 + dice.below(4), channels}, {length, 1, channels}, {1, length, channels}});
