@@ -186,7 +186,7 @@ class Grower {
     Outlets parts;
     for (int64_t count = 2 + dice_.below(2); count > 0; --count) {
       const int64_t kind = dice_.below(6);
-      parts.push_back(kind == 0   ? ops::slice(sketch.builder, x, 3, 0, dice_.below(2))
+      parts.push_back(kind == 0   ? ops::slice(sketch.builder, x, 3, 0, count == 2 ? 0 : 1)
                       : kind == 1 ? Outlet(chain(x))
                       : kind == 2 ? Outlet(gated(x))
                                   : Outlet(layer(x, convolved(x, true))));
