@@ -50,6 +50,15 @@ bool is_control(int32_t code) {
   return std::ranges::count(kCategories, utf8proc_category(code)) > 0 || (code & kPlaneEnd) == kPlaneEnd;
 }
 
+bool is_case_ignorable(int32_t code) {
+  constexpr std::array kCategories = {UTF8PROC_CATEGORY_MN, UTF8PROC_CATEGORY_ME, UTF8PROC_CATEGORY_CF,
+                                      UTF8PROC_CATEGORY_LM, UTF8PROC_CATEGORY_SK};
+  constexpr std::u32string_view kWithinWords =
+      U"'.:\u00b7\u0387\u055f\u05f4\u2018\u2019\u2024\u2027\ufe13\ufe52\ufe55\uff07\uff0e\uff1a";
+  return std::ranges::count(kCategories, utf8proc_category(code)) > 0 ||
+         std::ranges::count(kWithinWords, char32_t(code)) > 0;
+}
+
 int character_width(int32_t code) { return utf8proc_charwidth(code); }
 
 }  // namespace tract

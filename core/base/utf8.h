@@ -21,6 +21,9 @@ void append_character(std::string& text, int32_t code);
 /// invisible format character, or a non-character. The two joiners, with which some scripts spell, do not count.
 bool is_control(int32_t code);
 
+/// Whether the rules of case look past it, as they do past an accent or an apostrophe: Unicode's Case_Ignorable.
+bool is_case_ignorable(int32_t code);
+
 /// The columns that it takes on a terminal.
 int character_width(int32_t code);
 

@@ -68,14 +68,17 @@ void Conv::rules(Solver& s, Ports in, Ports out) const {
 }
 
 void Conv::eval(const Tensors& in, Tensors& out) const {
-  const Widened<double> x(in[0]), filter(in[1]);
-  Accumulator<double> y(out[0]);
-  for_each_product(window, depthwise, in[0].shape(), in[1].shape(), out[0].shape(),
-                   [&](int64_t from, int64_t weight, int64_t to, int64_t count) {
-                     const double value = from < 0 ? 0 : x[from];
-                     for (int64_t i = 0; i < count; ++i) y[to + i] += value * filter[weight + i];
-                   });
-  y.store();
+  const auto run_as = [&]<class T>(T) {
+    const Widened<T> x(in[0]), filter(in[1]);
+    Accumulator<T> y(out[0]);
+    for_each_product(window, depthwise, in[0].shape(), in[1].shape(), out[0].shape(),
+                     [&](int64_t from, int64_t weight, int64_t to, int64_t count) {
+                       const T value = from < 0 ? 0 : x[from];
+                       for (int64_t i = 0; i < count; ++i) y[to + i] += value * filter[weight + i];
+                     });
+    y.store();
+  };
+  is_float(in[0].type()) ? run_as(double{}) : run_as(uint64_t{});
 }
 
 Dim Conv::multiply_adds(const Facts& in, const Facts& out) const { return count_products(in[1], out[0]); }
@@ -85,9 +88,13 @@ ConvTranspose::ConvTranspose(Window window, bool depthwise) : window(std::move(w
 }
 
 void ConvTranspose::rules(Solver& s, Ports in, Ports out) const {
-  convolution_rules(s, window, depthwise, out[0], in[1], in[2]);
   require_index_type(s, in[0], "integer sizes");
   s.equals(in[0].rank, 1);
+  s.equals(out[0].type, in[1].type);
+  for (const Port& images : {out[0], in[2]}) s.equals(images.rank, int64_t(window.rank()) + 2);
+  s.equals(out[0].shape[0], in[2].shape[0]);
+  // Sizes that only a run gives must be checked then, so the result's shape is not settled without them.
+  if (in[0]->value || in[0].value[1].get().is_known()) convolution_rules(s, window, depthwise, out[0], in[1], in[2]);
   if (in[0]->dim(0).integer() == int64_t(window.rank())) {  // the spatial sizes alone
     for (int axis = 0; axis < int(window.rank()); ++axis) s.equals(out[0].shape[axis + 1], in[0].value[axis]);
     s.equals(out[0].shape[-1], in[1].shape[-2]);
@@ -97,13 +104,16 @@ void ConvTranspose::rules(Solver& s, Ports in, Ports out) const {
 }
 
 void ConvTranspose::eval(const Tensors& in, Tensors& out) const {
-  const Widened<double> filter(in[1]), y(in[2]);
-  Accumulator<double> x(out[0]);
-  for_each_product(window, depthwise, out[0].shape(), in[1].shape(), in[2].shape(),
-                   [&](int64_t to, int64_t weight, int64_t from, int64_t count) {
-                     for (int64_t i = 0; to >= 0 && i < count; ++i) x[to] += y[from + i] * filter[weight + i];
-                   });
-  x.store();
+  const auto run_as = [&]<class T>(T) {
+    const Widened<T> filter(in[1]), y(in[2]);
+    Accumulator<T> x(out[0]);
+    for_each_product(window, depthwise, out[0].shape(), in[1].shape(), in[2].shape(),
+                     [&](int64_t to, int64_t weight, int64_t from, int64_t count) {
+                       for (int64_t i = 0; to >= 0 && i < count; ++i) x[to] += y[from + i] * filter[weight + i];
+                     });
+    x.store();
+  };
+  is_float(in[1].type()) ? run_as(double{}) : run_as(uint64_t{});
 }
 
 Dim ConvTranspose::multiply_adds(const Facts& in, const Facts& /*out*/) const { return count_products(in[1], in[2]); }

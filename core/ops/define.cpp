@@ -38,8 +38,9 @@ Attributes Defined::attributes() const {
 }
 
 void Defined::eval(const Tensors& in, Tensors& out) const {
-  if (definition.rules_check_values) infer(*this, in);
-  if (std::ranges::any_of(out, [](const Tensor& result) { return result.size() != 0; })) definition.eval(in, out);
+  const bool has_work = std::ranges::any_of(out, [](const Tensor& result) { return result.size() != 0; });
+  if (definition.rules_check_values || !has_work) infer(*this, in);  // with no work, only the rules see the values
+  if (has_work) definition.eval(in, out);
 }
 
 std::unique_ptr<Kernel> Defined::prepare(const Preparation& /*preparation*/) const {

@@ -36,6 +36,9 @@ Band given_band(const Tensors& in, size_t slot) { return slot < in.size() ? Band
 
 void relate_diagonals(Solver& s, const Band& band, const Port& matrices, const Port& packed) {
   share_leading_axes(s, matrices, 2, packed, band.axes());
+  if ((band.low < 0 && matrices->dim(-2).is_at_most(-band.low)) ||
+      (band.high > 0 && matrices->dim(-1).is_at_most(band.high)))
+    fail("its diagonals {} to {} lie outside {}", band.low, band.high, matrices->to_string());
   if (band.axes() == 2) s.equals(packed.shape[-2], band.count(), "diagonals");
   s.equals(packed.shape[-1], band.longest(matrices->dim(-2), matrices->dim(-1)));
 }
@@ -100,6 +103,8 @@ OpPtr band_part() {
   };
   const auto eval = [](const Tensors& in, Tensors& out) {
     const int64_t rows = in[0].dim(-2), columns = in[0].dim(-1), lower = in[1].ints()[0], upper = in[2].ints()[0];
+    if (lower > rows || upper > columns)
+      fail("its band of {} diagonals below and {} above is wider than {} by {}", lower, upper, rows, columns);
     const size_t size = size_of(in[0].type());
     for (int64_t line = 0; line < in[0].size() / columns; ++line) {
       const int64_t row = line % rows;

@@ -88,6 +88,16 @@ Tensor across_rows(bool inverse, Tensor x, int rank) {
   return x;
 }
 
+// A longer input is cut. A shorter one is an error, unless it has no samples at all.
+void require_enough_samples(FftKind kind, const Fact& x, const Dims& lengths) {
+  for (int64_t axis = -std::ssize(lengths); axis < 0; ++axis) {
+    const Dim &length = lengths.end()[axis], needed = kind == RealInverse && axis == -1 ? length / 2 + 1 : length;
+    if (length.is_at_most(-1)) fail("its length {} is negative", length.to_string());
+    if (x.dim(axis).is_at_least(1) && (x.dim(axis) - needed).is_at_most(-1))
+      fail("its input {} is too short for the lengths {}", x.to_string(), to_string(lengths));
+  }
+}
+
 void transform(FftKind kind, int rank, const Tensors& in, Tensor& y) {
   const int64_t length = kind == RealForward ? in[1].ints().back() : y.dim(-1);
   if (length <= 0 || (kind == RealForward && length / 2 + 1 != y.dim(-1)))
@@ -138,6 +148,7 @@ OpPtr fourier(FftKind kind, int rank) {
     }
     kind == RealForward ? relate_complex_type(s, in[0], out[0]) : relate_complex_type(s, out[0], in[0]);
     Dims lengths = expect_integer_vector(s, in[1], rank);
+    require_enough_samples(kind, *in[0], lengths);
     if (kind == RealForward && lengths.back() != 0) lengths.back() = lengths.back() / 2 + 1;
     for (int axis = 0; axis < rank; ++axis) s.equals(out[0].shape[axis - rank], lengths[axis]);
   };

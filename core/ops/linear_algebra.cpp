@@ -50,7 +50,6 @@ double eliminate(Matrix a, Matrix b) {
 void substitute(Matrix a, Matrix b, bool is_lower) {
   for (int64_t step = 0; step < a.columns; ++step) {
     const int64_t row = is_lower ? step : a.columns - 1 - step, first_known = is_lower ? 0 : row + 1;
-    if (a(row, row) == 0) fail("the matrix is not invertible");
     for (int64_t known = first_known; known < first_known + step; ++known) {
       for (int64_t j = 0; j < b.columns; ++j) b(row, j) -= a(row, known) * b(known, j);
     }
@@ -69,7 +68,12 @@ void solve_systems(Triangle part, bool transposes, const Tensors& in, Tensor& re
   for (int64_t i = 0; i < result.size() / (size * columns); ++i) {
     const Matrix left{&a[i * size * size], size}, right{&x[i * size * columns], columns};
     for (int64_t j = 0; in.size() == 1 && j < size; ++j) right(j, j) = 1;
-    if (part == Triangle::Whole) eliminate(left, right);
+    if (part == Triangle::Whole) {
+      eliminate(left, right);
+      for (int64_t j = 0; j < size; ++j) {
+        if (left(j, j) == 0) fail("the matrix is not invertible");
+      }
+    }
     substitute(left, right, part == (transposes ? Triangle::Upper : Triangle::Lower));
   }
   result.assign(x);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "core/graph/infer.h"
 #include "core/ops/define.h"
@@ -27,23 +26,35 @@ void channelwise_rules(Solver& s, const Window& window, const Dims& kernel, cons
   s.equals(y.shape[-1], x.shape[-1]);
 }
 
-// The greatest of x + filter under each window, and its position in `x`. A pool has no filter.
-Ints window_maxima(const Tensor& input, const Tensor& filter, const Ints& kernel, const Window& window,
-                   Tensor& result) {
-  const Widened<double> x(input);
-  const std::vector<double> added = filter ? filter.doubles() : std::vector<double>();
-  Accumulator<double> y(result);
+// Integers wrap at the width of their own type.
+template <class T>
+T sum_in(Type type, T a, T b) {
+  if constexpr (std::is_integral_v<T>) {
+    const size_t spare_bits = 64 - 8 * size_of(type);
+    return T((uint64_t(a) + uint64_t(b)) << spare_bits) >> spare_bits;
+  } else {
+    return a + b;
+  }
+}
+
+// The greatest of x + filter under each window, and its position in `x`. A pool has no filter, and starts from its
+// first tap. A dilation starts from the least value, and so passes over NaNs.
+template <class T>
+Ints window_maxima_as(const Tensor& input, const Tensor& filter, const Ints& kernel, const Window& window,
+                      Tensor& result) {
+  const Widened<T> x(input), added(filter ? filter : Tensor::scalar(0)), least(finite_extreme(input.type(), false));
+  Accumulator<T> y(result);
   Ints positions = index_list(result.size());
   Taps taps(window, input.shape(), result.shape(), kernel);
   const int64_t channels = input.dim(-1), inputs = taps.inputs(), outputs = taps.outputs();
   for (int64_t pixel = 0; pixel < result.size() / channels; ++pixel) {
     const Ints& under = taps.at(pixel % outputs);
-    for (int64_t c = 0; c < channels; ++c) y[pixel * channels + c] = std::numeric_limits<float>::lowest();
+    for (int64_t c = 0; c < channels; ++c) y[pixel * channels + c] = least[0];
     for (int64_t tap = 0; tap < std::ssize(under); ++tap) {
       for (int64_t c = 0; c < channels && under[tap] >= 0; ++c) {
         const int64_t from = (pixel / outputs * inputs + under[tap]) * channels + c, to = pixel * channels + c;
-        const double value = x[from] + (filter ? added[tap * channels + c] : 0);
-        if (!(value > y[to]) && positions[to] != kNoRow) continue;
+        const T value = filter ? sum_in(input.type(), x[from], added[tap * channels + c]) : x[from];
+        if (!(value > y[to]) && (filter || positions[to] != kNoRow)) continue;
         y[to] = value;
         positions[to] = from;
       }
@@ -51,6 +62,11 @@ Ints window_maxima(const Tensor& input, const Tensor& filter, const Ints& kernel
   }
   y.store();
   return positions;
+}
+
+Ints window_maxima(const Tensor& x, const Tensor& filter, const Ints& kernel, const Window& window, Tensor& result) {
+  const auto as_integers = is_unsigned(x.type()) ? window_maxima_as<uint64_t> : window_maxima_as<int64_t>;
+  return (is_float(x.type()) ? window_maxima_as<double> : as_integers)(x, filter, kernel, window, result);
 }
 
 Pool pool_of(const Ints& kernel, const Ints& strides, bool same) {

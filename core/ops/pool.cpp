@@ -6,6 +6,34 @@
 #include "core/ops/wide_type.h"
 
 namespace tract::ops {
+namespace {
+
+template <class T>
+void pool_as(const Pool& pool, const Tensors& in, Tensors& out) {
+  const Widened<T> x(in[0]);
+  Accumulator<T> y(out[0]);
+  Taps taps(pool.window, in[0].shape(), out[0].shape(), pool.kernel);
+  const int64_t channels = in[0].dim(-1), inputs = taps.inputs(), outputs = taps.outputs();
+  for (int64_t output = 0; output < outputs; ++output) {
+    const Ints& positions = taps.at(output);
+    for (int64_t i = 0; i < in[0].dim(0) * channels; ++i) {
+      const int64_t image = i / channels, channel = i % channels;
+      double sum = 0, count = 0;
+      T greatest = 0;
+      for (const int64_t position : positions) {
+        if (position < 0) continue;
+        const T value = x[(image * inputs + position) * channels + channel];
+        if (count == 0 || value > greatest || std::isnan(value)) greatest = value;
+        sum += double(value);
+        ++count;
+      }
+      y[(image * outputs + output) * channels + channel] = pool.fn == PoolFn::Max ? greatest : T(sum / count);
+    }
+  }
+  y.store();
+}
+
+}  // namespace
 
 Pool::Pool(PoolFn fn, Ints kernel, Window window) : fn(fn), kernel(std::move(kernel)), window(std::move(window)) {
   this->window.check();
@@ -31,26 +59,8 @@ void Pool::rules(Solver& s, Ports in, Ports out) const {
 
 void Pool::eval(const Tensors& in, Tensors& out) const {
   if (out[0].size() == 0) return;
-  const Widened<double> x(in[0]);
-  Accumulator<double> y(out[0]);
-  Taps taps(window, in[0].shape(), out[0].shape(), kernel);
-  const int64_t channels = in[0].dim(-1), inputs = taps.inputs(), outputs = taps.outputs();
-  for (int64_t output = 0; output < outputs; ++output) {
-    const Ints& positions = taps.at(output);
-    for (int64_t i = 0; i < in[0].dim(0) * channels; ++i) {
-      const int64_t image = i / channels, channel = i % channels;
-      double sum = 0, count = 0, greatest = -INFINITY;
-      for (const int64_t position : positions) {
-        if (position < 0) continue;
-        const double value = x[(image * inputs + position) * channels + channel];
-        if (value > greatest || std::isnan(value)) greatest = value;
-        sum += value;
-        ++count;
-      }
-      y[(image * outputs + output) * channels + channel] = fn == PoolFn::Max ? greatest : sum / count;
-    }
-  }
-  y.store();
+  const bool picks_integers = fn == PoolFn::Max && in[0].type() == Type::I64;  // which a double would round
+  picks_integers ? pool_as<int64_t>(*this, in, out) : pool_as<double>(*this, in, out);
 }
 
 }  // namespace tract::ops

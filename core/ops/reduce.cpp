@@ -105,6 +105,13 @@ std::vector<bool> listed_axes(const Ints& axes, size_t rank) {
   return listed;
 }
 
+std::vector<bool> distinct_axes(const Ints& axes, size_t rank) {
+  std::vector<bool> listed = listed_axes(axes, rank);
+  if (std::count(listed.begin(), listed.end(), true) != std::ssize(axes))
+    fail("its axes {} name one axis twice", to_string(axes));
+  return listed;
+}
+
 std::string Reduce::name() const { return std::array{"Sum", "Mean", "Prod", "Max", "Min", "All", "Any"}[size_t(fn)]; }
 
 Attributes Reduce::attributes() const { return keep_dims ? Attributes{{"keep_dims", "true"}} : Attributes{}; }
@@ -123,7 +130,7 @@ void Reduce::rules(Solver& s, Ports in, Ports out) const {
   if (!keep_dims && in[1]->size().integer() == 1) s.equals(out[0].rank, in[0].rank - 1);
   const std::optional<Ints> axes = in[1]->ints();
   if (!axes || !in[0]->shape) return;
-  const std::vector<bool> reduced = listed_axes(*axes, *in[0]->rank());
+  const std::vector<bool> reduced = distinct_axes(*axes, *in[0]->rank());
   if (!keep_dims) s.equals(out[0].rank, std::count(reduced.begin(), reduced.end(), false));
   for (int axis = 0, kept = 0; axis < *in[0]->rank(); ++axis) {
     if (!reduced[axis]) s.equals(out[0].shape[kept++], in[0].shape[axis]);
@@ -133,11 +140,12 @@ void Reduce::rules(Solver& s, Ports in, Ports out) const {
 }
 
 void Reduce::eval(const Tensors& in, Tensors& out) const {
-  const Tensor x = with_reduced_axes_last(in[0], listed_axes(in[1].ints(), in[0].rank()));
+  const Tensor x = with_reduced_axes_last(in[0], distinct_axes(in[1].ints(), in[0].rank()));
   Tensor& y = out[0];
   if (y.size() == 0) return;
   const int64_t length = x.size() / y.size();
   if (fn == Mean && !is_float(x.type()) && !is_complex(x.type())) {
+    if (x.type() == Type::U64) return fold_runs<uint64_t>(x, y, 0, std::plus<>(), std::max<int64_t>(length, 1));
     const auto wrapping_sum = [](int64_t a, int64_t b) { return int64_t(uint64_t(a) + uint64_t(b)); };
     return fold_runs<int64_t>(x, y, 0, wrapping_sum, std::max<int64_t>(length, 1));
   }

@@ -22,6 +22,8 @@ class Reduce : public Op {
 
 /// For each axis, whether `axes` lists it.
 std::vector<bool> listed_axes(const Ints& axes, size_t rank);
+/// The same, where it is an error to list an axis twice.
+std::vector<bool> distinct_axes(const Ints& axes, size_t rank);
 
 /// (x, axis): the position of the first greatest or least element.
 class ArgExtreme : public Op {

@@ -23,13 +23,14 @@ void Reverse::rules(Solver& s, Ports in, Ports out) const {
   s.equals(in[1].rank, 1);
   if (in[1]->type == Type::Bool) return s.equals(in[1].shape[0], in[0].rank, "flags");
   expect_integers(s, in[1]);
+  if (in[0]->shape && in[1]->value) distinct_axes(*in[1]->ints(), *in[0]->rank());
 }
 
 std::vector<Copy> Reverse::copies(const Facts& in, const Facts& /*out*/) const {
   Copy copy = whole_copy(*in[0].fixed_shape());
   const Ints axes = *in[1].ints();
   const std::vector<bool> reversed =
-      in[1].type == Type::Bool ? std::vector<bool>(axes.begin(), axes.end()) : listed_axes(axes, copy.shape.size());
+      in[1].type == Type::Bool ? std::vector<bool>(axes.begin(), axes.end()) : distinct_axes(axes, copy.shape.size());
   for (size_t axis = 0; axis < reversed.size(); ++axis) {
     if (reversed[axis]) read_backwards(copy, axis);
   }

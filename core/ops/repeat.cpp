@@ -17,17 +17,30 @@ int64_t float_range_size(double start, double limit, double step) {
   return int64_t(count);
 }
 
+[[noreturn]] void refuse_step() { fail("its step is zero, or leads away from its limit"); }
+
+// Without a sign, since the distance between two i64 need not fit in one.
+int64_t integer_range_size(int64_t start, int64_t limit, int64_t step) {
+  if (step == 0 || (step > 0 ? limit < start : limit > start)) refuse_step();
+  const uint64_t distance = uint64_t(std::max(start, limit)) - uint64_t(std::min(start, limit));
+  const uint64_t stride = step > 0 ? uint64_t(step) : -uint64_t(step);
+  const uint64_t count = distance / stride + (distance % stride != 0);
+  if (count > INT64_MAX) fail("its range has too many elements");
+  return int64_t(count);
+}
+
 Dim range_size(Ports in) {
-  const auto refuse = [] { fail("its step is zero, or leads away from its limit"); };
   if (in[0]->type && is_float(*in[0]->type)) {
     if (!in[0]->value || !in[1]->value || !in[2]->value) return {};
     const double start = in[0]->value.doubles()[0], limit = in[1]->value.doubles()[0], step = in[2]->value.doubles()[0];
-    if (step == 0 || (limit - start) * step < 0) refuse();
+    if (step == 0 || (limit - start) * step < 0) refuse_step();
     return (in[0]->type == Type::F64 ? float_range_size<double> : float_range_size<float>)(start, limit, step);
   }
+  if (in[0]->integer() && in[1]->integer() && in[2]->integer())
+    return integer_range_size(*in[0]->integer(), *in[1]->integer(), *in[2]->integer());
   const Dim step = in[2].value[0].get(), distance = in[1].value[0].get() - in[0].value[0].get();
   if (step.integer() == 0 || (step.is_at_least(1) ? distance : step.is_at_most(-1) ? -distance : 0).is_at_most(-1))
-    refuse();
+    refuse_step();
   return ceil_div(distance, step);
 }
 
@@ -38,7 +51,7 @@ void Fill::rules(Solver& s, Ports in, Ports out) const {
   s.equals(in[1]->size(), 1, "value");
   require_index_type(s, in[0], "an integer shape");
   if (in[0]->rank() == 0) return s.equals(out[0].shape, in[0]->dims().value_or(Dims(1)));  // an old form of [n]
-  s.equals(in[0].value, out[0].shape);
+  if (in[0]->shape || always_differ(out[0].rank.get(), 1)) s.equals(in[0].value, out[0].shape);
 }
 
 std::vector<Copy> Fill::copies(const Facts& /*in*/, const Facts& out) const {
@@ -123,6 +136,7 @@ OpPtr linear_space() {
     s.alike(in[1], in[0]);
     s.equals(out[0].type, in[0].type);
     s.equals(out[0].shape, Dims{expect_count(s, in[2])});
+    if (out[0]->size() == 0) fail("it needs a count of at least 1");
   };
   const auto eval = [](const Tensors& in, Tensors& out) {
     const double start = in[0].doubles()[0], stop = in[1].doubles()[0];

@@ -74,6 +74,9 @@ media::Taps area_taps(const Axis& axis) {
       const float at = std::floor(begin) + float(tap);
       taps.sources[i * taps.width + tap] = axis.bounded(std::min(at, std::ceil(end) - 1));
       taps.weights[i * taps.width + tap] = std::max(std::min(at + 1, end) - std::max(at, begin), 0.0f) / axis.scale;
+      // A spare tap repeats the last pixel and shares its weight, since a weight of zero would turn an infinity into
+      // NaN.
+      if (float* weight = &taps.weights[i * taps.width + tap]; tap > 0 && at >= end) weight[0] = weight[-1] /= 2;
     }
   }
   return taps;

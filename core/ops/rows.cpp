@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cfloat>
 #include <cmath>
 #include <numeric>
 
@@ -68,6 +69,16 @@ int64_t key_of(Float value) {
 int64_t checked_index(int64_t index, int64_t size) {
   if (index < 0 || index >= size) fail("index {} is out of range: the axis has {} entries", index, size);
   return index;
+}
+
+Tensor finite_extreme(Type type, bool greatest) {
+  if (is_float(type)) {
+    const double largest = std::array{65504.0, 0x1.fep127, double(FLT_MAX), DBL_MAX}[int(type) - int(Type::F16)];
+    return Tensor::filled(type, {}, greatest ? largest : -largest);
+  }
+  const int64_t largest = INT64_MAX >> (64 - 8 * size_of(type));
+  const int64_t highest = is_unsigned(type) ? -1 : largest, lowest = is_unsigned(type) ? 0 : ~largest;
+  return Tensor::scalar(greatest ? highest : lowest).cast(type);
 }
 
 int64_t row_width(const Tensor& x, int axes) { return x.size() ? volume(std::span(x.shape()).subspan(axes)) : 0; }

@@ -11,6 +11,9 @@ inline constexpr int64_t kNoRow = -1;
 /// `index`, once it is known to lie in [0, size).
 int64_t checked_index(int64_t index, int64_t size);
 
+/// The greatest or the least finite value of a real type, as a scalar.
+Tensor finite_extreme(Type type, bool greatest);
+
 /// The elements under one index of the first `axes` axes; 0 for an empty tensor.
 int64_t row_width(const Tensor& x, int axes = 1);
 

@@ -10,12 +10,18 @@
 namespace tract::ops {
 namespace {
 
+void refuse_indices_into_nothing(const Port& whole, const Port& indices) {
+  if (whole->size() == 0 && indices->size().is_at_least(1))
+    fail("it has indices into {}, which is empty", whole->to_string());
+}
+
 // `slices` holds the parts of `whole` that the indices name.
 void relate_slices(Solver& s, const Port& whole, const Port& indices, const Port& slices, bool is_scatter) {
   expect_integers(s, indices);
   s.require_rank(indices, 1);
   s.require_rank(whole, 1);
   s.equals(slices.type, whole.type);
+  refuse_indices_into_nothing(whole, indices);
   if (is_scatter && indices->rank() == 1) {  // a vector then lists entries of the first axis
     starts_with_axes(s, slices, indices);
     return share_trailing_axes(s, slices, 1, whole, 1);
@@ -145,6 +151,7 @@ OpPtr update_slice(StridedSlice::Masks masks) {
 }
 
 OpPtr one_hot(int64_t axis) {
+  if (axis < -1) fail("its axis {} is below -1", axis);
   const auto eval = [=](const Tensors& in, Tensors& out) {
     const auto [outer, depth, inner] = split_at(out[0].shape(), resolve_axis(axis, out[0].rank()));
     const Ints indices = in[0].ints();
@@ -169,6 +176,7 @@ OpPtr sparse_to_dense(bool ordered) {
     s.equals(in[2].type, out[0].type);
     s.equals(in[3].type, out[0].type);
     s.equals(in[3].rank, 0);
+    refuse_indices_into_nothing(out[0], in[0]);
     if (!in[0]->shape) return;
     if (in[0]->rank() > 2) s.equals(in[0].rank, 2);
     s.equals(out[0].rank, in[0]->rank() == 2 ? in[0]->dim(1) : 1);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cfloat>
 #include <cmath>
 
 #include "core/base/checked.h"
@@ -23,16 +22,8 @@ Combine step_of(SegmentFn fn) {
   return fn == Prod ? Combine::Mul : fn == Min ? Combine::Min : fn == Max ? Combine::Max : Combine::Add;
 }
 
-// The type's finite extremes start a minimum or a maximum.
 Tensor neutral(SegmentFn fn, Type type) {
-  if (fn != Min && fn != Max) return Tensor::filled(type, {}, fn == Prod);
-  if (is_float(type)) {
-    const double largest = std::array{65504.0, 0x1.fep127, double(FLT_MAX), DBL_MAX}[int(type) - int(Type::F16)];
-    return Tensor::filled(type, {}, fn == Min ? largest : -largest);
-  }
-  const int64_t largest = INT64_MAX >> (64 - 8 * size_of(type));
-  const int64_t highest = is_unsigned(type) ? -1 : largest, lowest = is_unsigned(type) ? 0 : ~largest;
-  return Tensor::scalar(fn == Min ? highest : lowest).cast(type);
+  return fn == Min || fn == Max ? finite_extreme(type, fn == Min) : Tensor::filled(type, {}, fn == Prod);
 }
 
 void shared_rules(SegmentFn fn, Solver& s, const Port& x, const Port& result) {
@@ -40,13 +31,24 @@ void shared_rules(SegmentFn fn, Solver& s, const Port& x, const Port& result) {
   s.equals(result.type, x.type);
 }
 
+// Evaluation checks the ids of any other.
+void check_ids_of_empty_result(const Port& ids, const Port& result) {
+  const std::optional<int64_t> segments = result->dim(0).integer();
+  if (result->size() != 0 || !segments) return;
+  for (const int64_t id : ids->ints().value_or(Ints{})) {
+    if (id >= 0) checked_index(id, *segments);
+  }
+}
+
 void sorted_rules(SegmentFn fn, Solver& s, const Port& x, const Port& ids, const Port& result, bool is_counted) {
   shared_rules(fn, s, x, result);
   expect_integers(s, ids, 1);
   share_trailing_axes(s, result, 1, x, 1);
-  if (const std::optional<Ints> known = ids->ints(); known && !is_counted) {
-    s.equals(result.shape[0], known->empty() ? 0 : checked_add(known->back(), 1));
-  }
+  const std::optional<Ints> known = ids->ints();
+  if (!known) return;
+  if (!known->empty() && std::ranges::min(*known) < 0) fail("its segment id {} is negative", std::ranges::min(*known));
+  if (!is_counted) s.equals(result.shape[0], known->empty() ? 0 : checked_add(known->back(), 1));
+  check_ids_of_empty_result(ids, result);
 }
 
 void reduce_sorted(SegmentFn fn, const Tensor& x, const Ints& ids, Tensor& y) {
@@ -122,6 +124,7 @@ void unsorted_segment_rules(Solver& s, Ports in, const Port& result) {
   starts_with_axes(s, in[0], in[1]);
   if (in[1]->shape) share_trailing_axes(s, result, 1, in[0], *in[1]->rank());
   s.equals(result.shape[0], expect_count(s, in[2]));
+  check_ids_of_empty_result(in[1], result);
 }
 
 OpPtr unsorted_segment_reduce(SegmentFn fn) {

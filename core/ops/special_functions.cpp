@@ -33,7 +33,7 @@ double inverse_normal(double probability) {
 
 double digamma(double x) {
   if (x <= 0) {
-    if (x == std::floor(x)) return NAN;
+    if (x == std::floor(x)) return x == 0 ? -INFINITY : NAN;
     return digamma(1 - x) - std::numbers::pi / std::tan(std::numbers::pi * (x - std::round(x)));
   }
   double sum = 0;

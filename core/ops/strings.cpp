@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
 #include <clocale>
 #include <cstdio>
@@ -40,15 +41,20 @@ Text lower_unicode(std::string_view text) {
   static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   if (!unicode) fail("it needs the locale C.UTF-8, which this system lacks");
   const auto is_cased = [](int32_t code) { return iswlower_l(code, unicode) || iswupper_l(code, unicode); };
+  const auto starts_cased = [&](std::string_view ahead) {
+    while (!ahead.empty()) {
+      if (const int32_t code = take_character(ahead); !is_case_ignorable(code)) return is_cased(code);
+    }
+    return false;
+  };
   Text lower;
   for (int32_t last = 0; !text.empty();) {
     int32_t code = take_character(text);
     if (code == kBadCharacter) code = 0xfffd;
-    std::string_view ahead = text;
-    const bool is_final_sigma = code == 0x3a3 && is_cased(last) && (ahead.empty() || !is_cased(take_character(ahead)));
+    const bool is_final_sigma = code == 0x3a3 && is_cased(last) && !starts_cased(text);
     append_character(lower, is_final_sigma ? 0x3c2 : int32_t(towlower_l(code, unicode)));
     if (code == 0x130) append_character(lower, 0x307);
-    last = code;
+    if (!is_case_ignorable(code)) last = code;
   }
   return lower;
 }
@@ -56,7 +62,9 @@ Text lower_unicode(std::string_view text) {
 Text from_base64(std::string_view text) {
   Text bytes;
   uint32_t held = 0, bits = 0;
-  for (const char c : text.substr(0, text.find_last_not_of('=') + 1)) {
+  const size_t digits = text.find_last_not_of('=') + 1, padding = text.size() - digits;
+  if (padding != 0 && padding != -digits % 4) fail("a string of base64 has the wrong padding");
+  for (const char c : text.substr(0, digits)) {
     if (kBase64.find(c) == Text::npos) fail("a string is not web-safe base64, which has - and _ for + and /");
     held = held << 6 | kBase64.find(c);
     bits += 6;
@@ -99,11 +107,27 @@ Ints unit_offsets(const Text& text, bool in_characters) {
 }
 
 template <class T>
+std::from_chars_result read_number(std::string_view text, T& number) {
+  const char* const end = text.data() + text.size();
+  if constexpr (std::is_floating_point_v<T>) {
+    const bool is_negative = text.starts_with('-');
+    const std::string_view digits = text.substr(is_negative);
+    if (digits.size() > 2 && (digits.starts_with("0x") || digits.starts_with("0X")) &&
+        std::isxdigit(uint8_t(digits[2]))) {
+      const auto result = std::from_chars(digits.data() + 2, end, number, std::chars_format::hex);
+      if (is_negative) number = -number;
+      return result;
+    }
+  }
+  return std::from_chars(text.data(), end, number);
+}
+
+template <class T>
 T number_in(const Text& whole, Type type) {
   std::string_view text = stripped(whole);
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   T number{};
-  auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  auto [end, error] = read_number(text, number);
   if (std::is_floating_point_v<T> && error == std::errc::result_out_of_range) {
     number = T(std::strtod(Text(text).c_str(), nullptr));
     error = {};
@@ -131,7 +155,9 @@ void print_numbers(const NumberFormat& how, const Tensor& x, std::span<Text> tex
   std::array<char, 2048> buffer;
   for (size_t i = 0; i < texts.size(); ++i) {
     if (type == Type::String) {
-      texts[i] = fmt::format("{:>{}}", x.values<Text>()[i], std::max<int64_t>(how.width, 0));
+      const Text& text = x.values<Text>()[i];
+      const Text blanks(std::max<int64_t>(how.width - std::ssize(text), 0), ' ');  // printf counts bytes
+      texts[i] = how.flag == "-" ? text + blanks : blanks + text;
     } else if (type == Type::Bool) {
       texts[i] = x.values<bool>()[i] ? "true" : "false";
     } else {

@@ -52,7 +52,7 @@ struct Strided {
 std::vector<Candidate> choose_boxes(Strided boxes, Strided scores, int64_t count, const Thresholds& limits) {
   if (!(limits.overlap >= 0 && limits.overlap <= 1))
     fail("its overlap threshold {} is not from 0 to 1", limits.overlap);
-  if (limits.sigma < 0) fail("its sigma {} is negative", limits.sigma);
+  if (!(limits.sigma >= 0)) fail("its sigma {} is not 0 or more", limits.sigma);
   std::vector<Candidate> queue, chosen;
   std::vector<Box> chosen_boxes;
   for (int64_t i = 0; i < count; ++i) {
@@ -171,6 +171,7 @@ OpPtr suppress_by_class(bool pads_per_class, bool clips) {
     if (always_differ(in[0]->dim(2), 1)) s.equals(in[0].shape[2], in[1].shape[2], "classes");
     expect_thresholds(s, in, 4);
     const Dim per_class = expect_count(s, in[2]), in_all = expect_count(s, in[3]), batch = in[0]->dim(0);
+    if (per_class == 0 || in_all == 0) fail("it may keep no boxes: its limits must be at least 1");
     const Dim room = pads_per_class ? min(in_all, per_class * in[1]->dim(2)) : in_all;
     expect(s, out[0], Type::F32, {batch, room, 4});
     for (const size_t port : {1, 2}) expect(s, out[port], Type::F32, {batch, room});

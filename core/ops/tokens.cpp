@@ -60,11 +60,10 @@ void split_words(std::string_view text, int64_t most_splits, Texts& parts) {
 void join_axes(const Tensors& in, const Text& separator, Tensor& result) {
   // The axis that is listed first is joined first, so varies fastest.
   const Ints axes = in[1].ints();
-  const std::vector<bool> joined = listed_axes(axes, in[0].rank());
+  const std::vector<bool> joined = distinct_axes(axes, in[0].rank());
   Ints order = count_up(in[0].rank());
   std::erase_if(order, [&](int64_t axis) { return joined[axis]; });
   for (size_t i = axes.size(); i-- > 0;) order.push_back(resolve_axis(axes[i], in[0].rank()));
-  if (std::ssize(order) != in[0].rank()) fail("its axes {} repeat", to_string(axes));
   require_memory(checked_mul(in[0].size(), std::ssize(separator)), "its text");
   const Tensor parts = transposed(in[0], order);
   const int64_t count = parts.size() / result.size();
@@ -117,8 +116,8 @@ OpPtr split_at_separator(int64_t most_splits) {
   return splitter(
       "SplitAtSeparator", {"most_splits", most_splits},
       [=](std::string_view text, const Text& separator, Texts& parts) {
-        if (separator.empty()) return split_words(text, most_splits, parts);
-        for (int64_t done = 0; (most_splits <= 0 || done < most_splits) && text.find(separator) != kNone; ++done) {
+        if (separator.empty() && most_splits != 0) return split_words(text, most_splits, parts);
+        for (int64_t done = 0; (most_splits < 0 || done < most_splits) && text.find(separator) != kNone; ++done) {
           text.remove_prefix(parts.emplace_back(text.substr(0, text.find(separator))).size() + separator.size());
         }
         parts.emplace_back(text);
@@ -147,13 +146,12 @@ OpPtr join_segments(Text separator) {
     require_memory(checked_mul(in[0].size(), std::ssize(separator)), "its text");
     out[0] = Tensor(Type::String, out[0].shape());
     const int64_t width = row_width(out[0]);
-    std::vector<bool> is_begun(out[0].dim(0));
     const Text* next = in[0].values<Text>().data();
     for (const int64_t id : in[1].ints()) {
       for (Text& joined : out[0].mutable_values<Text>().subspan(checked_index(id, out[0].dim(0)) * width, width)) {
-        joined.append(is_begun[id] ? separator : "").append(*next++);
+        joined.append(joined.empty() ? "" : separator)
+            .append(*next++);  // as in TensorFlow, none follows leading blanks
       }
-      is_begun[id] = true;
     }
   };
   return define({.name = "JoinSegments", .settings = {{"separator", separator}}, .rules = rules, .eval = eval});

@@ -3,8 +3,31 @@
 #include <algorithm>
 
 #include "core/base/limits.h"
+#include "core/facts/polynomial.h"
 
 namespace tract::ops {
+
+namespace {
+
+// max(frames / stride, 0). An earlier window's max(x, 0) in `frames` is left out where that changes nothing, which
+// keeps the length after many windows short.
+Dim whole_strides(const Dim& frames, int64_t stride) {
+  const Polynomial* sum = frames.expression();
+  if (sum && sum->terms.size() == 1 && sum->terms[0].coefficient == 1 && sum->terms[0].factors.size() == 1) {
+    const Atom& atom = sum->terms[0].factors[0];
+    if (atom.kind == Atom::Kind::Max && atom.right == 0 && sum->constant < stride)
+      return max((atom.left + sum->constant) / stride, 0);
+  }
+  return max(frames / stride, 0);
+}
+
+// The frames that are left for strides to take, the first included. TensorFlow divides them towards zero, so a window
+// that is too large by less than two strides gives no frames, and only a larger one is an error.
+Dim room_for_strides(const Window& window, size_t axis, const Dim& size, const Dim& kernel) {
+  return size + window.before[axis] + window.after[axis] - window.span(axis, kernel) + window.strides[axis];
+}
+
+}  // namespace
 
 Window Window::plain(size_t rank) { return {Ints(rank, 1), Ints(rank, 1), Ints(rank, 0), Ints(rank, 0)}; }
 
@@ -31,7 +54,8 @@ std::pair<Dim, Dim> Window::padding(size_t axis, const Dim& size, const Dim& ker
 
 Dim Window::output_size(size_t axis, const Dim& size, const Dim& kernel) const {
   if (same) return ceil_div(size, strides[axis]);
-  return (size + before[axis] + after[axis] - span(axis, kernel)) / strides[axis] + 1;
+  const Dim room = room_for_strides(*this, axis, size, kernel);
+  return strides[axis] == 1 ? room : whole_strides(room, strides[axis]);
 }
 
 void Window::rules(Solver& s, const Port& x, const Port& y, const Dims& kernel) const {
@@ -42,7 +66,7 @@ void Window::rules(Solver& s, const Port& x, const Port& y, const Dims& kernel) 
     const DimRef size = x.shape[axis + 1];
     const Dim result = output_size(axis, size.get(), kernel[axis]);
     if (kernel[axis].is_at_most(0)) fail("its window {} is empty", to_string(kernel));
-    if (result.is_at_most(-1)) {
+    if (!same && room_for_strides(*this, axis, size.get(), kernel[axis]).is_at_most(-strides[axis])) {
       Conflict conflict(fmt::format("its window {} does not fit in {}", to_string(kernel), x->to_string()));
       conflict.sides = {size};
       throw conflict;

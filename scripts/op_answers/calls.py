@@ -15,13 +15,19 @@ class Call:
 
     def __init__(self, op: str | Callable[..., Any], *inputs: Any, **attrs: Any) -> None:
         self.op, self.inputs, self.attrs = op, inputs, attrs
-        self.is_refused = False
+        self.refusal: str | None = None
+        self.has_open_shapes = False
         self.kept_outputs: int | None = None
         self.new_names: dict[str, str] = {}
 
-    def refused(self) -> "Call":
-        """For inputs that TensorFlow refuses when it runs, and that tract must refuse too."""
-        self.is_refused = True
+    def refused(self, words: str) -> "Call":
+        """For inputs that TensorFlow refuses when it runs. tract must refuse them too, with these words in its error."""
+        self.refusal = words
+        return self.of_open_shapes()
+
+    def of_open_shapes(self) -> "Call":
+        """Hides the inputs' shapes and values while the graph is built, so that only TensorFlow's kernel judges them."""
+        self.has_open_shapes = True
         return self
 
     def renamed(self, new_names: dict[str, str]) -> "Call":

@@ -36,7 +36,7 @@ def elementwise(d: Draw) -> Calls:
     yield Call("ApproximateEqual", [1.0, 2.0], [1.05, 2.5], tolerance=0.1)
     yield Call("Cross", d.f(2, 3), d.f(2, 3))
     yield from (Call(op, d.f(3), message="x") for op in ("CheckNumerics", "CheckNumericsV2"))
-    yield Call("CheckNumerics", [1.0, np.inf], message="x").refused()
+    yield Call("CheckNumerics", [1.0, np.inf], message="x").refused("holds inf")
     yield from (Call(op, d.c(4)) for op in ("Real", "Imag", "ComplexAbs", "Angle", "Conj"))
     yield Call("ComplexAbs", np.complex64([complex(3e30, 4e30), complex(np.nan, 1)]))
     yield Call("Angle", d.c(3, dtype="complex128"), Tout=tf.float64)
@@ -60,7 +60,7 @@ def arrays(d: Draw) -> Calls:
     yield Call("Tile", d.f(2, 2), [1, 2])
     yield Call("BroadcastTo", d.f(2, 1), [2, 2, 3])
     yield Call("BroadcastArgs", [2, 1], [4, 1, 3])
-    yield Call("BroadcastArgs", [2], [3]).refused()
+    yield Call("BroadcastArgs", [2], [3]).refused("do not broadcast")
     yield Call("Range", 1, 9, 3)
     yield from (Call("LinSpace", 1.0, 2.0, count) for count in (1, 5))
     yield Call("Concat", 1, (d.f(2, 1), d.f(2, 2)))
@@ -95,10 +95,10 @@ def reductions(d: Draw) -> Calls:
         yield Call(op, d.f(2, 4), 1, exclusive=True)
         yield Call(op, d.f(3, 2), 0, reverse=True, exclusive=d.choice(False, True))
     yield Call("Cumsum", d.i(4, dtype="int64"), -1)
-    yield Call("Cumsum", d.f(4), 1).refused()
+    yield Call("Cumsum", d.f(4), 1).refused("axis 1")
     yield Call("SoftmaxCrossEntropyWithLogits", d.f(2, 3), d.positive(2, 3))
     yield Call("SparseSoftmaxCrossEntropyWithLogits", d.f(2, 3), [2, 0])
-    yield Call("SparseSoftmaxCrossEntropyWithLogits", d.f(2, 3), [3, 0]).refused()
+    yield Call("SparseSoftmaxCrossEntropyWithLogits", d.f(2, 3), [3, 0]).refused("index 3 is out of range")
 
 
 def products(d: Draw) -> Calls:
@@ -113,7 +113,7 @@ def products(d: Draw) -> Calls:
     square = d.f(2, 3, 3) + 4 * np.eye(3, dtype="float32")
     yield Call("MatrixDeterminant", d.f(2, 3, 3))
     yield Call("Cholesky", square @ square.transpose(0, 2, 1))
-    yield Call("MatrixInverse", [[1.0, 2.0], [2.0, 4.0]]).refused()
+    yield Call("MatrixInverse", [[1.0, 2.0], [2.0, 4.0]]).refused("not invertible")
     for adjoint in (False, True):
         yield Call("MatrixInverse", square[:, ::-1], adjoint=adjoint)
         yield Call("MatrixSolve", square, d.f(2, 3, 1), adjoint=adjoint)

@@ -11,7 +11,7 @@ def searches(d: Draw) -> Calls:
     yield Call("TopKV2", [0.0, -0.0, -np.inf, np.inf, -1.0], 5)
     yield Call("TopKV2", d.i(60, high=20).astype("float32"), 7)
     yield Call("TopKV2", d.f(2, 3), 0)
-    yield Call("TopKV2", d.f(3), 4).refused()
+    yield Call("TopKV2", d.f(3), 4).refused("cannot take 4")
     yield Call("InTopK", d.f(4, 3), [0, 1, 2, 1], k=1)
     yield Call("InTopKV2", [[1.0, 1.0, 0.0], [np.nan, 3.0, 1.0], [1.0, 2.0, 3.0]], [1, 1, 7], 1)
     yield from (Call("NthElement", d.f(2, 6, dtype="float64"), 1, reverse=reverse) for reverse in (False, True))
@@ -25,17 +25,17 @@ def searches(d: Draw) -> Calls:
     yield Call("ListDiff", d.i(8, high=4), [1, 3])
     yield from (Call("Where", mask) for mask in (d.b(2, 2, 3), d.i(5, high=1), np.zeros([2, 0], bool)))
     yield Call("InvertPermutation", [2, 0, 1])
-    yield Call("InvertPermutation", [0, 0]).refused()
+    yield Call("InvertPermutation", [0, 0]).refused("stands twice")
 
 
 def scatters(d: Draw) -> Calls:
     yield Call("GatherNd", d.f(2, 3, 2), [[1, 2], [0, 0]])
     yield Call("GatherNd", d.words(3), i64([[[2]], [[0]]]))
     yield Call("GatherNd", d.f(2), np.zeros([3, 0], "int32"))
-    yield Call("GatherNd", d.f(2, 3), [[0, 3]]).refused()
+    yield Call("GatherNd", d.f(2, 3), [[0, 3]]).refused("index 3 is out of range")
     yield Call("ScatterNd", [[1], [0], [1]], d.f(3, 17), [3, 17])
     yield Call("ScatterNd", [[1, 1], [1, 1]], [True, True], [2, 2])
-    yield Call("ScatterNd", [[-1]], d.f(1), [2]).refused()
+    yield Call("ScatterNd", [[-1]], d.f(1), [2]).refused("index -1 is out of range")
     yield Call("TensorScatterUpdate", d.words(3), [[2]], [b"new"])
     for kind in ("Add", "Sub", "Min", "Max"):
         yield Call(f"TensorScatter{kind}", d.i(3, 2, low=-9), [[2], [0], [2]], d.i(3, 2, low=-9))
@@ -43,30 +43,30 @@ def scatters(d: Draw) -> Calls:
     yield from (Call("OneHot", [[0, 2], [-1, 5]], 3, 2.0, -1.0, axis=axis) for axis in (-1, 1))
     yield Call("SparseToDense", [[0, 1], [1, 0]], [2, 2], [b"a", b"b"], b"")
     yield Call("SparseToDense", [2, 0], [4], 1.0, 0.5, validate_indices=False)
-    yield Call("SparseToDense", [2, 0], [4], 1.0, 0.5).refused()
+    yield Call("SparseToDense", [2, 0], [4], 1.0, 0.5).refused("out of order")
     yield Call("DynamicPartition", d.f(4, 2), [2, 0, 2, 2], num_partitions=3)
-    yield Call("DynamicPartition", d.f(1), [2], num_partitions=2).refused()
+    yield Call("DynamicPartition", d.f(1), [2], num_partitions=2).refused("index 2 is out of range")
     yield from (Call(op, ([2, 0], 1), (d.f(2, 2), d.f(2))) for op in ("DynamicStitch", "ParallelDynamicStitch"))
     yield Call("UnravelIndex", [5, 11, 0], [2, 3, 2])
-    yield Call("UnravelIndex", 6, [2, 3]).refused()
+    yield Call("UnravelIndex", 6, [2, 3]).refused("index 6 is out of range")
 
 
 def segments(d: Draw) -> Calls:
     yield from (Call(f"Segment{kind}", d.f(4, 2), [0, 0, 2, 2]) for kind in ("Sum", "Mean", "Prod", "Min", "Max"))
     yield Call("SegmentMean", d.i(3, low=-9), [0, 0, 0])
-    yield Call("SegmentSum", d.f(2), [1, 0]).refused()
+    yield Call("SegmentSum", d.f(2), [1, 0]).refused("ascending order")
     for kind in ("Sum", "Prod", "Min", "Max"):
         yield from (
             Call(f"UnsortedSegment{kind}", x, [[2, -1], [0, 2]], 3) for x in (d.f(2, 2), d.i(2, 2, 2, dtype="int16"))
         )
-    yield Call("UnsortedSegmentSum", d.f(1), [3], 3).refused()
+    yield Call("UnsortedSegmentSum", d.f(1), [3], 3).refused("index 3 is out of range")
     for kind in ("Sum", "Mean", "SqrtN"):
         yield Call(f"SparseSegment{kind}", d.f(3, 2), [2, 0, 2], [0, 2, 2])
         yield Call(f"SparseSegment{kind}WithNumSegments", d.f(3, 2), [2, 0, 1], [1, 1, 1], 3)
-    yield Call("SparseSegmentSum", d.f(3), [3], [0]).refused()
+    yield Call("SparseSegmentSum", d.f(3), [3], [0]).refused("index 3 is out of range")
     unweighted = np.zeros([0], "float32")
     yield Call("Bincount", d.i(8, high=4), 4, d.f(8))
-    yield Call("Bincount", [-1], 4, unweighted).refused()
+    yield Call("Bincount", [-1], 4, unweighted).refused("negative value")
     yield from (Call("DenseBincount", d.i(2, 6, high=3), 3, unweighted, binary_output=only) for only in (False, True))
     yield Call("RaggedBincount", i64([0, 3, 3, 4]), [1, 1, 0, 2], 3, d.f(4))
     yield Call("SparseBincount", i64([[0, 0], [0, 1], [2, 0]]), [1, 1, 0], i64([3, 2]), 2, unweighted)
@@ -77,7 +77,7 @@ def reorderings(d: Draw) -> Calls:
     yield Call("ReverseV2", d.words(2, 3), [-1, 0])
     yield Call("Roll", d.f(3, 4), [1, -6, 1], [0, 1, 0])
     yield Call("ReverseSequence", d.f(3, 3), [2, 0, 3], seq_dim=0, batch_dim=1)
-    yield Call("ReverseSequence", d.f(1, 2), [3], seq_dim=1).refused()
+    yield Call("ReverseSequence", d.f(1, 2), [3], seq_dim=1).refused("length 3 is out of range")
     yield from (Call("Bitcast", d.pixels(2, 4), type=to) for to in (tf.int8, tf.int32))
     yield Call("Bitcast", d.f(2), type=tf.uint16)
     yield Call("MatrixBandPart", d.f(4, 2), 1, 0)
@@ -89,7 +89,7 @@ def reorderings(d: Draw) -> Calls:
         yield Call(f"MatrixDiagPart{version}", d.f(3, 4), [-2, 2], 9.0, **attrs)
         yield Call(f"MatrixSetDiag{version}", d.f(3, 3), d.f(3, 3), [-1, 1], **attrs)
     yield Call("MatrixDiagV3", d.f(2), 1, -1, 4, 0.0)
-    yield Call("MatrixSetDiagV3", d.f(3, 3), d.f(3), 1).refused()
+    yield Call("MatrixSetDiagV3", d.f(3, 3), d.f(3), 1).refused("needs 2")
 
 
 def random(d: Draw) -> Calls:
@@ -104,7 +104,7 @@ def random(d: Draw) -> Calls:
         yield Call(stateless, [2, 3], seed)
         yield Call(f"{stateless}V2", [9], *state, 3)
     yield Call("RandomUniformInt", [6], -3, 100, **seeds)
-    yield Call("RandomUniformInt", [1], 3, 3, **seeds).refused()
+    yield Call("RandomUniformInt", [1], 3, 3, **seeds).refused("is empty")
     yield Call("StatelessRandomUniformInt", [3], seed, i64(0), i64(2**40))
     yield Call("StatelessRandomUniformIntV2", [5], *state, 1, 2, 9)
     yield Call("StatelessRandomUniformFullIntV2", [3], *state, 1)

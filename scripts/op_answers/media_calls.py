@@ -24,7 +24,7 @@ def resizes(d: Draw) -> Calls:
             yield Call(op, d.f(1, 5, 3, 1), [3, 7], **grid)
     yield Call("ResizeBilinear", d.pixels(2, 2, 2, 3), [1, 3])
     yield Call("ResizeBicubic", d.f(1, 2, 2, 5), [3, 2])
-    yield Call("ResizeBilinear", d.f(1, 2, 2, 1), [0, 3]).refused()
+    yield Call("ResizeBilinear", d.f(1, 2, 2, 1), [0, 3]).refused("cannot resize")
     yield from (Call("ResizeArea", d.f(1, 7, 2, 1), [3, 3], align_corners=corners) for corners in (False, True))
     for kernel in FILTERS:
         yield Call(
@@ -39,7 +39,7 @@ def resizes(d: Draw) -> Calls:
     boxes = [[0.1, 0.2, 0.97, 0.7], [1.2, 0.1, 0.3, 0.8]]
     for method in ("bilinear", "nearest"):
         yield Call("CropAndResize", d.f(2, 4, 3, 1), boxes, [1, 0], [3, 2], method=method, extrapolation_value=7)
-    yield Call("CropAndResize", d.f(1, 2, 2, 1), boxes, [0, 1], [1, 1]).refused()
+    yield Call("CropAndResize", d.f(1, 2, 2, 1), boxes, [0, 1], [1, 1]).refused("index 1 is out of range")
 
 
 def detections(d: Draw) -> Calls:
@@ -48,7 +48,7 @@ def detections(d: Draw) -> Calls:
     one = (boxes[0, :, 0], d.positive(6))
     yield Call("NonMaxSuppression", *one, 4, iou_threshold=0.6)
     yield Call("NonMaxSuppressionV2", *one, 2, 0.7)
-    yield Call("NonMaxSuppressionV2", *one, 2, 1.5).refused()
+    yield Call("NonMaxSuppressionV2", *one, 2, 1.5).refused("overlap threshold")
     yield Call("NonMaxSuppressionV3", *one, 9, 0.6, 0.3)
     yield Call("NonMaxSuppressionV4", *one, 7, 0.5, 0.0, pad_to_max_output_size=True)
     yield from (Call("NonMaxSuppressionV5", *one, 6, 0.5, 0.1, sigma) for sigma in (0.0, 0.4))
@@ -75,20 +75,20 @@ def pictures(d: Draw) -> Calls:
         jpeg = session.run(tf.io.encode_jpeg(d.pixels(9, 10, 3), optimize_size=True))
     for attrs in ({}, {"channels": 1}, {"ratio": 2}, {"dct_method": "INTEGER_ACCURATE", "fancy_upscaling": False}):
         yield Call("DecodeJpeg", jpeg, **attrs)
-    yield Call("DecodeJpeg", jpeg[:-40]).refused()
+    yield Call("DecodeJpeg", jpeg[:-40]).refused("JPEG")
     rgb, palette = png(d.pixels(2, 6), 2), png(d.pixels(2, 1), 3, 2, PLTE=d.pixels(12).tobytes(), tRNS=b"\x00\x80")
     for file in (rgb, palette, png(d.pixels(2, 1), 0, 1), png(d.pixels(1, 4), 4), png(d.pixels(1, 16), 6, 16)):
         yield from (Call("DecodePng", file, channels=channels) for channels in (0, d.choice(1, 3, 4)))
     yield from (Call("DecodePng", file, dtype=tf.uint16) for file in (rgb, png(d.pixels(1, 4), 0, 16)))
-    yield Call("DecodePng", rgb[:-20]).refused()
+    yield Call("DecodePng", rgb[:-20]).refused("PNG")
     yield Call("DecodeJpeg", rgb, channels=3)
     yield Call("DecodeBmp", bmp(d.pixels(2, 8), 24, 2))
     yield Call("DecodeBmp", bmp(d.pixels(2, 8), 32, -2), channels=3)
-    yield Call("DecodeBmp", bmp(d.pixels(1, 8), 24, 2)).refused()
+    yield Call("DecodeBmp", bmp(d.pixels(1, 8), 24, 2)).refused("BMP")
     yield Call("DecodeGif", GIF)
     yield from (Call("DecodeImage", GIF, expand_animations=expands) for expands in (False, True))
     yield from (Call("DecodeImage", file, dtype=to) for file in (rgb, GIF) for to in (tf.float32, tf.uint16))
-    yield Call("DecodeImage", b"no picture").refused()
+    yield Call("DecodeImage", b"no picture").refused("JPEG, PNG")
     yield Call(lambda x: tf.io.decode_png(tf.io.encode_png(x)), d.pixels(2, 3, 4))
     yield Call(
         lambda x: tf.io.decode_png(tf.io.encode_png(x), dtype=tf.uint16), d.i(2, 2, 1, high=65535, dtype="uint16")
@@ -113,7 +113,7 @@ def signals(d: Draw) -> Calls:
         sound.writeframes(d.pixels(12).tobytes())
     for attrs in ({}, {"desired_samples": 5, "desired_channels": 3}, {"desired_samples": 2, "desired_channels": 1}):
         yield Call("DecodeWav", file.getvalue(), **attrs)
-    yield Call("DecodeWav", file.getvalue()[:-3]).refused()
+    yield Call("DecodeWav", file.getvalue()[:-3]).refused("WAV")
     yield Call("EncodeWav", d.f(3, 2), 16000)
     yield Call("AudioSpectrogram", d.f(14, 2), window_size=6, stride=4)
     yield Call("AudioSpectrogram", d.f(3, 1), window_size=4, stride=2, magnitude_squared=True)

@@ -2,8 +2,8 @@
 """Records TensorFlow's answers to small calls of every op, for test/wide/every_op_test.cpp. Needs TensorFlow.
 
 The record is one GraphDef. The call number N has the nodes `N/inK` (constants), `N/gotK` and `N/wantK`, or
-`N/refused` in place of the last. Its first input passes through the Placeholder `N/fed`, and each `N/gotK` has the
-shape that TensorFlow infers as its attribute `_inferred`.
+in place of the last `N/refused`, which holds words of the error that tract must give. Its first input passes through
+the Placeholder `N/fed`, and each `N/gotK` has the shape that TensorFlow infers as its attribute `_inferred`.
 """
 
 import argparse
@@ -15,6 +15,7 @@ os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 import control_calls
+import edge_calls
 import everyday_calls
 import indexing_calls
 import media_calls
@@ -25,7 +26,7 @@ from calls import Call, Draw
 from tensorflow.python.framework import meta_graph, op_def_library, op_def_registry
 
 v1 = tf.compat.v1
-MODULES = (everyday_calls, indexing_calls, media_calls, text_calls, control_calls)
+MODULES = (everyday_calls, indexing_calls, media_calls, text_calls, control_calls, edge_calls)
 RECORD = Path(__file__).resolve().parents[2] / "test" / "data" / "op_answers.pb"
 
 
@@ -40,8 +41,8 @@ def apply(name: str, inputs: list[Any], attrs: dict[str, Any]) -> Any:
     return op_def_library.apply_op(name, "op", **arguments, **(defaults | attrs))
 
 
-def build(call: Call, feeds: dict[str, Any], hides_values: bool) -> list[tf.Tensor]:
-    """Adds the call to the default graph. With hidden values, TensorFlow cannot refuse them while it builds."""
+def build(call: Call, feeds: dict[str, Any]) -> list[tf.Tensor]:
+    """Adds the call to the default graph."""
     constants: list[tf.Tensor] = []
 
     def tensor(value: Any) -> Any:
@@ -49,8 +50,8 @@ def build(call: Call, feeds: dict[str, Any], hides_values: bool) -> list[tf.Tens
             return [tensor(part) for part in value]
         constants.append(constant := tf.constant(value, name=f"in{len(constants)}"))
         if len(constants) > 1:
-            return v1.placeholder_with_default(constant, constant.shape) if hides_values else constant
-        fed = v1.placeholder(constant.dtype, constant.shape, "fed")
+            return v1.placeholder_with_default(constant, None) if call.has_open_shapes else constant
+        fed = v1.placeholder(constant.dtype, None if call.has_open_shapes else constant.shape, "fed")
         feeds[fed.name] = tf.get_static_value(constant)
         return fed
 
@@ -77,12 +78,12 @@ def run(graph_def: Any, outputs: list[str], feeds: dict[str, Any]) -> list[Any] 
 def record(number: int, call: Call) -> Any:
     feeds: dict[str, Any] = {}
     with tf.Graph().as_default() as graph, tf.name_scope(str(number)):
-        outputs = build(call, feeds, call.is_refused)
+        outputs = build(call, feeds)
         answers = run(graph.as_graph_def(), [x.name for x in outputs], feeds)
-        if call.is_refused != (answers is None):
+        if (call.refusal is None) == (answers is None):
             raise SystemExit(f"TensorFlow {'refuses' if answers is None else 'accepts'} {call.op}{call.inputs}")
         if answers is None:
-            tf.no_op("refused")
+            tf.constant(call.refusal, name="refused")
         for i, answer in enumerate(answers or []):
             dtype = outputs[i].dtype
             tf.constant(

@@ -16,23 +16,23 @@ def strings(d: Draw) -> Calls:
     yield Call("StringLength", PHRASES, unit="UTF8_CHAR")
     yield from (Call("EncodeBase64", [b"", b"a", b"ab", b"\xfb\xff\xfe"], pad=pads) for pads in (False, True))
     yield Call("DecodeBase64", [b"YQ", b"YWI=", b"-__-", b""])
-    yield Call("DecodeBase64", [b"+//+"]).refused()
+    yield Call("DecodeBase64", [b"+//+"]).refused("not web-safe")
     yield Call("Substr", [b"hello", b"cat"], [[1, -2], [3, 0]], [[2, 9], [-1, 0]])
     yield Call("Substr", PHRASES[2], -5, 4, unit="UTF8_CHAR")
-    yield Call("Substr", b"cat", 4, 1).refused()
+    yield Call("Substr", b"cat", 4, 1).refused("position 4 lies outside")
     yield Call("StringJoin", (d.words(3), b"x", d.words(3)), separator="-")
     yield from (Call("AsString", x) for x in (d.f(2), d.i(2, low=-99), d.b(2)))
     yield Call("AsString", d.f(2), precision=2, scientific=True, width=12, fill="0")
     yield Call("AsString", [1e20, 0.25, np.inf], shortest=True)
     yield Call("StringToNumber", [b" 1.5e3 ", b"+2", b"-inf", b"nan", b"1e999"])
     yield Call("StringToNumber", [b"9007199254740993", b" -3"], out_type=tf.int64)
-    yield from (Call("StringToNumber", [text], out_type=tf.int32).refused() for text in (b"1.5", b"", b"3000000000"))
+    yield from (Call("StringToNumber", [text], out_type=tf.int32).refused("is not a number") for text in (b"1.5", b"", b"3000000000"))
     texts = [d.pixels(size).tobytes() for size in (0, 1, 3, 4, 7, 8, 16, 17, 32, 33, 64, 65, 128, 150)]
     yield from (Call(name, texts, num_buckets=2**62 - 57) for name in ("StringToHashBucketFast", "StringToHashBucket"))
     yield Call("StringToHashBucketStrong", texts[:8], num_buckets=2**62 - 57, key=[123, 456])
     yield Call("StaticRegexReplace", PHRASES, pattern=r"([[:punct:]]+)|\p{Han}", rewrite=r"<\1>")
     yield Call("RegexReplace", PHRASES, b"a", b"", replace_global=False)
-    yield Call("RegexReplace", PHRASES, b"(", b"").refused()
+    yield Call("RegexReplace", PHRASES, b"(", b"").refused("pattern is invalid")
     yield Call("StaticRegexFullMatch", PHRASES, pattern=".,.")
     yield Call("RegexFullMatch", PHRASES, b".*cat.*|")
 
@@ -59,11 +59,11 @@ def tokens(d: Draw) -> Calls:
     yield from (
         Call("DecodeRaw", [b"abcd", b"efgh"], out_type=tf.int16, little_endian=little) for little in (False, True)
     )
-    yield Call("DecodeRaw", [b"abc"], out_type=tf.int16).refused()
+    yield Call("DecodeRaw", [b"abc"], out_type=tf.int16).refused("one length")
     damaged = [PHRASES[2], b"\x01a\xe4\xb8b\xff\xed\xa0\x80\xf0\x9f"]
     yield Call("UnicodeDecode", damaged, input_encoding="UTF-8", replace_control_characters=True)
     yield Call("UnicodeDecodeWithOffsets", damaged, input_encoding="UTF-8", errors="ignore")
-    yield Call("UnicodeDecode", damaged, input_encoding="UTF-8", errors="strict").refused()
+    yield Call("UnicodeDecode", damaged, input_encoding="UTF-8", errors="strict").refused("UTF-8")
     yield Call(
         "UnicodeEncode", [65, 0xE9, 0x4E2D, 0x1F600, 0xD800, 0x110000], i64([0, 4, 4, 6]), output_encoding="UTF-8"
     )
@@ -72,11 +72,11 @@ def tokens(d: Draw) -> Calls:
 def sparse(d: Draw) -> Calls:
     indices, values, shape = i64([[0, 1], [0, 2], [2, 0]]), d.f(3), i64([4, 3])
     yield Call("SparseReshape", indices, shape, i64([2, -1, 2]))
-    yield Call("SparseReshape", indices, shape, i64([5, -1])).refused()
+    yield Call("SparseReshape", indices, shape, i64([5, -1])).refused("cannot reshape")
     yield Call("SparseReorder", indices[::-1], values, shape)
     yield Call("SparseSlice", indices, values, shape, i64([0, 1]), i64([3, 9]))
     yield from (Call("SparseFillEmptyRows", order, values, shape, 7.0) for order in (indices, indices[::-1]))
-    yield Call("SparseFillEmptyRows", indices, values, i64([2, 3]), 7.0).refused()
+    yield Call("SparseFillEmptyRows", indices, values, i64([2, 3]), 7.0).refused("out of range")
     yield Call("SparseTensorDenseMatMul", indices, values, shape, d.f(3, 2))
     yield Call("SparseTensorDenseMatMul", indices, values, shape, d.f(2, 4), adjoint_a=True, adjoint_b=True)
     for kind, buckets in ((tf.string, 0), (tf.int64, 0), (tf.int64, 1000)):
@@ -105,11 +105,11 @@ def ragged(d: Draw) -> Calls:
     )
     yield Call(lambda x, splits: tf.RaggedTensor.from_row_splits(x, splits, validate=False).to_tensor(), d.f(3), outer)
     yield Call("RaggedTensorToSparse", (outer, inner), d.f(5, 2))
-    yield Call("RaggedTensorToSparse", (i64([0, 2, 1]),), d.f(1)).refused()
+    yield Call("RaggedTensorToSparse", (i64([0, 2, 1]),), d.f(1)).refused("do not ascend")
     yield Call("RaggedRange", [0, 5, 3], [5, 2, 3], 2)
-    yield Call("RaggedRange", 0, [2], 0).refused()
+    yield Call("RaggedRange", 0, [2], 0).refused("step is zero")
     yield Call("RaggedGather", (outer, inner), d.f(5), [[2, 0], [1, 0]], OUTPUT_RAGGED_RANK=3)
-    yield Call("RaggedGather", (outer,), d.f(3), [3], OUTPUT_RAGGED_RANK=1).refused()
+    yield Call("RaggedGather", (outer,), d.f(3), [3], OUTPUT_RAGGED_RANK=1).refused("index 3 is out of range")
 
 
 def looked_up(make: Any, fill: Any, find: Any, size: Any) -> Any:
@@ -161,8 +161,14 @@ def parsers(d: Draw) -> Calls:
         dense_keys=["size", "ids"],
         **dense,
     )
-    for wrong in (b"", example(size=[1, 2]), example(size=[1.0]), b"\x0a\x7f"):
-        yield Call("ParseExample", [wrong], none, (b"tags",), (b"size", b"ids"), (required, i64(0)), **dense).refused()
+    for wrong, words in (
+        (b"", "lacks the feature"),
+        (example(size=[1, 2]), "should be f32"),
+        (example(size=[1.0]), "should have 2"),
+        (b"\x0a\x7f", "not a serialised Example"),
+    ):
+        call = Call("ParseExample", [wrong], none, (b"tags",), (b"size", b"ids"), (required, i64(0)), **dense)
+        yield call.refused(words)
 
 
 TABLES = (strings, tokens, sparse, ragged, tables, parsers)

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "core/ops/conv.h"
+#include "core/ops/equality.h"
 #include "core/ops/join.h"
 #include "core/ops/layout.h"
 #include "core/ops/normalise.h"
@@ -94,6 +95,10 @@ const std::vector<Example> kNormalisation = {
        const Term shape = shape_of(s.input(Fact(Type::F32, Dims(2)), random_tensor({2, 3}, 1)));
        return apply(Exp,
                     miss ? s.add<ops::BroadcastTo>({s.weights({3}), shape}) : s.add<ops::Fill>({shape, s.scalar(2)}));
+     }},
+    {"drop_leniency", "Equal",
+     [](Sketch& s, bool miss) {
+       return s.add<ops::LenientEquality>({s.input({kN, 3}), s.input({miss ? 2 : 3})}, Equal);
      }},
     {"drop_broadcast", "Sub",
      [](Sketch& s, bool miss) {

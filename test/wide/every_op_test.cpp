@@ -7,6 +7,7 @@
 #include "core/graph/infer.h"
 #include "core/ops/quantise.h"
 #include "core/ops/unary.h"
+#include "core/ops/window.h"
 #include "core/runtime/runner.h"
 #include "test/kernels/each_isa.h"
 #include "test/support/catch.h"
@@ -63,7 +64,10 @@ struct RecordedCall {
         found += difference(got[i], attrs_of(nodes("want").at(i)).tensor("value"));
       return found;
     } catch (const Error& error) {
-      return is_refused ? "" : error.message();
+      const bool is_expected =
+          is_refused && error.message().find(attrs_of(prefix + "refused").tensor("value").values<std::string>()[0]) !=
+                            std::string::npos;
+      return is_expected ? "" : error.message();
     }
   }
 
@@ -183,6 +187,18 @@ TEST_CASE("fake quantisation breaks ties as TensorFlow does") {
     CHECK(levels(by_inputs, {quotients, floats({}, {kLow}), floats({}, {kHigh})}) == Ints{-51, 102, 17, 59});
     CHECK(evaluate(*by_inputs, {quotients, floats({}, {0}), floats({}, {0})})[0].doubles() == std::vector<double>(4));
   });
+}
+
+TEST_CASE("the length after strided windows is never negative, and stays short") {
+  ops::Window window = ops::Window::plain(1);
+  window.strides = {2};
+  const Dim once = window.output_size(0, Dim::symbol("S"), 5), twice = window.output_size(0, once, 3);
+  for (int64_t size = 2; size < 20; ++size) {
+    const int64_t first = (size - 5 + 2) / 2;  // towards zero, as in TensorFlow
+    CHECK(once.bind({{"S", size}}) == first);
+    CHECK(twice.bind({{"S", size}}) == (first - 3 + 2) / 2);
+  }
+  CHECK(twice == max((Dim::symbol("S") - 5) / 4, 0));
 }
 
 TEST_CASE("the upper half of u64 is not negative") {

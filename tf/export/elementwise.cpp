@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "core/ops/binary.h"
+#include "core/ops/equality.h"
 #include "core/ops/matmul.h"
 #include "core/ops/normalise.h"
 #include "core/ops/reduce.h"
@@ -89,6 +90,9 @@ Wires export_layer_norm(const ops::LayerNorm& op, const Export& e) {
 
 void export_elementwise(Exporters& r) {
   r.add<ops::Unary>(export_unary);
+  r.add<ops::LenientEquality>([](const ops::LenientEquality& op, const Export& e) {
+    return e.emit(op.strict.name(), {{"incompatible_shape_error", false}});
+  });
   r.add<ops::Binary>(export_binary);
   r.add<ops::Cast>([](const ops::Cast& op, const Export& e) { return e.emit("Cast", {{"DstT", op.to}}); });
   r.add<ops::Select>([](const ops::Select& op, const Export& e) { return e.emit(op.by_row ? "Select" : "SelectV2"); });

@@ -1,4 +1,5 @@
 #include "core/ops/build.h"
+#include "core/ops/equality.h"
 #include "core/ops/select.h"
 #include "tf/importer.h"
 #include "tf/ops/layouts.h"
@@ -36,6 +37,14 @@ void register_unary(Registry& r) {
    }).limits = "no `Truncate` to a float type";
 }
 
+Importer equality(BinaryFn fn) {
+  return [=](Import& node) {
+    const bool is_strict = node.attrs.flag("incompatible_shape_error", true) ||
+                           ops::do_broadcast(node.fact(node.input(0)), node.fact(node.input(1))).value_or(false);
+    return node.add_all(is_strict ? make_op<ops::Binary>(fn) : make_op<ops::LenientEquality>(fn), node.inputs);
+  };
+}
+
 void register_binary(Registry& r) {
   using enum BinaryFn;
   constexpr std::pair<const char*, BinaryFn> kFunctions[] = {
@@ -47,11 +56,12 @@ void register_binary(Registry& r) {
       {"Xlogy", Xlogy}, {"Xlog1py", Xlog1py}, {"Atan2", Atan2},
       {"BitwiseAnd", BitwiseAnd}, {"BitwiseOr", BitwiseOr}, {"BitwiseXor", BitwiseXor}, {"LeftShift", LeftShift},
       {"RightShift", RightShift}, {"LogicalAnd", LogicalAnd}, {"LogicalOr", LogicalOr},
-      {"Equal", Equal}, {"NotEqual", NotEqual}, {"Less", Less}, {"LessEqual", LessEqual}, {"Greater", Greater},
-      {"GreaterEqual", GreaterEqual},
+      {"Less", Less}, {"LessEqual", LessEqual}, {"Greater", Greater}, {"GreaterEqual", GreaterEqual},
       // clang-format on
   };
   for (const auto& [op, fn] : kFunctions) r.add(op, 2, make_op<ops::Binary>(fn));
+  r.add("Equal", 2, equality(Equal));
+  r.add("NotEqual", 2, equality(NotEqual));
 }
 
 Outlets import_bias_add(Import& node) {

@@ -1,6 +1,7 @@
 // Running totals, norms, losses, complex numbers and linear algebra.
 #include "core/ops/build.h"
 #include "core/ops/complex.h"
+#include "core/ops/join.h"
 #include "core/ops/layout.h"
 #include "core/ops/matrices.h"
 #include "core/ops/normalise.h"
@@ -41,7 +42,10 @@ Outlets import_euclidean_norm(Import& node) {
 }
 
 Outlets import_cross_entropy(Import& node) {
-  const Outlet logs = node.add(make_op<ops::Softmax>(true), {node.input(0)}), labels = node.input(1);
+  const Outlet labels = node.input(1);
+  // The logits are broadcast to the labels before they are normalised.
+  const Outlet logits = binary(node, Mul, node.input(0), node.add(make_op<ops::FillLike>(true), {labels}));
+  const Outlet logs = node.add(make_op<ops::Softmax>(true), {logits});
   const Outlet gain = ops::reduce(node, ops::ReduceFn::Sum, binary(node, Mul, labels, logs), {1}, false);
   return {unary(node, UnaryFn::Neg, gain), binary(node, Sub, unary(node, UnaryFn::Exp, logs), labels)};
 }
@@ -52,12 +56,13 @@ Outlets import_approximate_equal(Import& node) {
 }
 
 Outlets import_cross(Import& node) {
-  const auto turned = [&](size_t slot, int64_t by) {
-    const Outlet x = node.input(slot);
-    return ops::concat(node, {ops::slice(node, x, -1, by, 3), ops::slice(node, x, -1, 0, by)}, -1);
+  const OpPtr unpack = make_op<ops::Unpack>(-1, 3);
+  const Outlets a = node.add_all(unpack, {node.input(0)}), b = node.add_all(unpack, {node.input(1)});
+  const auto component = [&](size_t i, size_t j) {
+    const Outlet forwards = binary(node, Mul, a[i], b[j]);
+    return binary(node, Sub, forwards, binary(node, Mul, a[j], b[i]));
   };
-  return {
-      binary(node, Sub, binary(node, Mul, turned(0, 1), turned(1, 2)), binary(node, Mul, turned(0, 2), turned(1, 1)))};
+  return node.add_all(make_op<ops::Pack>(-1), {component(1, 2), component(2, 0), component(0, 1)});
 }
 
 OpPtr triangular_solve(A a) {

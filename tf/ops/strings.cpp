@@ -52,8 +52,7 @@ void register_per_string(Registry& r) {
   r.add("Substr", 3, as_is([](A a) { return ops::substring(in_characters(a)); }));
   r.add("StringJoin", kAny, as_is([](A a) { return ops::join_strings(a.text("separator", "")); }));
   r.add("AsString", 1, as_is(format_numbers)).limits = "no complex numbers";
-  r.add("StringToNumber", 1, as_is([](A a) { return ops::parse_numbers(a.type("out_type", Type::F32)); })).limits =
-      "decimal";
+  r.add("StringToNumber", 1, as_is([](A a) { return ops::parse_numbers(a.type("out_type", Type::F32)); }));
   r.add("StringToHashBucketFast", 1, as_is(hash<ops::StringHash::Fingerprint>));
   r.add("StringToHashBucket", 1, as_is(hash<ops::StringHash::Murmur>));
   r.add("StringToHashBucketStrong", 1, as_is(hash<ops::StringHash::Sip>));

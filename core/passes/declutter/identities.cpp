@@ -1,6 +1,7 @@
 // Nodes that do nothing, or less than they seem to.
 #include <algorithm>
 
+#include "core/ops/equality.h"
 #include "core/ops/join.h"
 #include "core/ops/pad.h"
 #include "core/ops/repeat.h"
@@ -134,18 +135,24 @@ Result fold_symbolic_shapes(Match& match) {
   return patch;
 }
 
+// lenient_equal(a, b) = equal(a, b), if their shapes broadcast
+Result drop_leniency(Match& match) {
+  const auto* equality = match.node.as<ops::LenientEquality>();
+  if (!equality) return std::nullopt;
+  if (!ops::do_broadcast(match.fact(match.input(0)), match.fact(match.input(1))).value_or(false))
+    return match.decline("the shapes may not broadcast");
+  Patch patch(match.graph);
+  return match.replace(patch, patch.add(make_op<ops::Binary>(equality->strict.fn), match.node.inputs));
+}
+
 }  // namespace
 
 std::vector<Rewrite> identities() {
-  return {{"drop_identity", drop_identity},
-          constant_folding(),
-          {"fold_symbolic_shapes", fold_symbolic_shapes},
-          {"drop_idle_copy", drop_idle_copy},
-          {"drop_rejoin", drop_rejoin},
-          {"drop_decided_select", drop_decided_select},
-          {"detach_fill", detach_fill},
-          {"compute_before_fill", compute_before_fill},
-          {"drop_broadcast", drop_broadcast}};
+  return {
+      {"drop_identity", drop_identity},   constant_folding(),           {"fold_symbolic_shapes", fold_symbolic_shapes},
+      {"drop_idle_copy", drop_idle_copy}, {"drop_rejoin", drop_rejoin}, {"drop_decided_select", drop_decided_select},
+      {"drop_leniency", drop_leniency},   {"detach_fill", detach_fill}, {"compute_before_fill", compute_before_fill},
+      {"drop_broadcast", drop_broadcast}};
 }
 
 }  // namespace tract::declutter
