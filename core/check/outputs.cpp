@@ -18,11 +18,13 @@ double largest_magnitude(const Tensor& tensor) {
 }
 
 // As the mean of residuals does, or the edges of a flat picture. Noise is all that such an output should hold.
-bool cancels_to_nothing(const OutputPair& pair, const Tensors& inputs) {
-  constexpr double kNothing = 1e-5;
-  if (!is_float(pair.got.type()) || !is_float(pair.want.type())) return false;
-  const double size = std::max(largest_magnitude(pair.got), largest_magnitude(pair.want));
-  return std::ranges::any_of(inputs, [&](const Tensor& input) { return size < kNothing * largest_magnitude(input); });
+bool cancels_to_nothing(const OutputPair& pair, const Comparison& comparison, const Tensors& inputs) {
+  // The bound on its size keeps out what is left of a large mean: small beside the inputs too, but no zero.
+  constexpr double kShareOfInputs = 1e-5, kMaxSize = 0.01;
+  if (!is_float(pair.want.type())) return false;
+  const double size = largest_magnitude(pair.want);
+  if (size > std::min(kMaxSize, RoundingNoise::kMultiple * comparison.noise)) return false;
+  return std::ranges::any_of(inputs, [&](const Tensor& input) { return size < kShareOfInputs * largest_magnitude(input); });
 }
 
 }  // namespace
@@ -62,7 +64,7 @@ std::vector<Comparison> compare_outputs(const std::vector<OutputPair>& pairs, co
     Comparison& comparison = comparisons[suspects[i]];
     noise.explain(i, comparison);
     comparison.is_drowned =
-        comparison.holds() && noise.is_mostly_far_off(i) && !cancels_to_nothing(pair, turns[pair.turn]);
+        comparison.holds() && noise.is_mostly_far_off(i) && !cancels_to_nothing(pair, comparison, turns[pair.turn]);
   }
   return comparisons;
 }

@@ -13,8 +13,6 @@ namespace {
 
 using Complex = std::complex<double>;
 
-// Of the largest move that was seen. Both sides round, and a few runs see less than the worst case.
-constexpr double kNoiseMultiple = 4;
 // Of the tolerance. An error of 0.5% is about twice that.
 constexpr double kFarOff = 4;
 // Each takes about 50 bytes. Rounding hardly explains more.
@@ -119,7 +117,7 @@ class RoundingNoise::Suspects {
       Element& element = elements_[i];
       const double move = magnitude(values[i] - centres_[i]);
       if (std::isfinite(move)) element.noise = std::max(element.noise, move);
-      element.is_explained = element.excess <= kNoiseMultiple * element.noise;
+      element.is_explained = element.excess <= kMultiple * element.noise;
     }
   }
 

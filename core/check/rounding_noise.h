@@ -15,6 +15,9 @@ class RoundingNoise {
   /// empty one for each that it lacks.
   using Run = FunctionRef<Tensors(const Graph& graph)>;
 
+  /// Of the largest move that was seen. Both sides round, and a few runs see less than the worst case.
+  static constexpr double kMultiple = 4;
+
   /// A tolerance with any part set is the user's, and then nothing is ever measured.
   explicit RoundingNoise(const Tolerance& tolerance);
   ~RoundingNoise();

@@ -81,6 +81,19 @@ TEST_CASE("a model cannot excuse itself by being noisy") {
   CHECK(scratch.shell("tract noisy.pbtxt compare --npz r.npz").exit_code == 1);
 }
 
+TEST_CASE("a mean that is subtracted too late is not taken for noise") {
+  const Scratch scratch;
+  const float mean = GENERATE(1e5F, 1e6F, 1e7F);
+  GraphText graph;
+  graph.input("x", "200").constant("scale", floats({}, {0.7F})).constant("offset", floats({}, {mean * 0.7F}));
+  scratch.write("m.pbtxt", graph.node("scaled", "Mul", {"x", "scale"}).node("y", "Sub", {"scaled", "offset"}).text());
+  const Tensor x = random_tensor({200}, 1, mean - 2.0, mean + 2.0);
+  Tensor y = x.clone();
+  for (float& value : y.mutable_values<float>()) value = (value - mean) * 0.7F;
+  write_arrays(scratch.path("r.npz"), {{"x", x}, {"y", y}});
+  CHECK(scratch.shell("tract m.pbtxt compare --npz r.npz").exit_code == 1);
+}
+
 TEST_CASE("whole numbers have no noise") {
   const Scratch scratch;
   GraphText graph;
