@@ -164,7 +164,8 @@ class Model:
         """Puts a stand-in of any shape in each feed's place. Declared shapes go, as they may be stale or overridden."""
         self.stand_ins = {name: f"tract_feed_{i}:0" for i, name in enumerate(self.feeds)}
         placeholders = [name for name in self.feeds if self.nodes[node_of(name)].op.startswith("Placeholder")]
-        edges = {**self.stand_ins, **{f"^{node_of(name)}:0": "^" + node_of(self.stand_ins[name]) for name in placeholders}}
+        waits = {f"^{node_of(name)}:0": "^" + node_of(self.stand_ins[name]) for name in placeholders}
+        edges = {**self.stand_ins, **waits}
         for node in graph.node:
             node.input[:] = [edges.get(with_port(name), name) for name in node.input]
         for node in [*graph.node, *(node for function in graph.library.function for node in function.node_def)]:

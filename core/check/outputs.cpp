@@ -24,7 +24,8 @@ bool cancels_to_nothing(const OutputPair& pair, const Comparison& comparison, co
   if (!is_float(pair.want.type())) return false;
   const double size = largest_magnitude(pair.want);
   if (size > std::min(kMaxSize, RoundingNoise::kMultiple * comparison.noise)) return false;
-  return std::ranges::any_of(inputs, [&](const Tensor& input) { return size < kShareOfInputs * largest_magnitude(input); });
+  return std::ranges::any_of(inputs,
+                             [&](const Tensor& input) { return size < kShareOfInputs * largest_magnitude(input); });
 }
 
 }  // namespace
