@@ -77,6 +77,9 @@ class Verifier {
     } catch (const Error& error) {
       result_.failures.push_back("the new graph does not run: " + error.message());
     }
+    for (const auto& [name, comparison] : drowned_) {
+      if (!std::ranges::count(result_.checks, name, &Verification::Check::output)) keep(name, comparison);
+    }
     if (result_.failures.empty()) find_obstacle(first->inputs.has_draws);
     return std::move(result_);
   }
@@ -179,10 +182,14 @@ class Verifier {
     const std::string& output = trial_.exported.outputs.at(pair.output);
     const std::string name = name_in_turn(output, turn, turns);
     if (comparison.is_drowned) {
-      drowned_.emplace(name, comparison.describe());
+      drowned_.emplace(name, comparison);
       return;
     }
     evidence_.add(output, old_.graph.fact(old_.graph.outputs()[pair.output].outlet), pair.want);
+    keep(name, comparison);
+  }
+
+  void keep(const std::string& name, const Comparison& comparison) {
     if (!comparison.holds())
       result_.failures.push_back(fmt::format("'{}' of the new graph: {}", name, comparison.describe()));
     const auto known = std::ranges::find(result_.checks, name, &Verification::Check::output);
@@ -217,11 +224,7 @@ class Verifier {
   }
 
   void find_obstacle(bool are_inputs_drawn) {
-    std::vector<std::string> gaps = evidence_.gaps(are_inputs_drawn);
-    for (const auto& [name, reason] : drowned_) {
-      if (!std::ranges::count(result_.checks, name, &Verification::Check::output))
-        gaps.push_back(fmt::format("in the output '{}', {}", name, reason));
-    }
+    const std::vector<std::string> gaps = evidence_.gaps(are_inputs_drawn);
     if (!gaps.empty()) {
       result_.obstacle = gaps[0];
       if (are_inputs_drawn) result_.hint = kGiveInputs;
@@ -241,8 +244,8 @@ class Verifier {
   /// For each input of the new graph, one of the old model's.
   std::vector<size_t> feeders_;
   Evidence evidence_;
-  /// The outputs that rounding noise drowned on some inputs, and the description of that.
-  std::map<std::string, std::string> drowned_;
+  /// The outputs that rounding noise drowned on some inputs. They fail unless other inputs vouch for them.
+  std::map<std::string, Comparison> drowned_;
   Verification result_;
 };
 

@@ -65,6 +65,16 @@ Rounds rounding_of(const Node& node) {
   return adds ? Rounds::EachTerm : Rounds::Never;
 }
 
+// IEEE 754 fixes these results to the last bit. They pass on the jitter of their operands, and add none.
+bool is_correctly_rounded(const Node& node) {
+  using enum ops::BinaryFn;
+  const std::optional<Type> type = node.outputs[0].fact.type;
+  if (type != Type::F32 && type != Type::F64) return false;
+  if (const auto* unary = node.as<ops::Unary>()) return unary->fn == ops::UnaryFn::Square;
+  const auto* binary = node.as<ops::Binary>();
+  return binary && is_among(binary->fn, {Add, Sub, Mul, Div, DivNoNan, MulNoNan, Xdivy, SquaredDifference, Prelu});
+}
+
 bool is_inexact(Type type) { return is_float(type) || is_complex(type); }
 
 // The finaliser of SplitMix64.
@@ -207,6 +217,9 @@ class Jitterer {
   explicit Jitterer(int trial) : salt_(uint64_t(trial) << 32) {}
 
   Graph apply(Graph graph) {
+    // A user's op of several steps, such as a batch norm, does not say in which order they are taken.
+    std::map<Origins, int> steps;
+    for (const NodeId id : graph.order()) steps[graph.node(id).origins] += rounding_of(graph.node(id)) != Rounds::Never;
     for (const NodeId id : graph.order()) {
       const Node& node = graph.node(id);
       if (Bodies bodies = node.op->bodies(); !bodies.empty()) {
@@ -214,6 +227,7 @@ class Jitterer {
         graph.set_op(id, node.op->with_bodies(std::move(bodies)));
       } else if (const Rounds rounds = rounding_of(node); rounds != Rounds::Never) {
         if (!is_inexact(node.outputs[0].fact.type.value_or(Type::F32))) continue;
+        if (is_correctly_rounded(node) && (node.origins.empty() || steps[node.origins] == 1)) continue;
         graph.set_op(id, make_op<Jittered>(node.op, rounds, mixed(++salt_)));
       }
     }

@@ -104,11 +104,41 @@ TEST_CASE("whole numbers have no noise") {
   CHECK(json_of(outcome)["outputs"][0]["elements_off"] == 1);
 }
 
+TEST_CASE("a lone quotient or product has one right result") {
+  const Scratch scratch;
+  GraphText graph;
+  graph.input("x", "4").constant("c", floats({}, {0.3F})).node("part", "RealDiv", {"x", "c"});
+  scratch.write("m.pbtxt", graph.node("whole", "Mul", {"part", "c"}).node("y", "Floor", {"whole"}).text());
+  const Tensor x = floats({4}, {1, 2, 4, 8});
+  Tensor y = computed(scratch, "m.pbtxt", x);
+  float& last = y.mutable_values<float>()[3];
+  last = last == 8 ? 7 : 8;
+  write_arrays(scratch.path("r.npz"), {{"x", x}, {"y", y}});
+  CHECK(scratch.shell("tract m.pbtxt compare --npz r.npz").exit_code == 1);
+}
+
+TEST_CASE("noise that drowns an output excuses nothing") {
+  const Scratch scratch;
+  GraphText graph;
+  graph.input("x", "N,2").constant("w", floats({2, 1}, {1, -1}));
+  scratch.write("m.pbtxt", graph.node("y", "MatMul", {"x", "w"}).text());
+  const Tensor x = random_tensor({kRows, 2}, 1, 1e5, 1e5 + 1);
+  Tensor y = computed(scratch, "m.pbtxt", x);
+  for (float& value : y.mutable_values<float>()) value += 0.005F;
+  write_arrays(scratch.path("r.npz"), {{"x", x}, {"y", y}});
+  const Outcome outcome = scratch.shell("tract m.pbtxt compare --npz r.npz");
+  CHECK(outcome.exit_code == 1);
+  CHECK(mentions(outcome.err, "a fault would not show"));
+}
+
 TEST_CASE("an index may be either side of a tie, and nothing else") {
   const Scratch scratch;
   GraphText graph;
-  graph.input("x", "1,3").constant("scale", floats({3}, {0.7F, 0.1F, 0.3F})).constant("axis", ints({}, {1}));
-  scratch.write("m.pbtxt", graph.node("scores", "Mul", {"x", "scale"}).node("y", "ArgMax", {"scores", "axis"}).text());
+  graph.input("x", "1,3")
+      .constant("scale", floats({3, 3}, {0.7F, 0, 0, 0, 0.1F, 0, 0, 0, 0.3F}))
+      .constant("axis", ints({}, {1}));
+  scratch.write("m.pbtxt",
+                graph.node("scores", "MatMul", {"x", "scale"}).node("y", "ArgMax", {"scores", "axis"}).text());
   const auto exit_code = [&](int64_t index) {
     write_arrays(scratch.path("r.npz"),
                  {{"x", floats({1, 3}, {0.3F, 0.1F, 0.70000005F})}, {"y", ints({1}, {index}, Type::I64)}});
