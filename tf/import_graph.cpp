@@ -18,6 +18,21 @@ void import_needed(const Cut& cut, Region& region) {
   region.import(roots);
 }
 
+Graph import_body(const GraphIndex& function, const std::string& holder, Scope& scope) {
+  std::vector<Feed> feeds;
+  for (uint32_t node = 0; node < function.argument_count(); ++node) feeds.push_back({function.name_of({node}), {node}});
+  std::vector<Fetch> fetches;
+  for (const TensorId result : function.results()) fetches.push_back({function.name_of(result), result});
+  for (const uint32_t effect : function.effects()) fetches.push_back({{}, {effect}});
+  const Cut cut(function, feeds, fetches, scope, holder + "/");
+  Region region(cut, feeds);
+  import_needed(cut, region);
+  Graph& graph = region.result.graph;
+  for (size_t i = 0; i < function.results().size(); ++i) graph.add_output(fetches[i].name, region.fetch(fetches[i].id));
+  graph.compact();
+  return std::move(graph);
+}
+
 }  // namespace
 
 std::vector<bool> needed_nodes(const GraphIndex& index, const std::vector<Feed>& fed, const std::vector<Fetch>& roots) {
@@ -66,27 +81,23 @@ ImportedGraph import_graph(const GraphIndex& index, const std::vector<Feed>& fee
   return std::move(region.result);
 }
 
-Graph import_function(const std::string& name, const std::string& holder, Scope& scope) {
-  std::vector<std::string>& open = scope.open_functions;
-  if (std::ranges::count(open, name)) fail("the function '{}' is recursive, which tract does not support", name);
-  if (open.size() == kMaxNesting) fail("branches and loops are nested past the limit of {}", kMaxNesting);
-  const GraphIndex& index = scope.file.index->library().index(name);
-  std::vector<Feed> feeds;
-  for (uint32_t node = 0; node < index.argument_count(); ++node) feeds.push_back({index.name_of({node}), {node}});
-  std::vector<Fetch> fetches;
-  for (const TensorId result : index.results()) fetches.push_back({index.name_of(result), result});
-  for (const uint32_t effect : index.effects()) fetches.push_back({{}, {effect}});
-
-  open.push_back(name);
-  const auto close = [](std::vector<std::string>* names) { names->pop_back(); };
-  const std::unique_ptr<std::vector<std::string>, decltype(close)> closer(&open);
-  const Cut cut(index, feeds, fetches, scope, holder + "/");
-  Region region(cut, feeds);
-  import_needed(cut, region);
-  Graph& graph = region.result.graph;
-  for (size_t i = 0; i < index.results().size(); ++i) graph.add_output(fetches[i].name, region.fetch(fetches[i].id));
-  graph.compact();
-  return std::move(graph);
+std::shared_ptr<const Graph> import_function(const std::string& name, const std::string& holder, Scope& scope) {
+  std::vector<Scope::OpenFunction>& open = scope.open_functions;
+  if (std::ranges::count(open, name, &Scope::OpenFunction::name))
+    fail("the function '{}' is recursive, which tract does not support", name);
+  const auto shared = scope.shared_bodies.find(name);
+  SharedBody body = shared == scope.shared_bodies.end() ? SharedBody() : shared->second;
+  if (open.size() + body.depth > kMaxNesting) fail("branches and loops are nested past the limit of {}", kMaxNesting);
+  if (!body.graph) {
+    open.push_back({name});
+    const auto close = [](std::vector<Scope::OpenFunction>* functions) { functions->pop_back(); };
+    const std::unique_ptr<std::vector<Scope::OpenFunction>, decltype(close)> closer(&open);
+    body.graph = std::make_shared<const Graph>(import_body(scope.file.index->library().index(name), holder, scope));
+    body.depth += open.back().inner_depth;
+    if (body.depth > 1) scope.shared_bodies[name] = body;
+  }
+  if (!open.empty()) open.back().inner_depth = std::max(open.back().inner_depth, body.depth);
+  return body.graph;
 }
 
 }  // namespace tract::tf

@@ -12,6 +12,7 @@ struct Feed {
 };
 
 struct Fetch {
+  /// Empty for a node that only has to run.
   std::string name;
   TensorId id;
   /// Every result of the node, under its own name.
@@ -41,6 +42,7 @@ ImportedGraph import_graph(const GraphIndex& index, const std::vector<Feed>& fee
                            Scope& scope);
 
 /// A function as the body of the node named `holder`, with no facts yet. One that is recursive is an Error.
-Graph import_function(const std::string& name, const std::string& holder, Scope& scope);
+/// One that holds functions itself is imported once, so its nodes are named after its first holder.
+std::shared_ptr<const Graph> import_function(const std::string& name, const std::string& holder, Scope& scope);
 
 }  // namespace tract::tf

@@ -21,7 +21,16 @@ TensorId resolve(const ModelFile& file, const std::string& name) {
 
 std::vector<Fetch> choose_fetches(const ModelFile& file, const LoadOptions& options) {
   std::vector<Fetch> fetches;
+  std::vector<std::string> names;
   for (const std::string& name : options.outputs) {
+    const auto composite = file.output_components.find(name);
+    if (composite == file.output_components.end()) {
+      names.push_back(name);
+    } else {
+      names.insert(names.end(), composite->second.begin(), composite->second.end());
+    }
+  }
+  for (const std::string& name : names) {
     // A signature may have one key for an input and for an output.
     const auto output = std::ranges::find(file.signature_outputs, name, &NamedId::name);
     fetches.push_back({name, output == file.signature_outputs.end() ? resolve(file, name) : output->id});
@@ -74,7 +83,11 @@ std::vector<Feed> choose_feeds(const ModelFile& file, const LoadOptions& options
     const GraphIndex::Entry& entry = (*file.index)[id.node];
     if (!entry.inputs.empty() || !entry.control_inputs.empty()) needed.clear();  // the feed cuts those off
   };
-  for (const auto& [name, id] : file.signature_inputs) add_if_needed(name, id);
+  for (const NamedId& input : file.signature_inputs) {
+    const auto names_it = [&](const std::string& name) { return file.find(name) == input.id; };
+    if (!std::ranges::count(file.optional_inputs, input.id) || std::ranges::any_of(options.offered, names_it))
+      add_if_needed(input.name, input.id);
+  }
   for (const std::string& name : options.offered) {
     const std::optional<TensorId> id = file.find(name);
     if (id && (*file.index)[id->node].op == "PlaceholderWithDefault") add_if_needed(name, *id);

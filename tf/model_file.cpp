@@ -9,6 +9,7 @@
 #include "tf/formats/foreign.h"
 #include "tf/formats/message.h"
 #include "tf/formats/meta_graph.h"
+#include "tf/formats/signatures.h"
 
 namespace tract::tf {
 namespace {
@@ -45,12 +46,12 @@ bool may_be_saved_model(std::string_view bytes) {
 
 // Sets the file's format, graph and checkpoint. Gives the meta graph, if there is one, which lives as long as the
 // graph.
-const pb::MetaGraphDef* parse_any_format(ModelFile& file, const ReadOptions& options) {
+pb::MetaGraphDef* parse_any_format(ModelFile& file, const ReadOptions& options) {
   refuse_foreign_file(file.bytes.bytes);
   const std::string encoding = looks_like_text(file.bytes.bytes) ? "text" : "binary";
   const auto saved = may_be_saved_model(file.bytes.bytes) ? parse_as<pb::SavedModel>(file.bytes) : nullptr;
   if (saved && saved->meta_graphs_size() > 0 && is_plausible(saved->meta_graphs(0).graph_def())) {
-    const pb::MetaGraphDef& meta = choose_meta_graph(*saved, options.tags);
+    pb::MetaGraphDef& meta = choose_meta_graph(*saved, options.tags);
     const fs::path folder = fs::path(file.path).parent_path();
     file.format = encoding == "text" ? "text SavedModel" : "SavedModel";
     file.graph = {saved, &meta.graph_def()};
@@ -112,10 +113,15 @@ std::optional<TensorId> ModelFile::find(std::string_view name) const {
 }
 
 std::string ModelFile::describe_unknown_name(std::string_view name) const {
-  std::vector<std::string> names = index->names();
+  std::vector<std::string> names = index->names(), components;
   for (const auto* ends : {&signature_inputs, &signature_outputs}) {
-    for (const NamedId& end : *ends) names.push_back(end.name);
+    for (const NamedId& end : *ends) {
+      names.push_back(end.name);
+      if (end.name.starts_with(std::string(name) + "/")) components.push_back("'" + end.name + "'");
+    }
   }
+  if (!components.empty())
+    return fmt::format("'{}' is not one tensor; name its parts: {}", name, join(components, ", "));
   return fmt::format("'{}' is not a tensor of the model; {}", name, suggest(name, names));
 }
 
@@ -137,7 +143,7 @@ std::shared_ptr<const ModelFile> parse_model(FileBytes bytes, const std::string&
   auto file = std::make_shared<ModelFile>();
   file->path = path;
   file->bytes = std::move(bytes);
-  const pb::MetaGraphDef* meta = nullptr;
+  pb::MetaGraphDef* meta = nullptr;
   try {
     meta = parse_any_format(*file, options);
   } catch (const UsageError& error) {
@@ -145,8 +151,12 @@ std::shared_ptr<const ModelFile> parse_model(FileBytes bytes, const std::string&
   } catch (const Error& error) {
     fail_with_hint(fmt::format("cannot load '{}': {}", path, error.what()), error.hint);
   }
+  pb::MetaGraphDef none;
+  if (!meta) meta = &none;
+  read_signatures(*meta, options, *file);
   file->index = std::make_shared<GraphIndex>(*file->graph);
-  read_meta_graph(meta ? *meta : pb::MetaGraphDef::default_instance(), options, *file);
+  resolve_signature(*meta, *file);
+  read_meta_graph(*meta, *file);
   if (options.checkpoint) {
     file->checkpoint = checkpoint_prefix(*options.checkpoint);
     if (std::error_code ignored; !fs::exists(file->checkpoint + ".index", ignored)) {

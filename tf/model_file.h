@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "core/base/files.h"
 #include "core/facts/fact.h"
 #include "tf/graph_index.h"
@@ -13,9 +15,9 @@ struct NamedId {
 };
 
 struct Signature {
+  /// One tensor. A sparse or ragged value has an entry for each of its components, under "key/component".
   struct Entry {
     std::string key;
-    /// Empty for a sparse or ragged one.
     std::string tensor;
     Fact fact;
   };
@@ -55,6 +57,10 @@ struct ModelFile {
   /// The name of the chosen one, and its ends.
   std::string signature;
   std::vector<NamedId> signature_inputs, signature_outputs;
+  /// The inputs that keep their default unless they are given.
+  std::vector<TensorId> optional_inputs;
+  /// By the key of a sparse or ragged output, the keys of its components.
+  std::map<std::string, std::vector<std::string>> output_components;
   /// The prefix of the checkpoint's files, which may be missing.
   std::string checkpoint;
   std::optional<uint32_t> restore_node, init_node;

@@ -8,8 +8,19 @@
 // Follows variables and tables through identities, loops and function calls, in the file's own nodes.
 namespace tract::tf {
 
-/// Whether the op makes a variable or a table.
-bool makes_resource(std::string_view op);
+/// Nodes with one `shared_name` make one variable or table, which goes by the name of the first of them.
+class ResourceNames {
+ public:
+  explicit ResourceNames(const ModelFile& file);
+
+  /// For a node that makes a resource, and is called `name`.
+  std::string of(const pb::NodeDef& maker, std::string_view name) const;
+
+ private:
+  const ModelFile& file_;
+  /// By what TensorFlow looks the resource up under.
+  std::map<std::string, std::string_view> first_makers_;
+};
 
 /// Where a variable's value lies in a checkpoint.
 struct SavedAs {
@@ -18,10 +29,14 @@ struct SavedAs {
   std::string table_values;
 };
 
-/// By the variable's node, as the restore ops among `nodes` of the main graph have it.
+/// By the variable's name, as the restore ops among `nodes` of the main graph have it.
 std::map<std::string, SavedAs> saved_variables(const ModelFile& file, const std::vector<bool>& nodes);
 
-/// The resources that `nodes` of the main graph write to, by their own nodes.
-std::set<std::string> assigned_resources(const ModelFile& file, const std::vector<bool>& nodes);
+struct UsedResources {
+  std::set<std::string> all, assigned;
+};
+
+/// The names of the resources that `nodes` of the main graph and their bodies use.
+UsedResources used_resources(const ModelFile& file, const std::vector<bool>& nodes);
 
 }  // namespace tract::tf

@@ -10,7 +10,6 @@
 #include "core/ops/view.h"
 #include "core/runtime/runner.h"
 #include "tf/formats/checkpoint.h"
-#include "tf/resource_walk.h"
 
 namespace tract::tf {
 namespace {
@@ -52,18 +51,16 @@ std::vector<uint32_t> initialisers(const ModelFile& file) {
 
 Resources::Resources(const ModelFile& file, const std::vector<bool>& needed) : Resources(file, needed, true) {}
 
-Resources::Resources(const ModelFile& file, const std::vector<bool>& needed, bool may_initialise) : file_(file) {
-  std::vector<std::string> names;
-  for (uint32_t node = 0; node < needed.size(); ++node) {
-    if (needed[node] && makes_resource((*file.index)[node].op)) names.emplace_back((*file.index)[node].name);
-  }
-  if (names.empty()) return;
-  assigned_ = assigned_resources(file, needed);
-  restore(names);
+Resources::Resources(const ModelFile& file, const std::vector<bool>& needed, bool may_initialise)
+    : file_(file), names_(file) {
+  UsedResources used = used_resources(file, needed);
+  if (used.all.empty()) return;
+  assigned_ = std::move(used.assigned);
+  restore(used.all);
   if (may_initialise) initialise();
 }
 
-void Resources::restore(const std::vector<std::string>& names) {
+void Resources::restore(const std::set<std::string>& names) {
   if (file_.checkpoint.empty()) {
     problem_ = "the graph is not frozen; give its checkpoint with --checkpoint PREFIX";
     return;
@@ -107,7 +104,8 @@ void Resources::initialise() {
     const std::optional<std::string> own = run_initialisers({node});
     if (!own) continue;
     const std::vector<bool> needed = needed_nodes(*file_.index, {}, as_targets({node}, *file_.index));
-    for (const std::string& name : assigned_resources(file_, needed)) faults_[name] = "its initialiser fails: " + *own;
+    for (const std::string& name : used_resources(file_, needed).assigned)
+      faults_[name] = "its initialiser fails: " + *own;
   }
 }
 
@@ -138,9 +136,11 @@ std::optional<std::string> Resources::run_initialisers(const std::vector<uint32_
   return std::nullopt;
 }
 
-Tensor Resources::handle(const std::string& node, const Fact& declared) {
+Tensor Resources::handle(const Import& maker, const Fact& declared) {
+  const std::string node = names_.of(maker.node, maker.origin->name);
   Tensor& handle = handles_[node];
   if (handle) return handle;
+  makers_[node] = &maker.node;
   auto variable = std::make_shared<ops::Variable>();
   variable->name = node;
   variable->fact = declared;
@@ -164,11 +164,16 @@ Tensor Resources::handle(const std::string& node, const Fact& declared) {
 
 Outlet resource_handle(Import& node, const Fact& declared) {
   if (!node.scope.resources) fail("its value is not loaded here");
-  return node.constant(node.scope.resources->handle(node.origin->name, declared));
+  return node.constant(node.scope.resources->handle(node, declared));
+}
+
+const ops::Variable* resource_behind(const Import& node, Outlet handle) {
+  while (node.producer(handle).as<ops::Identity>()) handle = node.producer(handle).inputs[0];  // as out of a call
+  return ops::Variable::behind(node.fact(handle));
 }
 
 Outlet read_resource(Import& node, Outlet handle, Type type, bool as_reference) {
-  const ops::Variable* variable = ops::Variable::behind(node.fact(handle));
+  const ops::Variable* variable = resource_behind(node, handle);
   if (!variable || variable->is_assigned) {
     const bool may_change = !node.scope.resources || node.scope.resources->has_assigned();
     return node.add(make_op<ops::ReadVariable>(type, may_change ? Purity::Varying : Purity::Pure, as_reference),

@@ -17,6 +17,13 @@ struct Verbatim {
 };
 using VerbatimNodes = std::unordered_map<const Op*, Verbatim>;
 
+/// A function that has been imported as a body.
+struct SharedBody {
+  std::shared_ptr<const Graph> graph;
+  /// How deep bodies nest, this one included.
+  size_t depth = 1;
+};
+
 /// What all the imports of one model share.
 struct Scope {
   const ModelFile& file;
@@ -25,8 +32,15 @@ struct Scope {
   bool keep_optional_inputs = false;
   Resources* resources = nullptr;
   /// The functions whose bodies are being imported, and how many nodes all bodies have had.
-  std::vector<std::string> open_functions;
+  struct OpenFunction {
+    std::string name;
+    /// Of the deepest function in it so far.
+    size_t inner_depth = 0;
+  };
+  std::vector<OpenFunction> open_functions;
   size_t nested_nodes = 0;
+  /// By the function's name.
+  std::unordered_map<std::string, SharedBody> shared_bodies;
 };
 
 }  // namespace tract::tf

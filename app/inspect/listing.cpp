@@ -1,10 +1,12 @@
 #include "app/inspect/listing.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <unordered_map>
 
 #include "core/control/nest.h"
+#include "core/graph/bodies.h"
 #include "core/graph/leaves.h"
 #include "core/ops/view.h"
 
@@ -56,10 +58,14 @@ void mark_arguments(Listing& body) {
   }
 }
 
+/// How often each body that holds bodies has been listed.
+using TimesListed = std::map<const Graph*, int>;
+
 class Lister {
  public:
   /// With `by_origin`, the nodes that one of the user's became share a row.
-  Lister(const Graph& graph, bool by_origin) : graph_(graph), by_origin_(by_origin) {
+  Lister(const Graph& graph, bool by_origin, TimesListed& times_listed)
+      : graph_(graph), by_origin_(by_origin), times_listed_(times_listed) {
     listing_.graph = &graph;
     listing_.row_of.assign(graph.size(), Listing::kNoRow);
   }
@@ -225,17 +231,21 @@ class Lister {
     const ops::Nest* nest = ops::as_nest(*graph_.node(id).op);
     for (size_t i = 0; nest && i < nest->bodies().size(); ++i) {
       const Facts inputs = graph_.input_facts(id);
-      const auto solved = std::make_shared<const Graph>(nest->solved_body(i, inputs));
-      Listing& body = row.bodies.emplace_back(Lister(*solved, by_origin_).run({}, nullptr));
+      // Shared bodies within shared bodies would double the listing at each level.
+      constexpr int kMaxRepeats = 4;
+      const bool is_left_out = has_bodies(nest->body(i)) && ++times_listed_[&nest->body(i)] > kMaxRepeats;
+      const auto solved = std::make_shared<const Graph>(is_left_out ? Graph() : nest->solved_body(i, inputs));
+      Listing& body = row.bodies.emplace_back(Lister(*solved, by_origin_, times_listed_).run({}, nullptr));
       body.owner = solved;
       mark_arguments(body);
-      body.title = nest->label(i);
+      body.title = nest->label(i) + (is_left_out ? ", as above" : "");
       body.iterations = nest->iterations(i, inputs);
     }
   }
 
   const Graph& graph_;
   const bool by_origin_;
+  TimesListed& times_listed_;
   Listing listing_;
   std::unordered_map<std::string_view, uint32_t> by_name_;
   /// For each row, those that must come before it.
@@ -266,10 +276,14 @@ std::string Listing::name_of(Outlet outlet) const {
 }
 
 Listing list_user_nodes(const tf::Model& model) {
-  return Lister(model.graph, true).run(model.nodes, model.file->index.get());
+  TimesListed times_listed;
+  return Lister(model.graph, true, times_listed).run(model.nodes, model.file->index.get());
 }
 
-Listing list_core_nodes(const Graph& graph) { return Lister(graph, false).run({}, nullptr); }
+Listing list_core_nodes(const Graph& graph) {
+  TimesListed times_listed;
+  return Lister(graph, false, times_listed).run({}, nullptr);
+}
 
 void for_each_row(const Listing& listing, const std::function<void(const Listing&, const Row&)>& visit) {
   for (const Row& row : listing.rows) {

@@ -24,8 +24,7 @@ std::vector<std::string> end_lines(const Graph& graph, const std::vector<End>& e
 std::string entries_text(const std::vector<tf::Signature::Entry>& entries, const Style& style) {
   std::vector<std::string> parts;
   for (const auto& [key, tensor, fact] : entries)
-    parts.push_back(printable(key) + " " +
-                    (tensor.empty() ? "(sparse or ragged)" : style.paint(Ink::Cyan, fact.to_string())));
+    parts.push_back(printable(key) + " " + style.paint(Ink::Cyan, fact.to_string()));
   return "(" + join(parts, ", ") + ")";
 }
 

@@ -17,4 +17,14 @@ class Assert : public Op {
   const int64_t shown;
 };
 
+/// (x): has x computed, so that a fault in that ends the run even if nothing reads the value.
+class Await : public Op {
+ public:
+  std::string name() const override { return "Await"; }
+  size_t output_count() const override { return 0; }
+  Purity purity() const override { return Purity::Effect; }
+  void rules(Solver& /*s*/, Ports /*in*/, Ports /*out*/) const override {}
+  void eval(const Tensors& /*in*/, Tensors& /*out*/) const override {}
+};
+
 }  // namespace tract::ops

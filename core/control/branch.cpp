@@ -61,7 +61,6 @@ void Branch::rules(Solver& s, Ports in, Ports out) const {
     try {
       facts = results(index, given);
     } catch (const Error&) {
-      // A run that succeeds has taken another branch.
       if (!fault) fault = std::current_exception();
       continue;
     }
@@ -69,7 +68,8 @@ void Branch::rules(Solver& s, Ports in, Ports out) const {
     common = std::move(facts);
   }
   if (!common) std::rethrow_exception(fault);
-  for (size_t i = 0; i < common->size(); ++i) s.equals(out[i], (*common)[i]);
+  // A run may take the branch that conflicts, and must then fail. With a known value or shape, it could skip this op.
+  for (size_t i = 0; i < common->size(); ++i) s.equals(out[i], fault ? Fact((*common)[i].type, {}) : (*common)[i]);
 }
 
 std::unique_ptr<Kernel> Branch::prepare(const Preparation& preparation) const {

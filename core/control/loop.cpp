@@ -97,8 +97,11 @@ void While::rules(Solver& s, Ports in, Ports out) const {
   try {
     results(kBody, facts);
   } catch (const Error&) {
-    if (const Dim count = iterations(kBody, given); count.is_known() && count.integer() != 0) throw;
-    for (Fact& fact : facts) fact.content = nullptr;
+    const Dim count = iterations(kBody, given);
+    const std::optional<bool> enters = count.is_known() ? std::optional(count.integer() != 0) : is_entered(given);
+    if (enters.value_or(false)) throw;
+    // A run that enters the loop must fail. With a known shape, it could skip this op.
+    for (Fact& fact : facts) fact = Fact(fact.type, enters ? fact.shape : std::nullopt);
   }
   for (size_t i = 0; i < layout.carried; ++i) s.equals(out[i], facts[i]);
 }
@@ -115,6 +118,11 @@ Dim While::iterations(size_t body, const Facts& in) const {
   std::optional<Dim> least;
   for (const Limit& limit : limits()) least = min(least.value_or(distance(limit, in)), distance(limit, in));
   return max(least.value_or(Dim()), 0) + int64_t(body == kCondition);
+}
+
+std::optional<bool> While::is_entered(const Facts& in) const {
+  const Tensor holds = results(kCondition, in)[0].value;
+  return holds ? std::optional(is_true(holds)) : std::nullopt;
 }
 
 bool While::counts_up(size_t carried) const {

@@ -21,6 +21,9 @@ class While : public Nest {
   Dim iterations(size_t body, const Facts& in) const override;
   Facts arguments(const Facts& in) const override;
 
+  /// Whether the condition holds at the start, where these inputs tell.
+  std::optional<bool> is_entered(const Facts& in) const;
+
   /// A carried value that goes up by one, and stays below a bound.
   struct Limit {
     size_t counter;

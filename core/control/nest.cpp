@@ -7,11 +7,36 @@
 
 #include "core/base/text.h"
 #include "core/graph/analysis.h"
+#include "core/graph/bodies.h"
 #include "core/graph/infer.h"
 #include "core/graph/leaves.h"
 #include "core/ops/view.h"
 
 namespace tract::ops {
+namespace {
+
+// Counts the nodes that are solved for one outermost body. A shared body that gets other facts on each way to it would
+// otherwise take exponential time.
+class SolvingBudget {
+ public:
+  SolvingBudget() {
+    if (depth_++ == 0) spent_ = 0;
+  }
+  SolvingBudget(const SolvingBudget&) = delete;
+  ~SolvingBudget() { --depth_; }
+
+  static void spend(size_t nodes) {
+    spent_ += nodes;
+    if (spent_ > kMaxNodes) fail("its branches and loops take too long to analyse: the limit is {} nodes", kMaxNodes);
+  }
+
+ private:
+  static constexpr size_t kMaxNodes = 2'000'000;
+  static inline thread_local int depth_ = 0;
+  static inline thread_local size_t spent_ = 0;
+};
+
+}  // namespace
 
 // Rules run many times on the same facts. Without a memo, the work would double with each level of nesting.
 struct Nest::Memo {
@@ -22,6 +47,8 @@ struct Nest::Memo {
   };
   std::mutex mutex;
   std::vector<std::deque<Entry>> by_body;
+  /// The last multiply-adds that were counted, and for which inputs.
+  std::optional<std::pair<Facts, Dim>> cost;
 };
 
 Nest::Nest(Bodies bodies, Layout layout) : layout(layout), bodies_(std::move(bodies)), memo_(std::make_unique<Memo>()) {
@@ -36,8 +63,11 @@ Nest::Nest(Bodies bodies, Layout layout) : layout(layout), bodies_(std::move(bod
 Nest::~Nest() = default;
 
 Dim Nest::multiply_adds(const Facts& in, const Facts& /*out*/) const {
+  if (const std::lock_guard lock(memo_->mutex); memo_->cost && memo_->cost->first == in) return memo_->cost->second;
+  const SolvingBudget budget;
   Dim total = 0;
   for (size_t index = 0; index < bodies_.size(); ++index) {
+    SolvingBudget::spend(body(index).size());
     const Graph solved = solved_body(index, in);
     Dim once = 0;
     for (const NodeId id : solved.order()) {
@@ -47,13 +77,18 @@ Dim Nest::multiply_adds(const Facts& in, const Facts& /*out*/) const {
     if (once.integer() == 0 || runs.integer() == 0) continue;
     total = layout.selectors > 0 ? max(total, once) : total + once * runs;  // only one branch runs
   }
+  const std::lock_guard lock(memo_->mutex);
+  memo_->cost.emplace(in, total);
   return total;
 }
 
 Tensors Nest::parameters() const {
   Tensors all;
-  for (const auto& body : bodies_) {
-    for (const NodeId id : body->order()) std::ranges::move(body->node(id).op->parameters(), std::back_inserter(all));
+  for (const auto& body : nested_bodies(*this)) {
+    for (const NodeId id : body->order()) {
+      const Op& op = *body->node(id).op;
+      if (!as_nest(op)) std::ranges::move(op.parameters(), std::back_inserter(all));
+    }
   }
   return all;
 }
@@ -73,8 +108,11 @@ Facts Nest::results(size_t body, const Facts& arguments) const {
   if (entry == entries.end()) {
     Memo::Entry fresh{arguments};
     try {
+      const SolvingBudget budget;
+      SolvingBudget::spend(bodies_[body]->size());
       Graph solved = *bodies_[body];
       reinfer(solved, arguments);
+      SolvingBudget::spend(0);  // an inner branch may have taken the refusal for a conflict of its own
       for (const End& output : solved.outputs()) fresh.results.push_back(solved.fact(output.outlet));
     } catch (const Error&) {
       fresh.fault = std::current_exception();

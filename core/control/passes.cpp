@@ -9,6 +9,7 @@ Pass control_flow_pass() {
           {
               {"take_branch", ops::take_branch},
               {"drop_true_assertion", ops::drop_true_assertion},
+              {"drop_idle_await", ops::drop_idle_await},
               {"settle_bodies", ops::settle_bodies},
               {"prune_nest", ops::prune_nest},
               {"read_constant_variable", ops::read_constant_variable},

@@ -42,7 +42,17 @@ void Scan::rules(Solver& s, Ports in, Ports out) const {
     s.require_rank(in[i], 1);
     s.equals(in[i].shape[0], first.shape[0], "frames");
   }
-  const Facts facts = results(0, arguments(in.facts()));
+  Facts facts;
+  try {
+    facts = results(0, arguments(in.facts()));
+  } catch (const Error&) {
+    // With no frames, the body asks nothing of its inputs.
+    if (const Dim length = first->dim(0); length.is_known() && length.integer() != 0) throw;
+    for (const End& output : body(0).outputs()) {
+      const Fact& fact = facts.size() < layout.carried ? *in[facts.size()] : body(0).fact(output.outlet);
+      facts.emplace_back(fact.type, fact.shape);
+    }
+  }
   for (size_t i = 0; i < facts.size(); ++i) {
     if (i < layout.carried) s.alike(out[i], in[i]);
     s.equals(out[i], i < layout.carried ? Fact(facts[i].type, facts[i].shape) : stacked(first->dim(0), facts[i]));

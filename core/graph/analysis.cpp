@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <functional>
+#include <map>
 #include <queue>
 #include <set>
 
@@ -148,6 +149,36 @@ bool fits(const Fact& declared, const Fact& given) {
   return std::ranges::equal(*declared.shape, *given.shape, std::not_fn(always_differ));
 }
 
+// From each body to its bound copy, so that a shared body stays shared.
+using BoundBodies = std::map<std::shared_ptr<const Graph>, std::shared_ptr<const Graph>>;
+
+void bind_graph(Graph& graph, const Bindings& bindings, BoundBodies& bound_bodies) {
+  for (const NodeId id : graph.order()) {
+    const Node& node = graph.node(id);
+    try {
+      if (OpPtr bound = node.op->bind(bindings)) graph.set_op(id, std::move(bound));
+      if (Bodies bodies = node.op->bodies(); !bodies.empty()) {
+        for (auto& body : bodies) {
+          std::shared_ptr<const Graph>& bound = bound_bodies[body];
+          if (!bound) {
+            Graph copy = *body;
+            bind_graph(copy, bindings, bound_bodies);
+            bound = std::make_shared<const Graph>(std::move(copy));
+          }
+          body = bound;
+        }
+        graph.set_op(id, node.op->with_bodies(std::move(bodies)));
+      }
+      for (uint32_t port = 0; port < node.outputs.size(); ++port) {
+        graph.mutable_fact({id, port}) = graph.fact({id, port}).bind(bindings);
+      }
+    } catch (Error& error) {
+      node.blame(error);
+      throw;
+    }
+  }
+}
+
 }  // namespace
 
 void analyse(Graph& graph, AnalysisLog* log) { Analysis(graph, log).run(); }
@@ -174,27 +205,8 @@ void analyse_with_symbols(Graph& graph, AnalysisLog* log) {
 }
 
 void bind_symbols(Graph& graph, const Bindings& bindings) {
-  if (bindings.empty()) return;
-  for (const NodeId id : graph.order()) {
-    const Node& node = graph.node(id);
-    try {
-      if (OpPtr bound = node.op->bind(bindings)) graph.set_op(id, std::move(bound));
-      if (Bodies bodies = node.op->bodies(); !bodies.empty()) {
-        for (auto& body : bodies) {
-          Graph copy = *body;
-          bind_symbols(copy, bindings);
-          body = std::make_shared<const Graph>(std::move(copy));
-        }
-        graph.set_op(id, node.op->with_bodies(std::move(bodies)));
-      }
-      for (uint32_t port = 0; port < node.outputs.size(); ++port) {
-        graph.mutable_fact({id, port}) = graph.fact({id, port}).bind(bindings);
-      }
-    } catch (Error& error) {
-      node.blame(error);
-      throw;
-    }
-  }
+  BoundBodies bound_bodies;
+  if (!bindings.empty()) bind_graph(graph, bindings, bound_bodies);
 }
 
 Bindings match_inputs(const Graph& graph, const Facts& inputs) {

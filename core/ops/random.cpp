@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "core/graph/graph.h"
+#include "core/graph/bodies.h"
 #include "core/graph/infer.h"
 #include "core/graph/kernel.h"
 #include "core/ops/define.h"
@@ -236,11 +236,14 @@ const std::string* unseeded_stream(const Op& op) {
 }
 
 bool has_unseeded_op(const Graph& graph) {
-  return std::ranges::any_of(graph.order(), [&](NodeId id) {
-    const Op& op = *graph.node(id).op;
-    return unseeded_stream(op) ||
-           std::ranges::any_of(op.bodies(), [](const auto& body) { return has_unseeded_op(*body); });
-  });
+  const auto draws = [](const Graph& owner) {
+    return std::ranges::any_of(owner.order(),
+                               [&](NodeId id) { return unseeded_stream(*owner.node(id).op) != nullptr; });
+  };
+  return draws(graph) || std::ranges::any_of(graph.sequence(), [&](NodeId id) {
+           const OpPtr& op = graph.node(id).op;
+           return op && std::ranges::any_of(nested_bodies(*op), [&](const auto& body) { return draws(*body); });
+         });
 }
 
 OpPtr random_key(bool with_algorithm) {

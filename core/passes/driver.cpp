@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <set>
 
+#include "core/graph/bodies.h"
 #include "core/graph/leaves.h"
 #include "core/passes/readers.h"
 
@@ -13,6 +15,9 @@ namespace {
 // Rewrites that undo each other are a bug. These caps keep it from becoming a hang; the graph is valid at any point.
 constexpr size_t kMaxPatchesPerNode = 64;
 constexpr int kMaxRounds = 32;
+// A shared body that each of its holders specialises differently has exponentially many forms. Past this many nodes in
+// bodies that hold bodies, the rest are left to their own plans.
+constexpr size_t kMaxHolderNodes = 500'000;
 
 class Driver {
  public:
@@ -132,13 +137,30 @@ class NestedRun {
       const Bodies before = graph.node(id).op->bodies();
       Bodies bodies = before;
       for (auto& body : bodies) {
-        if (!finished_.contains(body)) finished_.insert(body = rewritten(body));
+        if (!finished_.contains(body)) finished_.insert(body = rewritten_once(body));
       }
       if (bodies == before) continue;
       graph.set_op(id, graph.node(id).op->with_bodies(std::move(bodies)));
       has_changed = true;
     }
     return has_changed;
+  }
+
+  // Each op that changes a shared body copies it. Equal copies become one again here, or the work would double with
+  // each level of nesting.
+  std::shared_ptr<const Graph> rewritten_once(const std::shared_ptr<const Graph>& body) {
+    if (!has_bodies(*body)) return rewritten(body);
+    constexpr size_t kMaxCompared = 16;
+    std::deque<Rewritten>& similar = rewritten_[{body->size(), body->node(NodeId(body->size() - 1)).name}];
+    for (const auto& [before, after] : similar) {
+      if (same_graphs(*before, *body)) return after;
+    }
+    holder_nodes_ += body->size();
+    if (holder_nodes_ > kMaxHolderNodes) return body;
+    std::shared_ptr<const Graph> after = rewritten(body);
+    if (similar.size() == kMaxCompared) similar.pop_front();
+    similar.push_back({body, after});
+    return after;
   }
 
   std::shared_ptr<const Graph> rewritten(const std::shared_ptr<const Graph>& body) {
@@ -154,9 +176,16 @@ class NestedRun {
     }
   }
 
+  struct Rewritten {
+    std::shared_ptr<const Graph> before, after;
+  };
+
   const std::vector<Pass>& passes_;
   PassLog* log_;
   std::set<std::shared_ptr<const Graph>> finished_;
+  /// By the number of nodes and the name of the last.
+  std::map<std::pair<size_t, std::string>, std::deque<Rewritten>> rewritten_;
+  size_t holder_nodes_ = 0;
 };
 
 }  // namespace

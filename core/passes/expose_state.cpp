@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/graph/bodies.h"
 #include "core/graph/patch.h"
 #include "core/ops/variable.h"
 #include "core/ops/view.h"
@@ -12,10 +13,9 @@ namespace {
 bool uses_variable(const Node& node) { return node.as<ops::ReadVariable>() || node.as<ops::WriteVariable>(); }
 
 void refuse_variables_in_bodies(const Node& holder) {
-  for (const auto& body : holder.op->bodies()) {
+  for (const auto& body : nested_bodies(*holder.op)) {
     for (const NodeId id : body->order()) {
       const Node& node = body->node(id);
-      refuse_variables_in_bodies(node);
       if (!uses_variable(node)) continue;
       Error error("a variable that the model assigns is used inside a branch or a loop, so it cannot be frozen");
       error.hint = "run the model as it is, or remove the branch with --fix";

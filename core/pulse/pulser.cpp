@@ -3,6 +3,8 @@
 #include <numeric>
 
 #include "core/base/checked.h"
+#include "core/control/assertion.h"
+#include "core/graph/bodies.h"
 #include "core/graph/leaves.h"
 
 #include <algorithm>
@@ -14,6 +16,17 @@ namespace {
 // values over a period, at a length that no bound of a real model comes near.
 constexpr int64_t kLongStream = 1 << 26;
 constexpr int64_t kLeastPeriod = 16, kLongestPeriod = 4096;
+
+// Whether the op is pure but for awaiting values in its bodies, which it may as well do in each pulse.
+bool only_awaits(const Op& op) {
+  const Bodies bodies = nested_bodies(op);
+  return !bodies.empty() && std::ranges::all_of(bodies, [](const auto& body) {
+    return std::ranges::all_of(body->order(), [&](NodeId id) {
+      const Node& node = body->node(id);
+      return node.op->purity() == Purity::Pure || node.as<ops::Await>() || !node.op->bodies().empty();
+    });
+  });
+}
 
 std::vector<int> symbolic_axes(const Fact& fact) {
   std::vector<int> axes;
@@ -94,7 +107,11 @@ void Pulser::pulse_node() {
   const std::vector<Output>& outputs = node().outputs;
   if (const auto* opaque = node().as<Opaque>())
     refuse(opaque->reason.empty() ? "tract does not support the op " + opaque->op : opaque->reason);
-  if (node().op->purity() != Purity::Pure)
+  if (node().as<ops::Await>()) {
+    add_all(node().op, {operand(0)});
+    return;
+  }
+  if (node().op->purity() != Purity::Pure && !only_awaits(*node().op))
     refuse("it draws numbers, checks something or keeps state, and would do so in each pulse instead of once");
   if (std::ranges::all_of(outputs, [](const Output& output) { return bool(output.fact.value); })) {
     for (size_t port = 0; port < outputs.size(); ++port) wires_[id_][port].outlet = constant(outputs[port].fact.value);

@@ -1,5 +1,6 @@
 // Calls, branches, loops and lists, from the file to the result.
 #include <algorithm>
+#include <cmath>
 
 #include "core/base/text.h"
 #include "core/control/nest.h"
@@ -220,6 +221,86 @@ TEST_CASE("what a branch needs of its arguments is not asked of them outside it"
     def any a -> a
   )";
   CHECK(run(script, {kNo, floats({2}, {1, 2})}) == "1, 2");
+}
+
+TEST_CASE("a conflict in the taken branch is an error, whatever the other branch gives") {
+  const std::string script = R"(
+    p bool
+    x f32 ?,?
+    c If p x then_branch=@product else_branch=@zero
+    y Identity c
+    def product a -> b
+    w Fill [3,3] 1.0
+    m MatMul a w
+    b Sum m [0,1]
+    def zero a -> b
+    b Identity 0.0
+  )";
+  const Tensor fits = Tensor::filled(Type::F32, {2, 3}, 1), conflicts = Tensor::filled(Type::F32, {2, 5}, 1);
+  CHECK(run(script, {kYes, fits}) == "18");
+  CHECK(run(script, {kNo, conflicts}) == "0");
+  CHECK(has(outcome(script, {kYes, conflicts}), "conflict"));
+  const std::string only_shape = replaced(replaced(script, "y Identity c", "y Size c"), "?,?", "2,5");
+  CHECK(has(outcome(only_shape, {kYes, conflicts}), "conflict"));
+}
+
+TEST_CASE("a Merge's control inputs run where they live, and need not live") {
+  const std::string script = replaced(kSwitchCond, "c/Merge Merge c/neg c/mul", R"(
+    c/finite CheckNumerics c/x:1 message=own
+    q/Switch Switch x q
+    q/finite CheckNumerics q/Switch message=other
+    c/Merge Merge c/neg c/mul ^c/finite ^c/switch_f ^q/finite)") +
+                             "q bool";
+  const Tensor x = floats({2}, {1, 2}), infinite = floats({2}, {1, INFINITY});
+  for (const Tensor& q : {kYes, kNo}) {
+    CHECK(run(script, {x, kYes, q}) == "2, 4");
+    CHECK(run(script, {x, kNo, q}) == "-1, -2");
+  }
+  CHECK(run(script, {infinite, kNo, kYes}) == "-1, -inf");
+  CHECK(has(outcome(script, {infinite, kYes, kYes}), "inf: own"));
+  CHECK(has(outcome(script, {infinite, kNo, kNo}), "inf: other"));
+}
+
+TEST_CASE("what can fail runs even if only a control edge or a shape asks for it") {
+  const std::string inputs = "x f32 ?\ni i32\n";
+  const Tensors good = {floats({2}, {1, 2}), number(1)}, bad = {floats({3}, {1, 2, INFINITY}), number(3)};
+  const std::string guard =
+      GENERATE("g CheckNumerics x\ny Neg x ^g",
+               "g CheckNumerics x\nz Size g\nw Cast z DstT=f32\n"
+               "u Sub w w\ny Sub u x",
+               "g GatherV2 x i 0\nh Exp g\nall NoOp ^h\ny Neg x ^all", "g Reshape x [2]\ny Neg x ^g");
+  const tf::LoadOptions options{.inputs = {"x", "i"}};
+  CHECK(run(inputs + guard, good, options) == "-1, -2");
+  const std::string said = outcome(inputs + guard, bad, options);
+  CHECK((has(said, "'g'") || has(said, "input 'x' has the wrong shape")));
+}
+
+TEST_CASE("a loop that does not run neither fails nor asks anything of shapes") {
+  const std::string loop = R"(
+    x f32 ?,?
+    n i32
+    w While FIRST 1.0 x n cond=@below body=@step
+    y Identity w:1
+    def below i sum x n -> more
+    more Less i n
+    def step i sum x n -> next more x n
+    next AddV2 i 1
+    ones Fill [3,3] 1.0
+    WORK
+    real Cast v DstT=f32
+    flat Reshape real [-1]
+    total Sum flat 0
+    more AddV2 sum total
+  )";
+  const std::string work =
+      GENERATE("v MatMul x ones", "v AddV2 x ones", "v ArgMax x 0", "v StridedSlice x [0] [1] [1] shrink_axis_mask=1",
+               "v Reshape x [7]", "v GatherV2 x i 0", "row GatherV2 x i 0\nv AddV2 row ones");
+  const std::string first = GENERATE("0", "1"), shape = GENERATE("?,?", "0,5");
+  CAPTURE(work, first, shape);
+  const std::string script = replaced(replaced(replaced(loop, "WORK", work), "FIRST", first), "?,?", shape);
+  const Tensor empty(Type::F32, {0, 5});
+  CHECK(run(script, {empty, number(0)}) == "1");
+  CHECK(has(outcome(script, {empty, number(2)}), "at '"));
 }
 
 TEST_CASE("Switch and Merge become an If") {

@@ -26,15 +26,34 @@ float from_zero(const std::string& script) {
 
 }  // namespace
 
-TEST_CASE("functions that each use the next twice are refused before they are copied") {
-  const std::string calls = "b {0} a\nc PartitionedCall b f=@{0}\n",
-                    branches = "c If a a then_branch=@{0} else_branch=@{0}\n";
+TEST_CASE("functions that each call the next twice are refused before they are copied") {
+  const std::string calls = "b {0} a\nc PartitionedCall b f=@{0}\n";
   CHECK(from_zero(doubling(5, calls)) == 32);
-  CHECK(from_zero(doubling(5, branches)) == 1);
   for (const int levels : {20, 60}) {
     CHECK_THROWS_WITH(from_zero(doubling(levels, calls)), ContainsSubstring("copy too many nodes"));
-    CHECK_THROWS_WITH(from_zero(doubling(levels, branches)), ContainsSubstring("copy too many nodes"));
   }
+}
+
+TEST_CASE("branches that share their functions are loaded, optimised, run and written without being copied") {
+  // Each level adds 1 or 2, so both ways lead on. Copies would have 2^40 nodes.
+  constexpr int kLevels = 40;
+  const std::string effect = GENERATE("", "ok Less a 1000.0\ncheck Assert ok a\n");
+  std::string script = "x f32 ?\ny g0 x\n";
+  for (int i = 0; i < kLevels; ++i) {
+    script += fmt::format(
+        "def g{0} a -> c\nsum Sum a 0\np Less sum 10.0\nc If p a a then_branch=@t{0} else_branch=@e{0}\n"
+        "def t{0} a unused -> c\nb AddV2 a 1.0\nc g{1} b\n"
+        "def e{0} a unused -> c\nb AddV2 a 2.0\nc g{1} b\n",
+        i, i + 1);
+  }
+  script += fmt::format("def g{} a -> c {}\nc Neg a\n{}", kLevels, effect.empty() ? "" : "^check", effect);
+  CHECK(results(load_script(script), {Tensor::filled(Type::F32, {1}, 0)}) == "-70");
+}
+
+TEST_CASE("shared branches cannot nest past the limit") {
+  const std::string branches = "c If a a then_branch=@{0} else_branch=@{0}\n";
+  CHECK(from_zero(doubling(60, branches)) == 1);
+  CHECK_THROWS_WITH(from_zero(doubling(70, branches)), ContainsSubstring("nested past the limit"));
 }
 
 TEST_CASE("huge functions that nothing uses do no harm") {

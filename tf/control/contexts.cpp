@@ -106,7 +106,13 @@ Context Contexts::derive(uint32_t node) {
     data = !data ? std::move(more) : flow_ops_[node] == FlowOp::Merge ? shared(*data, more) : united(*data, more);
   }
   Context context = data.value_or(Context{});
-  for (const uint32_t input : entry.control_inputs) context = united(context, of_node(input));
+  for (const uint32_t input : entry.control_inputs) {
+    Context awaited = of_node(input);
+    // A Merge waits until a control input has run or is dead, and lives either way.
+    if (flow_op_named(entry.op) == FlowOp::Merge)
+      std::erase_if(awaited, [](const Guard& guard) { return guard.kind != Guard::Kind::InFrame; });
+    context = united(context, awaited);
+  }
   if (flow_ops_[node] == FlowOp::LoopMerge) return with_guard(context, {{frame_of_merge(node)}, Guard::Kind::InFrame});
   if (const std::optional<Loop> loop = flow_ops_[node] == FlowOp::Exit ? loop_of(node) : std::nullopt) {
     std::erase(context, Guard{{loop->frame}, Guard::Kind::InFrame});

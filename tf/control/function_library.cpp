@@ -47,15 +47,16 @@ FunctionLibrary::FunctionLibrary(const pb::GraphDef& graph) {
 }
 
 double FunctionLibrary::count_copies(const pb::NodeDef& user, int depth) const {
-  double copies = 0;
-  const auto count = [&](std::string_view name) {
+  const auto size_of = [&](std::string_view name) {
     const auto found = functions_.find(name);
-    if (found != functions_.end()) copies += expanded_size(found->second, depth);
+    return found == functions_.end() ? 0 : expanded_size(found->second, depth);
   };
-  count(user.op());
+  double copies = size_of(user.op());
   for (const pb::AttrEntry& attribute : user.attr()) {
-    if (attribute.value().has_func()) count(attribute.value().func().name());
-    for (const pb::NameAttrList& branch : attribute.value().list().func()) count(branch.name());
+    // Branches and loops share their functions, so only the calls inside those count.
+    const double size = attribute.value().has_func() ? size_of(attribute.value().func().name()) : 0;
+    if (user.op().ends_with("PartitionedCall")) copies += size;
+    for (const pb::NameAttrList& branch : attribute.value().list().func()) size_of(branch.name());
   }
   copied_nodes_ += copies;
   return copies;
@@ -88,7 +89,7 @@ const GraphIndex& FunctionLibrary::index(std::string_view name) const {
     if (depth_ == kMaxNesting) fail<FunctionError>("functions are nested past the limit of {}", kMaxNesting);
     expanded_size(function, 0);
     if (copied_nodes_ > kMaxCopiedNodes)
-      fail<FunctionError>("the uses of its functions copy too many nodes: the limit is {}", kMaxCopiedNodes);
+      fail<FunctionError>("the calls of its functions copy too many nodes: the limit is {}", kMaxCopiedNodes);
     function.is_open = true;
     ++depth_;
     try {

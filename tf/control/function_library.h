@@ -16,7 +16,7 @@ class FunctionLibrary {
   bool has(std::string_view name) const { return functions_.contains(name); }
   /// Null if there is none of that name.
   const pb::FunctionDef* definition(std::string_view name) const;
-  /// A function that is missing, malformed or recursive is an Error. So are a few that each use the next twice.
+  /// A function that is missing, malformed or recursive is an Error. So are a few that each call the next twice.
   const GraphIndex& index(std::string_view name) const;
   /// The function that a node calls, or null if it is no call.
   const GraphIndex* callee(const GraphIndex::Entry& node) const;
@@ -31,12 +31,12 @@ class FunctionLibrary {
     const pb::FunctionDef* definition = nullptr;
     std::unique_ptr<GraphIndex> index;
     std::optional<Error> fault;
-    /// Its nodes, with a copy of another function for each use of one.
+    /// Its nodes, with a copy of another function for each call of one.
     std::optional<double> expanded_size;
     bool is_open = false;
   };
 
-  /// Gives the nodes that this one's call, branches or loop will copy, and adds them to the total.
+  /// Gives the nodes that this one's call will copy, and adds them to the total.
   double count_copies(const pb::NodeDef& user, int depth) const;
   double expanded_size(Function& function, int depth) const;
 

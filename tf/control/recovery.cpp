@@ -29,17 +29,19 @@ Outlet Region::fetch(TensorId tensor) {
   if (holds(cut_.contexts.of_tensor(tensor))) return outlet_of(tensor);
   const GraphIndex::Entry& entry = cut_.index[tensor.node];
   const Origin origin{cut_.name_of(tensor.node), std::string(entry.op)};
-  return choose({{{{tensor, 0}}}}, std::make_shared<const Origin>(origin))[0];
+  return choose({{{{tensor, 0}}}}, {}, std::make_shared<const Origin>(origin))[0];
 }
 
 void Region::import_joins(const std::vector<uint32_t>& joins) {
   std::vector<Choice> choices;
-  std::vector<uint32_t> exits;
+  std::vector<uint32_t> exits, awaited;
   for (const uint32_t join : joins) {
     if (cut_.contexts.flow_op(join) == FlowOp::Exit) {
       exits.push_back(join);
       continue;
     }
+    std::ranges::copy_if(cut_.index[join].control_inputs, std::back_inserter(awaited),
+                         [&](uint32_t node) { return cut_.needed[node]; });
     Choice choice;
     for (const TensorId input : cut_.index[join].inputs)
       choice.candidates.emplace_back(input, choice.candidates.size());
@@ -49,7 +51,7 @@ void Region::import_joins(const std::vector<uint32_t>& joins) {
   Outlets values;
   try {
     if (!exits.empty() && !choices.empty()) fail("it shares nodes between a loop and a conditional");
-    values = exits.empty() ? choose(choices, construct_around(cut_, joins[0], "If")) : add_while(exits);
+    values = exits.empty() ? choose(choices, awaited, construct_around(cut_, joins[0], "If")) : add_while(exits);
   } catch (const Error& error) {
     for (const uint32_t join : joins) import_node(join, {}, error.message());
     return;
@@ -61,7 +63,8 @@ void Region::import_joins(const std::vector<uint32_t>& joins) {
   }
 }
 
-Outlets Region::choose(const std::vector<Choice>& choices, const std::shared_ptr<const Origin>& origin) {
+Outlets Region::choose(const std::vector<Choice>& choices, std::vector<uint32_t> awaited,
+                       const std::shared_ptr<const Origin>& origin) {
   const auto add_leaf = [&](OpPtr op) {
     return Outlet{result.graph.add_node(origin->name, std::move(op), {}, {origin})};
   };
@@ -82,14 +85,17 @@ Outlets Region::choose(const std::vector<Choice>& choices, const std::shared_ptr
       places.push_back(i);
     }
   }
-  const Outlets chosen = open.empty() ? Outlets{} : add_branch(open, origin);
+  std::erase_if(awaited, [&](uint32_t node) { return holds(cut_.contexts.of_node(node)); });  // it is imported already
+  const Outlets chosen = open.empty() ? Outlets{} : add_branch(open, awaited, origin);
+  while (!awaited.empty()) add_branch({}, awaited, origin);
   for (size_t i = 0; i < chosen.size(); ++i) values[places[i]] = chosen[i];
   return values;
 }
 
-Outlets Region::add_branch(const std::vector<Choice>& choices, const std::shared_ptr<const Origin>& origin) {
-  const TensorId first = choices[0].candidates[0].first;
-  const Context guards = cut_.contexts.of_tensor(first);
+Outlets Region::add_branch(const std::vector<Choice>& choices, std::vector<uint32_t>& awaited,
+                           const std::shared_ptr<const Origin>& origin) {
+  const TensorId first = choices.empty() ? TensorId{awaited[0]} : choices[0].candidates[0].first;
+  const Context guards = choices.empty() ? cut_.contexts.of_node(first.node) : cut_.contexts.of_tensor(first);
   const auto next = std::ranges::find_if(guards, [&](const Guard& guard) {
     return guard.kind != Guard::Kind::InFrame && !holds({guard}) && holds(cut_.contexts.of_tensor(guard.subject));
   });
@@ -98,12 +104,22 @@ Outlets Region::add_branch(const std::vector<Choice>& choices, const std::shared
                    "ask for one of the loop's Exit nodes");
   }
 
+  const auto is_independent = [&](uint32_t node) {
+    return !contradicts(cut_.contexts.of_node(node), {next->subject, Guard::Kind::True}) &&
+           !contradicts(cut_.contexts.of_node(node), {next->subject, Guard::Kind::False});
+  };
+  const auto first_dependent = std::stable_partition(awaited.begin(), awaited.end(), is_independent);
+  const std::vector<uint32_t> dependent(first_dependent, awaited.end());
+  awaited.erase(first_dependent, awaited.end());
+
   Captures captures;
   std::vector<std::unique_ptr<Region>> sides;
   for (const Guard::Kind kind : {Guard::Kind::True, Guard::Kind::False}) {
     const Guard guard{next->subject, kind};
     std::vector<Choice> narrowed = choices;
-    std::vector<uint32_t> roots;
+    std::vector<uint32_t> alive = dependent;
+    std::erase_if(alive, [&](uint32_t node) { return contradicts(cut_.contexts.of_node(node), guard); });
+    std::vector<uint32_t> roots = alive;
     for (Choice& choice : narrowed) {
       std::erase_if(choice.candidates,
                     [&](auto& one) { return contradicts(cut_.contexts.of_tensor(one.first), guard); });
@@ -111,7 +127,7 @@ Outlets Region::add_branch(const std::vector<Choice>& choices, const std::shared
     }
     std::unique_ptr<Region> side(new Region(*this, with_guard(context_, guard), captures));
     side->import(roots);
-    side->close_body(side->choose(narrowed, origin));
+    side->close_body(side->choose(narrowed, alive, origin));
     sides.push_back(std::move(side));
   }
   Bodies bodies;

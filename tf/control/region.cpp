@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/control/assertion.h"
+#include "core/control/nest.h"
 #include "core/graph/leaves.h"
 #include "core/ops/variable.h"
 #include "tf/control/function_library.h"
@@ -11,7 +13,7 @@
 namespace tract::tf {
 namespace {
 
-// A body is imported once for each op that holds it, so a few functions could otherwise take forever.
+// Bodies that are not shared are imported for each op that holds them, so a small file could otherwise take forever.
 constexpr size_t kMaxNestedNodes = 500'000;
 
 std::set<TensorId> ids_of(const std::vector<Feed>& feeds) {
@@ -34,6 +36,17 @@ Outlets run_importer(const GraphIndex& index, uint32_t id, const Registry::Entry
   return outputs;
 }
 
+// What only a control edge asks for is there for its faults, unless it has none or runs anyway.
+void await_results(const Graph& graph, Import& node, const Outlets& results) {
+  for (const Outlet result : results) {
+    const Outlet computed = ops::skip_identities(graph, result);
+    const Node& producer = graph.node(computed);
+    const bool is_effect = producer.op->purity() == Purity::Effect;
+    if (producer.inputs.empty() || is_effect || producer.as<ops::ReadVariable>() || producer.as<Opaque>()) continue;
+    node.add_all(make_op<ops::Await>(), {computed});
+  }
+}
+
 }  // namespace
 
 Cut::Cut(const GraphIndex& index, const std::vector<Feed>& feeds, const std::vector<Fetch>& fetches, Scope& scope,
@@ -43,8 +56,14 @@ Cut::Cut(const GraphIndex& index, const std::vector<Feed>& feeds, const std::vec
       prefix(std::move(prefix)),
       fed(ids_of(feeds)),
       needed(needed_nodes(index, feeds, fetches)),
-      contexts(index, needed, fed) {
+      contexts(index, needed, fed),
+      is_read_(index.size()) {
+  for (uint32_t node = 0; node < index.size(); ++node) {
+    if (!needed[node]) continue;
+    for (const TensorId input : index[node].inputs) is_read_[input.node] = true;
+  }
   for (const Fetch& fetch : fetches) {
+    if (!fetch.name.empty()) is_read_[fetch.id.node] = true;
     ports_fetched_[fetch.id.node] = std::max(ports_fetched_[fetch.id.node], fetch.id.port + 1);
   }
 }
@@ -194,6 +213,8 @@ void Region::import_node(uint32_t id, Outlets inputs, const std::string& fault) 
       result.graph.add_label(outputs[port], tensor_name(entry.name, port));
     }
   }
+  // A check has to run even if its readers come to need only its shape.
+  if (!cut_.is_read(id) || entry.op.starts_with("CheckNumerics")) await_results(result.graph, node, outputs);
   if (!outer_)
     result.nodes.push_back({&entry, outputs, std::min(outputs.size(), importer ? importer->results : SIZE_MAX)});
   outputs_[id] = std::move(outputs);

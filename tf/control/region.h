@@ -22,6 +22,8 @@ struct Cut {
   std::string name_of(uint32_t node) const;
   /// How many of a node's ports are read or fetched.
   uint32_t ports_used(uint32_t node) const;
+  /// Whether a value of the node is fetched, or read by a needed node. Otherwise only control edges ask for it.
+  bool is_read(uint32_t node) const { return is_read_[node]; }
 
   const GraphIndex& index;
   Scope& scope;
@@ -33,6 +35,7 @@ struct Cut {
 
  private:
   std::map<uint32_t, uint32_t> ports_fetched_;
+  std::vector<bool> is_read_;
 };
 
 /// A graph in the making: the outermost one, or a body of a conditional or a loop that was written with Switch and
@@ -82,8 +85,12 @@ class Region {
 
   // recovery.cpp
   void import_joins(const std::vector<uint32_t>& joins);
-  Outlets choose(const std::vector<Choice>& choices, const std::shared_ptr<const Origin>& origin);
-  Outlets add_branch(const std::vector<Choice>& choices, const std::shared_ptr<const Origin>& origin);
+  /// `awaited` are nodes that have to run wherever they live.
+  Outlets choose(const std::vector<Choice>& choices, std::vector<uint32_t> awaited,
+                 const std::shared_ptr<const Origin>& origin);
+  /// Takes the nodes that depend on its predicate out of `awaited`.
+  Outlets add_branch(const std::vector<Choice>& choices, std::vector<uint32_t>& awaited,
+                     const std::shared_ptr<const Origin>& origin);
   Outlets add_while(const std::vector<uint32_t>& exits);
   /// Gives a body its outputs, and adds what they need to the captures.
   void close_body(const Outlets& outputs);

@@ -2,12 +2,14 @@
 #include <algorithm>
 #include <set>
 
+#include "core/control/assertion.h"
 #include "core/control/branch.h"
 #include "core/control/list.h"
 #include "core/control/list_ops.h"
 #include "core/control/loop.h"
 #include "core/control/scan.h"
 #include "core/control/submodel.h"
+#include "core/graph/bodies.h"
 #include "core/graph/leaves.h"
 #include "core/ops/build.h"
 #include "tf/export/exporter.h"
@@ -32,14 +34,13 @@ void collect_symbols(const Op& op, std::set<std::string>& symbols) {
   const auto add = [&](const Dims& dims) {
     for (const Dim& dim : dims) std::ranges::copy(dim.symbols(), std::inserter(symbols, symbols.end()));
   };
-  for (const auto& body : op.bodies()) {
+  for (const auto& body : nested_bodies(op)) {
     for (const NodeId id : body->order()) {
       const Node& node = body->node(id);
       if (const auto* constant = node.as<SymbolicConst>()) add(constant->elements);
       if (node.as<ops::Scan>() || node.as<ops::ListOp>()) {  // they are written with their items' shapes
         for (const Output& output : node.outputs) add(output.fact.shape.value_or(Dims{}));
       }
-      collect_symbols(*node.op, symbols);
     }
   }
 }
@@ -78,6 +79,14 @@ class Arguments {
   Graph rulers_;
 };
 
+// Ops of one kind with the same bodies have the same functions.
+std::string function_key(const Op& op, size_t function) {
+  std::string key = fmt::format("{} {}", op.name(), function);
+  for (const auto& [name, value] : op.attributes()) key += " " + value;
+  for (const auto& body : op.bodies()) key += fmt::format(" {}", static_cast<const void*>(body.get()));
+  return key;
+}
+
 Shapes output_shapes(const Export& e) {
   Shapes shapes;
   for (const Output& output : e.node.outputs) shapes.push_back(output.fact.shape);
@@ -91,7 +100,7 @@ Wires export_branch(const ops::Branch& op, const Export& e) {
   bool is_stateful = false;
   for (const auto& body : op.bodies()) {
     const WrittenFunction function =
-        e.writer.function(e.writer.data_types(arguments.wires),
+        e.writer.function(function_key(op, names.size()), e.writer.data_types(arguments.wires),
                           [&](Writer& inner, const Wires& in) { return arguments.write(inner, *body, in); });
     names.push_back(function.name);
     is_stateful |= function.is_stateful;
@@ -111,14 +120,15 @@ Wires export_branch(const ops::Branch& op, const Export& e) {
 using Fill = FunctionRef<Wires(Writer&, const Wires&)>;
 
 // `step` gives the values that change, which come first and have these shapes.
-Wires write_while(Writer& writer, const Wires& inputs, Shapes shapes, Fill test, Fill step) {
+Wires write_while(Writer& writer, const Op& op, const Wires& inputs, Shapes shapes, Fill test, Fill step) {
   const size_t changing = shapes.size();
-  const WrittenFunction condition = writer.function(writer.data_types(inputs), test);
-  const WrittenFunction body = writer.function(writer.data_types(inputs), [&](Writer& inner, const Wires& in) {
-    Wires next = step(inner, in);
-    next.insert(next.end(), in.begin() + ptrdiff_t(changing), in.end());
-    return next;
-  });
+  const WrittenFunction condition = writer.function(function_key(op, 0), writer.data_types(inputs), test);
+  const WrittenFunction body =
+      writer.function(function_key(op, 1), writer.data_types(inputs), [&](Writer& inner, const Wires& in) {
+        Wires next = step(inner, in);
+        next.insert(next.end(), in.begin() + ptrdiff_t(changing), in.end());
+        return next;
+      });
   shapes.resize(inputs.size());
   Wires last = writer.add_all(condition.is_stateful || body.is_stateful ? "While" : "StatelessWhile", inputs,
                               {Attr::function("cond", condition.name), Attr::function("body", body.name),
@@ -130,7 +140,7 @@ Wires write_while(Writer& writer, const Wires& inputs, Shapes shapes, Fill test,
 Wires export_while(const ops::While& op, const Export& e) {
   const Arguments arguments(op, e);
   return write_while(
-      e.writer, arguments.wires, output_shapes(e),
+      e.writer, op, arguments.wires, output_shapes(e),
       [&](Writer& inner, const Wires& in) { return arguments.write(inner, op.body(ops::While::kCondition), in); },
       [&](Writer& inner, const Wires& in) { return arguments.write(inner, op.body(ops::While::kBody), in); });
 }
@@ -179,7 +189,7 @@ Wires export_scan(const ops::Scan& op, const Export& e) {
     next.insert(next.end(), results.begin(), results.begin() + ptrdiff_t(carried));
     return next;
   };
-  const Wires last = write_while(writer, inputs, std::move(shapes), test, step);
+  const Wires last = write_while(writer, op, inputs, std::move(shapes), test, step);
   Wires outputs(last.begin() + 1 + ptrdiff_t(lists), last.end());
   for (size_t i = 0; i < lists; ++i) {
     outputs.push_back(writer.add("TensorListStack", {last[1 + i], item_shapes[i]}, {type_of_list(i)}));
@@ -227,6 +237,7 @@ Wires export_list_op(const ops::ListOp& op, const Export& e) {
 }  // namespace
 
 void export_control(Exporters& r) {
+  r.add<ops::Await>("Identity");  // as an effect, the outputs wait for it by a control edge
   r.add<ops::Branch>(export_branch);
   r.add<ops::While>(export_while);
   r.add<ops::Scan>(export_scan);

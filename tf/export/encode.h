@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "tf/export/draft.h"
@@ -24,6 +25,9 @@ class Encoder {
   /// The needed nodes, whose names are settled.
   void add_graph(const Draft& draft);
   std::string finish(Encoding encoding);
+
+  /// By the key and the arguments that `Writer::function` got.
+  std::map<std::pair<std::string, DataTypes>, WrittenFunction> written_functions;
 
  private:
   void encode(const Draft& draft, const Draft::Entry& entry, bool is_in_function, pb::NodeDef& node);

@@ -72,7 +72,9 @@ class Writer {
   /// Writes a graph's nodes here, and gives its outputs.
   virtual Wires write(const Graph& body, const Wires& inputs) = 0;
   /// Adds a function to the library. `fill` gets the function's own writer and arguments, and gives its results.
-  virtual WrittenFunction function(const DataTypes& arguments, FunctionRef<Wires(Writer&, const Wires&)> fill) = 0;
+  /// `key` stands for all that `fill` writes: a function with the same key and arguments is written once.
+  virtual WrittenFunction function(const std::string& key, const DataTypes& arguments,
+                                   FunctionRef<Wires(Writer&, const Wires&)> fill) = 0;
 
   /// Gives the first output.
   Wire add(std::string_view op, Wires inputs, AttrList attrs = {});

@@ -98,7 +98,9 @@ Wires GraphWriter::write_node(const Graph& graph, const Node& node, Wires inputs
   if (const auto* optional = node.as<ops::OptionalInput>()) {
     const Wire input =
         add("PlaceholderWithDefault", std::move(inputs), {Attr::shape("shape", optional->declared.shape)});
-    draft.entries[input.node].name = node.name;
+    // Like any other input of a signature, it goes by its key.
+    const auto keyed = std::ranges::find(file_.signature_inputs, file_.index->find(node.name), &NamedId::id);
+    draft.entries[input.node].name = keyed == file_.signature_inputs.end() ? node.name : keyed->name;
     draft.entries[input.node].claim = Draft::Claim::Pinned;
     return {input};
   }
@@ -178,7 +180,10 @@ void GraphWriter::keep_in_sequence(Purity purity, uint32_t first) {
   }
 }
 
-WrittenFunction GraphWriter::function(const DataTypes& arguments, FunctionRef<Wires(Writer&, const Wires&)> fill) {
+WrittenFunction GraphWriter::function(const std::string& key, const DataTypes& arguments,
+                                      FunctionRef<Wires(Writer&, const Wires&)> fill) {
+  WrittenFunction& written = encoder_.written_functions[{key, arguments}];
+  if (!written.name.empty()) return written;
   GraphWriter inner(file_, verbatim_, encoder_);
   Wires inputs;
   for (const DataType type : arguments) {
@@ -191,8 +196,9 @@ WrittenFunction GraphWriter::function(const DataTypes& arguments, FunctionRef<Wi
   }
   const Wires results = fill(inner, inputs);
   const DataTypes types = inner.data_types(results);
-  return {encoder_.add_function(std::move(inner.draft), results, inner.effects, inner.is_stateful_), types,
-          inner.is_stateful_};
+  written = {encoder_.add_function(std::move(inner.draft), results, inner.effects, inner.is_stateful_), types,
+             inner.is_stateful_};
+  return written;
 }
 
 }  // namespace tract::tf

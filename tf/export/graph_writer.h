@@ -16,7 +16,8 @@ class GraphWriter : public Writer {
   Wire constant(Tensor value) override;
   DataType data_type(Wire wire) const override { return draft.type(wire); }
   Wires write(const Graph& body, const Wires& inputs) override;
-  WrittenFunction function(const DataTypes& arguments, FunctionRef<Wires(Writer&, const Wires&)> fill) override;
+  WrittenFunction function(const std::string& key, const DataTypes& arguments,
+                           FunctionRef<Wires(Writer&, const Wires&)> fill) override;
 
   Draft draft;
   /// The nodes of the last effect, which wait for all earlier ones.

@@ -107,6 +107,15 @@ class FirstError : public protobuf::io::ErrorCollector {
   std::string text;
 };
 
+// Text spells out the message inside an Any, under TensorFlow's name for it.
+class AnyTypes : public protobuf::TextFormat::Finder {
+ public:
+  const protobuf::Descriptor* FindAnyType(const protobuf::Message& /*any*/, const std::string& /*prefix*/,
+                                          const std::string& name) const override {
+    return name == "tensorflow.AssetFileDef" ? pb::AssetFileDef::descriptor() : pb::Skipped::descriptor();
+  }
+};
+
 void parse_text(std::string_view text, protobuf::Message& message) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
@@ -114,6 +123,8 @@ void parse_text(std::string_view text, protobuf::Message& message) {
   protobuf::TextFormat::Parser parser;
   FirstError error;
   parser.RecordErrorsTo(&error);
+  const AnyTypes any_types;
+  parser.SetFinder(&any_types);
   parser.AllowUnknownField(true);
   parser.SetRecursionLimit(kMaxDepth);
   if (!parser.Parse(&stream, &message)) fail("its text cannot be parsed: {}", error.text);

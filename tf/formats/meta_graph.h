@@ -10,9 +10,9 @@ class SavedModel;
 namespace tract::tf {
 
 /// By its tags. With none given: the only one, or the one that serves.
-const pb::MetaGraphDef& choose_meta_graph(const pb::SavedModel& saved, const std::optional<std::string>& tags);
+pb::MetaGraphDef& choose_meta_graph(pb::SavedModel& saved, const std::optional<std::string>& tags);
 
-/// Fills in the signatures, the restore and init nodes and the assets of a file that has its index.
-void read_meta_graph(const pb::MetaGraphDef& meta, const ReadOptions& options, ModelFile& file);
+/// Fills in the tags, the restore and init nodes and the assets of a file that has its index.
+void read_meta_graph(const pb::MetaGraphDef& meta, ModelFile& file);
 
 }  // namespace tract::tf

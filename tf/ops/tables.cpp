@@ -8,18 +8,16 @@
 namespace tract::tf {
 namespace {
 
-// The node of the main graph that makes the table, if the handle is known here.
+// The node that makes the table, if the handle is known here.
 const pb::NodeDef* maker_of(const Import& node) {
-  const ops::Variable* table = ops::Variable::behind(node.fact(node.input(0)));
-  const std::optional<TensorId> id = table ? node.scope.file.index->find(table->name) : std::nullopt;
-  return id ? (*node.scope.file.index)[id->node].def : nullptr;
+  const ops::Variable* table = resource_behind(node, node.input(0));
+  return table ? &node.scope.resources->maker(table->name) : nullptr;
 }
 
 // A table that is not mutable keeps its first contents, however often the graph fills it.
 Tensor settled_table(const Import& node) {
   const pb::NodeDef* maker = maker_of(node);
-  return maker && maker->op().starts_with("HashTable") ? ops::Variable::behind(node.fact(node.input(0)))->initial
-                                                       : Tensor();
+  return maker && maker->op().starts_with("HashTable") ? resource_behind(node, node.input(0))->initial : Tensor();
 }
 
 Outlets fill(Import& node, const OpPtr& make) {

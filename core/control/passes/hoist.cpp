@@ -5,6 +5,7 @@
 
 #include "core/control/loop.h"
 #include "core/control/passes/draft.h"
+#include "core/control/passes/fallibility.h"
 #include "core/control/passes/rewrites.h"
 #include "core/control/scan.h"
 #include "core/graph/leaves.h"
@@ -20,14 +21,16 @@ enum class Variance { Constant, Invariant, Frame, Carried };
 
 bool is_constant(const Node& node) { return node.as<Const>() || node.as<SymbolicConst>(); }
 
-// A loop may not run at all, so only what cannot fail on its values may go before it: no index, no integer divisor.
-bool cannot_fail(const Graph& body, const Node& node) {
-  if (const auto* op = node.as<Binary>(); op && !refuses_some_integers(op->fn)) return true;
-  const auto is_harmless = [&](Outlet input) {
-    const std::optional<Type> type = body.fact(input).type;
-    return is_constant(body.node(input)) || (type && is_float(*type));
-  };
-  return node.as<Cast>() || node.op->is_view() || std::ranges::all_of(node.inputs, is_harmless);
+// Whether each run of the loop gets to every node of that body. An assertion may stop it halfway.
+bool always_runs(const Match& match, size_t index) {
+  const Nest& nest = *as_nest(*match.node.op);
+  const Graph& body = nest.body(index);
+  const auto is_effect = [&](NodeId id) { return body.node(id).op && body.node(id).op->purity() == Purity::Effect; };
+  if (std::ranges::any_of(body.sequence(), is_effect)) return false;
+  const Facts in = match.graph.input_facts(match.id);
+  if (const auto* loop = match.node.as<While>())
+    return index == While::kCondition || loop->is_entered(in).value_or(false);
+  return nest.iterations(index, in).integer() > 0;
 }
 
 // The op that does for all frames at once what the node does for one. Null if there is none, or if it would take far
@@ -49,9 +52,10 @@ OpPtr over_all_frames(const Graph& body, const Node& node, const std::vector<Var
   return op->operands == Operands::Bias && !is_frame(1) ? node.op : make_op<Binary>(op->fn);
 }
 
-/// Which nodes of a body can go before the loop, and as what.
+/// Which nodes of a body can go before the loop, and as what. Unless the body is sure to run, they must not fail there.
 struct Hoisting {
-  Hoisting(const Graph& body, const Nest::Layout& layout) : variances(body.size(), Variance::Carried) {
+  Hoisting(const Graph& body, const Nest::Layout& layout, bool is_sure_to_run)
+      : variances(body.size(), Variance::Carried) {
     for (size_t i = layout.carried; i < body.inputs().size(); ++i) {
       variances[body.inputs()[i].outlet.node] =
           i < layout.carried + layout.scanned ? Variance::Frame : Variance::Invariant;
@@ -66,9 +70,10 @@ struct Hoisting {
           !node.op->has_eval() || !std::ranges::all_of(node.outputs, is_known)) {
         continue;
       }
-      const OpPtr op = variance == Variance::Frame ? over_all_frames(body, node, variances)
-                       : cannot_fail(body, node)   ? node.op
-                                                   : nullptr;
+      // No frames have no values to fail on.
+      const bool is_frame = variance == Variance::Frame;
+      if (!is_sure_to_run && !(is_frame ? shapes_always_fit(body, node) : cannot_fail(body, node))) continue;
+      const OpPtr op = is_frame ? over_all_frames(body, node, variances) : node.op;
       if (!op) continue;
       variances[id] = variance;
       moved.emplace_back(id, op);
@@ -130,6 +135,7 @@ std::optional<Outlets> mixed_parts(const Graph& step, const Node& node, const st
   const auto is_frame = [&](Outlet part) { return variances[part.node] == Variance::Frame; };
   const auto has_width = [&](Outlet part) { return step.fact(part).dim(1).integer() > 0; };
   const std::optional<Type> type = node.outputs[0].fact.type;
+  if (!shapes_always_fit(step, node)) return std::nullopt;  // slices of the weights would hide that they do not
   // Halves would be rounded twice.
   if (!std::ranges::any_of(parts, is_frame) || !std::ranges::all_of(parts, has_width) ||
       (type != Type::F32 && type != Type::F64)) {
@@ -145,9 +151,9 @@ std::optional<Patch> hoist(Match& match) {
   if (!match.node.as<While>() && !match.node.as<Scan>()) return std::nullopt;
   const Nest& nest = *as_nest(*match.node.op);
   for (size_t index = 0; index < nest.bodies().size(); ++index) {
-    const Hoisting hoisting(nest.body(index), nest.layout);
-    if (hoisting.moved.empty()) continue;
     try {
+      const Hoisting hoisting(nest.body(index), nest.layout, always_runs(match, index));
+      if (hoisting.moved.empty()) continue;
       Draft draft(match);
       move_out(match, draft, index, hoisting);
       return std::move(draft).finish();
@@ -163,7 +169,7 @@ std::optional<Patch> split_step_product(Match& match) {
   const auto* scan = match.node.as<Scan>();
   if (!scan) return std::nullopt;
   const Graph& step = scan->body(0);
-  const std::vector<Variance> variances = Hoisting(step, scan->layout).variances;
+  const std::vector<Variance> variances = Hoisting(step, scan->layout, always_runs(match, 0)).variances;
   for (const NodeId id : step.order()) {
     const std::optional<Outlets> parts = mixed_parts(step, step.node(id), variances);
     if (!parts) continue;

@@ -151,10 +151,14 @@ class Conversion {
   Outlet frames_read(const Read& read) {
     const Fact fact = patch_.fact(read.sequence);
     if (read.first == 0 && is_count(fact.dim(0))) return read.sequence;
-    Ints begin(*fact.rank(), 0);
-    begin[0] = read.first;
-    return patch_.add(make_op<Slice>(),
-                      {read.sequence, patch_.ints(begin), vector_with({}, count_, Ints(begin.size() - 1, -1))});
+    // A loop that does not run may start past the end.
+    Outlet first = patch_.constant(Type::I32, double(read.first));
+    if (read.first > 0)
+      first = binary(patch_, BinaryFn::Mul, first,
+                     binary(patch_, BinaryFn::Minimum, count_, patch_.constant(Type::I32, 1)));
+    const size_t inner = *fact.rank() - 1;
+    return patch_.add(make_op<Slice>(), {read.sequence, vector_with({}, first, Ints(inner, 0)),
+                                         vector_with({}, count_, Ints(inner, -1))});
   }
 
   // Items past the last iteration stay zero.

@@ -5,6 +5,7 @@
 #include "core/control/branch.h"
 #include "core/control/passes/draft.h"
 #include "core/control/passes/rewrites.h"
+#include "core/control/scan.h"
 #include "core/graph/analysis.h"
 #include "core/graph/leaves.h"
 
@@ -95,6 +96,18 @@ std::optional<Patch> drop_true_assertion(Match& match) {
   return patch;
 }
 
+// await(a constant, an input or what is awaited already) does nothing
+std::optional<Patch> drop_idle_await(Match& match) {
+  if (!match.node.as<Await>()) return std::nullopt;
+  const Node& awaited = match.graph.node(match.input(0));
+  const auto awaits_earlier = [&](NodeId id) { return id < match.id && match.graph.node(id).as<Await>(); };
+  const bool is_leaf = awaited.as<Const>() || awaited.as<SymbolicConst>() || awaited.as<Source>();
+  if (!is_leaf && std::ranges::none_of(match.graph.output(match.input(0)).readers, awaits_earlier)) return std::nullopt;
+  Patch patch(match.graph);
+  patch.remove(match.id);
+  return patch;
+}
+
 // A constant argument moves into the bodies, and they learn the facts of the others.
 std::optional<Patch> settle_bodies(Match& match) {
   const Nest* nest = nest_with_bodies(match.node);
@@ -113,6 +126,10 @@ std::optional<Patch> settle_bodies(Match& match) {
   for (Graph& body : draft.bodies) {
     bind_symbols(body, match_inputs(body, arguments));
     reinfer_tolerantly(body, arguments);
+    const auto has_shape = [&](const End& output) { return body.fact(output.outlet).shape.has_value(); };
+    // A scan of no frames still needs the shapes of its results.
+    if (match.node.as<Scan>() && !std::ranges::all_of(body.outputs(), has_shape))
+      return match.decline("its arguments do not fit its body");
     for (size_t i = 0; i < stays.size(); ++i) {
       if (!stays[i]) body.set_op(body.inputs()[i].outlet.node, make_op<Const>(arguments[i].value));
     }

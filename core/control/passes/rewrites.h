@@ -7,6 +7,7 @@ namespace tract::ops {
 // nests.cpp
 std::optional<Patch> take_branch(Match& match);
 std::optional<Patch> drop_true_assertion(Match& match);
+std::optional<Patch> drop_idle_await(Match& match);
 std::optional<Patch> settle_bodies(Match& match);
 std::optional<Patch> prune_nest(Match& match);
 

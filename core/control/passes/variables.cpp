@@ -6,6 +6,7 @@
 #include "core/control/passes/draft.h"
 #include "core/control/passes/rewrites.h"
 #include "core/control/scan.h"
+#include "core/graph/bodies.h"
 #include "core/ops/variable.h"
 
 namespace tract::ops {
@@ -14,14 +15,19 @@ namespace {
 bool is_access(const Node& node) { return node.as<ReadVariable>() || node.as<WriteVariable>(); }
 
 // The handle of each access, or no tensor for one that is not known or lies deeper.
-void collect_accesses(const Op& op, std::vector<Tensor>& handles, bool is_nested = false) {
+Tensors accessed_handles(const Op& op) {
+  Tensors handles;
+  const auto has_access = [](const auto& body) {
+    return std::ranges::any_of(body->order(), [&](NodeId id) { return is_access(body->node(id)); });
+  };
   for (const auto& body : op.bodies()) {
     for (const NodeId id : body->order()) {
       const Node& node = body->node(id);
-      if (is_access(node)) handles.push_back(is_nested ? Tensor() : body->fact(node.inputs[0]).value);
-      collect_accesses(*node.op, handles, true);
+      if (is_access(node)) handles.push_back(body->fact(node.inputs[0]).value);
+      if (std::ranges::any_of(nested_bodies(*node.op), has_access)) handles.emplace_back();
     }
   }
+  return handles;
 }
 
 bool writes(const Graph& body, const Tensor& handle) {
@@ -68,8 +74,7 @@ std::optional<Patch> read_constant_variable(Match& match) {
 std::optional<Patch> expose_variable(Match& match) {
   const Nest* nest = nest_with_bodies(match.node);
   if (!nest || nest->purity() == Purity::Pure || match.node.as<Scan>()) return std::nullopt;
-  std::vector<Tensor> handles;
-  collect_accesses(*nest, handles);
+  const Tensors handles = accessed_handles(*nest);
   if (handles.empty()) return std::nullopt;
   if (std::ranges::count(handles, Tensor()) > 0) return match.decline("it uses a variable that is not known yet");
   const Tensor& handle = handles[0];
