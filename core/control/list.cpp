@@ -27,8 +27,8 @@ struct List::Branches : std::array<Link, kFanOut> {};
 
 List::List(Fact item, int64_t size) : item_(std::move(item)) { resize(size); }
 
-List::List(const Tensor& stacked)
-    : item_(stacked.type(), std::nullopt),
+List::List(const Tensor& stacked, std::optional<Dims> item_shape)
+    : item_(stacked.type(), std::move(item_shape)),
       size_(stacked.dim(0)),
       stacked_(stacked.owned()),
       stacked_frames_(size_),

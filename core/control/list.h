@@ -11,7 +11,7 @@ class List : public Object {
   /// `item` has the items' type, and what is declared of their shape.
   List(Fact item, int64_t size);
   /// The frames of `stacked`, along its first axis.
-  explicit List(const Tensor& stacked);
+  explicit List(const Tensor& stacked, std::optional<Dims> item_shape = {});
 
   /// An Error unless the tensor is a scalar that points to a list.
   static const List& in(const Tensor& handle);
@@ -20,11 +20,15 @@ class List : public Object {
   int64_t size() const { return size_; }
   void resize(int64_t size);
   void set(int64_t index, const Tensor& item);
+  bool is_set(int64_t index) const { return index < stacked_frames_ || find(index); }
   /// `expected` is what the reader knows of the item, which matters only if that was never set.
   Tensor get(int64_t index, const Fact& expected) const;
   /// The shape that items which were never set have.
   Shape blank_shape(const Fact& expected) const;
   const Fact& declared() const { return item_; }
+
+  /// How long pushes may make the list; -1 for no limit.
+  int64_t max_size = -1;
 
  private:
   struct Branches;

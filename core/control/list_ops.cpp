@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include "core/base/checked.h"
 #include "core/base/text.h"
@@ -14,11 +15,12 @@ namespace {
 struct Signature {
   const char* name;
   size_t inputs;
+  size_t optional_inputs = 0;
 };
-constexpr std::array<Signature, 13> kSignatures = {{
+constexpr std::array<Signature, 14> kSignatures = {{
     // clang-format off
-    {"Reserve", 2}, {"FromTensor", 1}, {"Split", 2}, {"Set", 3}, {"Scatter", 3}, {"Push", 2}, {"Pop", 2},
-    {"Resize", 2}, {"Length", 1}, {"Get", 3}, {"Gather", 3}, {"Stack", 2}, {"Concat", 2},
+    {"Reserve", 2}, {"Bounded", 2}, {"FromTensor", 1, 1}, {"Split", 2, 1}, {"Set", 3}, {"Scatter", 3}, {"Push", 2},
+    {"Pop", 2}, {"Resize", 2}, {"Length", 1}, {"Get", 3}, {"Gather", 3}, {"Stack", 2}, {"Concat", 2, 1},
     // clang-format on
 }};
 
@@ -28,6 +30,15 @@ Fact declared_item(std::optional<Type> type, const Fact& item_shape) {
     if (!(*item.shape)[axis].is_at_least(0)) (*item.shape)[axis] = {};
   }
   return item;
+}
+
+bool may_agree(const Fact& a, const Fact& b) {
+  return !a.shape || !b.shape || std::ranges::equal(*a.shape, *b.shape, std::not_fn(always_differ));
+}
+
+void require_declared_shape(const Fact& declared, const Fact& item) {
+  if (!may_agree(declared, item))
+    fail("its items are declared as {} and one is {}", to_string(*declared.shape), to_string(*item.shape));
 }
 
 // What the list tells of its items, or else what their reader says.
@@ -58,18 +69,19 @@ Dim scattered_length(const Dim& length, const Fact& indices) {
   return all->empty() ? length : max(length, checked_add(std::ranges::max(*all), 1));
 }
 
-Facts concat_facts(const Fact& list, Fact item) {
+Facts concat_facts(const Fact& list, Fact item, bool has_own_lengths) {
   if (item.rank() == 0) fail("it cannot join scalars");
-  if (item.shape) (*item.shape)[0] = list_item(list).dim(0) * list_length(list);
+  if (item.shape) (*item.shape)[0] = has_own_lengths ? Dim() : list_item(list).dim(0) * list_length(list);
   return {item, Fact(Type::I64, Dims{list_length(list)})};
 }
 
 Facts output_facts(const ListOp& op, Ports in) {
   const Fact& list = *in[0];
   const Dim length = list_length(list);
-  const auto item = [&] { return read_item(op.type.value(), list, *in.back()); };
+  const auto item = [&] { return read_item(op.type.value(), list, *in[kSignatures[size_t(op.fn)].inputs - 1]); };
   switch (op.fn) {
     case ListFn::Reserve: return {blank_list_fact(scalar_of(*in[1]))};
+    case ListFn::Bounded: return {blank_list_fact(0)};
     case ListFn::FromTensor: return {list_fact(in[0]->dim(0), frame_of(*in[0]))};
     case ListFn::Split: {
       Fact part(in[0]->type, in[0]->shape);
@@ -85,7 +97,7 @@ Facts output_facts(const ListOp& op, Ports in) {
     case ListFn::Get: return {item()};
     case ListFn::Gather: return {stacked(in[1]->size(), item())};
     case ListFn::Stack: return {stacked(length, item())};
-    case ListFn::Concat: return concat_facts(list, item());
+    case ListFn::Concat: return concat_facts(list, item(), in.size() > 2 && in[2]->size() != 0);
   }
   return {};
 }
@@ -113,6 +125,7 @@ Tensor joined(const Tensors& items, Shape shape, int first_common) {
 Tensor gather(const List& list, int64_t count, const Ints* indices, const Fact& expected) {
   const auto item = [&](int64_t i) { return list.get(indices ? (*indices)[i] : i, expected); };
   const Shape item_shape = count == 0 ? list.blank_shape(expected) : item(0).shape();
+  require_declared_shape(expected, Fact({}, to_dims(item_shape)));
   Shape shape = item_shape;
   shape.insert(shape.begin(), count);
   Tensor all(*expected.type, std::move(shape));
@@ -126,12 +139,36 @@ Tensor gather(const List& list, int64_t count, const Ints* indices, const Fact& 
   return all;
 }
 
-void concat(const List& list, Fact expected, Tensors& out) {
+// What the list and its reader declare of the items, and what the set ones have in common.
+Fact joinable_item(const List& list, Fact expected) {
+  require_declared_shape(expected, list.declared());
+  Solver solver;
+  solver.equals(Port(&expected), list.declared());
+  std::optional<Fact> common;
+  for (int64_t i = 0; i < list.size(); ++i) {
+    if (!list.is_set(i)) continue;
+    const Fact item = Fact::like(list.get(i, expected));
+    common = common ? either(*common, item) : item;
+  }
+  if (common && may_agree(expected, *common)) solver.equals(Port(&expected), *common);
+  return expected;
+}
+
+void concat(const List& list, Fact expected, const Ints& unset_lengths, Tensors& out) {
+  std::optional<Fact> joinable;
+  const auto item = [&](int64_t i) {
+    if (list.is_set(i)) return list.get(i, expected);
+    if (!joinable) joinable = joinable_item(list, expected);
+    Fact blank = *joinable;
+    if (blank.rank() > 0 && i < std::ssize(unset_lengths)) (*blank.shape)[0] = unset_lengths[i];
+    if (!blank.is_fixed()) fail("its item {} is not set, and its shape is only known as {}", i, blank.to_string());
+    return Tensor::zeros(*blank.type, *blank.fixed_shape());
+  };
   out[1] = Tensor(Type::I64, {list.size()});
   Tensors items;
   int64_t total = 0;
   for (int64_t i = 0; i < list.size(); ++i) {
-    if (items.emplace_back(list.get(i, expected)).rank() == 0) fail("it cannot join scalars");
+    if (items.emplace_back(item(i)).rank() == 0) fail("it cannot join scalars");
     total = checked_add(total, out[1].mutable_values<int64_t>()[i] = items.back().dim(0));
   }
   if (items.empty()) {
@@ -146,8 +183,8 @@ void concat(const List& list, Fact expected, Tensors& out) {
   out[0] = joined(items, std::move(shape), 1);
 }
 
-List split(const Tensor& x, const Ints& lengths) {
-  List list(Fact(x.type(), std::nullopt), int64_t(lengths.size()));
+List split(const Tensor& x, const Ints& lengths, const std::optional<Dims>& item_shape) {
+  List list(Fact(x.type(), item_shape), int64_t(lengths.size()));
   int64_t start = 0;
   for (int64_t i = 0; i < list.size(); start += lengths[i++]) {
     if (lengths[i] < 0 || lengths[i] > x.dim(0) - start) break;
@@ -161,7 +198,7 @@ List split(const Tensor& x, const Ints& lengths) {
 List scatter(List list, const Tensor& x, const Ints& indices) {
   if (int64_t(indices.size()) != x.dim(0)) fail("it has {} indices for {}", indices.size(), counted(x.dim(0), "item"));
   // Even with no frames, `x` tells the shape of the items.
-  if (indices.empty() && list.size() == 0) return List(x);
+  if (indices.empty() && list.size() == 0) return List(x, list.declared().shape);
   for (size_t i = 0; i < indices.size(); ++i) {
     if (indices[i] >= list.size()) list.resize(checked_add(indices[i], 1));
     list.set(indices[i], copy_frame(x, int64_t(i)));
@@ -173,6 +210,17 @@ List with_set(List list, int64_t index, const Tensor& item, bool grows) {
   if (grows && index >= list.size()) list.resize(checked_add(index, 1));
   list.set(index, item);
   return list;
+}
+
+List pushed(const List& list, const Tensor& item) {
+  if (list.max_size != -1 && list.size() >= list.max_size)
+    fail("its list is full, at {}", counted(list.max_size, "item"));
+  return with_set(list, list.size(), item, true);
+}
+
+List from_frames(const Tensor& x, const std::optional<Dims>& item_shape) {
+  if (item_shape) require_declared_shape(Fact({}, item_shape), frame_of(Fact::like(x)));
+  return List(x, item_shape);
 }
 
 List resized(List list, int64_t size) {
@@ -192,6 +240,8 @@ class ListKernel : public Kernel {
 
   void run(const Call& call) const override {
     if (!item_shape_) return op_.eval(call.in, call.out);
+    if (List::in(call.in[0]).size() > 0)
+      require_declared_shape(declared_item({}, Fact::constant(call.in.back())), Fact({}, to_dims(item_shape_.ints())));
     Tensors in = call.in;
     in.back() = item_shape_;
     op_.eval(in, call.out);
@@ -214,13 +264,18 @@ Attributes ListOp::attributes() const {
 }
 
 void ListOp::rules(Solver& s, Ports in, Ports out) const {
-  if (const size_t count = kSignatures[size_t(fn)].inputs; in.size() != count) {
-    fail("it has {} and takes {}", counted(int64_t(in.size()), "input"), count);
+  const Signature& signature = kSignatures[size_t(fn)];
+  if (in.size() < signature.inputs || in.size() > signature.inputs + signature.optional_inputs) {
+    fail("it has {} and takes {}", counted(int64_t(in.size()), "input"), signature.inputs);
   }
   if (fn == ListFn::FromTensor || fn == ListFn::Split || fn == ListFn::Scatter) {
     s.require_rank(in[fn == ListFn::Scatter], 1);
   }
   if (fn >= ListFn::Set) s.equals(in[0].type, Type::Variant);
+  // Rewrites take these ops away, so what can be checked is checked here.
+  if (fn == ListFn::FromTensor && in.size() > 1) require_declared_shape(declared_item({}, *in[1]), frame_of(*in[0]));
+  if ((fn == ListFn::Stack || fn == ListFn::Gather) && list_length(*in[0]).is_at_least(1))
+    require_declared_shape(declared_item({}, *in.back()), list_item(*in[0]));
   const Facts facts = output_facts(*this, in);
   for (size_t i = 0; i < facts.size(); ++i) s.equals(out[i], facts[i]);
   if (fn == ListFn::Length) s.equals(out[0].value, Dims{list_length(*in[0])});
@@ -228,14 +283,24 @@ void ListOp::rules(Solver& s, Ports in, Ports out) const {
 
 void ListOp::eval(const Tensors& in, Tensors& out) const {
   const auto list = [&]() -> const List& { return List::in(in[0]); };
-  const auto expected = [&] { return declared_item(type, Fact::constant(in.back())); };
+  const size_t required = kSignatures[size_t(fn)].inputs;
+  const auto expected = [&] { return declared_item(type, Fact::constant(in[required - 1])); };
+  const auto optional_shape = [&] {
+    return in.size() > required ? declared_item({}, Fact::constant(in[required])).shape : std::nullopt;
+  };
   switch (fn) {
     case ListFn::Reserve: out[0] = List(declared_item(type, Fact::constant(in[0])), index_in(in[1])).handle(); break;
-    case ListFn::FromTensor: out[0] = List(in[0]).handle(); break;
-    case ListFn::Split: out[0] = split(in[0], in[1].ints()).handle(); break;
+    case ListFn::Bounded: {
+      List empty(declared_item(type, Fact::constant(in[0])), 0);
+      empty.max_size = index_in(in[1]);
+      out[0] = empty.handle();
+      break;
+    }
+    case ListFn::FromTensor: out[0] = from_frames(in[0], optional_shape()).handle(); break;
+    case ListFn::Split: out[0] = split(in[0], in[1].ints(), optional_shape()).handle(); break;
     case ListFn::Set: out[0] = with_set(list(), index_in(in[1]), in[2], grows).handle(); break;
     case ListFn::Scatter: out[0] = scatter(list(), in[1], in[2].ints()).handle(); break;
-    case ListFn::Push: out[0] = with_set(list(), list().size(), in[1], true).handle(); break;
+    case ListFn::Push: out[0] = pushed(list(), in[1]).handle(); break;
     case ListFn::Pop:
       out[1] = list().get(list().size() - 1, expected());
       out[0] = resized(list(), list().size() - 1).handle();
@@ -249,12 +314,23 @@ void ListOp::eval(const Tensors& in, Tensors& out) const {
       break;
     }
     case ListFn::Stack: out[0] = gather(list(), list().size(), nullptr, expected()); break;
-    case ListFn::Concat: concat(list(), expected(), out); break;
+    case ListFn::Concat: concat(list(), expected(), in.size() > 2 ? in[2].ints() : Ints(), out); break;
   }
 }
 
 std::unique_ptr<Kernel> ListOp::prepare(const Preparation& preparation) const {
   return std::make_unique<ListKernel>(*this, preparation.out);
+}
+
+bool takes_item(const Fact& item_shape, const Fact& item) {
+  if (item_shape.rank() == 0) return true;
+  const std::optional<Dims> sizes = item_shape.dims();
+  if (item_shape.rank() != 1 || !sizes || !std::ranges::all_of(*sizes, &Dim::is_known)) return false;
+  const Fact declared = declared_item({}, item_shape);
+  const auto holds = [](const Dim& wanted, const Dim& dim) {
+    return wanted.integer() ? wanted == dim : !always_differ(wanted, dim);
+  };
+  return item.shape && std::ranges::equal(*declared.shape, *item.shape, holds);
 }
 
 const ListOp* as_list_op(const Node& node, ListFn fn) {

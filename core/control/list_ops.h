@@ -4,11 +4,13 @@
 
 namespace tract::ops {
 
-/// With the inputs and outputs of each. An item shape is a vector in which -1 is unknown, or a scalar if the rank is.
+/// With the inputs and outputs of each; those in brackets are optional.
+/// An item shape is a vector in which -1 is unknown, or a scalar if the rank is.
 enum class ListFn {
   Reserve,     // (item shape, length) → list
-  FromTensor,  // (x) → the list of its frames
-  Split,       // (x, lengths) → the list of its parts along the first axis
+  Bounded,     // (item shape, most items or -1) → an empty list that takes no more pushes than that
+  FromTensor,  // (x, [item shape]) → the list of its frames
+  Split,       // (x, lengths, [item shape]) → the list of its parts along the first axis
   Set,         // (list, index, item) → list
   Scatter,     // (list, x, indices) → list, which grows as needed
   Push,        // (list, item) → list
@@ -18,7 +20,7 @@ enum class ListFn {
   Get,         // (list, index, item shape) → item
   Gather,      // (list, indices, item shape) → those items, stacked
   Stack,       // (list, item shape) → all items, stacked
-  Concat,      // (list, item shape) → (all items joined along their first axis, their lengths as i64)
+  Concat,      // (list, item shape, [lengths of unset items]) → (all items joined along axis 0, their i64 lengths)
 };
 
 /// An op on lists. It is never folded, since a list cannot be written as a constant.
@@ -39,6 +41,9 @@ class ListOp : public Op {
   /// Whether Set makes room for an index past the end.
   const bool grows;
 };
+
+/// Whether a list that was declared with this item shape is known to take the item. Symbols are trusted to agree.
+bool takes_item(const Fact& item_shape, const Fact& item);
 
 /// Null unless the node is that op.
 const ListOp* as_list_op(const Node& node, ListFn fn);

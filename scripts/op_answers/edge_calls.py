@@ -1,8 +1,12 @@
 """The edges of what ops accept: empty results, extreme integers, and arguments that are just invalid."""
 
+from typing import Any
+
 import numpy as np
+import tensorflow as tf
 from calls import Call, Calls, Draw, i64, nhwc
 
+op = tf.raw_ops
 LARGEST = 2**63 - 1
 
 
@@ -81,4 +85,39 @@ def text(_: Draw) -> Calls:
     yield Call("DecodeBase64", [b"YQ="]).refused("wrong padding")
 
 
-TABLES = (windows, numbers, indices, text)
+def joined_with_gaps(item: tf.Tensor, lengths: tf.Tensor) -> Any:
+    typed = {"element_shape": [-1, 2], "element_dtype": tf.float32}
+    listed = op.TensorListSetItem(input_handle=op.TensorListReserve(num_elements=3, **typed), index=1, item=item)
+    return op.TensorListConcatV2(input_handle=listed, leading_dims=lengths, **typed)
+
+
+def restacked(x: tf.Tensor, written: tf.Tensor, read: tf.Tensor) -> Any:
+    listed = op.TensorListFromTensor(tensor=x, element_shape=written)
+    return op.TensorListStack(input_handle=listed, element_shape=read, element_dtype=tf.float32)
+
+
+def replaced(x: tf.Tensor, shape: tf.Tensor, item: tf.Tensor) -> Any:
+    listed = op.TensorListFromTensor(tensor=x, element_shape=shape)
+    listed = op.TensorListSetItem(input_handle=listed, index=0, item=item)
+    return op.TensorListGetItem(input_handle=listed, index=0, element_shape=-1, element_dtype=tf.float32)
+
+
+def pushed_twice(item: tf.Tensor, most: tf.Tensor) -> Any:
+    typed = {"element_shape": -1, "element_dtype": tf.float32}
+    listed = op.EmptyTensorList(max_num_elements=most, **typed)
+    for _ in range(2):
+        listed = op.TensorListPushBack(input_handle=listed, tensor=item)
+    return op.TensorListStack(input_handle=listed, **typed)
+
+
+def lists(d: Draw) -> Calls:
+    yield Call(joined_with_gaps, d.f(1, 2), i64([2, 1, 0])).of_open_shapes()
+    yield Call(restacked, d.f(2, 3), [4], [-1]).refused("declared as")
+    yield Call(restacked, d.f(2, 3), [-1], [4]).refused("declared as")
+    yield Call(replaced, d.f(2, 3), [3], d.f(4)).refused("its list holds")
+    yield Call(replaced, d.f(2, 3), [-1], d.f(4)).of_open_shapes()
+    yield Call(pushed_twice, d.f(2), 2)
+    yield Call(pushed_twice, d.f(2), 1).refused("is full")
+
+
+TABLES = (windows, numbers, indices, text, lists)

@@ -454,7 +454,7 @@ TEST_CASE("list and array ops") {
   }
   const std::pair<std::string, std::string> faults[] = {
       {"m TensorListSetItem l 3 row" + stack, "out of range of a list of 3 items"},
-      {"m TensorListSetItem l 0 x" + stack, "items of the shapes"},
+      {"m TensorListSetItem l 0 x" + stack, "holds f32[2] and gets f32[3,2]"},
       {"m TensorListSetItem l 0 k" + stack, "holds f32"},
       {"b TensorListReserve -1 2" + typed + "y TensorListGetItem b k -1" + typed, "no item of its list is set"},
       {"m TensorListResize l -1" + stack, "-1"},

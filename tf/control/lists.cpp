@@ -41,10 +41,13 @@ Outlets import_scatter(Import& node) {
 void register_tensor_list(Registry& r) {
   r.add("TensorListReserve", 2, typed(ListFn::Reserve));
   r.add("EmptyTensorList", 2, [](Import& node) {
-     return add(node, ListFn::Reserve, {node.input(0), node.constant(Type::I32, 0)}, item_type(node));
-   }).limits = "`max_num_elements` is not enforced";
-  r.add("TensorListFromTensor", 2, [](Import& node) { return add(node, ListFn::FromTensor, {node.input(0)}); });
-  r.add("TensorListSplit", 3, [](Import& node) { return add(node, ListFn::Split, {node.input(0), node.input(2)}); });
+    if (node.fact(node.input(1)).integer() != -1) return add(node, ListFn::Bounded, node.inputs, item_type(node));
+    return add(node, ListFn::Reserve, {node.input(0), node.constant(Type::I32, 0)}, item_type(node));
+  });
+  r.add("TensorListFromTensor", 2, plain(ListFn::FromTensor));
+  r.add("TensorListSplit", 3, [](Import& node) {
+    return add(node, ListFn::Split, {node.input(0), node.input(2), node.input(1)});
+  });
   r.add("TensorListScatter", 3, import_scatter);
   r.add("TensorListScatterV2", 4, import_scatter);
   r.add("TensorListScatterIntoExistingList", 3, plain(ListFn::Scatter));
@@ -62,9 +65,7 @@ void register_tensor_list(Registry& r) {
     return add(node, ListFn::Concat, {node.input(0), shape_constant(node, node.attrs.shape("element_shape"))},
                item_type(node));
   });
-  r.add("TensorListConcatV2", 3, [](Import& node) {
-     return add(node, ListFn::Concat, {node.input(0), node.input(1)}, item_type(node));
-   }).limits = "`leading_dims` is not used";
+  r.add("TensorListConcatV2", 3, typed(ListFn::Concat));
 }
 
 // An array has a handle, and a dummy "flow" that each op which changes it passes on. Here the flow is the list itself,

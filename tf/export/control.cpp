@@ -214,10 +214,14 @@ Wires export_list_op(const ops::ListOp& op, const Export& e) {
     inputs.back() = shape ? *shape : as_type(writer, inputs.back(), e.fact(inputs.size() - 1), Type::I32);
     return typed(name, std::move(inputs));
   };
+  const auto item_shape = [&](size_t slot) {
+    return slot < e.inputs.size() ? e.inputs[slot] : writer.scalar(Type::I32, -1);
+  };
   switch (op.fn) {
     case Reserve: return typed("TensorListReserve", e.inputs);
-    case FromTensor: return writer.add_all("TensorListFromTensor", {e.inputs[0], writer.scalar(Type::I32, -1)});
-    case Split: return writer.add_all("TensorListSplit", {e.inputs[0], writer.scalar(Type::I32, -1), e.inputs[1]});
+    case Bounded: return typed("EmptyTensorList", e.inputs);
+    case FromTensor: return writer.add_all("TensorListFromTensor", {e.inputs[0], item_shape(1)});
+    case Split: return writer.add_all("TensorListSplit", {e.inputs[0], item_shape(2), e.inputs[1]});
     case Set:
       return e.emit("TensorListSetItem", op.grows ? AttrList{{"resize_if_index_out_of_bounds", true}} : AttrList{});
     case Scatter: return e.emit("TensorListScatterIntoExistingList");
@@ -229,7 +233,8 @@ Wires export_list_op(const ops::ListOp& op, const Export& e) {
     case Gather: return reading("TensorListGather", ops::frame_of(e.output_fact()));
     case Stack: return reading("TensorListStack", ops::frame_of(e.output_fact()));
     case Concat:
-      return typed("TensorListConcatV2", {e.inputs[0], e.inputs[1], writer.constant(Tensor(Type::I64, {0}))});
+      return typed("TensorListConcatV2", {e.inputs[0], e.inputs[1],
+                                          e.inputs.size() > 2 ? e.inputs[2] : writer.constant(Tensor(Type::I64, {0}))});
   }
   return {};
 }

@@ -1,6 +1,7 @@
 // A list that is just the frames of a tensor need not be made.
 #include <algorithm>
 
+#include "core/control/frames.h"
 #include "core/control/list.h"
 #include "core/control/list_ops.h"
 #include "core/control/passes/rewrites.h"
@@ -29,8 +30,11 @@ std::optional<Patch> unstack_to_list(Match& match) {
   const Dim before = list_length(match.fact(match.input(0))), frames = match.fact(match.input(1)).dim(0);
   if (before.integer() != 0 && !same_size(before, frames)) return match.decline("the list may be longer");
   if (!counts_to(match, match.input(2), frames)) return match.decline("the indices may be out of order");
+  Outlets operands = {match.input(1)};
+  const Node& blank = match.graph.node(match.input(0));
+  if (as_list_op(blank, ListFn::Reserve)) operands.push_back(blank.inputs[0]);  // its item shape still holds
   Patch patch(match.graph);
-  return match.replace(patch, patch.add(make_op<ListOp>(ListFn::FromTensor), {match.input(1)}));
+  return match.replace(patch, patch.add(make_op<ListOp>(ListFn::FromTensor), operands));
 }
 
 // stack(list(x)) = x, and list(x)[i] = x[i]
@@ -40,6 +44,9 @@ std::optional<Patch> read_stacked_list(Match& match) {
   const Node& list = match.graph.node(match.input(0));
   if (!as_list_op(list, ListFn::FromTensor) || match.fact(list.inputs[0]).type != op->type) return std::nullopt;
   const Outlet x = list.inputs[0];
+  const auto holds = [&](Outlet item_shape) { return takes_item(match.fact(item_shape), frame_of(match.fact(x))); };
+  if ((list.inputs.size() > 1 && !holds(list.inputs[1])) || (op->fn != ListFn::Get && !holds(match.node.inputs.back())))
+    return match.decline("the frames may not have the shape that is declared");
   if (op->fn == ListFn::Stack) return match.replace(x);
   if (match.fact(match.input(1)).rank() != (op->fn == ListFn::Gather ? 1 : 0)) return std::nullopt;
   if (counts_to(match, match.input(1), match.fact(x).dim(0))) return match.replace(x);

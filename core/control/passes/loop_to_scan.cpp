@@ -88,6 +88,7 @@ class Conversion {
     const Outlet item = node.inputs.back(), length = blank.inputs[1];
     if (step_.uses(before) != 1 || step_.uses(after) != 1 || !is_steady(step_.fact(item))) return std::nullopt;
     if (step_.fact(item).type != blank.as<ListOp>()->type || match_.fact(length).rank() != 0) return std::nullopt;
+    if (!takes_item(match_.fact(blank.inputs[0]), step_.fact(item))) return std::nullopt;
     const std::optional<int64_t> size = match_.fact(length).integer();
     if (set && size == 1 && step_.fact(node.inputs[1]).integer() == 0) return Write{carried, item, length, true};
     if (set && start_of(node.inputs[1]) != 0) return std::nullopt;
