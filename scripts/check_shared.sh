@@ -1,11 +1,23 @@
 #!/usr/bin/env bash
-# Holds a build against the shared cases, which have TensorFlow's answers. Usage: check_shared.sh TRACT SHARED_FOLDER
+# Holds a build against the shared cases, which have TensorFlow's answers, and against what each release promised.
+# Usage: check_shared.sh BUILD_FOLDER/tract SHARED_FOLDER
 set -euo pipefail
-tract=$1
-shared=$2
+tract=$(realpath "$1")
+shared=$(realpath "$2")
+cd "$(dirname "$0")/.."
 
-"$(dirname "$0")/install_packages.sh" python3-numpy
-for mode in run plain facts export pulse; do
-  /usr/bin/python3 "$shared/tools/check_cases.py" "$tract" "$shared/cases" --mode "$mode"
+scripts/install_packages.sh python3-numpy
+run_tool() { /usr/bin/python3 -B "$shared/tools/$1" "$tract" "${@:2}"; }
+
+for mode in run plain facts export; do
+  run_tool check_cases.py "$shared/cases" --mode "$mode"
+  run_tool check_cases.py "$shared/faults/wrong" --mode "$mode"
 done
-/usr/bin/python3 "$shared/tools/check_files.py" "$tract" "$shared/cases/files"
+run_tool check_cases.py "$shared/cases" --mode pulse
+run_tool check_files.py "$shared/cases/files"
+"$shared/tools/check_commands.sh" "$tract"
+
+prefix=$(mktemp -d)
+trap 'rm -rf "$prefix"' EXIT
+cmake --install "$(dirname "$tract")" --prefix "$prefix" >/dev/null
+run_tool check_release.py --library "$prefix"

@@ -1,5 +1,8 @@
 #!/usr/bin/env bash
 # Runs every linter.
+#
+#   scripts/lint.sh          clang-tidy checks what changed since the commit in .ci/linted, and what includes that
+#   scripts/lint.sh --all    it checks every file; on a clean checkout, the commit is then recorded in .ci/linted
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -12,18 +15,37 @@ fi
 
 files() { git ls-files -z -- "$@"; }
 
-# Each layer may include only itself and those before it.
+# refuse_includes FOLDER PATTERN WHY
+refuse_includes() {
+  if git grep -nE "#include [\"<]($2)" -- "$1"; then
+    echo "$1 $3" >&2
+    return 1
+  fi
+}
+
 check_includes() {
-  local later=(core/base core/kernels core/tensor core/media core/facts core/graph core/ops core/passes core/runtime core/control
-    core/pulse core/check tf app test)
+  local later=(core/base core/kernels core/tensor core/media core/facts core/graph core/ops core/passes core/runtime
+    core/control core/pulse core/model core/inspect core/check core/api tf app test)
   while ((${#later[@]} > 1)); do
     local layer=${later[0]}
     later=("${later[@]:1}")
-    if git grep -nE "#include \"($(IFS='|' && echo "${later[*]}"))/" -- "$layer"; then
-      echo "$layer includes a later layer" >&2
-      return 1
-    fi
+    refuse_includes "$layer" "($(IFS='|' && echo "${later[*]}"))/" "includes a later layer"
   done
+  refuse_includes app "core/|tf/|proto/|tract/custom_op" "may include only the library's public headers, and no format's"
+}
+
+# The sources that differ from a commit, and those that include a header that does, however indirectly.
+sources_changed_since() {
+  local changed reached=""
+  changed=$(git diff --name-only --diff-filter=d "$1" -- '*.cpp' '*.h')
+  while [[ $changed != "$reached" ]]; do
+    reached=$changed
+    changed=$({
+      echo "$reached"
+      sed -E 's#^(core|tf)/api/(tract/)#\2#' <<<"$reached" | git grep -lF -f - -- '*.cpp' '*.h' || true
+    } | sort -u)
+  done
+  grep '\.cpp$' <<<"$changed" || true
 }
 
 check_includes
@@ -33,10 +55,19 @@ build/linters/bin/ruff check --quiet
 build/linters/bin/ruff format --quiet --diff
 files '*.py' ':!test' | xargs -0 build/linters/bin/mypy --no-error-summary
 
+linted=$(<.ci/linted)
+if [[ ${1:-} != --all ]] && git diff --quiet "$linted" -- '*.clang-tidy' 2>/dev/null; then
+  sources=$(sources_changed_since "$linted")
+else
+  sources=$(git ls-files '*.cpp')
+fi
+echo "clang-tidy checks $(wc -w <<<"$sources") files."
+
 # clang-tidy cannot read GCC's precompiled headers, and checks single files, so it gets a configuration of its own.
 cmake -S . -B build/tidy -G Ninja -DTRACT_TESTS=ON -DTRACT_UNITY=OFF \
   -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON --log-level=WARNING
 cmake --build build/tidy --target tract_proto
 sed -i 's/ -mstringop-strategy=libcall//' build/tidy/compile_commands.json # only GCC knows it
-files '*.cpp' | xargs -0 -n 4 -P "$(nproc)" clang-tidy -p build/tidy --quiet 2> >(grep -v 'warnings\? generated' >&2)
+xargs -r -n 4 -P "$(nproc)" clang-tidy -p build/tidy --quiet <<<"$sources" 2> >(grep -v 'warnings\? generated' >&2)
+if [[ ${1:-} == --all && -z $(git status --porcelain --untracked-files=no) ]]; then git rev-parse HEAD >.ci/linted; fi
 echo "The linters found nothing."

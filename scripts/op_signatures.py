@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints tf/export/op_signatures.txt from the op definitions of the installed TensorFlow.
+"""Prints tf/graph/export/op_signatures.txt from the op definitions of the installed TensorFlow.
 
 A line is `Op inputs > outputs`. A type is a DataType's number or the attribute that holds one, with `=default` on an
 output. `type*count` is a list of one type and `*types` a list of any. `~version` marks an op that GraphDefs from that

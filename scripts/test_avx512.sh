@@ -5,7 +5,7 @@
 #   apt-get install bochs bochs-term bochsbios vgabios isolinux syslinux-common genisoimage cpio
 set -euo pipefail
 project=$(realpath "$(dirname "$0")/..")
-(($#)) || set -- "$project"/build/test/test_{kernels,codegen}
+(($#)) || set -- "$project"/build/test/test_{kernels,cpu}
 out=$project/build/avx512
 rm -rf "$out"/{root,disc,serial.log}
 mkdir -p "$out"/{root/{bin,dev,proc,sys,tests,tmp},disc}

@@ -24,7 +24,7 @@ compile() {
 export -f compile
 rm -f "$out"/objects/*.o
 # shellcheck disable=SC2016  # the inner shell expands $1
-find core/kernels core/base/cgroup.cpp test/kernels test/main.cpp test/force_workers.cpp -name '*.cpp' -print0 |
+find core/kernels core/base/cgroup.cpp test/core/kernels test/main.cpp test/force_workers.cpp -name '*.cpp' -print0 |
   xargs -0 -n 1 -P "${JOBS:-$(nproc)}" bash -c 'compile "$1"' _
 aarch64-linux-gnu-g++ "$out"/objects/*.o "$libraries/libpthreadpool.so.0" -pthread -o "$out/test_kernels"
 qemu-aarch64 -L /usr/aarch64-linux-gnu -E "LD_LIBRARY_PATH=$libraries" "$out/test_kernels" "$@"

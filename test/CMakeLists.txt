@@ -1,6 +1,8 @@
 find_package(Catch2 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
+# All test programs share one precompiled header, so their flags must be alike.
+set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
 # Tests spend their time in the library, so their own code is compiled for a short build.
 add_compile_options(-O0)
 
@@ -15,14 +17,16 @@ endif()
 add_library(test_force_workers OBJECT force_workers.cpp)
 target_link_libraries(test_force_workers PRIVATE tract_kernels)
 
-# One program, test_<folder>, for the tests in a folder.
+# The folders mirror the source tree. Each is one program, named after its last part: test_kernels for core/kernels.
 function(tract_tests folder)
+  cmake_path(GET folder FILENAME name)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  if(sources)
-    add_executable(test_${folder} ${sources} $<TARGET_OBJECTS:test_force_workers>)
-    target_link_libraries(test_${folder} PRIVATE test_main ${ARGN})
-    target_precompile_headers(test_${folder} REUSE_FROM test_support)
-    add_test(NAME ${folder} COMMAND test_${folder})
+  add_executable(test_${name} ${sources} $<TARGET_OBJECTS:test_force_workers>)
+  target_link_libraries(test_${name} PRIVATE test_main test_support ${ARGN})
+  target_precompile_headers(test_${name} REUSE_FROM test_support)
+  add_test(NAME ${name} COMMAND test_${name})
+  if(tract_app IN_LIST ARGN)
+    add_dependencies(test_${name} tract)
   endif()
 endfunction()
 
@@ -33,14 +37,14 @@ tract_precompile(test_support <random> support/catch.h)
 set_source_files_properties(support/program.cpp PROPERTIES COMPILE_DEFINITIONS
                             "TRACT_PROGRAM=\"${PROJECT_BINARY_DIR}/tract\";TRACT_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
 
-foreach(folder kernels tensor facts ops codegen pulse runtime)
-  tract_tests(${folder} test_support)
+foreach(folder base kernels tensor facts ops cpu pulse runtime)
+  tract_tests(core/${folder})
 endforeach()
-foreach(folder tf passes control wide)
-  tract_tests(${folder} test_support tract_tf tract_proto)
+foreach(folder core/passes core/control core/inspect core/api tf/graph)
+  tract_tests(${folder} tract::tract tract_proto)
 endforeach()
 # Its loops over elements are most of the time that a random graph takes.
-set_source_files_properties(passes/error_bound.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(core/passes/error_bound.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 foreach(example classify custom_op)
   add_executable(${example} ${PROJECT_SOURCE_DIR}/docs/examples/embed/${example}.cpp)
   target_link_libraries(${example} PRIVATE tract::tract)
@@ -49,13 +53,21 @@ endforeach()
 set_tests_properties(example_classify PROPERTIES PASS_REGULAR_EXPRESSION "\n0\\.99")
 set_tests_properties(example_custom_op PROPERTIES PASS_REGULAR_EXPRESSION "^0, 1\\.5\n")
 
-foreach(folder app export inspect gates stream manual)
-  tract_tests(${folder} test_support tract_app nlohmann_json::nlohmann_json)
-  if(TARGET test_${folder})
-    add_dependencies(test_${folder} tract)
-  endif()
+add_library(plugin SHARED core/api/shared/plugin.cpp)
+target_link_libraries(plugin PRIVATE tract::tract)
+target_link_options(plugin PRIVATE $<$<NOT:$<BOOL:${TRACT_SANITIZE}>>:-Wl,--no-undefined>)
+add_executable(plugin_host core/api/shared/host.cpp)
+target_link_libraries(plugin_host PRIVATE plugin)
+add_test(NAME shared_library COMMAND plugin_host WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/docs/examples)
+
+foreach(folder app/cli app/cli/bench app/cli/compare app/cli/dump app/cli/optimize app/cli/run docs)
+  tract_tests(${folder} tract_app nlohmann_json::nlohmann_json)
 endforeach()
-add_test(NAME page_in_browser COMMAND test_inspect "[browser]")
+add_executable(toy_tract app/cli/toy/toy_format.cpp)
+target_link_libraries(toy_tract PRIVATE tract_app)
+set_target_properties(toy_tract PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(test_cli toy_tract)
+add_test(NAME page_in_browser COMMAND test_dump "[browser]")
 set_tests_properties(page_in_browser PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: ")
 
 # Without libFuzzer they are still compiled, so that they keep up with the code.

@@ -1,11 +1,5 @@
-tract_find_library(LEVELDB_LIBRARY leveldb)
-tract_find_library(SNAPPY_LIBRARY snappy)
-tract_find_library(ISAL_LIBRARY isal)
+add_subdirectory(graph)
 
-tract_library(tract_tf tract_check)
-target_link_libraries(tract_tf PRIVATE tract_proto)
-target_link_libraries(tract_tf PRIVATE ${LEVELDB_LIBRARY} ${SNAPPY_LIBRARY} ${ISAL_LIBRARY})
-tract_embed(tract_tf export/op_signatures.txt kOpSignatures)
-tract_unite(tract_tf)
-tract_precompile(tract_tf <google/protobuf/message.h> <google/protobuf/generated_message_util.h>
-                 <google/protobuf/extension_set.h>)
+add_library(tract_formats STATIC formats.cpp)
+target_link_libraries(tract_formats PUBLIC tract_tf)
+set_property(GLOBAL APPEND PROPERTY TRACT_LIBRARIES tract_formats)

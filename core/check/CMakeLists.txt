@@ -1,1 +1,2 @@
-tract_library(tract_check tract_pulse)
+tract_library(tract_check tract_inspect)
+tract_precompile(tract_check)

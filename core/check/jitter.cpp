@@ -6,16 +6,16 @@
 #include <limits>
 
 #include "core/graph/kernel.h"
-#include "core/ops/binary.h"
-#include "core/ops/conv.h"
 #include "core/ops/define.h"
-#include "core/ops/einsum.h"
-#include "core/ops/matmul.h"
-#include "core/ops/normalise.h"
-#include "core/ops/pool.h"
-#include "core/ops/reduce.h"
-#include "core/ops/resize.h"
-#include "core/ops/unary.h"
+#include "core/ops/image/resize.h"
+#include "core/ops/math/binary.h"
+#include "core/ops/math/einsum.h"
+#include "core/ops/math/matmul.h"
+#include "core/ops/math/reduce.h"
+#include "core/ops/math/unary.h"
+#include "core/ops/nn/conv.h"
+#include "core/ops/nn/normalise.h"
+#include "core/ops/nn/pool.h"
 
 namespace tract {
 namespace {
@@ -74,8 +74,6 @@ bool is_correctly_rounded(const Node& node) {
   const auto* binary = node.as<ops::Binary>();
   return binary && is_among(binary->fn, {Add, Sub, Mul, Div, DivNoNan, MulNoNan, Xdivy, SquaredDifference, Prelu});
 }
-
-bool is_inexact(Type type) { return is_float(type) || is_complex(type); }
 
 // The finaliser of SplitMix64.
 uint64_t mixed(uint64_t bits) {

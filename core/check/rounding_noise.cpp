@@ -23,8 +23,6 @@ constexpr int64_t kMaxSuspects = 1 << 24;
 constexpr int kRunsInRound = 4, kMaxRounds = 16, kMaxIdleRounds = 4;
 constexpr int64_t kFewElements = 64;
 
-bool is_inexact(Type type) { return is_float(type) || is_complex(type); }
-
 // Floats as they are. For other types, numbers that are equal only if the elements are.
 std::vector<Complex> read(const Tensor& tensor, std::span<const int64_t> positions, bool as_floats) {
   Tensor picked(tensor.type(), {std::ssize(positions)});

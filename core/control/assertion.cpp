@@ -11,11 +11,10 @@ void Assert::rules(Solver& s, Ports in, Ports /*out*/) const {
 
 void Assert::eval(const Tensors& in, Tensors& /*out*/) const {
   if (in[0].values<bool>()[0]) return;
-  constexpr int64_t kMostShown = 100;
+  constexpr int64_t kMaxShown = 100;
   std::string data;
   for (size_t i = 1; i < in.size(); ++i) {
-    data +=
-        fmt::format(" [{}]", values_text(in[i], shown < 0 ? kMostShown : std::clamp<int64_t>(shown, 1, kMostShown)));
+    data += fmt::format(" [{}]", values_text(in[i], shown < 0 ? kMaxShown : std::clamp<int64_t>(shown, 1, kMaxShown)));
   }
   fail("the model's own assertion fails{}{}", data.empty() ? "" : ":", data);
 }

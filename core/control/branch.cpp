@@ -3,7 +3,7 @@
 #include <exception>
 
 #include "core/control/list.h"
-#include "core/control/nest_kernel.h"
+#include "core/control/region_kernel.h"
 
 namespace tract::ops {
 namespace {
@@ -15,10 +15,10 @@ size_t choose(Branch::Kind kind, const Tensor& selector, size_t count) {
   return index >= 0 && size_t(index) < count ? index : count - 1;
 }
 
-class BranchKernel : public NestKernel {
+class BranchKernel : public RegionKernel {
  public:
   BranchKernel(const Branch& op, const Preparation& preparation)
-      : NestKernel(op, preparation), kind_(op.kind), count_(op.bodies().size()) {}
+      : RegionKernel(op, preparation), kind_(op.kind), count_(op.bodies().size()) {}
 
   void run(const Call& call) const override {
     RunningBody& taken = body(call.state, choose(kind_, call.in[0], count_));
@@ -40,7 +40,7 @@ bool is_true(const Tensor& predicate) {
   return predicate.doubles()[0] != 0;
 }
 
-Branch::Branch(Kind kind, Bodies bodies) : Nest(std::move(bodies), {.selectors = 1}), kind(kind) {
+Branch::Branch(Kind kind, Bodies bodies) : RegionOp(std::move(bodies), {.selectors = 1}), kind(kind) {
   const Bodies all = this->bodies();
   if (kind == Kind::If ? all.size() != 2 : all.empty()) fail("it has {} branches", all.size());
   for (const auto& other : all) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/control/nest.h"
+#include "core/control/region_op.h"
 
 namespace tract::ops {
 
@@ -8,7 +8,7 @@ namespace tract::ops {
 bool is_true(const Tensor& predicate);
 
 /// (selector, arguments...): runs one of its bodies, and gives that one's outputs.
-class Branch : public Nest {
+class Branch : public RegionOp {
  public:
   enum class Kind {
     /// The first of two bodies if the selector is true, and otherwise the second.

@@ -7,18 +7,18 @@
 #include "core/control/branch.h"
 #include "core/control/iteration_count.h"
 #include "core/control/list.h"
-#include "core/control/nest_kernel.h"
+#include "core/control/region_kernel.h"
 #include "core/graph/leaves.h"
-#include "core/ops/binary.h"
-#include "core/ops/view.h"
+#include "core/ops/array/view.h"
+#include "core/ops/math/binary.h"
 
 namespace tract::ops {
 namespace {
 
-class WhileKernel : public NestKernel {
+class WhileKernel : public RegionKernel {
  public:
   WhileKernel(const While& op, const Preparation& preparation)
-      : NestKernel(op, preparation), carried_(op.layout.carried) {
+      : RegionKernel(op, preparation), carried_(op.layout.carried) {
     const Graph& condition = op.body(While::kCondition);
     const std::vector<NodeId> order = condition.order();
     may_change_ = std::ranges::any_of(order, [&](NodeId id) {
@@ -61,7 +61,7 @@ std::optional<BinaryFn> function_of(const Node& node) {
 }  // namespace
 
 While::While(std::shared_ptr<const Graph> condition, const std::shared_ptr<const Graph>& body)
-    : Nest({std::move(condition), body}, {.carried = body->outputs().size()}) {
+    : RegionOp({std::move(condition), body}, {.carried = body->outputs().size()}) {
   if (this->body(kCondition).outputs().size() != 1) fail("its condition should give one result");
 }
 

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "core/control/nest.h"
+#include "core/control/region_op.h"
 
 namespace tract::ops {
 
 /// (carried..., invariants...): while the condition holds of them, replaces the carried values by the body's outputs.
 /// Gives their last values. A loop and those nested in it may take `Session::max_iterations` in all.
-class While : public Nest {
+class While : public RegionOp {
  public:
   static constexpr size_t kCondition = 0, kBody = 1;
 

@@ -11,7 +11,7 @@ Pass control_flow_pass() {
               {"drop_true_assertion", ops::drop_true_assertion},
               {"drop_idle_await", ops::drop_idle_await},
               {"settle_bodies", ops::settle_bodies},
-              {"prune_nest", ops::prune_nest},
+              {"prune_nest", ops::prune_region},
               {"read_constant_variable", ops::read_constant_variable},
               {"expose_variable", ops::expose_variable},
               {"hoist", ops::hoist},

@@ -17,7 +17,7 @@ size_t step_bytes(const Fact& fact, bool is_carried) {
 }  // namespace
 
 Scan::Scan(std::shared_ptr<const Graph> body, size_t carried, size_t scanned)
-    : Nest({std::move(body)}, {.carried = carried, .scanned = scanned}) {
+    : RegionOp({std::move(body)}, {.carried = carried, .scanned = scanned}) {
   if (scanned == 0 || this->body(0).outputs().size() < carried) fail("its body lacks a frame or a carried value");
 }
 
@@ -48,7 +48,7 @@ void Scan::rules(Solver& s, Ports in, Ports out) const {
   } catch (const Error&) {
     // With no frames, the body asks nothing of its inputs.
     if (const Dim length = first->dim(0); length.is_known() && length.integer() != 0) throw;
-    for (const End& output : body(0).outputs()) {
+    for (const NamedOutlet& output : body(0).outputs()) {
       const Fact& fact = facts.size() < layout.carried ? *in[facts.size()] : body(0).fact(output.outlet);
       facts.emplace_back(fact.type, fact.shape);
     }
@@ -69,7 +69,7 @@ OpPtr Scan::rebuilt(Bodies bodies, Layout layout) const {
 }
 
 ScanKernel::ScanKernel(const Scan& op, const Preparation& preparation)
-    : NestKernel(op, preparation), layout_(op.layout), length_(*op.iterations(0, preparation.in).integer()) {
+    : RegionKernel(op, preparation), layout_(op.layout), length_(*op.iterations(0, preparation.in).integer()) {
   for (size_t i = 0; i < layout_.carried + layout_.scanned; ++i) {
     bytes_in_.push_back(step_bytes(preparation.in[i], i < layout_.carried));
   }
@@ -79,7 +79,7 @@ ScanKernel::ScanKernel(const Scan& op, const Preparation& preparation)
 }
 
 std::unique_ptr<KernelState> ScanKernel::make_state(Session& session) const {
-  std::unique_ptr<KernelState> state = NestKernel::make_state(session);
+  std::unique_ptr<KernelState> state = RegionKernel::make_state(session);
   if (length_ > 0) body(state.get(), 0);  // so that not even the first run allocates
   return state;
 }

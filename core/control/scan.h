@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/control/nest_kernel.h"
+#include "core/control/region_kernel.h"
 
 namespace tract::ops {
 
@@ -10,7 +10,7 @@ namespace tract::ops {
 /// The body takes (carried..., a frame of each scanned input..., invariants...), where a frame lacks that axis. It
 /// gives (the next carried values..., frames...), and the op gives (the last carried values..., those frames stacked
 /// along a new first axis...). Carried values keep their shapes. They and the frames are of plain types.
-class Scan : public Nest {
+class Scan : public RegionOp {
  public:
   Scan(std::shared_ptr<const Graph> body, size_t carried, size_t scanned);
   std::string name() const override { return "Scan"; }
@@ -26,7 +26,7 @@ class Scan : public Nest {
 };
 
 /// A step costs its body's kernels and a copy of each carried value and frame. It allocates nothing.
-class ScanKernel : public NestKernel {
+class ScanKernel : public RegionKernel {
  public:
   /// Every output of `preparation` must be fixed.
   ScanKernel(const Scan& op, const Preparation& preparation);
@@ -37,7 +37,7 @@ class ScanKernel : public NestKernel {
   void run_frames(const Call& call, int64_t begin, int64_t end) const;
 
  private:
-  Nest::Layout layout_;
+  RegionOp::Layout layout_;
   int64_t length_;
   /// Of each carried value and then each frame: as the body takes them, and as it gives them.
   std::vector<size_t> bytes_in_, bytes_out_;

@@ -1,12 +1,12 @@
 #include "core/control/submodel.h"
 
-#include "core/control/nest_kernel.h"
+#include "core/control/region_kernel.h"
 
 namespace tract::ops {
 namespace {
 
-struct SubmodelKernel : NestKernel {
-  using NestKernel::NestKernel;
+struct SubmodelKernel : RegionKernel {
+  using RegionKernel::RegionKernel;
 
   void run(const Call& call) const override {
     RunningBody& inner = body(call.state, 0);
@@ -18,10 +18,10 @@ struct SubmodelKernel : NestKernel {
 }  // namespace
 
 Submodel::Submodel(std::string label, Graph graph)
-    : Nest({std::make_shared<const Graph>(std::move(graph))}, {}), label_(std::move(label)) {}
+    : RegionOp({std::make_shared<const Graph>(std::move(graph))}, {}), label_(std::move(label)) {}
 
 Submodel::Submodel(std::string label, std::shared_ptr<const InnerModel> model)
-    : Nest({}, {}), label_(std::move(label)), model_(std::move(model)) {}
+    : RegionOp({}, {}), label_(std::move(label)), model_(std::move(model)) {}
 
 Attributes Submodel::attributes() const {
   if (!model_) return {{"label", label_}};
@@ -30,7 +30,7 @@ Attributes Submodel::attributes() const {
 
 size_t Submodel::output_count() const { return model_ ? model_->output_count() : body(0).outputs().size(); }
 
-Purity Submodel::purity() const { return model_ ? model_->purity() : Nest::purity(); }
+Purity Submodel::purity() const { return model_ ? model_->purity() : RegionOp::purity(); }
 
 void Submodel::rules(Solver& s, Ports in, Ports out) const {
   if (!model_) require_inputs(in);

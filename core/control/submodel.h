@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/control/nest.h"
+#include "core/control/region_op.h"
 
 namespace tract::ops {
 
@@ -18,7 +18,7 @@ class InnerModel {
 
 /// A whole model as one op, under a label. A graph is optimised with the one that holds it, and its state freezes
 /// and thaws with that one's.
-class Submodel : public Nest {
+class Submodel : public RegionOp {
  public:
   Submodel(std::string label, Graph graph);
   Submodel(std::string label, std::shared_ptr<const InnerModel> model);

@@ -187,13 +187,13 @@ void analyse_with_symbols(Graph& graph, AnalysisLog* log) {
   Analysis analysis(graph, log);
   analysis.run();
   std::set<std::string> taken;
-  for (const End& input : graph.inputs()) {
+  for (const NamedOutlet& input : graph.inputs()) {
     for (const Dim& dim : graph.fact(input.outlet).shape.value_or(Dims{})) {
       for (const std::string& symbol : dim.symbols()) taken.insert(symbol);
     }
   }
   // Input by input, so that dims which must be equal get one symbol.
-  for (const End& input : graph.inputs()) {
+  for (const NamedOutlet& input : graph.inputs()) {
     std::optional<Dims>& shape = graph.mutable_fact(input.outlet).shape;
     for (size_t axis = 0; shape && axis < shape->size(); ++axis) {
       if ((*shape)[axis].is_known()) continue;
@@ -225,7 +225,7 @@ Bindings match_inputs(const Graph& graph, const Facts& inputs) {
     }
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const End& input = graph.inputs()[i];
+    const NamedOutlet& input = graph.inputs()[i];
     const Fact& declared = graph.fact(input.outlet);
     if (fits(declared.bind(bindings), inputs[i])) continue;
     Error error(fmt::format("input '{}' has the wrong {}: it is {}, and the model takes {}", input.name,

@@ -51,7 +51,9 @@ bool same_graphs(const Graph& a, const Graph& b) {
   for (NodeId id = 0; id < a.size(); ++id) {
     if (!same_nodes(a.node(id), b.node(id))) return false;
   }
-  const auto same_ends = [](const End& p, const End& q) { return p.name == q.name && p.outlet == q.outlet; };
+  const auto same_ends = [](const NamedOutlet& p, const NamedOutlet& q) {
+    return p.name == q.name && p.outlet == q.outlet;
+  };
   return std::ranges::equal(a.inputs(), b.inputs(), same_ends) &&
          std::ranges::equal(a.outputs(), b.outputs(), same_ends);
 }

@@ -79,14 +79,14 @@ void Graph::add_output(std::string name, Outlet outlet) {
   outputs_.push_back({std::move(name), outlet});
 }
 
-void Graph::set_outputs(std::vector<End> outputs) {
-  for (const End& end : outputs_) --mutable_output(end.outlet).fetches;
+void Graph::set_outputs(std::vector<NamedOutlet> outputs) {
+  for (const NamedOutlet& end : outputs_) --mutable_output(end.outlet).fetches;
   is_compact_ = false;
   outputs_ = std::move(outputs);
-  for (const End& end : outputs_) ++mutable_output(end.outlet).fetches;
+  for (const NamedOutlet& end : outputs_) ++mutable_output(end.outlet).fetches;
 }
 
-void Graph::set_inputs(std::vector<End> inputs) {
+void Graph::set_inputs(std::vector<NamedOutlet> inputs) {
   is_compact_ = false;
   inputs_ = std::move(inputs);
 }
@@ -112,7 +112,7 @@ Facts Graph::infer_outputs(NodeId id) const {
 
 Facts Graph::input_facts() const {
   Facts facts;
-  for (const End& input : inputs_) facts.push_back(fact(input.outlet));
+  for (const NamedOutlet& input : inputs_) facts.push_back(fact(input.outlet));
   return facts;
 }
 
@@ -139,11 +139,11 @@ std::vector<NodeId> Graph::order() const {
   const auto walk = [&](FunctionRef<bool(NodeId)> is_due) {
     order.clear();
     seen.assign(size(), false);
-    for (const End& end : inputs_) visit(end.outlet.node);
+    for (const NamedOutlet& end : inputs_) visit(end.outlet.node);
     for (const NodeId id : sequence_) {
       if (nodes_[id].op && is_due(id)) visit(id);
     }
-    for (const End& end : outputs_) visit(end.outlet.node);
+    for (const NamedOutlet& end : outputs_) visit(end.outlet.node);
   };
   walk([&](NodeId id) { return nodes_[id].op->purity() == Purity::Effect; });
   // That found which impure nodes are needed. A second walk puts them all in sequence.
@@ -191,8 +191,8 @@ void Graph::compact() {
   }
   nodes_ = std::move(nodes);
   is_compact_ = true;
-  for (End& end : inputs_) end.outlet.node = new_id[end.outlet.node];
-  for (End& end : outputs_) end.outlet.node = new_id[end.outlet.node];
+  for (NamedOutlet& end : inputs_) end.outlet.node = new_id[end.outlet.node];
+  for (NamedOutlet& end : outputs_) end.outlet.node = new_id[end.outlet.node];
 }
 
 Outlets GraphBuilder::add_all(OpPtr op, Outlets inputs) {

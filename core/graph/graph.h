@@ -59,7 +59,7 @@ struct Node {
 };
 
 /// An input or an output of a graph, under the name that it was asked by.
-struct End {
+struct NamedOutlet {
   std::string name;
   Outlet outlet;
 };
@@ -97,12 +97,12 @@ class Graph {
   /// Adds a Source and makes it the next input.
   Outlet add_input(std::string name, Fact fact);
   void add_output(std::string name, Outlet outlet);
-  void set_outputs(std::vector<End> outputs);
+  void set_outputs(std::vector<NamedOutlet> outputs);
   /// The Sources that this leaves out must have no readers.
-  void set_inputs(std::vector<End> inputs);
+  void set_inputs(std::vector<NamedOutlet> inputs);
 
-  const std::vector<End>& inputs() const { return inputs_; }
-  const std::vector<End>& outputs() const { return outputs_; }
+  const std::vector<NamedOutlet>& inputs() const { return inputs_; }
+  const std::vector<NamedOutlet>& outputs() const { return outputs_; }
   /// The impure nodes, in running order.
   const std::vector<NodeId>& sequence() const { return sequence_; }
 
@@ -139,7 +139,7 @@ class Graph {
   void drop_reader(Outlet outlet, NodeId reader);
 
   std::vector<Node> nodes_;
-  std::vector<End> inputs_, outputs_;
+  std::vector<NamedOutlet> inputs_, outputs_;
   std::vector<NodeId> sequence_;
   /// Whether nothing has changed the order since `compact`.
   bool is_compact_ = false;

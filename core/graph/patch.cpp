@@ -120,7 +120,7 @@ Outlets Patch::inline_graph(const Graph& body, const Outlets& inputs) {
     for (size_t port = 0; port < copy.outputs.size(); ++port) copy.outputs[port].labels = original.outputs[port].labels;
   }
   Outlets results;
-  for (const End& end : body.outputs()) results.push_back(copies[end.outlet.node][end.outlet.port]);
+  for (const NamedOutlet& end : body.outputs()) results.push_back(copies[end.outlet.node][end.outlet.port]);
   return results;
 }
 

@@ -121,7 +121,7 @@ void multiply_pairs(const Product& given, const float* weights, size_t depth, si
 }  // namespace
 
 void multiply_paired(const Product& product, const float* weights, size_t depth, size_t columns) {
-  if constexpr (kLanes >= NarrowMatrix::kLeastLanesForPairs) {
+  if constexpr (kLanes >= NarrowMatrix::kMinLanesForPairs) {
     switch (divide_up(2 * columns, kLanes)) {
       case 1: return multiply_pairs<1>(product, weights, depth, columns);
       case 2: return multiply_pairs<2>(product, weights, depth, columns);
@@ -158,7 +158,7 @@ std::optional<Form> best_form(const PanelLayout& layout, size_t taps) {
     best = {layout.lanes, 6 + taps * divide_up(depth, layout.lanes) * (2 * layout.columns + 1) / 4};
   // Large weights wait for memory, whatever their form.
   const bool may_pair =
-      layout.lanes >= NarrowMatrix::kLeastLanesForPairs && layout.size() * sizeof(float) <= cache_sizes().l2 / 4;
+      layout.lanes >= NarrowMatrix::kMinLanesForPairs && layout.size() * sizeof(float) <= cache_sizes().l2 / 4;
   if (!may_pair || vectors == 4 || vectors > 5) return best;
   const size_t cycles = taps * divide_up(depth, 2) * vectors / 2 + vectors + 3;
   return best && best->cycles_per_row <= cycles ? best : Form{2, cycles};

@@ -214,11 +214,11 @@ void for_each_piece(AroundAxis shape, Threads* threads, Body body) {
 /// A few large matrices, such as the image under a global pool, are first reduced in bands of rows. Workers can then
 /// share them, each reading the rows that it wrote.
 void cut_into_bands(std::vector<AroundAxis>& passes) {
-  constexpr size_t kMostBands = 8, kLeastRows = 7, kLeastElements = 1 << 15;
+  constexpr size_t kMaxBands = 8, kMinRows = 7, kMinElements = 1 << 15;
   const auto [outer, count, inner] = passes[0];
-  if (outer >= kMostBands || count * inner < kLeastElements) return;
+  if (outer >= kMaxBands || count * inner < kMinElements) return;
   for (const size_t bands : {8, 6, 4, 2, 7, 5, 3}) {
-    if (count % bands != 0 || count / bands < kLeastRows) continue;
+    if (count % bands != 0 || count / bands < kMinRows) continue;
     passes[0].count = bands;
     passes.insert(passes.begin(), {outer * bands, count / bands, inner});
     return;

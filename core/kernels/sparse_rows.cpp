@@ -22,7 +22,7 @@ using namespace lanes;
 // weights must be in L1, and the depth is cut into slabs that fit. A slab of a row has a mask of its non-zeros.
 constexpr size_t kWidth = kPanelVectors * kLanes;
 constexpr size_t kFewestVectors = 4;
-constexpr size_t kMostVectors = kLanes == 16 ? 8 : 12;
+constexpr size_t kMaxVectors = kLanes == 16 ? 8 : 12;
 constexpr size_t kFewestRows = 12;
 
 /// The vectors of the panels that can join a group. Any that are left over take the dense product.
@@ -36,12 +36,12 @@ size_t usable_vectors(const PanelLayout& layout) {
 
 /// How many of `vectors` make the next group.
 size_t next_group(size_t vectors) {
-  return vectors <= kMostVectors ? vectors : vectors / divide_up(vectors, kMostVectors) / kPanelVectors * kPanelVectors;
+  return vectors <= kMaxVectors ? vectors : vectors / divide_up(vectors, kMaxVectors) / kPanelVectors * kPanelVectors;
 }
 
 struct Slabs {
   Slabs(const PanelLayout& layout, size_t taps) : tap_depth(layout.depth / taps) {
-    const size_t fitting = cache_sizes().l1 * 3 / 4 / (kMostVectors * sizeof(Vector)) / kLanes * kLanes;
+    const size_t fitting = cache_sizes().l1 * 3 / 4 / (kMaxVectors * sizeof(Vector)) / kLanes * kLanes;
     const size_t most = std::clamp(fitting, kLanes, kMaskBits);
     depth = round_up(divide_up(tap_depth, divide_up(tap_depth, most)), kLanes);
     count = taps * divide_up(tap_depth, depth);
@@ -61,7 +61,7 @@ struct Piece {
 /// Room to read ahead into, after the last piece.
 constexpr size_t kSparePieces = 4;
 
-size_t sums_floats(size_t rows) { return rows * kMostVectors * kLanes; }
+size_t sums_floats(size_t rows) { return rows * kMaxVectors * kLanes; }
 
 float sample_density(const Product& p, size_t tap_depth) {
   constexpr size_t kRows = 8;
@@ -190,7 +190,7 @@ HWY_NOINLINE void multiply_slab(const Product& p, const SlabWork& work) {
   }
 }
 
-template <size_t Vectors = kMostVectors>
+template <size_t Vectors = kMaxVectors>
 void multiply_slab(size_t vectors, bool is_last, const Product& p, const SlabWork& work) {
   if constexpr (Vectors > kFewestVectors) {
     constexpr size_t kStep = kWidestPanel == kPanelVectors ? 1 : kPanelVectors;

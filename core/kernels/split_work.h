@@ -11,10 +11,10 @@ namespace tract::kernels {
 /// so that one which is held up loses its last tasks to the others.
 inline size_t task_count(size_t cycles, size_t items, size_t workers) {
   // Even small work is cut, since its input lies in the caches of the workers that made it.
-  constexpr size_t kLeastCyclesPerWorker = 1'500;
+  constexpr size_t kMinCyclesPerWorker = 1'500;
   constexpr size_t kCyclesPerExtraTask = 50'000;
   if (workers == 1) return 1;
-  const size_t wanted = std::max(std::min(workers, cycles / kLeastCyclesPerWorker), cycles / kCyclesPerExtraTask);
+  const size_t wanted = std::max(std::min(workers, cycles / kMinCyclesPerWorker), cycles / kCyclesPerExtraTask);
   const size_t tasks = std::clamp<size_t>(std::min(items, wanted), 1, 4 * workers);
   return tasks > workers ? tasks / workers * workers : tasks;
 }

@@ -10,10 +10,10 @@
 #include "core/kernels/sizes.h"
 #include "core/kernels/split_work.h"
 #include "core/kernels/typed_loops.h"
+#include "core/ops/array/gather.h"
 #include "core/ops/element_steps.h"
-#include "core/ops/gather.h"
-#include "core/ops/normalise.h"
-#include "core/ops/reduce.h"
+#include "core/ops/math/reduce.h"
+#include "core/ops/nn/normalise.h"
 
 namespace tract::ops {
 namespace {

@@ -1,10 +1,10 @@
 #include "core/ops/build.h"
 
 #include "core/graph/leaves.h"
-#include "core/ops/join.h"
-#include "core/ops/layout.h"
-#include "core/ops/slice.h"
-#include "core/ops/view.h"
+#include "core/ops/array/join.h"
+#include "core/ops/array/layout.h"
+#include "core/ops/array/slice.h"
+#include "core/ops/array/view.h"
 
 namespace tract::ops {
 

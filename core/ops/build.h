@@ -1,9 +1,9 @@
 #pragma once
 
 #include "core/graph/graph.h"
-#include "core/ops/binary.h"
-#include "core/ops/reduce.h"
-#include "core/ops/unary.h"
+#include "core/ops/math/binary.h"
+#include "core/ops/math/reduce.h"
+#include "core/ops/math/unary.h"
 
 // Short ways to add everyday ops, for importers, rewrites and tests.
 namespace tract::ops {

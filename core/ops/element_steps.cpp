@@ -4,9 +4,9 @@
 
 #include "core/kernels/library_loops.h"
 #include "core/kernels/typed_loops.h"
-#include "core/ops/binary.h"
-#include "core/ops/select.h"
-#include "core/ops/unary.h"
+#include "core/ops/array/select.h"
+#include "core/ops/math/binary.h"
+#include "core/ops/math/unary.h"
 
 namespace tract::ops {
 namespace {

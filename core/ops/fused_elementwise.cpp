@@ -6,10 +6,10 @@
 #include <array>
 
 #include "core/graph/kernel.h"
-#include "core/ops/binary.h"
+#include "core/ops/array/select.h"
 #include "core/ops/element_steps.h"
-#include "core/ops/select.h"
-#include "core/ops/unary.h"
+#include "core/ops/math/binary.h"
+#include "core/ops/math/unary.h"
 
 namespace tract::ops {
 namespace {

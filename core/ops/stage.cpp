@@ -5,9 +5,9 @@
 
 #include "core/graph/infer.h"
 #include "core/kernels/matmul.h"
-#include "core/ops/conv.h"
-#include "core/ops/matmul.h"
-#include "core/ops/pool.h"
+#include "core/ops/math/matmul.h"
+#include "core/ops/nn/conv.h"
+#include "core/ops/nn/pool.h"
 
 namespace tract::ops {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 // The kernels copy the input with its padding, and give each phase of a transposed convolution a plan of its own.
 // Absurd windows are left to plain evaluation, which does neither.
 bool is_reasonable(const Stage& stage) {
-  constexpr double kMostPixels = 1 << 16, kMostPhases = 1 << 12;
+  constexpr double kMaxPixels = 1 << 16, kMaxPhases = 1 << 12;
   const Window& window = *stage.window();
   const Ints kernel = stage.kernel();
   double span = 1, phases = 1;
@@ -24,8 +24,8 @@ bool is_reasonable(const Stage& stage) {
     phases *= double(window.strides[axis]);
   }
   const bool pads = window.same || window.before != window.after || window.before != Ints(window.rank());
-  if (stage.as<ConvTranspose>()) return span <= kMostPixels && phases <= kMostPhases;
-  return !pads || (span <= kMostPixels && phases <= kMostPhases);
+  if (stage.as<ConvTranspose>()) return span <= kMaxPixels && phases <= kMaxPhases;
+  return !pads || (span <= kMaxPixels && phases <= kMaxPhases);
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 #include "core/graph/op.h"
 #include "core/kernels/conv/layer.h"
-#include "core/ops/window.h"
+#include "core/ops/nn/window.h"
 
 namespace tract::ops {
 

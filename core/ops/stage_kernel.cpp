@@ -7,9 +7,9 @@
 #include "core/kernels/conv/bottleneck.h"
 #include "core/kernels/conv/pool.h"
 #include "core/kernels/f64_product.h"
-#include "core/ops/conv.h"
-#include "core/ops/matmul.h"
-#include "core/ops/pool.h"
+#include "core/ops/math/matmul.h"
+#include "core/ops/nn/conv.h"
+#include "core/ops/nn/pool.h"
 
 namespace tract::ops {
 namespace {
@@ -63,7 +63,7 @@ class LayerKernel final : public Kernel {
   void run(const Call& call) const override {
     const size_t first = slots_.first_operand();
     if (first != 0 && call.in[0].data() != call.out[0].data()) call.out[0].assign(call.in[0]);
-    std::array<kernels::Pixels, kernels::kMostOperands> operands;
+    std::array<kernels::Pixels, kernels::kMaxOperands> operands;
     for (size_t i = 0; i < slots_.operands; ++i) operands[i] = {floats_of(call.in[first + i]), operand_strides_[i]};
     layer_->run({.input = {floats_of(call.in[x_slot_]), input_stride_},
                  .output = mutable_floats(call.out[0].mutable_data()) + slots_.first_channel,
@@ -78,7 +78,7 @@ class LayerKernel final : public Kernel {
   std::unique_ptr<kernels::Layer> layer_;
   StageSlots slots_;
   size_t x_slot_, input_stride_, output_stride_;
-  std::array<size_t, kernels::kMostOperands> operand_strides_ = {};
+  std::array<size_t, kernels::kMaxOperands> operand_strides_ = {};
 };
 
 // Null if no kernel covers the op.

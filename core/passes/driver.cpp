@@ -167,7 +167,7 @@ class NestedRun {
     Graph copy = with_unnamed_outputs(*body);
     try {
       if (!run(copy)) return body;
-      std::vector<End> outputs = copy.outputs();
+      std::vector<NamedOutlet> outputs = copy.outputs();
       for (size_t i = 0; i < outputs.size(); ++i) outputs[i].name = body->outputs().at(i).name;
       copy.set_outputs(std::move(outputs));
       return std::make_shared<const Graph>(std::move(copy));

@@ -6,8 +6,8 @@
 
 #include "core/base/function_ref.h"
 #include "core/ops/build.h"
-#include "core/ops/einsum.h"
-#include "core/ops/matmul.h"
+#include "core/ops/math/einsum.h"
+#include "core/ops/math/matmul.h"
 
 namespace tract {
 namespace {

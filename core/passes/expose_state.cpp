@@ -4,8 +4,8 @@
 
 #include "core/graph/bodies.h"
 #include "core/graph/patch.h"
-#include "core/ops/variable.h"
-#include "core/ops/view.h"
+#include "core/ops/array/view.h"
+#include "core/ops/state/variable.h"
 
 namespace tract {
 namespace {

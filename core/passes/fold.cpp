@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "core/graph/infer.h"
-#include "core/ops/conv.h"
-#include "core/ops/matmul.h"
+#include "core/ops/math/matmul.h"
+#include "core/ops/nn/conv.h"
 #include "core/passes/plan_options.h"
 
 namespace tract {

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/ops/conv.h"
-#include "core/ops/einsum.h"
+#include "core/ops/array/repeat.h"
+#include "core/ops/array/shape.h"
 #include "core/ops/fused_attention.h"
-#include "core/ops/matmul.h"
-#include "core/ops/normalise.h"
-#include "core/ops/pool.h"
-#include "core/ops/repeat.h"
-#include "core/ops/resize.h"
-#include "core/ops/shape.h"
+#include "core/ops/image/resize.h"
+#include "core/ops/math/einsum.h"
+#include "core/ops/math/matmul.h"
+#include "core/ops/nn/conv.h"
+#include "core/ops/nn/normalise.h"
+#include "core/ops/nn/pool.h"
 #include "core/passes/affine.h"
 #include "core/passes/codegen/fused_layer.h"
 
@@ -124,7 +124,7 @@ bool is_read(const Graph& graph, Outlet value, Detail detail) {
   for (Outlets pending = {value}; !pending.empty();) {
     const Outlet at = pending.back();
     pending.pop_back();
-    const auto leaves_unnamed = [&](const End& output) { return output.outlet == at && output.name.empty(); };
+    const auto leaves_unnamed = [&](const NamedOutlet& output) { return output.outlet == at && output.name.empty(); };
     if (graph.output(at).fetches > 0 && std::ranges::any_of(graph.outputs(), leaves_unnamed)) return true;
     for (const NodeId id : graph.output(at).readers) {
       const Node& reader = graph.node(id);
@@ -147,8 +147,8 @@ bool is_last_bit_read(const Graph& graph, Outlet value) { return is_read(graph, 
 bool is_zero_sign_read(const Graph& graph, Outlet value) { return is_read(graph, value, Detail::ZeroSign); }
 
 Graph with_unnamed_outputs(Graph body) {
-  std::vector<End> outputs = body.outputs();
-  for (End& output : outputs) output.name.clear();
+  std::vector<NamedOutlet> outputs = body.outputs();
+  for (NamedOutlet& output : outputs) output.name.clear();
   body.set_outputs(std::move(outputs));
   return body;
 }

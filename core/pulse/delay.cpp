@@ -5,7 +5,7 @@
 
 #include "core/base/checked.h"
 #include "core/graph/kernel.h"
-#include "core/ops/rows.h"
+#include "core/ops/array/rows.h"
 
 namespace tract::ops {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "core/base/checked.h"
 #include "core/control/submodel.h"
-#include "core/ops/reduce.h"
-#include "core/ops/repeat.h"
+#include "core/ops/array/repeat.h"
+#include "core/ops/math/reduce.h"
 #include "core/passes/pass.h"
 #include "core/pulse/pulser.h"
 

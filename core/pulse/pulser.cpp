@@ -15,7 +15,7 @@ namespace {
 // Lengths are expressions with floor divisions and bounds. Each is periodic beyond its bounds, so it is judged by its
 // values over a period, at a length that no bound of a real model comes near.
 constexpr int64_t kLongStream = 1 << 26;
-constexpr int64_t kLeastPeriod = 16, kLongestPeriod = 4096;
+constexpr int64_t kMinPeriod = 16, kLongestPeriod = 4096;
 
 // Whether the op is pure but for awaiting values in its bodies, which it may as well do in each pulse.
 bool only_awaits(const Op& op) {
@@ -47,7 +47,7 @@ Pulser::Pulser(const Graph& whole, PulsedGraph& pulsed, int64_t beat)
       wires_(whole.size()) {}
 
 void Pulser::run() {
-  for (const End& input : whole_.inputs()) add_input(input);
+  for (const NamedOutlet& input : whole_.inputs()) add_input(input);
   if (head_start_ == INT64_MAX) fail<UsageError>("no input has an axis of size {} to stream along", pulsed_.symbol);
   clock_ = pulsed_.graph.add_input("clock", Fact(Type::I64, Dims{1}));
   for (id_ = 0; id_ < whole_.size(); ++id_) {
@@ -62,11 +62,11 @@ void Pulser::run() {
       throw;
     }
   }
-  for (const End& output : whole_.outputs()) add_output(output);
+  for (const NamedOutlet& output : whole_.outputs()) add_output(output);
   pulsed_.graph.mutable_fact(clock_).shape = Dims{int64_t(pulsed_.lengths.size()) + 1};
 }
 
-void Pulser::add_input(const End& input) {
+void Pulser::add_input(const NamedOutlet& input) {
   id_ = input.outlet.node;
   wires_[id_].resize(1);
   Fact fact = whole_output();
@@ -93,7 +93,7 @@ void Pulser::add_input(const End& input) {
   pulsed_.inputs.emplace_back(signal);
 }
 
-void Pulser::add_output(const End& output) {
+void Pulser::add_output(const NamedOutlet& output) {
   id_ = output.outlet.node;
   const auto& [outlet, signal] = wire(output.outlet);
   if (!outlet) refuse(fmt::format("the output '{}' is known only at the end of the stream", output.name));
@@ -284,7 +284,7 @@ int64_t Pulser::late_value(const Dim& dim, int64_t beats, int64_t more) const {
 
 std::optional<int64_t> Pulser::settled(const Dim& dim) const {
   const int64_t value = late_value(dim, 0);
-  for (int64_t more = 1; dim.is_symbolic() && more < std::clamp(beat_, kLeastPeriod, kLongestPeriod); ++more) {
+  for (int64_t more = 1; dim.is_symbolic() && more < std::clamp(beat_, kMinPeriod, kLongestPeriod); ++more) {
     if (late_value(dim, 0, more) != value) return std::nullopt;
   }
   return value;
@@ -307,7 +307,7 @@ void Pulser::require_equal(const Dim& a, const Dim& b, const std::string& otherw
   const auto is_same = [&](const auto& agreement) { return agreement.a == a && agreement.b == b; };
   if (std::ranges::any_of(pulsed_.agreements, is_same)) return;
   for (int64_t more = 0; late_value(a, 0, more) != late_value(b, 0, more);) {
-    if (++more >= std::clamp(beat_, kLeastPeriod, kLongestPeriod))
+    if (++more >= std::clamp(beat_, kMinPeriod, kLongestPeriod))
       refuse(fmt::format("{}: {} and {}", otherwise, a.to_string(), b.to_string()));
   }
   pulsed_.agreements.push_back({a, b, user_name({id_, 0})});

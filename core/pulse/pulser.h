@@ -94,8 +94,8 @@ class Pulser : public GraphBuilder {
 
  private:
   const Wire& wire(Outlet outlet) const { return wires_[outlet.node][outlet.port]; }
-  void add_input(const End& input);
-  void add_output(const End& output);
+  void add_input(const NamedOutlet& input);
+  void add_output(const NamedOutlet& output);
   void pulse_node();
   void record(size_t port, const Flow& flow);
   Outlet add_delay(const Flow& x, int64_t back, HistoryUse::Fetch window, const Tensor& padding);

@@ -84,7 +84,7 @@ void Stream::check(const Tensors& chunks) const {
   if (chunks.size() != inputs.size()) fail("the stream takes {} inputs and gets {}", inputs.size(), chunks.size());
   auto inlet = inlets_.begin();
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const End& input = pulsed().graph.inputs()[i];
+    const NamedOutlet& input = pulsed().graph.inputs()[i];
     const Fact& fact = pulsed().graph.fact(input.outlet);
     const auto is_size = [](const Dim& dim, int64_t size) { return dim.integer() == size; };
     if (inputs[i]

@@ -2,12 +2,12 @@
 #include <cmath>
 
 #include "core/control/scan.h"
+#include "core/ops/array/join.h"
+#include "core/ops/array/pad.h"
+#include "core/ops/array/slice.h"
 #include "core/ops/build.h"
-#include "core/ops/conv.h"
-#include "core/ops/join.h"
-#include "core/ops/pad.h"
-#include "core/ops/pool.h"
-#include "core/ops/slice.h"
+#include "core/ops/nn/conv.h"
+#include "core/ops/nn/pool.h"
 #include "core/pulse/pulsed_scan.h"
 #include "core/pulse/pulser.h"
 

@@ -22,34 +22,34 @@ void require_memory_for(const Fact& fact) {
 }
 
 size_t ArenaLayout::take(size_t bytes) {
-  // A far larger berth is kept for a tensor that needs it.
-  constexpr size_t kMostSlack = 16;
+  // A far larger block is kept for a tensor that needs it.
+  constexpr size_t kMaxSlack = 16;
   bytes = in_cache_lines(bytes);
   auto chosen = vacant_.lower_bound(bytes);
-  if (chosen == vacant_.end() || chosen->first / kMostSlack > bytes) {
+  if (chosen == vacant_.end() || chosen->first / kMaxSlack > bytes) {
     if (chosen == vacant_.begin()) {
-      berths_.push_back({bytes});
-      return berths_.size() - 1;
+      blocks_.push_back({bytes});
+      return blocks_.size() - 1;
     }
     --chosen;
   }
-  const size_t berth = vacant_.extract(chosen).mapped();
-  berths_[berth].bytes = std::max(berths_[berth].bytes, bytes);
-  return berth;
+  const size_t block = vacant_.extract(chosen).mapped();
+  blocks_[block].bytes = std::max(blocks_[block].bytes, bytes);
+  return block;
 }
 
-void ArenaLayout::give_back(size_t berth) {
-  vacant_.emplace_hint(vacant_.lower_bound(berths_[berth].bytes), berths_[berth].bytes, berth);
+void ArenaLayout::give_back(size_t block) {
+  vacant_.emplace_hint(vacant_.lower_bound(blocks_[block].bytes), blocks_[block].bytes, block);
 }
 
 size_t ArenaLayout::finish() {
   int64_t size = 0;
-  for (Berth& berth : berths_) berth.offset = std::exchange(size, checked_add(size, int64_t(berth.bytes)));
+  for (Block& block : blocks_) block.offset = std::exchange(size, checked_add(size, int64_t(block.bytes)));
   return size;
 }
 
-size_t ArenaLayout::offset_of(size_t berth, size_t bytes) const {
-  return berths_[berth].offset + kernels::centring_offset(berths_[berth].bytes, bytes);
+size_t ArenaLayout::offset_of(size_t block, size_t bytes) const {
+  return blocks_[block].offset + kernels::centring_offset(blocks_[block].bytes, bytes);
 }
 
 }  // namespace tract

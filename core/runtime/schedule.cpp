@@ -24,8 +24,8 @@ class Scheduler {
         throw;
       }
     }
-    for (const End& end : graph_.inputs()) schedule_.inputs.push_back(placed(end.outlet).slot);
-    for (const End& end : graph_.outputs()) schedule_.outputs.push_back(placed(end.outlet).slot);
+    for (const NamedOutlet& end : graph_.inputs()) schedule_.inputs.push_back(placed(end.outlet).slot);
+    for (const NamedOutlet& end : graph_.outputs()) schedule_.outputs.push_back(placed(end.outlet).slot);
     schedule_.arena_bytes = layout_.finish();
     settle_in_arena(schedule_.inputs);
     settle_in_arena(schedule_.outputs);
@@ -48,7 +48,7 @@ class Scheduler {
 
   const Placed& placed(Outlet outlet) const { return placed_[outlet.node][outlet.port]; }
 
-  // Until the layout is finished, a slot's place is the number of its berth.
+  // Until the layout is finished, a slot's place is the number of its block.
   void settle_in_arena(std::vector<Slot>& slots) const {
     for (Slot& slot : slots) {
       if (slot.home == Slot::Home::Arena) slot.place = layout_.offset_of(slot.place, bytes_of(*slot.fact));

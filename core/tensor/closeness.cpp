@@ -14,8 +14,6 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-bool is_inexact(Type type) { return is_float(type) || is_complex(type); }
-
 double default_rtol(Type got, Type want) {
   if (got == Type::BF16 || want == Type::BF16) return 3e-2;
   return got == Type::F16 || want == Type::F16 ? 4e-3 : 5e-4;

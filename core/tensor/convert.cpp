@@ -37,10 +37,10 @@ struct Half {
   }
 };
 
-struct Brain {
+struct BFloat16 {
   uint16_t bits;
 
-  static Brain from(float value) {
+  static BFloat16 from(float value) {
     const auto bits = std::bit_cast<uint32_t>(value);
     if (std::isnan(value)) return {uint16_t(bits >> 16 | 0x40)};
     return {uint16_t((bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
@@ -101,7 +101,7 @@ void visit_type(Type type, Visit visit) {
   switch (storage_of(type)) {
     case Type::Bool: return visit(bool{});
     case Type::F16: return visit(Half{});
-    case Type::BF16: return visit(Brain{});
+    case Type::BF16: return visit(BFloat16{});
     case Type::F32: return visit(float{});
     case Type::F64: return visit(double{});
     case Type::I8: return visit(int8_t{});

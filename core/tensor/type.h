@@ -28,6 +28,8 @@ constexpr bool is_integer(Type type) { return type >= Type::I8 && type <= Type::
 constexpr bool is_unsigned(Type type) { return type >= Type::U8 && type <= Type::U64; }
 constexpr bool is_quantised(Type type) { return type >= Type::QI8 && type <= Type::QU16; }
 constexpr bool is_complex(Type type) { return type == Type::C64 || type == Type::C128; }
+/// Whether arithmetic on it rounds.
+constexpr bool is_inexact(Type type) { return is_float(type) || is_complex(type); }
 constexpr bool is_real(Type type) { return type >= Type::F16 && type <= Type::QU16; }
 constexpr bool is_number(Type type) { return type >= Type::F16 && type <= Type::C128; }
 /// Whether elements can be moved as bytes.

@@ -6,12 +6,13 @@ get_property(layers GLOBAL PROPERTY TRACT_LIBRARIES)
 target_include_directories(tract_library INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
                                                    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/tract>)
 install(TARGETS tract_library tract_proto ${layers} EXPORT tractTargets ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/tract)
-install(DIRECTORY tf/api/tract TYPE INCLUDE)
-foreach(folder base kernels tensor media facts graph ops)
+install(DIRECTORY core/api/tract tf/api/tract TYPE INCLUDE)
+foreach(folder base kernels tensor media facts graph ops passes runtime control pulse model inspect check)
   install(DIRECTORY core/${folder} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tract/core FILES_MATCHING PATTERN *.h
           REGEX "-inl\\.h$|/dispatch\\.h$" EXCLUDE) # those would need Highway
 endforeach()
-install(FILES tf/attrs.h tf/importer.h tf/schema_fwd.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tract/tf)
+install(FILES tf/graph/attrs.h tf/graph/importer.h tf/graph/schema_fwd.h
+        DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tract/tf/graph)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/tract)
 write_basic_package_version_file(tractConfigVersion.cmake COMPATIBILITY SameMinorVersion)
@@ -44,6 +45,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS graphviz)
 # The program runs without these; linking the library takes them.
 file(STRINGS scripts/packages.txt development_packages REGEX "^lib.*-dev$")
-list(FILTER development_packages EXCLUDE REGEX "cli11|hwy|xtensor")
+list(FILTER development_packages EXCLUDE REGEX "cli11|hwy|spdlog|xtensor")
 list(JOIN development_packages ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS)
 include(CPack)

@@ -1,6 +1,10 @@
-# Finds a library, and prefers its static form: loading a shared one can take longer than running a small model.
+# Finds a library. A program links its static form, if there is one, since loading a shared library can take longer than
+# running a small model. Anything else links the shared form, since few static ones are position-independent.
 function(tract_find_library variable name)
-  find_library(${variable} NAMES lib${name}.a ${name} REQUIRED)
+  find_library(${variable}_FOR_PROGRAMS NAMES lib${name}.a ${name} REQUIRED)
+  find_library(${variable}_FOR_LIBRARIES NAMES ${name} REQUIRED)
+  set(is_program $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)
+  set(${variable} $<IF:${is_program},${${variable}_FOR_PROGRAMS},${${variable}_FOR_LIBRARIES}> PARENT_SCOPE)
 endfunction()
 
 # Parsing these is a third of the time that a typical file takes to compile.

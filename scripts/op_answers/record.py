@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Records TensorFlow's answers to small calls of every op, for test/wide/every_op_test.cpp. Needs TensorFlow.
+"""Records TensorFlow's answers to small calls of every op, for test/tf/graph/every_op_test.cpp. Needs TensorFlow.
 
 The record is one GraphDef. The call number N has the nodes `N/inK` (constants), `N/gotK` and `N/wantK`, or
 in place of the last `N/refused`, which holds words of the error that tract must give. Its first input passes through

@@ -1,6 +1,6 @@
 // The checkpoint reader. The input is an index; its block checksums would stop every mutation, so it is also
 // tried as the single entry of a well-formed one.
-#include "tf/formats/checkpoint.h"
+#include "tf/graph/files/checkpoint.h"
 
 #include <leveldb/env.h>
 #include <leveldb/options.h>

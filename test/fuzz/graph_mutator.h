@@ -5,8 +5,8 @@
 
 #include "proto/graph.pb.h"
 #include "test/support/fuzz.h"
-#include "tf/formats/tensor_proto.h"
-#include "tf/importer.h"
+#include "tf/graph/files/tensor_proto.h"
+#include "tf/graph/importer.h"
 
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);
 

@@ -5,20 +5,22 @@
 #include "core/runtime/runner.h"
 #include "test/fuzz/graph_mutator.h"
 #include "test/support/tensors.h"
-#include "tf/export/export_model.h"
+#include "tf/graph/export/export_model.h"
+#include "tract/execution.h"
+#include "tract/format.h"
 
 using namespace tract;
 
 namespace {
 
 const Pipeline& pipeline() {
-  static const Pipeline passes = tf::pipeline();
+  static const Pipeline passes = full_pipeline();
   return passes;
 }
 
-tf::Model load(std::string bytes) {
+Model load(std::string bytes) {
   const auto owner = std::make_shared<std::string>(std::move(bytes));
-  return tf::load(tf::parse_model({*owner, owner}, test::fuzz_folder().path("model.pb")));
+  return Model(open_model_bytes({*owner, owner}, test::fuzz_folder().path("model.pb")));
 }
 
 Graph decluttered(Graph graph) {
@@ -29,7 +31,7 @@ Graph decluttered(Graph graph) {
 
 Tensors inputs_for(const Graph& graph) {
   Tensors inputs;
-  for (const End& input : graph.inputs()) {
+  for (const NamedOutlet& input : graph.inputs()) {
     const Fact& fact = graph.fact(input.outlet);
     Shape shape;
     for (const Dim& dim : fact.shape.value_or(Dims(2))) shape.push_back(dim.integer().value_or(3));
@@ -39,17 +41,17 @@ Tensors inputs_for(const Graph& graph) {
   return inputs;
 }
 
-void run_plainly(tf::Model model) {
+void run_plainly(Model model) {
   analyse_with_symbols(model.graph);
   run_once(model.graph, inputs_for(model.graph), {.plain = true});
 }
 
-void run_optimised(tf::Model model) {
+void run_optimised(Model model) {
   const Graph graph = decluttered(std::move(model.graph));
   run_once(graph, inputs_for(graph), {pipeline().declutter, pipeline().codegen});
 }
 
-void export_and_load(tf::Model model) {
+void export_and_load(Model model) {
   analyse_with_symbols(model.graph);
   Graph graph = decluttered(model.graph);
   if (expose_state(graph)) run_passes(graph, pipeline().declutter);
@@ -57,7 +59,7 @@ void export_and_load(tf::Model model) {
 }
 
 // Time is the second axis of the first input, or its only one.
-void run_in_pulses(tf::Model model) {
+void run_in_pulses(Model model) {
   Graph& graph = model.graph;
   const Tensors inputs = inputs_for(graph);
   if (inputs.empty() || inputs[0].rank() == 0) return;

@@ -1,7 +1,9 @@
 // The readers of GraphDefs, SavedModels and meta graphs, binary and text, up to restoring variables and filling tables.
 #include "proto/saved_model.pb.h"
 #include "test/fuzz/graph_mutator.h"
-#include "tf/load.h"
+#include "tf/graph/graph_file.h"
+#include "tract/execution.h"
+#include "tract/format.h"
 
 using namespace tract;
 
@@ -22,15 +24,15 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const auto bytes = std::make_shared<std::string>(data, data + size);
   const auto read_as = [&](const std::string& name) {
-    return tf::parse_model({*bytes, bytes}, test::source_path("test/data/" + name), {.takes_any_signature = true});
+    return open_model_bytes({*bytes, bytes}, test::source_path("test/data/" + name), {.takes_any_signature = true});
   };
   // It stands in for a seed, and so has that one's checkpoint and assets.
   test::tolerate([&] {
     const auto file = read_as("tally/saved_model.pb");
-    const bool is_meta_graph = file->format.ends_with("MetaGraphDef");
-    tf::load(is_meta_graph          ? read_as("sharded/model.ckpt-7.meta")
-             : file->assets.empty() ? file
-                                    : read_as("vocabulary/saved_model.pb"));
+    const bool is_meta_graph = file->kind.ends_with("MetaGraphDef");
+    Model(is_meta_graph                                             ? read_as("sharded/model.ckpt-7.meta")
+          : static_cast<const tf::GraphFile&>(*file).assets.empty() ? file
+                                                                    : read_as("vocabulary/saved_model.pb"));
   });
   return 0;
 }

@@ -1,6 +1,6 @@
 // What people type: dims, input specs and label files.
-#include "app/input_spec.h"
-#include "app/media/labels.h"
+#include "app/cli/run/labels.h"
+#include "core/model/inputs/input_spec.h"
 #include "test/support/fuzz.h"
 
 using namespace tract;
@@ -14,9 +14,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     for (const std::string& symbol : dim.symbols()) dim.substitute(symbol, dim).bind({{symbol, INT32_MAX}});
   });
   test::tolerate([&] {
-    const app::InputSpec spec = app::parse_input_spec(text);
+    const InputSpec spec = parse_input_spec(text);
     spec.fact.to_string();
-    if (spec.values) app::parse_values(*spec.values, spec.fact);
+    if (spec.values) parse_values(*spec.values, spec.fact);
   });
   test::tolerate([&] { app::Labels(test::fuzz_folder().write("labels", text), {}).for_classes(10); });
   return 0;

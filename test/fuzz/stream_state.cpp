@@ -4,7 +4,7 @@
 #include "core/pulse/state_file.h"
 #include "test/support/fuzz.h"
 #include "test/support/tensors.h"
-#include "tf/api/tract/tract.h"
+#include "tract/tract.h"
 
 using namespace tract;
 

@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "core/ops/binary.h"
-#include "core/ops/conv.h"
+#include "core/ops/array/layout.h"
+#include "core/ops/array/view.h"
 #include "core/ops/copy.h"
-#include "core/ops/einsum.h"
-#include "core/ops/layout.h"
-#include "core/ops/matmul.h"
-#include "core/ops/normalise.h"
-#include "core/ops/reduce.h"
-#include "core/ops/unary.h"
-#include "core/ops/view.h"
+#include "core/ops/math/binary.h"
+#include "core/ops/math/einsum.h"
+#include "core/ops/math/matmul.h"
+#include "core/ops/math/reduce.h"
+#include "core/ops/math/unary.h"
+#include "core/ops/nn/conv.h"
+#include "core/ops/nn/normalise.h"
 
 namespace tract::ops {
 namespace {

@@ -3,9 +3,9 @@
 #include "core/control/passes.h"
 #include "core/control/scan.h"
 #include "core/kernels/lstm.h"
-#include "core/ops/binary.h"
-#include "core/ops/matmul.h"
-#include "core/ops/unary.h"
+#include "core/ops/math/binary.h"
+#include "core/ops/math/matmul.h"
+#include "core/ops/math/unary.h"
 #include "core/passes/codegen/strided_view.h"
 
 namespace tract {
@@ -101,11 +101,11 @@ class CellReader {
     }
     cell_.bias.assign(4 * cell_.units, 0);
     return i && f && g && o && read_gate(0, *i) && read_gate(1, *f) && read_gate(2, *g) && read_gate(3, *o) &&
-           read_sum(*sum_, kMostTerms) && frames_ == 1 && products_ == 1;
+           read_sum(*sum_, kMaxTerms) && frames_ == 1 && products_ == 1;
   }
 
  private:
-  static constexpr int kMostTerms = 4;
+  static constexpr int kMaxTerms = 4;
 
   Outlet plain(Outlet outlet) const { return dense_view(body_, outlet).source; }
   Outlet input(size_t position) const { return body_.inputs()[position].outlet; }
@@ -175,7 +175,7 @@ class CellReader {
 // A scan whose step is an ordinary LSTM cell runs as one kernel.
 std::optional<Patch> fuse_lstm(Match& match) {
   // With more sequences the weights are read often enough for a general product to be as fast.
-  constexpr int64_t kMostSequences = 4;
+  constexpr int64_t kMaxSequences = 4;
   const auto* scan = match.node.as<ops::Scan>();
   if (!scan || scan->layout.carried != 2 || scan->layout.scanned != 1 || match.node.inputs.size() != 3 ||
       match.node.outputs.size() > 3 || scan->purity() != Purity::Pure) {
@@ -185,7 +185,7 @@ std::optional<Patch> fuse_lstm(Match& match) {
   const auto is_usable = [](const Fact& fact) { return fact.type == Type::F32 && fact.is_fixed() && fact.size() != 0; };
   if (!std::ranges::all_of(in, is_usable) || !std::ranges::all_of(out, is_usable) || in[0].rank() != 2 ||
       in[0].shape != in[1].shape || in[2].size() != in[2].dim(0) * in[0].size() * 4 ||
-      !in[0].dim(0).is_at_most(kMostSequences)) {
+      !in[0].dim(0).is_at_most(kMaxSequences)) {
     return std::nullopt;
   }
   const Graph body = scan->solved_body(0, in);

@@ -4,14 +4,14 @@
 #include <utility>
 
 #include "core/control/loop.h"
-#include "core/control/passes/draft.h"
+#include "core/control/passes/body_builder.h"
 #include "core/control/passes/fallibility.h"
 #include "core/control/passes/rewrites.h"
 #include "core/control/scan.h"
 #include "core/graph/leaves.h"
+#include "core/ops/array/join.h"
 #include "core/ops/build.h"
-#include "core/ops/join.h"
-#include "core/ops/matmul.h"
+#include "core/ops/math/matmul.h"
 
 namespace tract::ops {
 namespace {
@@ -23,14 +23,14 @@ bool is_constant(const Node& node) { return node.as<Const>() || node.as<Symbolic
 
 // Whether each run of the loop gets to every node of that body. An assertion may stop it halfway.
 bool always_runs(const Match& match, size_t index) {
-  const Nest& nest = *as_nest(*match.node.op);
-  const Graph& body = nest.body(index);
+  const RegionOp& region = *as_region_op(*match.node.op);
+  const Graph& body = region.body(index);
   const auto is_effect = [&](NodeId id) { return body.node(id).op && body.node(id).op->purity() == Purity::Effect; };
   if (std::ranges::any_of(body.sequence(), is_effect)) return false;
   const Facts in = match.graph.input_facts(match.id);
   if (const auto* loop = match.node.as<While>())
     return index == While::kCondition || loop->is_entered(in).value_or(false);
-  return nest.iterations(index, in).integer() > 0;
+  return region.iterations(index, in).integer() > 0;
 }
 
 // The op that does for all frames at once what the node does for one. Null if there is none, or if it would take far
@@ -54,7 +54,7 @@ OpPtr over_all_frames(const Graph& body, const Node& node, const std::vector<Var
 
 /// Which nodes of a body can go before the loop, and as what. Unless the body is sure to run, they must not fail there.
 struct Hoisting {
-  Hoisting(const Graph& body, const Nest::Layout& layout, bool is_sure_to_run)
+  Hoisting(const Graph& body, const RegionOp::Layout& layout, bool is_sure_to_run)
       : variances(body.size(), Variance::Carried) {
     for (size_t i = layout.carried; i < body.inputs().size(); ++i) {
       variances[body.inputs()[i].outlet.node] =
@@ -94,8 +94,8 @@ Outlets add_as(Patch& patch, const Node& node, const OpPtr& op, const Outlets& i
   return patch.inline_graph(single, inputs);
 }
 
-void move_out(const Match& match, Draft& draft, size_t index, const Hoisting& hoisting) {
-  const Graph& body = as_nest(*match.node.op)->body(index);
+void move_out(const Match& match, BodyBuilder& draft, size_t index, const Hoisting& hoisting) {
+  const Graph& body = as_region_op(*match.node.op)->body(index);
   std::map<Outlet, Outlet> outside;
   for (size_t i = 0; i < body.inputs().size(); ++i) outside[body.inputs()[i].outlet] = match.input(i);
   for (const auto& [id, op] : hoisting.moved) {
@@ -112,7 +112,8 @@ void move_out(const Match& match, Draft& draft, size_t index, const Hoisting& ho
     for (uint32_t port = 0; port < op->output_count(); ++port) {
       const Output& output = body.output({id, port});
       if (output.fetches == 0 && std::ranges::none_of(output.readers, stays)) continue;
-      const auto role = hoisting.variances[id] == Variance::Frame ? Draft::Role::Scanned : Draft::Role::Invariant;
+      const auto role =
+          hoisting.variances[id] == Variance::Frame ? BodyBuilder::Role::Scanned : BodyBuilder::Role::Invariant;
       arrivals.emplace_back(Outlet{id, port}, draft.add_argument(body.node(id).name, outside[{id, port}], role)[index]);
     }
   }
@@ -149,12 +150,12 @@ std::optional<Outlets> mixed_parts(const Graph& step, const Node& node, const st
 // What is the same in every iteration is computed once, and what depends only on a frame, once for all the frames.
 std::optional<Patch> hoist(Match& match) {
   if (!match.node.as<While>() && !match.node.as<Scan>()) return std::nullopt;
-  const Nest& nest = *as_nest(*match.node.op);
-  for (size_t index = 0; index < nest.bodies().size(); ++index) {
+  const RegionOp& region = *as_region_op(*match.node.op);
+  for (size_t index = 0; index < region.bodies().size(); ++index) {
     try {
-      const Hoisting hoisting(nest.body(index), nest.layout, always_runs(match, index));
+      const Hoisting hoisting(region.body(index), region.layout, always_runs(match, index));
       if (hoisting.moved.empty()) continue;
-      Draft draft(match);
+      BodyBuilder draft(match);
       move_out(match, draft, index, hoisting);
       return std::move(draft).finish();
     } catch (const Error& error) {
@@ -173,7 +174,7 @@ std::optional<Patch> split_step_product(Match& match) {
   for (const NodeId id : step.order()) {
     const std::optional<Outlets> parts = mixed_parts(step, step.node(id), variances);
     if (!parts) continue;
-    Draft draft(match);
+    BodyBuilder draft(match);
     Patch patch(draft.bodies[0]);
     std::optional<Outlet> sum;
     Dim row = 0;

@@ -5,8 +5,8 @@
 #include "core/control/list.h"
 #include "core/control/list_ops.h"
 #include "core/control/passes/rewrites.h"
-#include "core/ops/gather.h"
-#include "core/ops/repeat.h"
+#include "core/ops/array/gather.h"
+#include "core/ops/array/repeat.h"
 
 namespace tract::ops {
 namespace {

@@ -4,16 +4,16 @@
 #include "core/control/frames.h"
 #include "core/control/list_ops.h"
 #include "core/control/loop.h"
-#include "core/control/passes/draft.h"
+#include "core/control/passes/body_builder.h"
 #include "core/control/passes/rewrites.h"
 #include "core/control/scan.h"
+#include "core/ops/array/gather.h"
+#include "core/ops/array/join.h"
+#include "core/ops/array/pad.h"
+#include "core/ops/array/repeat.h"
+#include "core/ops/array/slice.h"
+#include "core/ops/array/view.h"
 #include "core/ops/build.h"
-#include "core/ops/gather.h"
-#include "core/ops/join.h"
-#include "core/ops/pad.h"
-#include "core/ops/repeat.h"
-#include "core/ops/slice.h"
-#include "core/ops/view.h"
 
 namespace tract::ops {
 namespace {
@@ -175,14 +175,14 @@ class Conversion {
   }
 
   void build() {
-    std::vector<End> inputs, outputs, stacked;
+    std::vector<NamedOutlet> inputs, outputs, stacked;
     Outlets arguments;
     const auto add_argument = [&](const std::string& name, const Fact& fact, Outlet outer) {
       inputs.push_back({name, step_.add_input(name, fact)});
       arguments.push_back(outer);
       return inputs.back().outlet;
     };
-    const std::vector<End> old_inputs = step_.inputs();
+    const std::vector<NamedOutlet> old_inputs = step_.inputs();
     for (const size_t i : states_) {
       inputs.push_back(old_inputs[i]);
       arguments.push_back(match_.input(i));

@@ -9,7 +9,7 @@ std::optional<Patch> take_branch(Match& match);
 std::optional<Patch> drop_true_assertion(Match& match);
 std::optional<Patch> drop_idle_await(Match& match);
 std::optional<Patch> settle_bodies(Match& match);
-std::optional<Patch> prune_nest(Match& match);
+std::optional<Patch> prune_region(Match& match);
 
 // variables.cpp
 std::optional<Patch> read_constant_variable(Match& match);

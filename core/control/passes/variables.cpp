@@ -3,11 +3,11 @@
 #include <map>
 
 #include "core/control/loop.h"
-#include "core/control/passes/draft.h"
+#include "core/control/passes/body_builder.h"
 #include "core/control/passes/rewrites.h"
 #include "core/control/scan.h"
 #include "core/graph/bodies.h"
-#include "core/ops/variable.h"
+#include "core/ops/state/variable.h"
 
 namespace tract::ops {
 namespace {
@@ -53,7 +53,7 @@ Outlet thread_through(Graph& body, const Tensor& handle, Outlet value) {
   // As an output, it outlives the writes.
   body.add_output({}, value);
   std::move(patch).apply(body);
-  std::vector<End> kept = body.outputs();
+  std::vector<NamedOutlet> kept = body.outputs();
   kept.pop_back();
   body.set_outputs(std::move(kept));
   return value;
@@ -72,9 +72,9 @@ std::optional<Patch> read_constant_variable(Match& match) {
 
 // Bodies then are pure, so loops over state can become scans, and whoever looks for variables finds them at the top.
 std::optional<Patch> expose_variable(Match& match) {
-  const Nest* nest = nest_with_bodies(match.node);
-  if (!nest || nest->purity() == Purity::Pure || match.node.as<Scan>()) return std::nullopt;
-  const Tensors handles = accessed_handles(*nest);
+  const RegionOp* region = region_with_bodies(match.node);
+  if (!region || region->purity() == Purity::Pure || match.node.as<Scan>()) return std::nullopt;
+  const Tensors handles = accessed_handles(*region);
   if (handles.empty()) return std::nullopt;
   if (std::ranges::count(handles, Tensor()) > 0) return match.decline("it uses a variable that is not known yet");
   const Tensor& handle = handles[0];
@@ -82,15 +82,16 @@ std::optional<Patch> expose_variable(Match& match) {
   if (!variable || !variable->initial) return match.decline("a variable has no value to start from");
   if (!variable->is_assigned) return std::nullopt;  // it becomes a constant where it is
   const bool is_loop = match.node.as<While>() != nullptr;
-  if (is_loop && writes(nest->body(While::kCondition), handle))
+  if (is_loop && writes(region->body(While::kCondition), handle))
     return match.decline("its condition assigns a variable");
-  const bool is_written = std::ranges::any_of(nest->bodies(), [&](const auto& body) { return writes(*body, handle); });
+  const bool is_written =
+      std::ranges::any_of(region->bodies(), [&](const auto& body) { return writes(*body, handle); });
 
-  Draft draft(match);
+  BodyBuilder draft(match);
   const Outlet outer = draft.patch.constant(handle);
   const Outlet first = draft.patch.add(make_op<ReadVariable>(variable->initial.type(), Purity::Varying), {outer});
-  const Outlets values =
-      draft.add_argument(variable->name, first, is_loop && is_written ? Draft::Role::Carried : Draft::Role::Invariant);
+  const Outlets values = draft.add_argument(
+      variable->name, first, is_loop && is_written ? BodyBuilder::Role::Carried : BodyBuilder::Role::Invariant);
   for (size_t i = 0; i < values.size(); ++i) {
     const Outlet last = thread_through(draft.bodies[i], handle, values[i]);
     if (is_written && gives_results(match.node, i)) draft.bodies[i].add_output(variable->name, last);

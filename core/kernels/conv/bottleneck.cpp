@@ -41,7 +41,7 @@ void Bottleneck::run_lines(const LayerRun& run, Interval lines, float* scratch) 
   const size_t ring_line = x.input * channels_;
   const Destination to = project_ ? depthwise_.destination(filtered, channels_, {})
                                   : depthwise_.destination(run.output, run.output_stride, run.operands);
-  std::array<Pixels, kMostOperands> operands;
+  std::array<Pixels, kMaxOperands> operands;
   Interval held;  // the lines in the ring, counted over all images
   for (size_t line = lines.begin; line < lines.end; ++line) {
     const Interval under = depthwise_.lines_under(line % y.output);

@@ -10,7 +10,7 @@
 namespace tract::kernels {
 namespace {
 
-constexpr size_t kMostBlockRows = 240;
+constexpr size_t kMaxBlockRows = 240;
 constexpr size_t kSparseBlockRows = 96;
 
 /// How many rows to take through all the panels at once.
@@ -21,7 +21,7 @@ size_t choose_block_rows(const PanelLayout& layout, size_t floats_per_row) {
   const size_t rows = layout.size() * sizeof(float) <= cache.l2 / 2
                           ? std::max<size_t>(cache.l1 * 3 / 4 / (row_bytes + layout.columns * sizeof(float)), 24)
                           : std::max<size_t>(cache.l2 / 2 / row_bytes, 72);
-  return std::min(rows, kMostBlockRows) / layout.tile_rows * layout.tile_rows;
+  return std::min(rows, kMaxBlockRows) / layout.tile_rows * layout.tile_rows;
 }
 
 bool narrow_is_faster(const PanelLayout& layout, size_t taps, size_t rows) {
@@ -193,7 +193,7 @@ void DirectConv::multiply_rows(const Task& task, Interval rows, const Panels& we
                      .split_few_rows = part_.window.output_pixels() <= 3,
                      .prefetch = prefetch_};
 
-  std::array<size_t, kMostBlockRows> offsets;
+  std::array<size_t, kMaxBlockRows> offsets;
   if (task.run.input_scale != nullptr) {
     scale_rows(task, rows, product);
   } else if (evenly_spaced_) {

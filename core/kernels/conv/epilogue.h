@@ -37,7 +37,7 @@ using Epilogue = std::vector<EpilogueStep>;
 Epilogue with_repeated_constants(Epilogue epilogue);
 
 /// The most operands that an epilogue takes from a run.
-inline constexpr size_t kMostOperands = 4;
+inline constexpr size_t kMaxOperands = 4;
 
 /// Some channels of `count` evenly spaced pixels.
 struct Block {

@@ -78,8 +78,8 @@ class Layer {
 /// Whether to share a layer out by its channels, not by its pixels. Pixels stay in the cache of the worker that made
 /// them from layer to layer, but each worker must then read all the weights, which a few pixels do not repay.
 inline bool cuts_channels(size_t pixels, size_t channels, size_t workers) {
-  constexpr size_t kLeastPixelsPerWorker = 24;
-  return channels > pixels && pixels < kLeastPixelsPerWorker * workers;
+  constexpr size_t kMinPixelsPerWorker = 24;
+  return channels > pixels && pixels < kMinPixelsPerWorker * workers;
 }
 
 }  // namespace tract::kernels

@@ -10,13 +10,13 @@ namespace tract::kernels {
 namespace {
 
 using winograd::count_tiles;
-using winograd::kMostTilePoints;
+using winograd::kMaxTilePoints;
 using winograd::Tile;
 
 /// Channels that go through both passes of a transform at once, so that the tile between them stays in L1.
 constexpr size_t kChannelsPerPass = 64;
 /// That of 6 by 8 points, or of 10 on one axis. The largest error of a layer is then about 2e-5 of a typical output.
-constexpr double kMostErrorGrowth = 10;
+constexpr double kMaxErrorGrowth = 10;
 /// A guard that asked more of a window would often refuse those of an ordinary input.
 constexpr double kMaxWindowShare = 0.2;
 
@@ -41,7 +41,7 @@ size_t choose_block_tiles(size_t tiles, Points points, const PanelLayout& one_po
 }
 
 bool has_square_transforms(const ConvPart& part, Points points) {
-  return points.y == points.x && points.y <= winograd::kMostSquarePoints && part.taps.height == 3 &&
+  return points.y == points.x && points.y <= winograd::kMaxSquarePoints && part.taps.height == 3 &&
          part.taps.width == 3;
 }
 
@@ -65,7 +65,7 @@ double cost(const ConvPart& part, Points points) {
 std::vector<size_t> candidate_points(const WindowAxis& axis) {
   std::vector<size_t> candidates = {1};
   if (axis.stride != 1 || axis.kernel == 1) return candidates;
-  for (size_t points = 4; points <= winograd::kMostPoints; points += 2) {
+  for (size_t points = 4; points <= winograd::kMaxPoints; points += 2) {
     if (points > axis.kernel && points <= axis.kernel + 5) candidates.push_back(points);
   }
   return candidates;
@@ -74,14 +74,14 @@ std::vector<size_t> candidate_points(const WindowAxis& axis) {
 }  // namespace
 
 std::optional<Points> WinogradConv::choose(const ConvPart& part) {
-  if (part.taps.height * part.taps.width > winograd::kMostTaps) return std::nullopt;
+  if (part.taps.height * part.taps.width > winograd::kMaxTaps) return std::nullopt;
   std::optional<Points> best;
   // Near a tie the direct form wins, being more exact and smaller.
   double best_cost = 0.85 * static_cast<double>(DirectConv::cost(part));
   for (size_t y : candidate_points(part.window.y)) {
     for (size_t x : candidate_points(part.window.x)) {
       if (y * x == 1 || (x == 1 && part.window.x.kernel > 1)) continue;
-      if (winograd::error_growth(y) * winograd::error_growth(x) > kMostErrorGrowth) continue;
+      if (winograd::error_growth(y) * winograd::error_growth(x) > kMaxErrorGrowth) continue;
       if (min_window_share({y, x}, layout_of_one_point(part, {y, x}).depth) > kMaxWindowShare) continue;
       // Large tiles of a small kernel save little, and deep networks magnify their errors.
       if (y > 1 && x > 1 &&
@@ -173,7 +173,7 @@ void WinogradConv::transform_inputs(const Pixels& input, Interval tiles, float* 
   const size_t across = window.x.dilation * input.stride;
   const bool in_registers =
       has_square_transforms(part_, {y_.points, x_.points}) && channels % weights_.layout().lanes == 0;
-  alignas(kCacheLine) float between[kMostTilePoints * kChannelsPerPass];
+  alignas(kCacheLine) float between[kMaxTilePoints * kChannelsPerPass];
   for_each_tile(tiles, [&](size_t index, size_t image, const Tile& y, const Tile& x) {
     const size_t pixel = (image * window.y.input + y.first_input) * window.x.input + x.first_input;
     const float* from = input.at(pixel, part_.input_channel);
@@ -222,7 +222,7 @@ bool WinogradConv::transform_outputs(const Task& task, Interval tiles, Interval 
   const bool vertical = x_.points == 1;
   const TiledAxis& last = vertical ? y_ : x_;
   const size_t step = vertical ? down : across;
-  alignas(kCacheLine) float between[kMostTilePoints * (kChannelsPerPass + kLineFloats)];
+  alignas(kCacheLine) float between[kMaxTilePoints * (kChannelsPerPass + kLineFloats)];
   const size_t first_channel = part_.output_channel + columns.begin;
   winograd::OutputPass pass = {.to = {nullptr, step * to.stride, down * to.stride},
                                .channels = columns.size(),

@@ -106,7 +106,7 @@ bool column_has_exact_sums(const Taps& taps, size_t column) {
   constexpr size_t kFewMagnitudes = 8;  // as many as 4 bits give
   // As many as it takes to filter one input channel and ignore the others.
   const size_t few = std::max(kFewMagnitudes, taps.height * taps.width);
-  std::array<float, winograd::kMostTaps + 1> magnitudes;
+  std::array<float, winograd::kMaxTaps + 1> magnitudes;
   size_t distinct = 0;
   bool are_short = true;
   for (size_t tap = 0; tap < taps.height * taps.width; ++tap) {

@@ -8,11 +8,11 @@
 
 namespace tract::kernels::winograd {
 
-inline constexpr size_t kMostPoints = 10;
-inline constexpr size_t kMostPairs = kMostPoints / 2 - 1;
+inline constexpr size_t kMaxPoints = 10;
+inline constexpr size_t kMaxPairs = kMaxPoints / 2 - 1;
 
 /// The positive point of each pair. They are exact in binary, and were picked among such for the least rounding.
-constexpr std::array<double, kMostPairs> pairs_of(size_t points) {
+constexpr std::array<double, kMaxPairs> pairs_of(size_t points) {
   switch (points) {
     case 4: return {1};
     case 6: return {0.65625, 1.53125};
@@ -23,7 +23,7 @@ constexpr std::array<double, kMostPairs> pairs_of(size_t points) {
 
 /// By how much an axis of that many points multiplies the rounding error of a plain sum (root mean square).
 constexpr double error_growth(size_t points) {
-  constexpr std::array<double, kMostPoints / 2 + 1> kGrowth = {1, 1, 1.3, 2.2, 4.5, 10};
+  constexpr std::array<double, kMaxPoints / 2 + 1> kGrowth = {1, 1, 1.3, 2.2, 4.5, 10};
   return kGrowth[points / 2];
 }
 

@@ -231,7 +231,7 @@ auto tap_pass_for(size_t points) {
 template <size_t N>
 constexpr Transforms kTransforms = [] {
   Transforms transforms = {input_pass<N>, first_output_pass<N>, last_output_pass<N>};
-  if constexpr (N <= kMostSquarePoints) {
+  if constexpr (N <= kMaxSquarePoints) {
     transforms.square_input = square_input<N>;
     transforms.square_output = square_output<N>;
   }
@@ -249,8 +249,8 @@ void winograd_taps(const Taps& taps, const float* scale, Points points, const Pa
   // A few inputs and a few panels at a time: their taps are packed, then transformed down and then across.
   constexpr size_t kRun = 256, kPanels = 4;
   constexpr size_t kWidth = kPanelVectors * kLanes, kRow = kPanels * kWidth + kLanes;
-  HWY_ALIGN float packed[kMostTaps * (kRun + 2 * kLineFloats)];
-  HWY_ALIGN float half_done[kMostTilePoints * kRun * kWidestPanel / kPanelVectors];
+  HWY_ALIGN float packed[kMaxTaps * (kRun + 2 * kLineFloats)];
+  HWY_ALIGN float half_done[kMaxTilePoints * kRun * kWidestPanel / kPanelVectors];
   const size_t step = std::min(kRun / kWidth, (std::size(packed) / (taps.height * taps.width) - kLineFloats) / kRow);
   const size_t inputs = taps.inputs(), tap_stride = step * kRow + kLineFloats, line = taps.width * tap_stride;
 

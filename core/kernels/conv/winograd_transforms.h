@@ -42,7 +42,7 @@ struct OutputPass {
   float max = std::numeric_limits<float>::infinity();
 };
 
-inline constexpr size_t kMostSquarePoints = 6;
+inline constexpr size_t kMaxSquarePoints = 6;
 
 struct Transforms {
   void (*input)(const InputPass&) = nullptr;
@@ -52,16 +52,16 @@ struct Transforms {
   bool (*last_output)(const OutputPass&) = nullptr;
 
   // Both passes at once, in registers, for whole vectors of a square tile that lies inside the image. Null past
-  // `kMostSquarePoints`. The outputs are those of a 3 by 3 kernel.
+  // `kMaxSquarePoints`. The outputs are those of a 3 by 3 kernel.
   void (*square_input)(const InputPass&) = nullptr;
   bool (*square_output)(const OutputPass&) = nullptr;
 };
 
-/// For an even number of points from 4 to `kMostPoints`.
+/// For an even number of points from 4 to `kMaxPoints`.
 Transforms transforms_for(size_t points, Isa isa);
 
-inline constexpr size_t kMostTaps = 81;
-inline constexpr size_t kMostTilePoints = 48;
+inline constexpr size_t kMaxTaps = 81;
+inline constexpr size_t kMaxTilePoints = 48;
 
 /// Packs one tall matrix: for each point and each plain line, the transform of every input's taps.
 void transform_taps(const Taps& taps, const float* scale, Points points, const PanelLayout& layout, float* to);

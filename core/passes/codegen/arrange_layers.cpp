@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "core/kernels/conv/bottleneck.h"
+#include "core/ops/array/join.h"
 #include "core/ops/build.h"
-#include "core/ops/conv.h"
-#include "core/ops/join.h"
-#include "core/ops/pool.h"
+#include "core/ops/nn/conv.h"
+#include "core/ops/nn/pool.h"
 #include "core/passes/codegen/fused_layer.h"
 #include "core/passes/codegen/layers.h"
 

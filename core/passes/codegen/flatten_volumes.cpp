@@ -1,11 +1,11 @@
 // Windows over three spatial axes, as windows over two, for which there are kernels.
 
+#include "core/ops/array/pad.h"
+#include "core/ops/array/slice.h"
 #include "core/ops/build.h"
-#include "core/ops/conv.h"
 #include "core/ops/copy.h"
-#include "core/ops/pad.h"
-#include "core/ops/pool.h"
-#include "core/ops/slice.h"
+#include "core/ops/nn/conv.h"
+#include "core/ops/nn/pool.h"
 #include "core/passes/codegen/layers.h"
 
 namespace tract {
@@ -34,9 +34,9 @@ std::optional<Patch> flatten_convolution(Match& match) {
   const int64_t taps = filter[0], stride = conv->window.strides[0], dilation = conv->window.dilations[0];
   const auto [before, after] = conv->window.padding(0, (*x)[1], taps);
   // The planes are copied once for each tap, and their padding with them.
-  constexpr int64_t kMostTaps = 32, kMostPadding = 256;
-  if (filter[3] != x->back() || taps < 1 || taps > kMostTaps || !before.is_at_most(kMostPadding) ||
-      !after.is_at_most(kMostPadding)) {
+  constexpr int64_t kMaxTaps = 32, kMaxPadding = 256;
+  if (filter[3] != x->back() || taps < 1 || taps > kMaxTaps || !before.is_at_most(kMaxPadding) ||
+      !after.is_at_most(kMaxPadding)) {
     return match.decline("it has groups, or a very deep window");
   }
 

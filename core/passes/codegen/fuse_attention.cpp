@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/ops/binary.h"
+#include "core/ops/array/layout.h"
 #include "core/ops/fused_attention.h"
-#include "core/ops/layout.h"
-#include "core/ops/matmul.h"
-#include "core/ops/normalise.h"
+#include "core/ops/math/binary.h"
+#include "core/ops/math/matmul.h"
+#include "core/ops/nn/normalise.h"
 #include "core/passes/codegen/fuse_vectors.h"
 #include "core/passes/codegen/strided_view.h"
 

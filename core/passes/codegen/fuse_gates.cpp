@@ -1,5 +1,5 @@
 #include "core/kernels/gated_conv.h"
-#include "core/ops/conv.h"
+#include "core/ops/nn/conv.h"
 #include "core/passes/codegen/fuse_vectors.h"
 #include "core/passes/codegen/fused_layer.h"
 #include "core/passes/codegen/strided_view.h"

@@ -4,10 +4,10 @@
 
 #include "core/kernels/matmul.h"
 #include "core/ops/build.h"
-#include "core/ops/conv.h"
 #include "core/ops/element_steps.h"
-#include "core/ops/matmul.h"
-#include "core/ops/pool.h"
+#include "core/ops/math/matmul.h"
+#include "core/ops/nn/conv.h"
+#include "core/ops/nn/pool.h"
 #include "core/passes/affine.h"
 #include "core/passes/codegen/fused_layer.h"
 #include "core/passes/codegen/layers.h"
@@ -39,9 +39,9 @@ class Absorber {
   Absorber(const Graph& graph, Outlet result, ops::Stage& stage)
       : end(result), graph_(graph), stage_(stage), channels_(*graph.fact(result).dim(-1).integer()) {
     // Each step is a pass over a block. A longer chain is left to the element-wise kernel.
-    constexpr size_t kMostSteps = 6;
+    constexpr size_t kMaxSteps = 6;
     for (Outlet at = result;
-         graph.uses(at) == 1 && graph.output(at).fetches == 0 && stage.epilogue.size() < kMostSteps;) {
+         graph.uses(at) == 1 && graph.output(at).fetches == 0 && stage.epilogue.size() < kMaxSteps;) {
       const Outlet next = {graph.output(at).readers[0], 0};
       const Node& reader = graph.node(next);
       if (is_plain_view(reader, at)) {
@@ -151,7 +151,7 @@ class Absorber {
     // One operand of each kind, or the first layer of a long sum would keep all the other terms waiting in memory.
     const std::optional<ElementFn> step = element_fn(ops::Binary(fn));
     const auto is_alike = [&](const EpilogueStep& other) { return other.fn == step && other.constants.empty(); };
-    if (!step || operands.size() == kernels::kMostOperands || std::ranges::any_of(stage_.epilogue, is_alike))
+    if (!step || operands.size() == kernels::kMaxOperands || std::ranges::any_of(stage_.epilogue, is_alike))
       return false;
     if (fn == BinaryFn::Mul && absorb_gate(operand)) return true;
     operands.push_back(operand);

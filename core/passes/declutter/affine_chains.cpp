@@ -1,7 +1,7 @@
 // Scales and offsets by constants, per channel: what is left of batch norm once its statistics are folded.
 #include <algorithm>
 
-#include "core/ops/normalise.h"
+#include "core/ops/nn/normalise.h"
 #include "core/passes/affine.h"
 #include "core/passes/declutter/rewrites.h"
 
@@ -37,15 +37,15 @@ Result merge_chain(Match& match, bool after_product) {
   const Value y(match);
   std::vector<Value> chain;
   Value start = y;
-  for (; chain.size() < kMaxSteps && (chain.empty() || start.is_private()) && affine_operand(start);
+  for (; chain.size() < kMaxSteps && (chain.empty() || start.has_one_use()) && affine_operand(start);
        start = *affine_operand(start)) {
     chain.insert(chain.begin(), start);
   }
-  if (after_product != (is_product(start) && start.is_private())) return std::nullopt;
+  if (after_product != (is_product(start) && start.has_one_use())) return std::nullopt;
 
   for (std::span<const Value> steps = chain; !steps.empty(); steps = steps.subspan(1)) {
     const Value x = *affine_operand(steps[0]);
-    const bool follows_product = is_product(x) && x.is_private();
+    const bool follows_product = is_product(x) && x.has_one_use();
     if (is_mul_then_add(y, steps.size()) || (steps.size() == 1 && !follows_product)) break;
     const std::optional<Affine> whole =
         merge_affine({}, steps, follows_product ? AffineInput::Product : AffineInput::Other);
@@ -68,7 +68,7 @@ Result merge_affine_chain_after_product(Match& match) { return merge_chain(match
 Result merge_affine_into_layer_norm(Match& match) {
   const Value y(match);
   const std::optional<WithConstant> operands = with_constant(y);
-  if (!operands || !operands->x.as<ops::LayerNorm>() || !operands->x.is_private()) return std::nullopt;
+  if (!operands || !operands->x.as<ops::LayerNorm>() || !operands->x.has_one_use()) return std::nullopt;
   const Value norm = operands->x;
   const Tensor &scale = norm[1].fact().value, &offset = norm[2].fact().value;
   if (!affine_operand(y) || !scale || !offset || scale.size() == 0)

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "core/ops/join.h"
-#include "core/ops/pool.h"
+#include "core/ops/array/join.h"
+#include "core/ops/nn/pool.h"
 #include "core/passes/declutter/rewrites.h"
 #include "core/passes/declutter/value.h"
 
@@ -26,7 +26,7 @@ Result merge_concatenations(Match& match) {
   bool has_merged = false;
   for (size_t slot = 0; slot + 1 < match.node.inputs.size(); ++slot) {
     const Outlets& inner = y[slot].node().inputs;
-    if (axis_of(y[slot]) == axis && y[slot].is_private() && inner.size() <= kMaxMergedParts) {
+    if (axis_of(y[slot]) == axis && y[slot].has_one_use() && inner.size() <= kMaxMergedParts) {
       parts.insert(parts.end(), inner.begin(), inner.end() - 1);
       has_merged = true;
     } else {
@@ -58,7 +58,7 @@ Result share_activation(Match& match) {
   size_t shared = 0;
   for (size_t slot = 0; slot + 1 < operands.size(); ++slot) {
     const bool is_alike = y[slot].is(f.fn) && y[slot].as<ops::Unary>()->alpha == f.alpha;
-    if (is_alike && y[slot].is_private() && y[slot][0].fact().type == y.fact().type) {
+    if (is_alike && y[slot].has_one_use() && y[slot][0].fact().type == y.fact().type) {
       operands[slot] = y[slot][0];
       ++shared;
     } else if (!is_rectified(y[slot], f.fn)) {

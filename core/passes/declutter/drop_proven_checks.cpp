@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "core/graph/infer.h"
-#include "core/ops/view.h"
+#include "core/ops/array/view.h"
 #include "core/passes/declutter/rewrites.h"
 
 namespace tract::declutter {

@@ -1,14 +1,14 @@
 // Nodes that do nothing, or less than they seem to.
 #include <algorithm>
 
-#include "core/ops/equality.h"
-#include "core/ops/join.h"
-#include "core/ops/pad.h"
-#include "core/ops/repeat.h"
-#include "core/ops/select.h"
-#include "core/ops/shape.h"
-#include "core/ops/slice.h"
-#include "core/ops/view.h"
+#include "core/ops/array/join.h"
+#include "core/ops/array/pad.h"
+#include "core/ops/array/repeat.h"
+#include "core/ops/array/select.h"
+#include "core/ops/array/shape.h"
+#include "core/ops/array/slice.h"
+#include "core/ops/array/view.h"
+#include "core/ops/math/equality.h"
 #include "core/passes/declutter/rewrites.h"
 #include "core/passes/declutter/value.h"
 

@@ -62,7 +62,7 @@ Result recognise_square(Match& match) {
 // square(a - b) = squared_difference(a, b)
 Result recognise_squared_difference(Match& match) {
   const Value y(match);
-  if (!y.is(Square) || !y[0].is(Sub) || !y.is_precise() || !y[0].is_private()) return std::nullopt;
+  if (!y.is(Square) || !y[0].is(Sub) || !y.is_precise() || !y[0].has_one_use()) return std::nullopt;
   Patch patch(match.graph);
   return match.replace(patch, ops::binary(patch, SquaredDifference, y[0][0], y[0][1]));
 }

@@ -2,10 +2,10 @@
 #include <algorithm>
 
 #include "core/graph/leaves.h"
-#include "core/ops/matmul.h"
-#include "core/ops/normalise.h"
-#include "core/ops/pad.h"
-#include "core/ops/view.h"
+#include "core/ops/array/pad.h"
+#include "core/ops/array/view.h"
+#include "core/ops/math/matmul.h"
+#include "core/ops/nn/normalise.h"
 #include "core/passes/declutter/rewrites.h"
 #include "core/passes/declutter/value.h"
 
@@ -45,7 +45,7 @@ Result simplify_target_shape(Match& match) {
 Result merge_reshape_into_reduction(Match& match) {
   const Value y(match);
   const auto* reduce = y.is_reshaped() ? y[0].as<ops::Reduce>() : nullptr;
-  if (!reduce || !y[0].is_private()) return std::nullopt;
+  if (!reduce || !y[0].has_one_use()) return std::nullopt;
   Patch patch(match.graph);
   const Outlet other = patch.add(make_op<ops::Reduce>(reduce->fn, !reduce->keep_dims), y[0].node().inputs);
   return have_same_shape(patch.fact(other), y.fact()) ? match.replace(patch, other) : std::nullopt;
@@ -121,7 +121,7 @@ Result sink_reshape(Match& match) {
   for (size_t slot = 0; slot < match.node.inputs.size(); ++slot) {
     const Value view = y[slot];
     if (!view.is_reshaped() || !view.fact().shape || !view[0].fact().shape) continue;
-    if (!view.is_private() && !meets_a_reshape(y)) continue;
+    if (!view.has_one_use() && !meets_a_reshape(y)) continue;
     Patch patch(match.graph);
     Outlets operands;
     for (size_t i = 0; i < match.node.inputs.size(); ++i) {

@@ -1,10 +1,10 @@
 // Transposes sink towards the outputs, where they meet and cancel.
 #include <algorithm>
 
-#include "core/ops/join.h"
-#include "core/ops/layout.h"
-#include "core/ops/matmul.h"
-#include "core/ops/pad.h"
+#include "core/ops/array/join.h"
+#include "core/ops/array/layout.h"
+#include "core/ops/array/pad.h"
+#include "core/ops/math/matmul.h"
 #include "core/passes/declutter/rewrites.h"
 #include "core/passes/declutter/value.h"
 
@@ -111,7 +111,7 @@ Result sink_transpose(Match& match) {
   const size_t count = match.node.inputs.size();
   for (size_t slot = 0; slot < count; ++slot) {
     const std::optional<Ints> order = transpose_order(y[slot]);
-    if (!order || order->empty() || !y[slot].is_private() || spoils_a_bias(y, *order)) continue;
+    if (!order || order->empty() || !y[slot].has_one_use() || spoils_a_bias(y, *order)) continue;
     if (count > 1 && !have_same_shape(y[slot].fact(), y.fact())) continue;
     Patch patch(match.graph);
     const std::optional<Outlets> operands = operands_before(patch, y, count, *order);
@@ -129,7 +129,7 @@ Result sink_transpose_past_concat(Match& match) {
   const std::optional<int64_t> axis = y[count].fact().integer();
   for (size_t slot = 0; axis && slot < count; ++slot) {
     const std::optional<Ints> order = transpose_order(y[slot]);
-    if (!order || !y[slot].is_private()) continue;
+    if (!order || !y[slot].has_one_use()) continue;
     Patch patch(match.graph);
     const std::optional<Outlets> parts = operands_before(patch, y, count, *order);
     if (!parts) return match.decline("another part would have to be transposed");
@@ -143,7 +143,7 @@ Result sink_transpose_past_concat(Match& match) {
 Result sink_transpose_past_pad(Match& match) {
   const Value y(match);
   const std::optional<Ints> order = y.as<ops::Pad>() ? transpose_order(y[0]) : std::nullopt;
-  if (!order || !y[0].is_private() || !y[1].fact().value) return std::nullopt;
+  if (!order || !y[0].has_one_use() || !y[1].fact().value) return std::nullopt;
   const Tensor& margins = y[1].fact().value;
   Tensor moved(margins.type(), margins.shape());
   for (size_t axis = 0; axis < order->size(); ++axis) {
@@ -161,7 +161,7 @@ Result sink_transpose_past_reduction(Match& match) {
   const Value y(match);
   const auto* reduce = y.as<ops::Reduce>();
   const std::optional<Ints> order = reduce ? transpose_order(y[0]) : std::nullopt;
-  if (!order || !y[0].is_private() || !y[1].fact().value) return std::nullopt;
+  if (!order || !y[0].has_one_use() || !y[1].fact().value) return std::nullopt;
   const std::vector<bool> is_reduced = ops::listed_axes(*y[1].fact().ints(), order->size());
   Ints axes, rest;
   for (size_t axis = 0; axis < order->size(); ++axis) (is_reduced[axis] ? axes : rest).push_back((*order)[axis]);

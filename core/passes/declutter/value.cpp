@@ -5,11 +5,11 @@
 
 #include "core/facts/polynomial.h"
 #include "core/graph/infer.h"
-#include "core/ops/conv.h"
-#include "core/ops/layout.h"
-#include "core/ops/matmul.h"
-#include "core/ops/select.h"
-#include "core/ops/view.h"
+#include "core/ops/array/layout.h"
+#include "core/ops/array/select.h"
+#include "core/ops/array/view.h"
+#include "core/ops/math/matmul.h"
+#include "core/ops/nn/conv.h"
 #include "core/passes/readers.h"
 
 namespace tract::declutter {
@@ -63,7 +63,7 @@ bool Value::is_precise() const { return fact().type == Type::F32 || fact().type 
 
 std::optional<Value> Value::reader() const {
   const std::vector<NodeId>& readers = graph_->output(outlet_).readers;
-  if (!is_private() || readers.empty() || graph_->node(readers[0]).outputs.empty()) return std::nullopt;
+  if (!has_one_use() || readers.empty() || graph_->node(readers[0]).outputs.empty()) return std::nullopt;
   return Value(*graph_, {readers[0]});
 }
 
@@ -147,7 +147,7 @@ std::optional<std::pair<Dims, Dims>> traced_shapes(Value view, int steps) {
 
 bool follow_from_inputs(const Graph& graph, const Dims& dims) {
   const auto is_readable = [&](const std::string& symbol) {
-    return std::ranges::any_of(graph.inputs(), [&](const End& input) {
+    return std::ranges::any_of(graph.inputs(), [&](const NamedOutlet& input) {
       const std::optional<Dims>& shape = graph.fact(input.outlet).shape;
       return shape && std::ranges::any_of(*shape, [&](const Dim& dim) { return is_linear_in(dim, symbol); });
     });

@@ -38,7 +38,7 @@ class Value {
   bool is_precise() const;
 
   /// Whether it has one use, so that it goes when its reader does.
-  bool is_private() const { return graph_->uses(outlet_) == 1; }
+  bool has_one_use() const { return graph_->uses(outlet_) == 1; }
   /// The first output of the reader of a private value.
   std::optional<Value> reader() const;
 

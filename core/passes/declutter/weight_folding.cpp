@@ -1,6 +1,6 @@
 // Scales that go into copies of a product's weights. Constant folding computes those copies.
-#include "core/ops/conv.h"
-#include "core/ops/matmul.h"
+#include "core/ops/math/matmul.h"
+#include "core/ops/nn/conv.h"
 #include "core/passes/affine.h"
 #include "core/passes/declutter/rewrites.h"
 
@@ -29,9 +29,9 @@ Result fold_scale_into_weights(Match& match) {
   const Value product = y[0];
   const Tensor& weights = product[1].fact().value;
   if (affine_operand(y) != product) return match.decline("the scale is not an f32 or f64 per channel");
-  if (!product.is_private()) return match.decline("the product is also used without the scale");
+  if (!product.has_one_use()) return match.decline("the product is also used without the scale");
   if (!weights) return match.decline("the weights are not constant");
-  if (!product[1].is_private() && weights.size() > kMaxCopiedWeights) return match.decline("the weights are shared");
+  if (!product[1].has_one_use() && weights.size() > kMaxCopiedWeights) return match.decline("the weights are shared");
   const std::optional<Affine> step = merge_affine({}, {&y, 1}, AffineInput::Product);
   if (!step) return match.decline("the scale is extreme, or what reads the result is sensitive to rounding");
   const std::optional<Shape> shape = shape_against_weights(product, weights, std::ssize(step->scale));

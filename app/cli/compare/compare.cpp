@@ -1,0 +1,113 @@
+#include <algorithm>
+
+#include "app/cli/compare/report.h"
+#include "app/cli/overwriting.h"
+#include "app/cli/render/progress_bar.h"
+#include "app/cli/tolerance_options.h"
+#include "app/cli/value_flags.h"
+
+namespace tract::app {
+namespace {
+
+class Compare : public Command {
+ public:
+  About about() const override {
+    return {"compare",
+            {},
+            "Check the model's tensors against a reference, and find where they diverge",
+            "tract model.pb compare --tf\n"
+            "tract model.pb compare --tf -i x:@x.npy --save-reference reference.npz\n"
+            "tract model.pb compare --npz reference.npz --junit report.xml\n"
+            "tract model.pb compare --npz samples/ --shard 2/8\n"
+            "tract model.pb compare --stage type -R\n"
+            "tract new.pb compare --model old.pb -R",
+            true,
+            true};
+  }
+
+  void declare(Flags& flags) override {
+    flags.group("The reference (give one)");
+    flags.add("--npz", "FILE", npz_path_,
+              "Tensors by name, with the inputs unless others are given; or a folder of such");
+    flags.add("--tf", uses_tensorflow_, "TensorFlow itself");
+    flags.add_custom("--stage", "STAGE", "This model at an earlier stage, such as type",
+                     [this](auto words) { stage_ = parse_stage(words[0]); });
+    flags.add("--stream", compares_stream_, "The whole run, for the pulsed one; needs --pulse");
+    flags.add("--model", "OTHER", other_path_, "Another model");
+    flags.group("Options");
+    flags.add("--python", "PATH", python_, "The Python that has TensorFlow; default python3");
+    flags.add("--cumulative", is_cumulative_,
+              "Let errors flow from node to node, instead of feeding each the reference");
+    flags.add("--save-reference", "FILE", save_path_, "Write the inputs and the reference's tensors, for --npz");
+    flags.add("--junit", "FILE", junit_path_, "Write a JUnit XML report");
+    flags.add_custom("--shard", "I/N", "Of a folder of samples, take part I of N",
+                     [this](auto words) { shard_ = Shard::parse(words[0]); });
+    declare_flags(flags, values_);
+    tolerance_.declare(flags);
+  }
+
+  std::unique_ptr<Report> run(const Options& options) override {
+    check_usage(options);
+    auto report = std::make_unique<CompareReport>();
+    report->model = options.model;
+    report->shows_all_nodes = options.verbosity > 0;
+    try {
+      compare(options, *report);
+    } catch (const Error& error) {
+      // Otherwise a CI service would show the report of an earlier run.
+      if (junit_path_) write_file(*junit_path_, report->junit(error.message()));
+      throw;
+    }
+    if (junit_path_) write_file(*junit_path_, report->junit());
+    return report;
+  }
+
+ private:
+  void check_usage(const Options& options) const {
+    if (bool(npz_path_) + uses_tensorflow_ + bool(stage_) + compares_stream_ + bool(other_path_) != 1)
+      fail<UsageError>("compare takes one reference: --npz FILE, --tf, --stage STAGE, --stream or --model OTHER");
+    if (python_ && !uses_tensorflow_) fail<UsageError>("--python needs --tf");
+    if (compares_stream_ && !options.pulse) fail<UsageError>("--stream needs --pulse N");
+    if (stage_ == Stage::Pulse && !options.pulse) fail<UsageError>("--stage pulse needs --pulse N");
+    const Stage checked = options.stage.value_or(Stage::Optimize);
+    if (stage_ && std::max(*stage_, Stage::Type) >= checked) {
+      fail<UsageError>("--stage {} would compare the stage {} with itself or a later one; try --stage type",
+                       name_of(*stage_), name_of(checked));
+    }
+    refuse_overwriting({save_path_, junit_path_}, options, {other_path_, npz_path_, values_.bundle});
+  }
+
+  void compare(const Options& options, CompareReport& report) const {
+    const auto file = open_file(options);
+    CompareOptions request{.values = values_,
+                           .tolerance = tolerance_.tolerance(),
+                           .is_cumulative = is_cumulative_,
+                           .shard = shard_,
+                           .save_path = save_path_};
+    if (npz_path_) request.reference = StoredTensors{*npz_path_};
+    if (uses_tensorflow_) request.reference = python_ ? LiveRuntime{*python_} : LiveRuntime();
+    if (stage_) request.reference = *stage_;
+    if (compares_stream_) request.reference = WholeRun();
+    if (other_path_) request.reference = OtherModel{*other_path_, open_file(options.for_other_model(*other_path_))};
+    std::optional<ProgressBar> progress;
+    request.on_progress = [&](size_t done, size_t failed, size_t total) {
+      if (!progress) progress.emplace(total, !options.quiet);
+      progress->show(done, failed);
+    };
+    compare_model(file, options, options, request, report.comparison);
+    report.failures = report.comparison.failures;
+  }
+
+  std::optional<std::string> npz_path_, other_path_, python_, save_path_, junit_path_;
+  bool uses_tensorflow_ = false, compares_stream_ = false, is_cumulative_ = false;
+  std::optional<Stage> stage_;
+  std::optional<Shard> shard_;
+  ValueOptions values_;
+  ToleranceOptions tolerance_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_compare() { return std::make_unique<Compare>(); }
+
+}  // namespace tract::app

@@ -1,0 +1,123 @@
+#include <algorithm>
+
+#include "app/cli/assertion_flags.h"
+#include "app/cli/dump/dot.h"
+#include "app/cli/dump/dump_report.h"
+#include "app/cli/dump/page/page.h"
+#include "app/cli/dump/pulse_summary.h"
+#include "app/cli/overwriting.h"
+#include "app/cli/value_flags.h"
+#include "tract/execution.h"
+#include "tract/inspect.h"
+#include "tract/text.h"
+
+namespace tract::app {
+namespace {
+
+constexpr double kProfileSeconds = 0.5;
+
+bool matches_any(const std::vector<std::string>& patterns, const std::string& text) {
+  return patterns.empty() || std::ranges::any_of(patterns, [&](auto& pattern) { return matches_glob(pattern, text); });
+}
+
+class Dump : public Command {
+ public:
+  About about() const override {
+    return {"dump",
+            {},
+            "Show the graph with its types and shapes, and what it takes to run it",
+            "tract model.pb\n"
+            "tract model.pb dump --summary --cost\n"
+            "tract model.pb dump --node-name 'block_1/*' --const\n"
+            "tract model.pb dump --profile --html model.html\n"
+            "tract model.pb dump -q --assert-op-only 'Conv2D,Relu*' --assert-output-fact N,10,f32",
+            true,
+            true};
+  }
+
+  void declare(Flags& flags) override {
+    flags.add("-s,--summary", is_summary_, "Leave out the nodes");
+    flags.add("--cost", shows_cost_, "Show multiply-adds, parameters and peak activation memory");
+    flags.add("--profile", profiles_, "Run the model, and show time and GFLOP/s by node and by op");
+    flags.add("--const", shows_constants_, "Give constants lines of their own, with their values");
+    flags.add("--node-name", "GLOB", names_, "Show only the nodes with such a name; repeatable");
+    flags.add("--op-name", "OP", ops_, "Show only the nodes of this op; repeatable, and * is a wildcard");
+    flags.add("--dot", "FILE", dot_path_, "Write the graph for Graphviz");
+    flags.add("--html", "FILE", page_path_,
+              "Write a page for exploring the graph, which works offline; needs Graphviz");
+    declare_flags(flags, assertions_);
+    declare_flags(flags, values_);
+  }
+
+  std::unique_ptr<Report> run(const Options& options) override {
+    refuse_idle_flags();
+    refuse_overwriting({dot_path_, page_path_}, options, {values_.bundle});
+    auto report = std::make_unique<DumpReport>(options);
+    const Inspection& inspection = report->inspection;
+    report->view = view_of(inspection, options);
+    if (inspection.stage == Stage::Pulse) report->view.columns.push_back(delay_column(*inspection.pulsed));
+    report->shows_nodes = !is_summary_;
+    report->shows_cost = shows_cost_;
+    assertions_.check_ops(inspection.listing, *inspection.model.file->format, report->failures);
+    assertions_.check_outputs(*inspection.model.file, inspection.graph(), report->failures);
+    if (profiles_) profile(options, *report);
+    const std::string page = page_path_ ? page_text(*report) : "";
+    if (dot_path_) write_file(*dot_path_, dot_text(inspection.listing, report->view));
+    if (page_path_) write_file(*page_path_, page);
+    return report;
+  }
+
+ private:
+  void refuse_idle_flags() const {
+    if (!profiles_ &&
+        (values_.bundle || values_.allow_random || values_.seed || values_.op_seed || !values_.ranges.empty())) {
+      fail_with_hint<UsageError>("dump needs values for the inputs only with --profile",
+                                 "--input-facts-from-bundle takes types and shapes from an .npz");
+    }
+    if (is_summary_ && !dot_path_ && !page_path_ && (shows_constants_ || !names_.empty() || !ops_.empty()))
+      fail<UsageError>("--summary shows no nodes, so --const, --node-name and --op-name have no effect");
+  }
+
+  View view_of(const Inspection& inspection, const Options& options) const {
+    View view{.shows_constants = shows_constants_, .is_verbose = options.verbosity > 0};
+    if (names_.empty() && ops_.empty()) return view;
+    std::vector<std::string> names = names_, all;
+    for (std::string& name : names) {
+      if (name.ends_with(":0")) name.resize(name.size() - 2);
+    }
+    view.filter = [names, ops = ops_](const Listing::Row& row) {
+      return matches_any(names, row.name) && matches_any(ops, row.op);
+    };
+    bool shows_any = false;
+    for_each_row(inspection.listing, [&](const Listing&, const Listing::Row& row) {
+      all.push_back(row.name);
+      shows_any |= view.filter(row);
+    });
+    for (const std::string& name : names) {
+      if (name.find_first_of("*?[") != std::string::npos || std::ranges::count(all, name)) continue;
+      fail_with_hint<UsageError>(fmt::format("--node-name: the graph at this stage has no node '{}'", name),
+                                 suggest(name, all));
+    }
+    if (!shows_any) log_warning("no node matches; --summary lists the ops");
+    return view;
+  }
+
+  void profile(const Options& options, DumpReport& report) const {
+    Benchmark subject([&] { return report.inspection.model.file; }, options, options, values_);
+    report.notes = subject.notes;
+    report.profile = subject.profile(kProfileSeconds);
+    report.seconds = seconds_by_row(report.inspection.listing, *report.profile);
+  }
+
+  bool is_summary_ = false, shows_cost_ = false, profiles_ = false, shows_constants_ = false;
+  std::vector<std::string> names_, ops_;
+  std::optional<std::string> dot_path_, page_path_;
+  Assertions assertions_;
+  ValueOptions values_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_dump() { return std::make_unique<Dump>(); }
+
+}  // namespace tract::app

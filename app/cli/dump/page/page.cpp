@@ -1,0 +1,86 @@
+#include "app/cli/dump/page/page.h"
+
+#include "app/cli/dump/page/scopes.h"
+#include "app/cli/render/amounts.h"
+#include "app/cli/render/json.h"
+
+namespace tract {
+extern const char* const kPageHtml;
+extern const char* const kPageStyle;
+extern const char* const kPageScript;
+}  // namespace tract
+
+namespace tract::app {
+namespace {
+
+Json tensor_entry(const std::string& name, const Fact& fact) {
+  return Json::array({printable(name), fact.to_string(), printable(short_value(fact, 16))});
+}
+
+void add_node(Json& object, const DumpReport& report, const ScopeTree& tree, const Listing& listing,
+              const Listing::Row& row) {
+  object["name"] = printable(row.name);
+  object["op"] = printable(row.op);
+  if (listing.title.empty() && (row.role == Listing::Role::Input || row.is_output))
+    object["end"] = row.is_output ? "output" : "input";
+  if (row.unsupported)
+    object["fault"] = "Unsupported" + (row.unsupported->empty() ? "" : ": " + printable(*row.unsupported));
+  if (!row.conflict.empty()) object["fault"] = "Conflict: " + printable(row.conflict);
+  for (const Listing::Edge& edge : row.inputs) {
+    const auto from = tree.box_of.find(edge.row == Listing::kNoRow ? nullptr : &listing.rows[edge.row]);
+    Json& input = object["inputs"].emplace_back(tensor_entry(edge.name, listing.fact(edge.outlet)));
+    if (from != tree.box_of.end()) input.push_back(from->second);
+  }
+  for (uint32_t port = 0; port < row.results; ++port)
+    object["outputs"].push_back(tensor_entry(tensor_name(row.name, port), listing.fact(row.outputs[port])));
+  for (const ShownAttribute& attribute : listing.attributes(row))
+    object["attributes"].push_back(Json::array({printable(attribute.name), printable(attribute.text())}));
+  if (row.role != Listing::Role::Operation) return;
+  const Cost cost = cost_of(listing, row);
+  if (cost.multiply_adds.integer() != 0) {
+    object["work"] = magnitude(cost.multiply_adds);
+    object["workText"] = amount_text(cost.multiply_adds);
+  }
+  if (cost.parameters > 0) object["parameters"] = cost.parameters;
+  if (report.seconds.contains(&row)) object["time"] = report.seconds.at(&row);
+}
+
+Json page_data(const DumpReport& report) {
+  ScopeTree tree(report.inspection.listing, report.view);
+  lay_out(tree);
+  Json boxes = Json::array(), summary = Json::array();
+  for (const ScopeTree::Box& box : tree.boxes) {
+    Json& object = boxes.emplace_back(Json::object());
+    object["label"] = box.label;
+    object["detail"] = box.detail;
+    object["place"] = {box.x, box.y, box.width, box.height};
+    if (!box.children.empty()) {
+      object["children"] = box.children;
+      object["inner"] = {box.inner_width, box.inner_height};
+    }
+    for (const auto& [from, to, points] : box.edges) object["edges"].push_back(Json::array({from, to, points}));
+    if (box.row) add_node(object, report, tree, *box.listing, *box.row);
+  }
+  for (const auto& [heading, lines, runs_on] : report.summary(Style())) {
+    if (!lines.empty()) summary.push_back(Json::array({heading, lines, runs_on}));
+  }
+  Json data = Json::object();
+  data["title"] = printable(report.inspection.model.file->path);
+  data["colour"] = report.profile ? "time" : report.shows_cost ? "work" : "op";
+  data["summary"] = std::move(summary);
+  data["boxes"] = std::move(boxes);
+  return data;
+}
+
+}  // namespace
+
+std::string page_text(const DumpReport& report) {
+  // With no "<" in it, the data cannot end its element.
+  std::string data;
+  for (const char letter : json_text(page_data(report)))
+    data += letter == '<' ? std::string_view("\\u003c") : std::string_view(&letter, 1);
+  return fmt::format(fmt::runtime(kPageHtml), fmt::arg("style", kPageStyle), fmt::arg("data", data),
+                     fmt::arg("script", kPageScript));
+}
+
+}  // namespace tract::app

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "app/cli/flags.h"
+#include "tract/tract.h"
+
+namespace tract::app {
+
+enum class Colour { Auto, Always, Never };
+
+/// The options that every command takes.
+struct Options : ModelOptions, RunOptions {
+  void declare_output_flags(Flags& flags);
+  void declare_model_flags(Flags& flags);
+
+  /// Refuses flags that do not go together.
+  void check() const;
+
+  /// For a second model on one command line. What chooses within a SavedModel holds only if that is one too.
+  Options for_other_model(const std::string& path) const;
+
+  /// The path.
+  std::string model;
+
+  bool json = false;
+  bool quiet = false;
+  int verbosity = 0;
+  Colour colour = Colour::Auto;
+};
+
+std::shared_ptr<const ModelFile> open_file(const Options& options, bool takes_any_signature = false);
+
+/// Applies `TRACT_ISA`, which `--isa` overrides.
+void apply_environment();
+
+}  // namespace tract::app

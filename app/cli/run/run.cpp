@@ -1,0 +1,127 @@
+#include <algorithm>
+
+#include "app/cli/assertion_flags.h"
+#include "app/cli/overwriting.h"
+#include "app/cli/run/media_outputs.h"
+#include "app/cli/run/step_watcher.h"
+#include "app/cli/run/stream_options.h"
+#include "app/cli/tolerance_options.h"
+#include "app/cli/value_flags.h"
+#include "tract/check.h"
+#include "tract/execution.h"
+#include "tract/inspect.h"
+
+namespace tract::app {
+namespace {
+
+class Run : public Command {
+ public:
+  About about() const override {
+    return {"run",
+            {},
+            "Run the model and show, save or check its outputs",
+            "tract model.pb run -R\n"
+            "tract model.pb run -i image:@photo.jpg --pixel-range -1..1 --top 5 --labels labels.txt\n"
+            "tract model.pb run -i x:@x.npy --save-outputs-npz out.npz\n"
+            "tract model.pb run --input-from-npz io.npz --assert-output-bundle io.npz\n"
+            "tract model.pb run -i S,f32 --pulse 160 --stream-io --stream-format s16 < sound.raw",
+            true,
+            true};
+  }
+
+  void declare(Flags& flags) override {
+    flags.add("--dump", shows_all_values_, "Show all values");
+    flags.add("--save-outputs-npz,--save-outputs", "FILE", save_path_, "Write the outputs to an .npz");
+    flags.add("--assert-output-bundle", "FILE", reference_path_,
+              "Hold the outputs against an .npz; without --output-node, its keys choose them");
+    watcher_.declare(flags);
+    declare_flags(flags, assertions_);
+    streaming_.declare(flags);
+    media_.declare(flags);
+    declare_flags(flags, values_);
+    tolerance_.declare(flags);
+  }
+
+  std::unique_ptr<Report> run(const Options& options) override {
+    if (tolerance_.is_given() && !reference_path_) fail<UsageError>("a tolerance needs --assert-output-bundle");
+    if (options.pulse && watcher_.is_wanted()) fail<UsageError>("the steps of a run cannot be watched with --pulse");
+    streaming_.check(options);
+    media_.check(streaming_.is_piped());
+    Paths written = media_.picture_paths();
+    written.insert(written.end(), {save_path_, watcher_.save_path(), streaming_.save_path()});
+    Paths read = streaming_.read_paths();
+    read.insert(read.end(), {values_.bundle, reference_path_, media_.labels_path()});
+    refuse_overwriting(written, options, read);
+    if (streaming_.is_piped()) {
+      streaming_.pipe(options, values_);
+      return std::make_unique<RunReport>();
+    }
+    auto file = open_file(options);
+    const auto bundle = open_bundle(values_.bundle, *file);
+    const auto reference = open_reference(reference_path_, *file, options, values_.bundle);
+    ModelOptions request = options;
+    if (reference && options.outputs.empty())
+      request.outputs = outputs_named_by(*reference, *file, options, bundle.get());
+
+    FedModel& model =
+        model_.emplace(feed_model(std::move(file), request, options, values_, bundle.get(), Draw::OnRequest));
+    auto report = std::make_unique<RunReport>();
+    report->notes = model.values.notes;
+    report->shows_all_values = shows_all_values_;
+
+    assertions_.check_ops(model, options, report->failures);
+    const std::vector<NamedOutlet> ends = model.graph.outputs();
+    // A copy, since the run uses up the graph and lets go of the file.
+    const std::optional<Model> checked = reference ? std::optional<Model>(model) : std::nullopt;
+    // The packed weights then take the memory of the parsed file.
+    if (!assertions_.describes_outputs() && !streaming_.has_state()) model.file.reset();
+    const std::vector<Tensors> turns = run_turns(model, options);
+    for (size_t turn = 0; turn < turns.size(); ++turn) {
+      for (size_t i = 0; i < ends.size(); ++i) {
+        report->outputs.push_back({name_in_turn(ends[i].name, turn, turns.size()), turns[turn][i]});
+      }
+      if (model.file) assertions_.check_outputs(*model.file, ends, turns[turn], report->failures);
+    }
+    media_.finish(*report);
+    watcher_.finish(*report);
+    if (save_path_) write_npz(*save_path_, report->outputs);
+    streaming_.save_state();
+    if (reference) {
+      const Verdict verdict = check_outputs(*checked, model.values, turns, *reference, tolerance_.tolerance(), options);
+      report->checks = verdict.outputs;
+      std::ranges::copy(verdict.failures, std::back_inserter(report->failures));
+    }
+    return report;
+  }
+
+ private:
+  std::vector<Tensors> run_turns(FedModel& model, const Options& options) {
+    if (streaming_.has_state()) return {streaming_.run_part(model, options)};
+    Execution& execution = execution_.emplace(std::move(model.graph), options);
+    if (watcher_.is_wanted()) execution.session().observer = &watcher_;
+    std::vector<Tensors> turns;
+    for (const Tensors& turn : model.values.turns) {
+      watcher_.set_prefix(name_in_turn({}, turns.size(), model.values.turns.size()));
+      turns.push_back(execution.run(turn));
+    }
+    return turns;
+  }
+
+  bool shows_all_values_ = false;
+  std::optional<std::string> save_path_, reference_path_;
+  StepWatcher watcher_;
+  Assertions assertions_;
+  StreamOptions streaming_;
+  MediaOutputs media_;
+  ValueOptions values_;
+  ToleranceOptions tolerance_;
+  // These last until the program ends, which spares the time to free them.
+  std::optional<FedModel> model_;
+  std::optional<Execution> execution_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_run() { return std::make_unique<Run>(); }
+
+}  // namespace tract::app

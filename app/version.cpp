@@ -1,7 +1,0 @@
-#include "app/version.h"
-
-namespace tract::app {
-
-std::string_view version() { return TRACT_VERSION; }
-
-}  // namespace tract::app

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/check/comparison.h"
+#include "core/facts/fact.h"
+#include "core/model/file_graph.h"
+
+namespace tract {
+
+/// The comparison of one of the user's tensors.
+struct Check : Comparison {
+  /// Over several runs, a turn key.
+  std::string name;
+  TensorId id;
+  Fact fact;
+  std::string op;
+};
+
+}  // namespace tract

@@ -1,0 +1,146 @@
+#include "core/check/compare_model.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "core/check/judge.h"
+
+namespace tract {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kReportedSamples = 10;
+
+// The files of a sample, opened.
+struct SampleBundles {
+  SampleBundles(const SampleFiles& files, const ModelFile& file, const ModelOptions& options)
+      : given(open_bundle(files.inputs, file)),
+        expected(open_reference(files.expected, file, options, files.inputs ? files.inputs : files.expected)) {}
+
+  const Bundle* inputs() const { return given ? given.get() : expected.get(); }
+
+  std::unique_ptr<Bundle> given, expected;
+};
+
+class Comparer {
+ public:
+  Comparer(const ModelOptions& options, const RunOptions& run, const CompareOptions& compare, ModelComparison& result)
+      : options_(options), run_(run), compare_(compare), result_(result) {}
+
+  void run(const std::shared_ptr<const ModelFile>& file) {
+    const auto* stored = reference_as<StoredTensors>();
+    const std::vector<SampleFiles> samples =
+        list_samples(compare_.values.bundle, stored ? std::optional(stored->path) : std::nullopt, compare_.shard);
+    result_.is_data_set = samples.empty() || !samples[0].name.empty();
+    if (samples.empty()) return result_.failures.push_back("nothing was compared: the shard holds no sample");
+    SampleBundles bundles(samples[0], *file, options_);
+    if (bundles.expected && bundles.expected->entries().empty()) {
+      result_.reference = "'" + stored->path + "'";
+      return result_.failures.push_back(fmt::format("nothing was compared: '{}' is empty", bundles.expected->path()));
+    }
+    Model model = analysed_model(file, bundles);
+    InputValues values = gather(model, bundles);
+    if (!result_.is_data_set) narrow_to_values(model, values, run_);
+    const std::shared_ptr<Reference> reference = make_reference(model);
+    result_.reference = reference->name();
+    const Feeding feeding = reference_as<WholeRun>() ? Feeding::Streamed
+                            : compare_.is_cumulative ? Feeding::Cumulative
+                                                     : Feeding::Reference;
+    Judge judge(model, run_, *reference, compare_.tolerance, feeding);
+    if (compare_.save_path && result_.is_data_set) fs::create_directories(*compare_.save_path);
+
+    for (const SampleFiles& files : samples) {
+      if (compare_.on_progress) compare_.on_progress(result_.verdicts.size(), failed_, samples.size());
+      try {
+        if (!result_.verdicts.empty()) {
+          bundles = SampleBundles(files, *file, options_);
+          values = gather(model, bundles);
+        }
+        record(files.name, judge.judge({values.turns, bundles.expected.get()}, !result_.is_data_set, save_path(files)),
+               values.notes);
+      } catch (Error& error) {
+        if (result_.is_data_set) error.details.push_back(fmt::format("in the sample '{}'", files.name));
+        throw;
+      }
+    }
+    if (failed_ > kReportedSamples)
+      result_.failures.push_back(fmt::format("{} more samples", failed_ - kReportedSamples));
+    result_.gaps = judge.evidence().gaps(values.has_draws);
+    for (std::string& gap : result_.gaps) {
+      if (values.has_draws) gap += "; give inputs, or another --random-range";
+      result_.failures.push_back(gap);
+    }
+  }
+
+ private:
+  template <class T>
+  const T* reference_as() const {
+    return std::get_if<T>(&compare_.reference);
+  }
+
+  Model analysed_model(const std::shared_ptr<const ModelFile>& file, const SampleBundles& bundles) const {
+    Model model(file, options_, bundles.inputs());
+    if (const auto* other = reference_as<OtherModel>()) {
+      ModelOptions wider = options_;
+      wider.outputs = outputs_to_compare(model, *other->file);
+      if (!wider.outputs.empty()) model = Model(file, wider, bundles.inputs());
+    }
+    model.analyse(run_.pulse);
+    return model;
+  }
+
+  std::shared_ptr<Reference> make_reference(const Model& model) const {
+    if (const auto* stored = reference_as<StoredTensors>()) return npz_reference(model, stored->path);
+    if (const auto* other = reference_as<OtherModel>()) return model_reference(model, run_, *other, options_);
+    if (const auto* live = reference_as<LiveRuntime>()) {
+      const Format& format = *model.file->format;
+      if (std::shared_ptr<Reference> reference = format.live_reference(model, live->python)) return reference;
+      fail<UsageError>("tract can start no other runtime for a {} model; take another reference", format.name());
+    }
+    const Stage* stage = reference_as<Stage>();
+    RunOptions earlier = stage && *stage == Stage::Pulse ? run_ : run_.without_pulse();
+    if (stage) earlier.stage = *stage;
+    return own_reference(model, earlier, stage ? fmt::format("the stage {}", name_of(*stage)) : "the whole run");
+  }
+
+  InputValues gather(const Model& model, const SampleBundles& bundles) const {
+    return gather_inputs(model, compare_.values, bundles.inputs(),
+                         reference_as<LiveRuntime>() ? Draw::IfNoneGiven : Draw::OnRequest);
+  }
+
+  std::optional<std::string> save_path(const SampleFiles& files) const {
+    if (!compare_.save_path || !result_.is_data_set) return compare_.save_path;
+    return fs::path(*compare_.save_path) / files.name;
+  }
+
+  void record(const std::string& sample, Verdict judged, const std::vector<std::string>& notes) {
+    for (const std::string& note : notes) {
+      if (noted_.insert(note).second) result_.notes.push_back(note);
+    }
+    Verdict& verdict = result_.verdicts.emplace_back(std::move(judged));
+    verdict.sample = sample;
+    if (result_.is_data_set) std::erase_if(verdict.nodes, std::mem_fn(&Check::holds));
+    verdict.nodes.shrink_to_fit();
+    if (verdict.holds() || ++failed_ > kReportedSamples) return;
+    for (const std::string& failure : verdict.failures)
+      result_.failures.push_back(result_.is_data_set ? sample + ": " + failure : failure);
+  }
+
+  const ModelOptions& options_;
+  const RunOptions& run_;
+  const CompareOptions& compare_;
+  ModelComparison& result_;
+  size_t failed_ = 0;
+  std::set<std::string> noted_;
+};
+
+}  // namespace
+
+void compare_model(const std::shared_ptr<const ModelFile>& file, const ModelOptions& options, const RunOptions& run,
+                   const CompareOptions& compare, ModelComparison& result) {
+  Comparer(options, run, compare, result).run(file);
+}
+
+}  // namespace tract

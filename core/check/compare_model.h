@@ -1,0 +1,58 @@
+#pragma once
+
+#include <variant>
+
+#include "core/check/data_set.h"
+#include "core/check/reference.h"
+#include "core/check/verdict.h"
+
+namespace tract {
+
+/// Tensors by name in an .npz file, with the inputs unless others are given; or a folder of such files.
+struct StoredTensors {
+  std::string path;
+};
+/// The runtime of the model's own format, in that Python.
+struct LiveRuntime {
+  std::string python = "python3";
+};
+/// For a model that runs in pulses: its run over the whole signal.
+struct WholeRun {};
+
+struct CompareOptions {
+  /// A stage stands for the model itself at that stage.
+  std::variant<StoredTensors, LiveRuntime, Stage, WholeRun, OtherModel> reference;
+  ValueOptions values;
+  Tolerance tolerance;
+  /// Lets errors flow from node to node, instead of feeding each the reference's tensors.
+  bool is_cumulative = false;
+  /// Of a data set.
+  std::optional<Shard> shard;
+  /// Where to write the inputs and the reference's tensors: a file, or a folder for a data set.
+  std::optional<std::string> save_path;
+  /// Called before each sample.
+  std::function<void(size_t done, size_t failed, size_t total)> on_progress;
+};
+
+struct ModelComparison {
+  bool holds() const { return failures.empty(); }
+
+  /// Completes "compared with ...".
+  std::string reference;
+  bool is_data_set = false;
+  /// One per sample.
+  std::vector<Verdict> verdicts;
+  /// Those of the first few samples that fail, and then the gaps.
+  std::vector<std::string> failures;
+  /// The failures that come of outputs with nothing in them.
+  std::vector<std::string> gaps;
+  /// What was drawn, defaulted or bound.
+  std::vector<std::string> notes;
+};
+
+/// Holds a model's outputs and inner tensors against a reference, and finds where they part. If it throws, `result`
+/// holds the samples that were judged until then.
+void compare_model(const std::shared_ptr<const ModelFile>& file, const ModelOptions& options, const RunOptions& run,
+                   const CompareOptions& compare, ModelComparison& result);
+
+}  // namespace tract

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "core/check/check.h"
+#include "core/check/probes.h"
+#include "core/check/reference.h"
+#include "core/check/rounding_noise.h"
+
+namespace tract {
+
+/// What a node is fed when it is checked.
+enum class Feeding {
+  /// The reference's tensors, so that one fault shows as one failing node.
+  Reference,
+  Cumulative,
+  /// Cumulative, and in pulses.
+  Streamed,
+};
+
+/// Holds each node of a model against a reference, in a run of its own.
+class NodeChecker {
+ public:
+  /// The runner measures rounding noise, and must outlive the checker.
+  NodeChecker(const Model& model, const RunOptions& options, Tolerance tolerance, Feeding feeding,
+              const UnrewrittenRunner& runner);
+
+  /// In running order. The outputs are among them, but nothing is run for their sake alone.
+  std::vector<Check> check(const Sample& sample, const Answers& answers);
+
+  /// The tensors that can be checked, in running order.
+  const std::vector<InnerTensor>& tensors() const { return tensors_; }
+
+ private:
+  struct Ranked {
+    size_t turn, position;
+    Check check;
+  };
+
+  Tensor probe(const InnerTensor& tensor, const Tensor& value);
+  bool is_fed_reference(const InnerTensor& tensor) const { return tensor.is_drawn || feeding_ == Feeding::Reference; }
+  void explain_by_noise();
+  void plan(const Answers& answers);
+  void run_streamed(const Sample& sample);
+
+  const Model& model_;
+  RunOptions options_;
+  Tolerance tolerance_;
+  Feeding feeding_;
+  const UnrewrittenRunner& noise_runner_;
+  std::vector<InnerTensor> tensors_;
+  std::map<TensorId, size_t> positions_;
+
+  std::optional<Execution> execution_;
+  /// What `execution_` probes; empty if it cannot serve another sample.
+  std::vector<TensorId> probed_;
+
+  // Of the sample at hand.
+  const Sample* sample_ = nullptr;
+  const Answers* answers_ = nullptr;
+  size_t turn_ = 0;
+  std::vector<Ranked> checks_;
+  std::optional<RoundingNoise> noise_;
+  /// For each tensor that `noise_` holds, its place in `checks_`.
+  std::vector<size_t> suspects_;
+};
+
+}  // namespace tract

@@ -1,0 +1,110 @@
+#include "core/check/output_checker.h"
+
+#include <algorithm>
+
+namespace tract {
+namespace {
+
+void count_top_classes(const Tensor& got, const Tensor& want, Verdict& verdict) {
+  if (!is_float(got.type()) || !is_real(want.type()) || got.rank() == 0 || got.dim(-1) < 2) return;
+  const int64_t classes = got.dim(-1);
+  verdict.rows += got.size() / classes;
+  if (got.shape() != want.shape()) return;
+  const std::vector<double> ours = got.doubles(), theirs = want.doubles();
+  for (int64_t row = 0; row < got.size(); row += classes) {
+    const auto top = [&](const double* scores) { return std::max_element(scores, scores + classes) - scores; };
+    verdict.rows_agreeing += top(&ours[row]) == top(&theirs[row]);
+  }
+}
+
+}  // namespace
+
+OutputChecker::OutputChecker(const Model& model, const Reference& reference, Tolerance tolerance,
+                             const UnrewrittenRunner& runner)
+    : model_(model),
+      reference_(reference),
+      tolerance_(tolerance),
+      noise_runner_(runner),
+      output_ids_(model.output_ids()) {}
+
+std::vector<OutputPair> OutputChecker::pair_outputs(const std::vector<Tensors>& outputs, const Answers& answers,
+                                                    std::vector<std::string>& failures) const {
+  std::vector<OutputPair> pairs;
+  for (size_t turn = 0; turn < outputs.size(); ++turn) {
+    for (size_t i = 0; i < output_ids_.size(); ++i) {
+      const TensorId id = output_ids_[i];
+      if (model_.is_fed(id)) continue;  // a fed tensor proves nothing
+      if (const auto answer = answers.turns[turn].find(id); answer != answers.turns[turn].end()) {
+        pairs.push_back({turn, i, outputs[turn][i], answer->second()});
+        continue;
+      }
+      const std::string& name = model_.graph.outputs()[i].name;
+      failures.push_back(describe_missing_reference(reference_.name(), name_in_turn(name, turn, outputs.size()), name,
+                                                    key_for(*model_.file, name, id)));
+    }
+  }
+  return pairs;
+}
+
+void OutputChecker::check(const Sample& sample, const std::vector<Tensors>& outputs, const Answers& answers,
+                          Verdict& verdict) {
+  const std::vector<OutputPair> pairs = pair_outputs(outputs, answers, verdict.failures);
+  const std::vector<Comparison> comparisons =
+      reference_.compare(pairs, tolerance_, model_.graph, sample, noise_runner_);
+  for (size_t i = 0; i < pairs.size(); ++i) {
+    const auto& [turn, output, got, want] = pairs[i];
+    const NamedOutlet& end = model_.graph.outputs()[output];
+    const TensorId id = output_ids_[output];
+    verdict.outputs.push_back({comparisons[i], name_in_turn(end.name, turn, outputs.size()), id, Fact::like(got),
+                               std::string(model_.file->nodes()[id.node].op)});
+    const Check& check = verdict.outputs.back();
+    verdict.elements += check.closeness.elements;
+    verdict.within_noise += check.elements_within_noise;
+    evidence_.add(end.name, model_.graph.fact(end.outlet), want);
+    count_top_classes(got, want, verdict);
+    if (!check.holds()) verdict.failures.push_back(fmt::format("the output '{}': {}", check.name, check.describe()));
+  }
+}
+
+bool OutputChecker::agree(const Sample& sample, const std::vector<Tensors>& outputs, const Answers& answers) const {
+  std::vector<std::string> unanswered;
+  const std::vector<OutputPair> pairs = pair_outputs(outputs, answers, unanswered);
+  return std::ranges::all_of(reference_.compare(pairs, tolerance_, model_.graph, sample, noise_runner_),
+                             &Comparison::holds);
+}
+
+std::vector<std::string> outputs_named_by(const Bundle& reference, const ModelFile& file, const ModelOptions& options,
+                                          const Bundle* values) {
+  std::vector<std::optional<TensorId>> taken;
+  for (const std::string& name : options.inputs) taken.push_back(file.find(name));
+  for (const InputSpec& spec : options.input_specs) taken.push_back(file.find(spec.name));
+  for (const auto& [name, id] : file.signature_inputs) taken.emplace_back(id);
+  std::vector<std::string> names;
+  for (const Bundle::Entry& entry : reference.entries()) {
+    // The output of a key that feeds an input is asked for all the same, so that it cannot go unchecked.
+    const std::optional<TensorId> id = find_output(file, entry.name);
+    if (!id || std::ranges::count(taken, id)) continue;
+    const NodeRole role = file.nodes()[id->node].role;
+    if (role == NodeRole::Input || (role == NodeRole::OptionalInput && values && values->find(*id))) continue;
+    names.push_back(entry.name);
+    taken.push_back(id);
+  }
+  return names;
+}
+
+Verdict check_outputs(const Model& model, const InputValues& inputs, const std::vector<Tensors>& outputs,
+                      const Bundle& expected, const Tolerance& tolerance, const RunOptions& run) {
+  const std::unique_ptr<Reference> reference = npz_reference(model, expected.path());
+  const Sample sample{inputs.turns, &expected};
+  const Answers answers = reference->answer(sample, false);
+  const UnrewrittenRunner runner(run.thread_count());
+  OutputChecker checker(model, *reference, tolerance, runner);
+  Verdict verdict;
+  verdict.failures = answers.failures;
+  checker.check(sample, outputs, answers, verdict);
+  for (const std::string& gap : checker.evidence().gaps(inputs.has_draws)) verdict.failures.push_back(gap);
+  if (verdict.outputs.empty()) verdict.failures.push_back("nothing was compared with " + reference->name());
+  return verdict;
+}
+
+}  // namespace tract

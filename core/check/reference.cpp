@@ -1,0 +1,100 @@
+#include "core/check/reference.h"
+
+#include "core/base/text.h"
+#include "core/check/probes.h"
+
+namespace tract {
+namespace {
+
+class NpzReference : public Reference {
+ public:
+  NpzReference(const Model& model, std::string path) : model_(model), path_(std::move(path)) {
+    for (const ImportedNode& node : model.nodes) {
+      if (!node.outputs.empty()) port_counts_[node.entry] = node.outputs.size();
+    }
+  }
+
+  std::string name() const override { return "'" + path_ + "'"; }
+
+  Answers answer(const Sample& sample, bool /*with_inner*/) override {
+    const Bundle& bundle = *sample.expected;
+    Answers answers{std::vector<TurnAnswers>(sample.turns.size())};
+    if (bundle.turns() > sample.turns.size()) {
+      answers.failures.push_back(
+          fmt::format("'{}' has {} turns, and the inputs have {}", bundle.path(), bundle.turns(), sample.turns.size()));
+    }
+    for (const Bundle::Entry& entry : bundle.entries()) {
+      if (const std::string fault = fault_of(entry, bundle); !fault.empty()) {
+        answers.failures.push_back(fmt::format("in '{}', {}", bundle.path(), fault));
+        continue;
+      }
+      for (size_t turn = 0; turn < answers.turns.size(); ++turn) {
+        if (bundle.find(*entry.id, turn) == &entry) answers.turns[turn][*entry.id] = [&] { return bundle.read(entry); };
+      }
+    }
+    return answers;
+  }
+
+ private:
+  std::string fault_of(const Bundle::Entry& entry, const Bundle& bundle) const {
+    if (!entry.id) return model_.file->describe_unknown_name(entry.name);
+    const auto ports = port_counts_.find(&model_.file->nodes()[entry.id->node]);
+    if (ports != port_counts_.end() && entry.id->port >= ports->second && !model_.is_fed(*entry.id))
+      return fmt::format("there is no '{}': that node has {}", entry.name, counted(int64_t(ports->second), "output"));
+    const Bundle::Entry& chosen = *bundle.find(*entry.id, entry.turn.value_or(SIZE_MAX));
+    if (&chosen != &entry && bundle.read(chosen) != bundle.read(entry))
+      return fmt::format("'{}' and '{}' name one tensor, and differ", chosen.key, entry.key);
+    return {};
+  }
+
+  const Model& model_;
+  std::string path_;
+  std::map<const FileNode*, size_t> port_counts_;
+};
+
+class OwnReference : public Reference {
+ public:
+  OwnReference(const Model& model, const RunOptions& options, std::string name)
+      : model_(model), name_(std::move(name)), execution_(model.graph, options) {}
+
+  std::string name() const override { return name_; }
+
+  Answers answer(const Sample& sample, bool with_inner) override {
+    Answers answers;
+    const std::vector<TensorId> ids = model_.output_ids();
+    execution_.reset();
+    for (size_t turn = 0; turn < sample.turns.size(); ++turn) {
+      Recorder recorder;
+      execution_.session().observer = with_inner ? &recorder : nullptr;
+      const Tensors outputs = execution_.run(sample.turns[turn]);
+      execution_.session().observer = nullptr;
+      for (const auto& [label, value] : recorder.tensors) {
+        if (const std::optional<TensorId> id = model_.file->nodes().find(label)) answers.add(turn, *id, value);
+      }
+      for (size_t i = 0; i < ids.size(); ++i) answers.add(turn, ids[i], outputs[i]);
+    }
+    return answers;
+  }
+
+ private:
+  const Model& model_;
+  std::string name_;
+  Execution execution_;
+};
+
+}  // namespace
+
+void Answers::add(size_t turn, TensorId id, Tensor value) {
+  turns.resize(std::max(turns.size(), turn + 1));
+  turns[turn][id] = [value = std::move(value)] { return value; };
+}
+
+std::unique_ptr<Reference> npz_reference(const Model& model, const std::string& path) {
+  return std::make_unique<NpzReference>(model, path);
+}
+
+std::unique_ptr<Reference> own_reference(const Model& model, const RunOptions& options, std::string name) {
+  return std::make_unique<OwnReference>(model, options, std::move(name));
+}
+
+}  // namespace tract

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+
+#include "core/check/outputs.h"
+#include "core/model/execution.h"
+
+namespace tract {
+
+/// What a reference says of one run. A tensor may be decoded only when it is asked for.
+using TurnAnswers = std::map<TensorId, std::function<Tensor()>>;
+
+struct Answers {
+  void add(size_t turn, TensorId id, Tensor value);
+
+  std::vector<TurnAnswers> turns;
+  /// What is wrong with the reference itself, such as a key that names no tensor.
+  std::vector<std::string> failures;
+};
+
+/// Successive runs from a fresh state.
+struct Sample {
+  std::vector<Tensors> turns;
+  /// The file of `--npz`.
+  const Bundle* expected = nullptr;
+};
+
+/// Where the expected tensors come from.
+class Reference {
+ public:
+  virtual ~Reference() = default;
+  /// Completes "compared with ...".
+  virtual std::string name() const = 0;
+  /// False if inner tensors may differ by right, and so only help to find out why an output does.
+  virtual bool judges_inner_tensors() const { return true; }
+  /// Inner tensors may be left out unless they are asked for.
+  virtual Answers answer(const Sample& sample, bool with_inner) = 0;
+  /// Holds outputs of `graph` against their answers. Rounding noise is measured on it, unless the reference has a
+  /// graph of its own.
+  virtual std::vector<Comparison> compare(const std::vector<OutputPair>& pairs, const Tolerance& tolerance,
+                                          const Graph& graph, const Sample& sample,
+                                          const UnrewrittenRunner& runner) const {
+    return compare_outputs(pairs, tolerance, graph, sample.turns, runner);
+  }
+};
+
+// The model is analysed, and must outlive the reference.
+std::unique_ptr<Reference> npz_reference(const Model& model, const std::string& path);
+/// The model itself, as these options would run it.
+std::unique_ptr<Reference> own_reference(const Model& model, const RunOptions& options, std::string name);
+
+/// A second model, of any format.
+struct OtherModel {
+  /// As the user gave it.
+  std::string path;
+  std::shared_ptr<const ModelFile> file;
+};
+
+/// `options` cut and describe the other model.
+std::unique_ptr<Reference> model_reference(const Model& model, const RunOptions& run, const OtherModel& other,
+                                           const ModelOptions& options);
+/// The outputs to compare with the other model, if the default ones will not do; otherwise none. A plain graph does
+/// not say what its outputs are, so one that another node reads is found by the other model's name for it.
+std::vector<std::string> outputs_to_compare(const Model& model, const ModelFile& other);
+
+}  // namespace tract

@@ -1,0 +1,14 @@
+#include "core/check/verdict.h"
+
+#include <algorithm>
+
+namespace tract {
+
+double Verdict::largest_error() const {
+  double largest = 0;
+  for (const Check& check : outputs)
+    largest = check.closeness.mismatch.empty() ? std::max(largest, check.closeness.max_absolute_error) : INFINITY;
+  return largest;
+}
+
+}  // namespace tract

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "core/check/check.h"
+#include "core/check/pass_search.h"
+
+namespace tract {
+
+/// The first node that is off, as the user knows it.
+struct Divergence {
+  Check check;
+  Attributes attributes;
+  std::vector<std::pair<std::string, Fact>> inputs;
+  /// Of a constant, which says little by itself.
+  std::vector<std::string> readers;
+};
+
+/// What was found on one sample.
+struct Verdict {
+  bool holds() const { return failures.empty(); }
+  /// Over the outputs.
+  double largest_error() const;
+
+  /// Empty outside a data set.
+  std::string sample;
+  std::vector<Check> outputs, nodes;
+  std::optional<Divergence> divergence;
+  std::optional<FaultyPass> faulty_pass;
+  /// What the search for the fault found, if it found no place.
+  std::string advice;
+  std::vector<std::string> failures;
+
+  /// Without the outputs. `nodes` may be emptied to save memory; these stay.
+  int64_t inner_tensors = 0, elements = 0;
+  /// The elements, of outputs and inner tensors, that only rounding noise lets pass.
+  int64_t within_noise = 0;
+  /// Tensors of the reference that this run does not compute, or draws at random.
+  int64_t skipped = 0;
+  /// Of the outputs' last axes, and those in which the largest element is the reference's.
+  int64_t rows = 0, rows_agreeing = 0;
+  double seconds = 0;
+};
+
+}  // namespace tract

@@ -1,0 +1,56 @@
+#include "core/check/verified_export.h"
+
+#include <filesystem>
+
+#include "core/base/log.h"
+#include "core/model/stages.h"
+#include "core/passes/expose_state.h"
+
+namespace tract {
+namespace {
+
+VerifiedExport::Figures figures_of(const ModelFile& file, const Graph& graph) {
+  auto bytes = int64_t(file.bytes.bytes.size());
+  for (const std::string& path : file.weight_files()) bytes += int64_t(std::filesystem::file_size(path));
+  return {int64_t(file.stored_node_count()), total_cost(list_core_nodes(graph)), bytes};
+}
+
+std::vector<std::pair<std::string, Fact>> ends_as_written(const Graph& graph, const std::vector<NamedOutlet>& ends,
+                                                          const std::vector<std::string>& names) {
+  std::vector<std::pair<std::string, Fact>> written;
+  for (size_t i = 0; i < ends.size(); ++i) {
+    written.emplace_back(names[i], graph.fact(ends[i].outlet));
+    if (names[i] == ends[i].name || names[i] + ":0" == ends[i].name) continue;
+    log_warning(fmt::format("'{}' is called '{}' in the new graph, where its own name is taken or not valid",
+                            ends[i].name, names[i]));
+  }
+  return written;
+}
+
+}  // namespace
+
+VerifiedExport export_verified(const std::shared_ptr<const ModelFile>& file, const ModelOptions& options,
+                               const ExportOptions& request) {
+  ModelOptions with_optional_inputs = options;
+  with_optional_inputs.keep_optional_inputs = true;
+  Model model(file, with_optional_inputs);
+  model.analyse();
+  request.format.require_room(model.graph, request.encoding);
+
+  VerifiedExport result{.before = figures_of(*file, model.graph)};
+  Graph graph = model.graph;
+  advance(graph, Stage::Declutter, &result.log);
+  // Only now, when the branches that are never taken have gone.
+  if (expose_state(graph)) advance(graph, Stage::Declutter, &result.log);
+
+  result.model = std::make_shared<const ExportedModel>(request.format.write(model, graph, request.encoding));
+  const auto reread = open_as(request.format, {result.model->bytes, result.model}, "the new graph");
+  result.after = figures_of(*reread, graph);
+  result.inputs = ends_as_written(graph, graph.inputs(), result.model->inputs);
+  result.outputs = ends_as_written(graph, graph.outputs(), result.model->outputs);
+  result.verification =
+      verify({file, reread, options, request.threads, request.values, request.tolerance, graph, *result.model});
+  return result;
+}
+
+}  // namespace tract

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "core/check/verification.h"
+#include "core/inspect/cost.h"
+#include "core/passes/pass.h"
+
+namespace tract {
+
+struct ExportOptions {
+  const Format& format;
+  Encoding encoding = Encoding::Binary;
+  /// What the two models are run on. Inputs that get no value are drawn.
+  ValueOptions values;
+  Tolerance tolerance;
+  int threads = 1;
+};
+
+/// A simplified model, as bytes that are not written anywhere yet, and what came of comparing it with the original.
+struct VerifiedExport {
+  struct Figures {
+    int64_t nodes = 0;
+    Cost cost;
+    int64_t file_bytes = 0;
+  };
+
+  std::shared_ptr<const ExportedModel> model;
+  /// Of the new graph.
+  std::vector<std::pair<std::string, Fact>> inputs, outputs;
+  Figures before, after;
+  PassLog log;
+  Verification verification;
+};
+
+/// Takes a model to the stage `declutter`, with its assigned variables as inputs and outputs, and encodes it. Then it
+/// loads those bytes again, and runs both models.
+VerifiedExport export_verified(const std::shared_ptr<const ModelFile>& file, const ModelOptions& options,
+                               const ExportOptions& request);
+
+}  // namespace tract

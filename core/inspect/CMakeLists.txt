@@ -1,0 +1,2 @@
+tract_library(tract_inspect tract_model)
+tract_precompile(tract_inspect)

@@ -1,0 +1,45 @@
+#include "core/inspect/benchmark.h"
+
+#include "core/pulse/stream.h"
+
+namespace tract {
+
+Benchmark::Benchmark(FunctionRef<std::shared_ptr<const ModelFile>()> open_file, const ModelOptions& options,
+                     const RunOptions& run, const ValueOptions& values) {
+  const Stopwatch clock;
+  // The parsed file is let go before the weights are packed, as it is when a `Runnable` outlives its `Model`.
+  const std::vector<Tensors> turns = [&] {
+    const auto file = open_file();
+    FedModel model = feed_model(file, options, run, values, open_bundle(values.bundle, *file).get(), Draw::IfNoneGiven);
+    notes = model.values.notes;
+    const Tensors& first = model.values.turns[0];
+    for (size_t i = 0; i < first.size(); ++i)
+      timed.inputs.emplace_back(model.graph.inputs()[i].name, Fact::like(first[i]));
+    execution_.emplace(std::move(model.graph), run);
+    return std::move(model.values.turns);
+  }();
+  repeat_ = execution_->repeater(turns);
+  timed.load_seconds = clock.seconds();
+  iterate(1);
+  timed.first_run_seconds = clock.seconds() - timed.load_seconds;
+  iterate(1);  // the second run stores the packed weights, so it belongs to no steady state
+  if (run.pulse) pass_delay(execution_->stream_for(turns[0]).pulsed());
+}
+
+void Benchmark::iterate(int64_t count) const {
+  for (int64_t i = 0; i < count; ++i) repeat_();
+}
+
+Profile Benchmark::profile(double seconds, size_t max_runs) {
+  return take_profile(execution_->session(), repeat_, seconds, max_runs);
+}
+
+// A loop is idle while its delay lasts, so the steady state comes after that.
+void Benchmark::pass_delay(const PulsedGraph& pulsed) {
+  timed.pulse = pulsed.lead().frames;
+  for (size_t i = 0; i < timed.inputs.size(); ++i)
+    timed.inputs[i].second = pulsed.graph.fact(pulsed.graph.inputs()[i].outlet);
+  iterate(pulsed.latency() / *timed.pulse);
+}
+
+}  // namespace tract

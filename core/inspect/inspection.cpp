@@ -1,0 +1,69 @@
+#include "core/inspect/inspection.h"
+
+#include <algorithm>
+
+#include "core/graph/infer.h"
+#include "core/model/conflicts.h"
+#include "core/model/pulsing.h"
+
+namespace tract {
+namespace {
+
+// Analysis leaves out what nothing needs, such as batch norm's statistics. They are shown, but teach nothing.
+void infer_by_products(Graph& graph) {
+  std::vector<bool> is_needed(graph.size());
+  for (const NodeId id : graph.order()) is_needed[id] = true;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (is_needed[id] || !graph.node(id).op || graph.node(id).inputs.empty()) continue;
+    try {
+      const Facts facts = graph.infer_outputs(id);
+      for (uint32_t port = 0; port < facts.size(); ++port) graph.mutable_fact({id, port}) = facts[port];
+    } catch (const Error&) {
+      // It never runs, so it is no conflict.
+    }
+  }
+}
+
+}  // namespace
+
+Inspection::Inspection(Model loaded, const RunOptions& run)
+    : run(run), stage(run.stage.value_or(run.pulse ? Stage::Pulse : Stage::Analyse)), model(std::move(loaded)) {
+  const ModelOptions& options = model.options;
+  // The passes would fold a whole model away around the sample in a file.
+  if (stage <= Stage::Type || std::ranges::none_of(options.input_specs, [](auto& spec) { return bool(spec.file); })) {
+    for (size_t i = 0; i < model.given.size(); ++i) {
+      if (model.given[i]) model.graph.mutable_fact(model.graph.inputs()[i].outlet) = Fact::constant(model.given[i]);
+    }
+  }
+  if (stage == Stage::Load && !options.bindings.empty())
+    fail_with_hint<UsageError>("--set has no effect at the stage load", "give the sizes with -i");
+  if (stage > Stage::Analyse) {
+    model.analyse(run.pulse);
+    if (run.pulse) {
+      pulsed = pulse_to_show(model, *run.pulse, stage, advanced_);
+    } else {
+      advanced_ = model.graph;
+      advance(advanced_, stage);
+    }
+    listing = list_core_nodes(advanced_);
+    return;
+  }
+  if (stage == Stage::Analyse) {
+    model.analyse({}, &log);
+    infer_by_products(model.graph);
+  }
+  listing = list_user_nodes(model);
+  conflicts = traced_conflicts(model, log);
+  for (const AnalysisLog::Failure& failure : log.failures)
+    listing.rows[listing.row_of[failure.node]].conflict = failure.error.what();
+}
+
+const Error& error_of(const std::exception_ptr& conflict) {
+  try {
+    std::rethrow_exception(conflict);
+  } catch (const Error& error) {
+    return error;
+  }
+}
+
+}  // namespace tract

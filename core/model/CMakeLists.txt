@@ -1,0 +1,3 @@
+tract_library(tract_model tract_pulse)
+tract_unite(tract_model)
+tract_precompile(tract_model)

@@ -1,0 +1,72 @@
+#include "core/model/bundle.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "core/base/error.h"
+
+namespace tract {
+
+Bundle::Bundle(const std::string& path, const ModelFile& file) : npz_(path) {
+  constexpr std::string_view kTurn = "turn_";
+  for (const std::string& key : npz_.keys()) {
+    Entry entry{key, key, {}, file.find(key)};
+    if (size_t turn = 0; !entry.id && key.starts_with(kTurn)) {
+      const auto [end, error] = std::from_chars(key.data() + kTurn.size(), key.data() + key.size(), turn);
+      if (error == std::errc{} && *end == '/') {
+        if (turn > npz_.keys().size()) fail("'{}' has the key '{}', but not the turns before it", path, key);
+        entry = {key, end + 1, turn, file.find(end + 1)};
+        turns_ = std::max(turns_, turn + 1);
+      }
+    }
+    entries_.push_back(std::move(entry));
+  }
+  index_entries();
+}
+
+void Bundle::index_entries() {
+  by_tensor_.clear();
+  for (size_t i = 0; i < entries_.size(); ++i) {
+    if (entries_[i].id) by_tensor_.emplace(std::pair(*entries_[i].id, entries_[i].turn), i);
+  }
+}
+
+void Bundle::prefer_outputs(const ModelFile& file, FunctionRef<bool(TensorId)> feeds) {
+  for (Entry& entry : entries_) {
+    const std::optional<TensorId> output = find_output(file, entry.name);
+    if (output != entry.id && !feeds(*entry.id) && !find(*output, entry.turn.value_or(0))) entry.id = output;
+  }
+  index_entries();
+}
+
+const Bundle::Entry* Bundle::find(TensorId id, size_t turn) const {
+  auto found = by_tensor_.find({id, turn});
+  if (found == by_tensor_.end()) found = by_tensor_.find({id, std::nullopt});
+  return found == by_tensor_.end() ? nullptr : &entries_[found->second];
+}
+
+std::optional<TensorId> find_output(const ModelFile& file, std::string_view name) {
+  const auto output = std::ranges::find(file.signature_outputs, name, &NamedId::name);
+  return output == file.signature_outputs.end() ? file.find(name) : output->id;
+}
+
+std::string key_for(const ModelFile& file, const std::string& name, TensorId id) {
+  if (file.find(name) == id) return name;
+  const std::string tensor = file.nodes().name_of(id);
+  return file.find(tensor) == id ? tensor : tensor + ":0";
+}
+
+std::string describe_missing_reference(const std::string& reference, const std::string& shown, const std::string& name,
+                                       const std::string& key) {
+  const std::string advice =
+      key == name ? "add one, or choose the outputs with --output-node"
+                  : fmt::format("'{}' names an input too, so give the inputs in another file, or the output as '{}'",
+                                name, key);
+  return fmt::format("{} has no reference for the output '{}'; {}", reference, shown, advice);
+}
+
+std::string name_in_turn(const std::string& name, size_t turn, size_t turns) {
+  return turns > 1 ? fmt::format("turn_{}/{}", turn, name) : name;
+}
+
+}  // namespace tract

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+namespace tract {
+
+/// An output of one of a file's own nodes.
+struct TensorId {
+  uint32_t node = 0;
+  uint32_t port = 0;
+  auto operator<=>(const TensorId&) const = default;
+};
+
+/// "node" for port 0, and otherwise "node:port".
+std::string tensor_name(std::string_view node, uint32_t port);
+
+/// What a node is for, so that no code outside a format tests the format's op names.
+enum class NodeRole : uint8_t {
+  Operation,
+  Input,
+  /// An input with a default value.
+  OptionalInput,
+  /// These turn the bytes of a file into numbers. A sound decoder's second output is the sample rate.
+  PictureDecoder,
+  SoundDecoder,
+  BytesDecoder,
+  /// Takes serialised records apart into features.
+  RecordParser,
+};
+
+/// A node as its file has it. A format may derive from this to keep more.
+struct FileNode {
+  bool is_input() const { return role == NodeRole::Input || role == NodeRole::OptionalInput; }
+
+  std::string_view name, op;
+  NodeRole role = NodeRole::Operation;
+  /// For an inlined call, these are its function's results, which it only passes on.
+  std::vector<TensorId> inputs;
+  /// Nodes that run first, though none of their outputs is read.
+  std::vector<uint32_t> control_inputs;
+  /// One more than the highest port that is read.
+  uint32_t ports_read = 0;
+  bool is_in_function = false;
+  bool is_inlined_call = false;
+  /// Of an inlined call: the inputs that the file gives it.
+  std::vector<TensorId> arguments;
+};
+
+/// A file's own nodes, by position and by name.
+class FileGraph {
+ public:
+  virtual ~FileGraph();
+
+  virtual size_t size() const = 0;
+  virtual const FileNode& operator[](uint32_t node) const = 0;
+
+  /// By "node" or "node:port". The port is not checked.
+  std::optional<TensorId> find(std::string_view name) const;
+  std::string name_of(TensorId tensor) const { return tensor_name((*this)[tensor.node].name, tensor.port); }
+  std::vector<std::string> names() const;
+
+ protected:
+  /// The format enters each node here as it reads it.
+  std::unordered_map<std::string_view, uint32_t> by_name_;
+};
+
+}  // namespace tract

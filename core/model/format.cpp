@@ -1,0 +1,18 @@
+#include "core/model/format.h"
+
+namespace tract {
+
+std::shared_ptr<const ModelFile> open_as(const Format& format, FileBytes bytes, const std::string& path,
+                                         const ReadOptions& options) {
+  const std::shared_ptr<ModelFile> file = format.open(bytes, path, options);
+  file->format = &format;
+  file->path = path;
+  file->bytes = std::move(bytes);
+  if (options.signature && file->signature.empty()) {
+    fail_with_hint<UsageError>(fmt::format("'{}' has no signature '{}'", path, *options.signature),
+                               file->describe_signatures());
+  }
+  return file;
+}
+
+}  // namespace tract

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "core/model/inputs/drawing.h"
+#include "core/model/model.h"
+
+namespace tract {
+
+/// The options that give values to inputs.
+struct ValueOptions {
+  struct Range {
+    /// Empty for every input.
+    std::string name;
+    double low, high;
+  };
+
+  std::optional<std::string> bundle;
+  bool allow_random = false;
+  std::optional<int64_t> seed, op_seed;
+  std::vector<Range> ranges;
+};
+
+struct InputValues {
+  /// For each successive run, a tensor per input.
+  std::vector<Tensors> turns;
+  /// What was drawn, defaulted or bound, a line each. Every report lists them.
+  std::vector<std::string> notes;
+
+  bool has_draws = false;
+  /// Whether the `Variation` that was asked for changed any draw.
+  bool is_varied = false;
+
+  bool have_one_shape() const;
+};
+
+/// When inputs that have no value are drawn without -R.
+enum class Draw { OnRequest, IfNoneGiven };
+
+/// For an analysed model. An input that is left without a value is an Error.
+InputValues gather_inputs(const Model& model, const ValueOptions& options, const Bundle* bundle, Draw draw,
+                          Variation variation = {});
+
+}  // namespace tract

@@ -1,0 +1,164 @@
+#include "core/model/model.h"
+
+#include <algorithm>
+
+#include "core/base/text.h"
+#include "core/graph/analysis.h"
+#include "core/graph/leaves.h"
+
+namespace tract {
+namespace {
+
+size_t input_position(const Model& model, const std::string& name) {
+  return std::ranges::find(model.feeds, *model.file->find(name), &Model::Input::id) - model.feeds.begin();
+}
+
+Fact& input_fact(Model& model, size_t position) {
+  return model.graph.mutable_fact(model.graph.inputs()[position].outlet);
+}
+
+// A cut below an unknown op has no type from above, but its readers may tell.
+void settle_input_types(Model& model) {
+  const auto is_typed = [&](const NamedOutlet& input) { return model.graph.fact(input.outlet).type.has_value(); };
+  if (std::ranges::all_of(model.graph.inputs(), is_typed)) return;
+  Graph solved = model.graph;
+  AnalysisLog tolerated;
+  analyse(solved, &tolerated);
+  for (size_t i = 0; i < model.feeds.size(); ++i)
+    input_fact(model, i).type = solved.fact(solved.inputs()[i].outlet).type;
+}
+
+void fix_input(Model& model, const std::string& name, const std::string& text) {
+  const size_t position = input_position(model, name);
+  if (position == model.feeds.size()) fail<UsageError>("--fix is given twice for '{}'", name);
+  std::vector<NamedOutlet> inputs = model.graph.inputs();
+  const Outlet outlet = inputs[position].outlet;
+  Tensor value;
+  try {
+    value = parse_values(text, model.graph.fact(outlet));
+  } catch (const UsageError& error) {
+    fail<UsageError>("--fix {}: {}", name, error.what());
+  }
+  model.graph.mutable_fact(outlet) = Fact::constant(value);
+  model.graph.set_op(outlet.node, make_op<Const>(value));
+  inputs.erase(inputs.begin() + ptrdiff_t(position));
+  model.graph.set_inputs(std::move(inputs));
+  model.feeds.erase(model.feeds.begin() + ptrdiff_t(position));
+}
+
+void apply_bundle_facts(Model& model, const Bundle& bundle) {
+  bool is_used = model.feeds.empty();
+  for (size_t i = 0; i < model.feeds.size(); ++i) {
+    const Bundle::Entry* entry = bundle.find(model.feeds[i].id);
+    if (!entry) continue;
+    const Tensor value = bundle.read(*entry);
+    Fact& fact = input_fact(model, i);
+    fact = Fact(fact.type.value_or(value.type()), to_dims(value.shape()));
+    model.described_by[i] = "--input-facts-from-bundle";
+    is_used = true;
+  }
+  if (!is_used) fail("no key of '{}' names an input, such as '{}'", bundle.path(), model.graph.inputs()[0].name);
+}
+
+void apply_spec(Model& model, size_t position, const InputSpec& spec, const MediaOptions& media) {
+  Fact& fact = input_fact(model, position);
+  if (spec.fact.type) fact.type = spec.fact.type;
+  if (spec.fact.shape) fact.shape = spec.fact.shape;
+  Tensor& value = model.given[position];
+  if (spec.values) value = parse_values(*spec.values, fact);
+  if (spec.file) {
+    model.files.push_back(read_input_file(*spec.file, model.graph.inputs()[position].name, fact, media));
+    value = model.files.back().value;
+  }
+  // A value takes the place of what the model declares, but has to fit what another -i says.
+  if (value && model.described_by[position] != "-i") fact = Fact::like(value);
+  model.described_by[position] = "-i";
+}
+
+void apply_specs(Model& model, const std::vector<InputSpec>& specs, const MediaOptions& media) {
+  std::vector<bool> is_named(model.feeds.size());
+  model.spec_targets.resize(specs.size());
+  for (const InputSpec& spec : specs) {
+    if (spec.name.empty()) continue;
+    const size_t position = model.spec_targets[&spec - specs.data()] = input_position(model, spec.name);
+    if (position == model.feeds.size()) fail<UsageError>("'{}' is given to both -i and --fix", spec.name);
+    is_named[position] = true;
+    apply_spec(model, position, spec, media);
+  }
+  size_t next = 0;
+  for (const InputSpec& spec : specs) {
+    if (!spec.name.empty()) continue;
+    while (next < is_named.size() && is_named[next]) ++next;
+    if (next == is_named.size()) {
+      fail<UsageError>("-i {} has no input to describe: the model has {}", spec.text, counted(int64_t(next), "input"));
+    }
+    model.spec_targets[&spec - specs.data()] = next;
+    apply_spec(model, next++, spec, media);
+  }
+  const auto has = [&](InputFile::Kind kind) { return std::ranges::count(model.files, kind, &InputFile::kind) > 0; };
+  media.require_used(has(InputFile::Kind::Picture), has(InputFile::Kind::Sound));
+}
+
+std::vector<TensorInfo> describe(const Graph& graph, const std::vector<NamedOutlet>& ends) {
+  std::vector<TensorInfo> infos;
+  for (const NamedOutlet& end : ends) infos.push_back({end.name, graph.fact(end.outlet)});
+  return infos;
+}
+
+}  // namespace
+
+Model::Model(std::shared_ptr<const ModelFile> source, ModelOptions chosen, const Bundle* values)
+    : file(std::move(source)), options(std::move(chosen)) {
+  std::optional<Bundle> facts;
+  if (options.facts_bundle) facts.emplace(*options.facts_bundle, *file);
+  ModelOptions request = options;
+  for (const InputSpec& spec : options.input_specs) {
+    if (!spec.name.empty()) request.inputs.push_back(spec.name);
+  }
+  for (const auto& [name, text] : options.fixes) request.inputs.push_back(name);
+  for (const Bundle* bundle : {values, facts ? &std::as_const(*facts) : nullptr}) {
+    for (size_t i = 0; bundle && i < bundle->entries().size(); ++i)
+      request.offered.push_back(bundle->entries()[i].name);
+  }
+
+  const Cut cut = choose_cut(*file, request);
+  static_cast<ImportedGraph&>(*this) = file->import(cut);
+  for (const Feed& feed : cut.feeds)
+    feeds.push_back({feed.id, feed.id.port == 0 && file->nodes()[feed.id.node].is_input()});
+  settle_input_types(*this);
+  for (const auto& [name, text] : options.fixes) fix_input(*this, name, text);
+  given.resize(feeds.size());
+  described_by.resize(feeds.size());
+  for (size_t i = 0; i < feeds.size(); ++i) {
+    // The shape of a cut is only what the nodes above it would have given.
+    if (values && !feeds[i].is_declared && values->find(feeds[i].id)) input_fact(*this, i).shape.reset();
+  }
+  if (facts) apply_bundle_facts(*this, *facts);
+  apply_specs(*this, options.input_specs, options.media);
+}
+
+Model& Model::set_input(const std::string& name, Fact fact) {
+  if (is_analysed_) fail<UsageError>("'{}' cannot be described once the model is analysed", name);
+  std::vector<std::string> names;
+  for (const NamedOutlet& input : graph.inputs()) {
+    if (names.emplace_back(input.name) != name && input.name + ":0" != name && input.name != name + ":0") continue;
+    graph.mutable_fact(input.outlet) = std::move(fact);
+    described_by[names.size() - 1] = "set_input";
+    return *this;
+  }
+  fail<UsageError>("'{}' is not an input of the model; {}", name, suggest(name, names));
+}
+
+std::vector<TensorInfo> Model::inputs() const { return describe(analysed_graph(), graph.inputs()); }
+
+std::vector<TensorInfo> Model::outputs() const { return describe(analysed_graph(), graph.outputs()); }
+
+std::vector<TensorId> Model::output_ids() const {
+  std::vector<TensorId> ids;
+  for (const NamedOutlet& end : graph.outputs()) ids.push_back(*find_output(*file, end.name));
+  return ids;
+}
+
+bool Model::is_fed(TensorId id) const { return std::ranges::count(feeds, id, &Input::id) > 0; }
+
+}  // namespace tract

@@ -1,0 +1,36 @@
+#include "core/model/options.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/kernels/threads.h"
+
+namespace tract {
+namespace {
+
+constexpr std::array<std::string_view, 6> kStages = {"load", "analyse", "type", "declutter", "pulse", "optimize"};
+
+}  // namespace
+
+std::string_view name_of(Stage stage) { return kStages[size_t(stage)]; }
+
+Stage parse_stage(std::string_view name) {
+  const auto* found = std::ranges::find(kStages, name == "analyze"    ? "analyse"
+                                                 : name == "optimise" ? "optimize"
+                                                                      : name);
+  if (found == kStages.end()) {
+    fail<UsageError>("'{}' is not a stage: use load, analyse, type, declutter, pulse or optimize", name);
+  }
+  return Stage(found - kStages.begin());
+}
+
+int RunOptions::thread_count() const { return threads ? int(*threads) : kernels::usable_cores(); }
+
+RunOptions RunOptions::without_pulse() const {
+  RunOptions whole = *this;
+  whole.pulse.reset();
+  if (stage == Stage::Pulse) whole.stage = Stage::Declutter;
+  return whole;
+}
+
+}  // namespace tract

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "core/model/format.h"
+#include "core/model/inputs/input_spec.h"
+#include "core/model/inputs/media_options.h"
+
+namespace tract {
+
+/// What to take from a file, and what is known of its inputs. docs/models.md describes the flags that set these.
+struct ModelOptions {
+  ReadOptions read_options() const { return {signature, tags, checkpoint}; }
+
+  /// Tensors to cut the graph at. The file's own inputs that the outputs still need come after these.
+  std::vector<std::string> inputs;
+  /// By default, the signature's outputs, or the nodes that nothing reads.
+  std::vector<std::string> outputs;
+  /// See `ReadOptions`.
+  std::optional<std::string> signature, tags, checkpoint;
+
+  /// Types, shapes and values of inputs. One that names an inner tensor cuts the graph there.
+  std::vector<InputSpec> input_specs;
+  /// How the pictures and sounds that those name become tensors.
+  MediaOptions media;
+  /// An .npz file whose arrays give the inputs' types and shapes.
+  std::optional<std::string> facts_bundle;
+  /// Tensors to make constant, and the text of their values.
+  std::vector<std::pair<std::string, std::string>> fixes;
+  /// Sizes for the inputs' symbols.
+  Bindings bindings;
+
+  /// Names for which the caller has values. An optional input among them becomes an input.
+  std::vector<std::string> offered;
+  /// See `Cut`.
+  bool keep_optional_inputs = false;
+};
+
+/// The steps from a file to a graph that is tuned for this CPU. docs/architecture.md says what each does.
+enum class Stage { Load, Analyse, Type, Declutter, Pulse, Optimize };
+
+std::string_view name_of(Stage stage);
+/// An unknown name is a UsageError.
+Stage parse_stage(std::string_view name);
+
+/// Streaming along the axis of a symbol, that many frames at a time.
+struct PulseOption {
+  std::string symbol;
+  int64_t frames;
+};
+
+/// How a model is run.
+struct RunOptions {
+  /// `threads`, or else the cores that this process may use.
+  int thread_count() const;
+  /// For a run over the whole of a signal.
+  RunOptions without_pulse() const;
+
+  /// By default `Optimize`. An earlier one evaluates each op plainly.
+  std::optional<Stage> stage;
+  std::optional<PulseOption> pulse;
+  std::optional<int64_t> threads;
+};
+
+}  // namespace tract

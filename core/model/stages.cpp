@@ -1,0 +1,44 @@
+#include "core/model/stages.h"
+
+#include "core/base/log.h"
+#include "core/base/text.h"
+#include "core/runtime/profiler.h"
+
+namespace tract {
+
+void log_stage(std::string_view stage, const Graph& graph, const Stopwatch& clock) {
+  log_detail(
+      fmt::format("{}: {} after {} us", stage, counted(int64_t(graph.size()), "node"), int64_t(clock.seconds() * 1e6)));
+}
+
+Pipeline pipeline_to(Stage stage) {
+  Pipeline pipeline = full_pipeline();
+  if (stage < Stage::Optimize) {
+    pipeline.declutter.insert(pipeline.declutter.end(), pipeline.fold_weights.begin(), pipeline.fold_weights.end());
+    pipeline.codegen.clear();
+  }
+  return pipeline;
+}
+
+void advance(Graph& graph, Stage stage, PassLog* log) {
+  if (stage < Stage::Declutter) return;
+  const Pipeline pipeline = pipeline_to(stage);
+  const Stopwatch clock;
+  run_passes(graph, pipeline.declutter, log);
+  for (const Pass& pass : pipeline.codegen) run_passes(graph, {pass}, log);
+  log_stage(name_of(stage), graph, clock);
+}
+
+PlanOptions prepare_to_run(Graph& graph, Stage stage) {
+  if (stage < Stage::Optimize) {
+    advance(graph, stage);
+    return {.plain = true};
+  }
+  const Pipeline pipeline = full_pipeline();
+  const Stopwatch clock;
+  run_passes(graph, pipeline.declutter);
+  log_stage("declutter", graph, clock);
+  return {pipeline.declutter, pipeline.codegen};
+}
+
+}  // namespace tract

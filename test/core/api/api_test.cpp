@@ -1,0 +1,47 @@
+#include "test/support/catch.h"
+#include "test/support/program.h"
+#include "test/support/tensors.h"
+#include "tract/tract.h"
+
+using namespace tract;
+using namespace tract::test;
+
+TEST_CASE("the library tells and takes facts") {
+  Model model = Model::load(source_path("docs/examples/digits.pb"));
+  CHECK(model.outputs()[0].fact.to_string() == "f32[image_0,10]");
+  model.set_input("image", {Type::F32, Dims{Dim::parse("2*N"), 28, 28, 1}});
+  CHECK(model.outputs()[0].fact.to_string() == "f32[N*2,10]");
+  CHECK_THROWS_WITH(model.set_input("imag", {}), ContainsSubstring("did you mean 'image'"));
+  Context context = model.optimise().start();
+  CHECK(context.run({random_tensor({4, 28, 28, 1}, 1)})[0].shape() == Shape{4, 10});
+  CHECK_THROWS_WITH(context.run({random_tensor({3, 28, 28, 1}, 1)}), ContainsSubstring("wrong shape"));
+}
+
+TEST_CASE("a context's variables go to another as a value") {
+  const Runnable tally = Model::load(source_path("test/data/tally")).optimise();
+  const Tensors x = {floats({2}, {1, 1})};
+  Context first = tally.start(), second = tally.start();
+  first.run(x);
+  second.thaw(first.freeze());
+  CHECK(second.run(x)[0] == floats({2}, {14, 14}));
+  CHECK(first.run(x)[0] == floats({2}, {14, 14}));
+}
+
+TEST_CASE("a stream that is frozen midway goes on in another, and equals the whole run") {
+  Model model = Model::load(source_path("docs/examples/listener.pb"));
+  model.set_input(model.inputs()[0].name, {Type::F32, Dims{Dim::symbol("S")}});
+  const Tensor first = random_tensor({1000}, 1), second = random_tensor({1500}, 2);
+  const auto values_of = [](const Tensors& parts) {
+    std::vector<float> all;
+    for (const Tensor& part : parts) all.insert(all.end(), part.values<float>().begin(), part.values<float>().end());
+    return floats({int64_t(all.size())}, all);
+  };
+  const Streamable pulsed = model.pulse(160);
+  StreamContext before = pulsed.start(), after = pulsed.start();
+  Tensors frames = {before.push({first})[0].clone()};
+  after.thaw(before.freeze());
+  frames.push_back(after.push({second})[0].clone());
+  frames.push_back(after.flush()[0].clone());
+  Context whole = model.optimise().start();
+  CHECK(difference(values_of(frames), values_of(whole.run({values_of({first, second})}))) == "");
+}

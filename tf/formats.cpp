@@ -1,0 +1,10 @@
+// The one list of the library's formats.
+#include "core/api/builtin_formats.h"
+#include "tf/graph/graph_format.h"
+
+namespace tract {
+
+// A GraphDef has no magic number, so its format comes last and takes whatever is left.
+std::vector<const Format*> builtin_formats() { return {&tf::graph_format()}; }
+
+}  // namespace tract

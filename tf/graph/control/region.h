@@ -1,0 +1,110 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "core/base/function_ref.h"
+#include "tf/graph/control/contexts.h"
+#include "tf/graph/import_graph.h"
+#include "tf/graph/importer.h"
+
+namespace tract::tf {
+
+/// What the regions of one graph or function share.
+struct Subgraph {
+  Subgraph(const GraphIndex& index, const std::vector<Feed>& feeds, const std::vector<Fetch>& fetches, Scope& scope,
+           std::string prefix);
+
+  /// Calls `visit` with each node that has to run before this one, back edges included.
+  void for_each_producer(uint32_t node, FunctionRef<void(uint32_t)> visit) const;
+  /// As messages and reports call a node.
+  std::string name_of(uint32_t node) const;
+  /// How many of a node's ports are read or fetched.
+  uint32_t ports_used(uint32_t node) const;
+  /// Whether a value of the node is fetched, or read by a needed node. Otherwise only control edges ask for it.
+  bool is_read(uint32_t node) const { return is_read_[node]; }
+
+  const GraphIndex& index;
+  Scope& scope;
+  /// Goes before the names of a function's nodes. Empty for the model's own graph.
+  const std::string prefix;
+  const std::set<TensorId> fed;
+  const std::vector<bool> needed;
+  const Contexts contexts;
+
+ private:
+  std::map<uint32_t, uint32_t> ports_fetched_;
+  std::vector<bool> is_read_;
+};
+
+/// A graph in the making: the outermost one, or a body of a conditional or a loop that was written with Switch and
+/// Merge. It takes the nodes that live wherever its context holds, unless the region around it does.
+class Region {
+ public:
+  /// The outermost, whose graph has a Source for each fed tensor.
+  Region(const Subgraph& subgraph, const std::vector<Feed>& feeds);
+
+  /// Imports what this region has to compute for these nodes, which may lie in regions inside it.
+  void import(const std::vector<uint32_t>& roots);
+  /// Of a tensor that was imported here or further out. If it lives in a branch, it is an error to run without that.
+  Outlet fetch(TensorId tensor);
+  /// Null for a node that was not imported here.
+  const Outlets* outputs_of(uint32_t node) const;
+
+  /// In a body, `nodes` stays empty.
+  ImportedGraph result;
+
+ private:
+  enum class Place { Outside, Here, Inside };
+  /// The tensors of the outer region that the bodies of one op read.
+  using Captures = std::set<Outlet>;
+  /// One value out of several tensors, of which just one lives.
+  struct Choice {
+    /// With their positions among a Merge's inputs.
+    std::vector<std::pair<TensorId, int>> candidates;
+    bool gives_position = false;
+  };
+  class Schedule;
+
+  Region(Region& outer, Context context, Captures& captures);
+
+  // region.cpp
+  bool holds(const Context& context) const;
+  Place place_of(uint32_t node) const;
+  bool is_decided_switch(uint32_t node) const;
+  Outlet outlet_of(TensorId tensor);
+  Outlet capture(Outlet outer);
+  void import_node(uint32_t id);
+  /// With a `fault`, as an opaque node.
+  void import_node(uint32_t id, Outlets inputs, const std::string& fault = {});
+
+  // import_order.cpp
+  /// Each entry is one node, or the Merge or Exit nodes that become one op.
+  std::vector<std::vector<uint32_t>> import_order(const std::vector<uint32_t>& roots) const;
+
+  // recovery.cpp
+  void import_joins(const std::vector<uint32_t>& joins);
+  /// `awaited` are nodes that have to run wherever they live.
+  Outlets choose(const std::vector<Choice>& choices, std::vector<uint32_t> awaited,
+                 const std::shared_ptr<const Origin>& origin);
+  /// Takes the nodes that depend on its predicate out of `awaited`.
+  Outlets add_branch(const std::vector<Choice>& choices, std::vector<uint32_t>& awaited,
+                     const std::shared_ptr<const Origin>& origin);
+  Outlets add_while(const std::vector<uint32_t>& exits);
+  /// Gives a body its outputs, and adds what they need to the captures.
+  void close_body(const Outlets& outputs);
+  /// Once all the op's bodies are closed. Its inputs are those that it has already, and then all the captures.
+  Graph take_body() &&;
+
+  const Subgraph& subgraph_;
+  Region* const outer_ = nullptr;
+  const Context context_;
+  Captures* const captures_ = nullptr;
+  std::unordered_map<uint32_t, Outlets> outputs_;
+  std::map<TensorId, Outlet> fed_;
+  /// By the outer region's outlet.
+  std::map<Outlet, Outlet> captured_;
+};
+
+}  // namespace tract::tf

@@ -1,0 +1,204 @@
+#include "tf/graph/export/graph_writer.h"
+
+#include <algorithm>
+
+#include "core/ops/array/view.h"
+#include "core/ops/state/random.h"
+#include "core/ops/state/table.h"
+#include "proto/graph.pb.h"
+#include "tf/graph/control/contexts.h"
+#include "tf/graph/files/tensor_proto.h"
+#include "tf/graph/ops/random.h"
+
+namespace tract::tf {
+namespace {
+
+// The node's own name if that is a name of its value, and otherwise any such name.
+const std::string* best_label(const Node& node) {
+  const std::vector<std::string>& labels = node.outputs[0].labels;
+  auto label = std::ranges::find(labels, node.name);
+  if (label == labels.end()) {
+    label = std::ranges::find_if(labels, [](const std::string& name) { return name.find(':') == std::string::npos; });
+  }
+  return label == labels.end() ? nullptr : &*label;
+}
+
+// Nothing else may tell the type that an unknown op gives, once the Identity after it has gone.
+DataType type_of_identities(const GraphIndex& index, const std::vector<std::string>& labels) {
+  for (const std::string& label : labels) {
+    const std::optional<TensorId> tensor = index.find(label);
+    if (!tensor || !index[tensor->node].op.starts_with("Identity")) continue;
+    for (const pb::AttrEntry& attr : index[tensor->node].def->attr()) {
+      const auto& types = attr.value().list().type();
+      if (attr.key() == "T") return int(tensor->port) < types.size() ? types[int(tensor->port)] : attr.value().type();
+    }
+  }
+  return 0;
+}
+
+}  // namespace
+
+Wires GraphWriter::add_all(std::string_view op, Wires inputs, AttrList attrs) {
+  return draft.outputs(draft.add(op, std::move(inputs), std::move(attrs), model_));
+}
+
+Wire GraphWriter::constant(Tensor value) {
+  const ops::Table* table = ops::Table::in(value);
+  if (!table) return {draft.constant(std::move(value))};
+  // A frozen graph has no init op, so whoever reads the table waits for a node that fills it.
+  const Wire handle =
+      add("HashTableV2", {}, {{"key_dtype", table->keys.type()}, {"value_dtype", table->values.type()}});
+  const uint32_t filling =
+      draft.add("LookupTableImportV2", {handle, constant(table->keys), constant(table->values)}, {});
+  const Wire filled = add("Identity", {handle});
+  draft.entries[filled.node].after = {filling};
+  return filled;
+}
+
+Wires GraphWriter::write(const Graph& body, const Wires& inputs) {
+  std::vector<Wires> wires(body.size());
+  for (const bool is_used : {true, false}) {  // an input that nothing reads may go unfed
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const Outlet source = body.inputs().at(i).outlet;
+      wires[source.node] = {inputs[i]};
+      if ((body.uses(source) > 0) == is_used) sizes_.offer(inputs[i], body.fact(source));
+    }
+  }
+  for (const NodeId id : body.order()) {
+    const Node& node = body.node(id);
+    if (node.as<Source>()) continue;
+    Wires operands;
+    for (const Outlet input : node.inputs) operands.push_back(wires[input.node].at(input.port));
+    const auto first = uint32_t(draft.entries.size());
+    try {
+      wires[id] = write_node(body, node, std::move(operands));
+    } catch (Error& error) {
+      node.blame(error);
+      throw;
+    }
+    for (size_t port = 0; port < std::min(wires[id].size(), node.outputs.size()); ++port) {
+      const Wire wire = wires[id][port];
+      const Fact& fact = node.outputs[port].fact;
+      DataType& type = draft.entries[wire.node].types[wire.port];
+      if (type == 0 && fact.type && fact.type != Type::Variant) type = encode_type(*fact.type);
+      if (type == 0) type = type_of_identities(*file_.index, node.outputs[port].labels);
+      sizes_.offer(wire, fact);
+    }
+    name_nodes(node, wires[id], first);
+    if (!node.as<ops::OptionalInput>()) keep_in_sequence(node.op->purity(), first);
+  }
+  Wires results;
+  for (const NamedOutlet& output : body.outputs()) results.push_back(wires[output.outlet.node].at(output.outlet.port));
+  return results;
+}
+
+Wires GraphWriter::write_node(const Graph& graph, const Node& node, Wires inputs) {
+  if (const auto* value = node.as<Const>()) return {constant(value->value)};
+  if (const auto* symbolic = node.as<SymbolicConst>()) return {sizes_.write(*symbolic)};
+  if (const auto* optional = node.as<ops::OptionalInput>()) {
+    const Wire input =
+        add("PlaceholderWithDefault", std::move(inputs), {Attr::shape("shape", optional->declared.shape)});
+    // Like any other input of a signature, it goes by its key.
+    const auto keyed = std::ranges::find(file_.signature_inputs, file_.index->find(node.name), &NamedId::id);
+    draft.entries[input.node].name = keyed == file_.signature_inputs.end() ? node.name : keyed->name;
+    draft.entries[input.node].claim = Draft::Claim::Pinned;
+    return {input};
+  }
+  const std::optional<TensorId> origin = node.origins.empty() ? std::nullopt : file_.index->find(node.origins[0]->name);
+  model_ = origin ? (*file_.index)[origin->node].def : nullptr;
+  if (const Exporters::Exporter* exporter = exporters().find(*node.op)) {
+    return (*exporter)(*node.op, {*this, graph, node, std::move(inputs)});
+  }
+  const auto verbatim = verbatim_.find(node.op.get());
+  if (verbatim == verbatim_.end()) {
+    fail_with_hint(fmt::format("tract cannot write its {} as TensorFlow ops", node.op->name()),
+                   "cut the graph around it with --input-node or --output-node");
+  }
+  return write_back(node, *verbatim->second.node, std::move(inputs));
+}
+
+Wires GraphWriter::write_back(const Node& node, const pb::NodeDef& def, Wires inputs) {
+  // The meaning of a Switch or a Merge lies in control edges and cycles, which a graph does not keep.
+  if (flow_op_named(def.op()) != FlowOp::None) {
+    const auto* opaque = node.as<Opaque>();
+    fail("its control flow could not be recovered, so it cannot be written{}",
+         opaque && !opaque->reason.empty() ? ": " + opaque->reason : "");
+  }
+  AttrList attrs;
+  for (const pb::AttrEntry& attr : def.attr()) {
+    // These name other nodes and their shapes, as they were.
+    if (attr.key() != "_class" && attr.key() != "_output_shapes") attrs.emplace_back(attr.key(), attr.value());
+  }
+  const std::string* stream = ops::unseeded_stream(*node.op);
+  if (stream && !std::ranges::count(attrs, std::string_view(kRandomStreamAttribute), &Attr::key))
+    attrs.emplace_back(kRandomStreamAttribute, *stream);
+  const uint32_t written = draft.add(def.op(), std::move(inputs), std::move(attrs));
+  Draft::Entry& entry = draft.entries[written];
+  entry.types.resize(std::max(entry.types.size(), node.outputs.size()));
+  if (node.as<Opaque>()) {
+    entry.name = node.name;
+    entry.claim = Draft::Claim::Pinned;
+  }
+  return draft.outputs(written);
+}
+
+void GraphWriter::name_nodes(const Node& node, const Wires& outputs, uint32_t first) {
+  const std::string* label = outputs.empty() || node.outputs.empty() ? nullptr : best_label(node);
+  for (uint32_t index = first; index < draft.entries.size(); ++index) {
+    Draft::Entry& entry = draft.entries[index];
+    if (!entry.name.empty()) continue;
+    const bool is_result = outputs.empty() ? index + 1 == draft.entries.size() : outputs[0] == Wire{index, 0};
+    if (is_result && (label || outputs.empty())) {
+      entry.name = label ? *label : node.name;
+      entry.claim = Draft::Claim::Label;
+    } else {
+      entry.name = is_result ? node.name : node.name + "/" + entry.op;
+    }
+  }
+}
+
+// An effect waits for every impure node before it, and any other impure node for the last effect.
+void GraphWriter::keep_in_sequence(Purity purity, uint32_t first) {
+  if (purity == Purity::Pure) return;
+  is_stateful_ = true;
+  std::vector<uint32_t> added, awaited;
+  for (uint32_t index = first; index < draft.entries.size(); ++index) {
+    if (!draft.entries[index].value) added.push_back(index);
+  }
+  // An exporter that writes a body in place has put those nodes in sequence already.
+  const auto is_older = [&](uint32_t index) { return index < first; };
+  std::ranges::copy_if(effects, std::back_inserter(awaited), is_older);
+  if (purity == Purity::Effect) std::ranges::copy_if(varying_, std::back_inserter(awaited), is_older);
+  for (const uint32_t index : added) {
+    if (draft.entries[index].after.empty()) draft.entries[index].after = awaited;
+  }
+  if (purity == Purity::Varying) {
+    varying_.insert(varying_.end(), added.begin(), added.end());
+  } else if (!added.empty()) {
+    effects = added;
+    varying_.clear();
+  }
+}
+
+WrittenFunction GraphWriter::function(const std::string& key, const DataTypes& arguments,
+                                      FunctionRef<Wires(Writer&, const Wires&)> fill) {
+  WrittenFunction& written = encoder_.written_functions[{key, arguments}];
+  if (!written.name.empty()) return written;
+  GraphWriter inner(file_, verbatim_, encoder_);
+  Wires inputs;
+  for (const DataType type : arguments) {
+    inputs.push_back({uint32_t(inputs.size())});
+    inner.draft.entries.push_back({.op = std::string(Draft::kArgument),
+                                   .types = {type},
+                                   .name = fmt::format("argument_{}", inputs.back().node),
+                                   .claim = Draft::Claim::End,
+                                   .is_needed = true});
+  }
+  const Wires results = fill(inner, inputs);
+  const DataTypes types = inner.data_types(results);
+  written = {encoder_.add_function(std::move(inner.draft), results, inner.effects, inner.is_stateful_), types,
+             inner.is_stateful_};
+  return written;
+}
+
+}  // namespace tract::tf

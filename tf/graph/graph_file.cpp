@@ -1,0 +1,67 @@
+#include "tf/graph/graph_file.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "proto/graph.pb.h"
+#include "tf/graph/advice/leftovers.h"
+#include "tf/graph/attrs.h"
+#include "tf/graph/default_outputs.h"
+#include "tf/graph/import_graph.h"
+#include "tf/graph/ops/parsers.h"
+#include "tf/graph/resources.h"
+#include "tf/graph/shown_attributes.h"
+
+namespace tract::tf {
+
+Fact GraphFile::placeholder_fact(const pb::NodeDef& placeholder) const {
+  const Attrs attrs(placeholder, bytes);
+  Fact fact(attrs.type("dtype"), attrs.shape("shape"));
+  // Up to this version, TensorFlow wrote an unknown shape as it writes a scalar's.
+  constexpr int kLastAmbiguousVersion = 21;
+  if (fact.rank() == 0 && placeholder.op() == "Placeholder" && graph->versions().producer() <= kLastAmbiguousVersion)
+    fact.shape.reset();
+  return fact;
+}
+
+ImportedGraph GraphFile::import(const Cut& cut) const {
+  const auto verbatim = std::make_shared<VerbatimNodes>();
+  Scope scope{*this, *verbatim, cut.keep_optional_inputs};
+  Resources resources(*this, cut.is_for_facts ? std::vector<bool>() : needed_nodes(*index, cut.feeds, cut.fetches));
+  scope.resources = &resources;
+  ImportedGraph imported = import_graph(*index, cut.feeds, cut.fetches, scope);
+  imported.format_data = verbatim;
+  return imported;
+}
+
+std::vector<ShownAttribute> GraphFile::attributes(const FileNode& node) const {
+  return shown_attributes(definition_of(node));
+}
+
+std::vector<uint32_t> GraphFile::default_output_nodes() const { return tf::default_output_nodes(*index); }
+
+FileAdvice GraphFile::advise(const ImportedGraph& imported, bool has_default_outputs) const {
+  return {find_leftovers(*this, imported, has_default_outputs), parsed_features(imported)};
+}
+
+size_t GraphFile::stored_node_count() const {
+  size_t count = graph->node_size();
+  for (const pb::FunctionDef& function : graph->library().function()) count += function.node_def_size();
+  return count;
+}
+
+// The index comes first, as it holds a checksum of each variable.
+std::vector<std::string> GraphFile::weight_files() const {
+  namespace fs = std::filesystem;
+  std::error_code missing;
+  if (checkpoint.empty() || !fs::exists(checkpoint + ".index", missing)) return {};
+  const fs::path prefix = fs::absolute(checkpoint);
+  std::vector<std::string> files = {checkpoint + ".index"};
+  for (const fs::directory_entry& entry : fs::directory_iterator(prefix.parent_path(), missing)) {
+    if (entry.path().string().starts_with(prefix.string() + ".data-") && entry.is_regular_file())
+      files.push_back(entry.path());
+  }
+  return files;
+}
+
+}  // namespace tract::tf

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <unordered_map>
+
+#include "core/graph/graph.h"
+#include "tf/graph/attrs.h"
+
+namespace tract::tf {
+
+struct Scope;
+
+/// One TensorFlow node on its way into core ops. Facts are not solved yet: only those of constants are known.
+/// An importer that throws leaves an opaque node, which gives the reason if it is ever run.
+class Import : public Builder {
+ public:
+  Import(Scope& scope, Graph& graph, const pb::NodeDef& node, std::shared_ptr<const Origin> origin, Outlets inputs);
+
+  Outlets add_all(OpPtr op, Outlets operands) override;
+  const Fact& fact(Outlet outlet) const override { return graph_.fact(outlet); }
+
+  Outlet input(size_t slot) const;
+  /// Valid until a node is added.
+  const Node& producer(Outlet outlet) const { return graph_.node(outlet); }
+  /// Adds an op that takes the node's inputs and gives its outputs, just as they are. Export can then write the
+  /// node back as it was, so the op needs no exporter.
+  Outlets emit(OpPtr op);
+
+  /// What all the nodes of a model share. See scope.h.
+  Scope& scope;
+  const pb::NodeDef& node;
+  const std::shared_ptr<const Origin> origin;
+  const Attrs attrs;
+  const Outlets inputs;
+
+ private:
+  Graph& graph_;
+};
+
+/// Gives an outlet for each of the node's outputs.
+using Importer = std::function<Outlets(Import&)>;
+
+class Registry {
+ public:
+  static constexpr int kAnyInputs = -1;
+
+  struct Entry {
+    int inputs = kAnyInputs;
+    Importer import;
+    /// How many of the outputs are results, where the others are by-products such as batch statistics.
+    size_t results = SIZE_MAX;
+    /// What tract leaves out of this op, for the list of ops.
+    std::string_view limits;
+  };
+
+  /// `op` must be a literal.
+  Entry& add(std::string_view op, int inputs, Importer import);
+  /// For a node that is one op, whatever its attributes. Such ops are shared, which is cheap, so they need an exporter.
+  Entry& add(std::string_view op, int inputs, OpPtr shared);
+
+  const Entry* find(std::string_view op) const;
+  std::map<std::string_view, Entry> entries() const;
+
+ private:
+  std::unordered_map<std::string_view, Entry> entries_{1024};
+};
+
+/// Every op that tract imports. Add ops of your own before loading a model.
+Registry& registry();
+
+}  // namespace tract::tf

@@ -1,0 +1,99 @@
+#include "core/ops/array/select.h"
+#include "core/ops/build.h"
+#include "core/ops/math/equality.h"
+#include "tf/graph/importer.h"
+#include "tf/graph/ops/layouts.h"
+
+namespace tract::tf {
+namespace {
+
+using ops::BinaryFn;
+using ops::UnaryFn;
+
+void register_unary(Registry& r) {
+  using enum UnaryFn;
+  constexpr std::pair<const char*, UnaryFn> kFunctions[] = {
+      // clang-format off
+      {"Abs", Abs}, {"Neg", Neg}, {"Sign", Sign}, {"Square", Square}, {"Reciprocal", Reciprocal}, {"Inv", Reciprocal},
+      {"Sqrt", Sqrt}, {"Rsqrt", Rsqrt}, {"Exp", Exp}, {"Expm1", Expm1}, {"Log", Log}, {"Log1p", Log1p},
+      {"Ceil", Ceil}, {"Floor", Floor}, {"Round", Round}, {"Rint", Round},
+      {"Sin", Sin}, {"Cos", Cos}, {"Tan", Tan}, {"Asin", Asin}, {"Acos", Acos}, {"Atan", Atan},
+      {"Sinh", Sinh}, {"Cosh", Cosh}, {"Tanh", Tanh}, {"Asinh", Asinh}, {"Acosh", Acosh}, {"Atanh", Atanh},
+      {"Erf", Erf}, {"Erfc", Erfc}, {"Erfinv", Erfinv}, {"Ndtri", Ndtri}, {"Lgamma", Lgamma}, {"Digamma", Digamma},
+      {"Relu", Relu}, {"Relu6", Relu6}, {"Elu", Elu}, {"Selu", Selu}, {"Sigmoid", Sigmoid}, {"Softplus", Softplus},
+      {"Softsign", Softsign}, {"IsFinite", IsFinite}, {"IsInf", IsInf}, {"IsNan", IsNan},
+      {"LogicalNot", LogicalNot}, {"Invert", Invert}, {"Conj", Conj},
+      // clang-format on
+  };
+  for (const auto& [op, fn] : kFunctions) r.add(op, 1, make_op<ops::Unary>(fn));
+  r.add("LeakyRelu", 1,
+        [](Import& node) { return node.emit(make_op<ops::Unary>(LeakyRelu, node.attrs.real("alpha", 0.2f))); });
+  r.add("Cast", 1, [](Import& node) {
+     const Type to = node.attrs.type("DstT");
+     if (node.attrs.flag("Truncate", false) && (is_float(to) || is_complex(to))) {
+       fail("its attribute 'Truncate' is set, which tract does not support");
+     }
+     return node.emit(make_op<ops::Cast>(to));
+   }).limits = "no `Truncate` to a float type";
+}
+
+Importer equality(BinaryFn fn) {
+  return [=](Import& node) {
+    const bool is_strict = node.attrs.flag("incompatible_shape_error", true) ||
+                           ops::do_broadcast(node.fact(node.input(0)), node.fact(node.input(1))).value_or(false);
+    return node.add_all(is_strict ? make_op<ops::Binary>(fn) : make_op<ops::LenientEquality>(fn), node.inputs);
+  };
+}
+
+void register_binary(Registry& r) {
+  using enum BinaryFn;
+  constexpr std::pair<const char*, BinaryFn> kFunctions[] = {
+      // clang-format off
+      {"Add", Add}, {"AddV2", Add}, {"Sub", Sub}, {"Mul", Mul}, {"Div", Div}, {"RealDiv", Div},
+      {"FloorDiv", FloorDiv}, {"FloorMod", FloorMod}, {"TruncateDiv", TruncateDiv}, {"TruncateMod", TruncateMod},
+      {"Mod", TruncateMod}, {"Pow", Pow}, {"Maximum", Maximum}, {"Minimum", Minimum},
+      {"SquaredDifference", SquaredDifference}, {"DivNoNan", DivNoNan}, {"MulNoNan", MulNoNan}, {"Xdivy", Xdivy},
+      {"Xlogy", Xlogy}, {"Xlog1py", Xlog1py}, {"Atan2", Atan2},
+      {"BitwiseAnd", BitwiseAnd}, {"BitwiseOr", BitwiseOr}, {"BitwiseXor", BitwiseXor}, {"LeftShift", LeftShift},
+      {"RightShift", RightShift}, {"LogicalAnd", LogicalAnd}, {"LogicalOr", LogicalOr},
+      {"Less", Less}, {"LessEqual", LessEqual}, {"Greater", Greater}, {"GreaterEqual", GreaterEqual},
+      // clang-format on
+  };
+  for (const auto& [op, fn] : kFunctions) r.add(op, 2, make_op<ops::Binary>(fn));
+  r.add("Equal", 2, equality(Equal));
+  r.add("NotEqual", 2, equality(NotEqual));
+}
+
+Outlets import_bias_add(Import& node) {
+  const OpPtr add = make_op<ops::Binary>(BinaryFn::Add, ops::Operands::Bias);
+  if (!is_channels_first(node)) return node.add_all(add, node.inputs);
+  // The rank is not known yet, so the graph itself works out the bias's shape [channels, 1, 1...].
+  return {ops::binary(node, BinaryFn::Add, node.input(0), along_second_axis(node, node.input(1), node.input(0)))};
+}
+
+Outlets import_add_n(Import& node) {
+  const OpPtr add = make_op<ops::Binary>(BinaryFn::Add, ops::Operands::SameShape);
+  Outlet sum = node.input(0);
+  for (size_t i = 1; i < node.inputs.size(); ++i) sum = node.add(add, {sum, node.input(i)});
+  return {sum};
+}
+
+Outlets import_clip(Import& node) {
+  const Outlet capped = ops::binary(node, BinaryFn::Minimum, node.input(0), node.input(2));
+  return {ops::binary(node, BinaryFn::Maximum, capped, node.input(1))};
+}
+
+}  // namespace
+
+void register_elementwise(Registry& r) {
+  register_unary(r);
+  register_binary(r);
+  r.add("BiasAdd", 2, import_bias_add);
+  r.add("BiasAddV1", 2, import_bias_add);
+  r.add("AddN", Registry::kAnyInputs, import_add_n);
+  r.add("ClipByValue", 3, import_clip);
+  r.add("Select", 3, make_op<ops::Select>(true));
+  r.add("SelectV2", 3, make_op<ops::Select>());
+}
+
+}  // namespace tract::tf

@@ -1,0 +1,93 @@
+#include <cmath>
+
+#include "core/ops/array/view.h"
+#include "core/ops/nn/eight_bit.h"
+#include "core/ops/nn/quantise.h"
+#include "tf/graph/ops/as_is.h"
+#include "tf/graph/ops/layouts.h"
+
+namespace tract::tf {
+namespace {
+
+using A = const Attrs&;
+
+std::optional<int64_t> axis_of(A a) {
+  const int64_t axis = a.integer("axis", -1);
+  return axis == -1 ? std::nullopt : std::optional(axis);
+}
+
+ops::Coding coding_of(A a) {
+  return {ops::CodeMode(a.choice("mode", {"MIN_COMBINED", "MIN_FIRST", "SCALED"}, "MIN_COMBINED")),
+          a.flag("narrow_range", false), axis_of(a)};
+}
+
+OpPtr quantise(A a) {
+  const bool to_even = a.choice("round_mode", {"HALF_AWAY_FROM_ZERO", "HALF_TO_EVEN"}, "HALF_AWAY_FROM_ZERO") == 1;
+  return ops::quantise(coding_of(a), a.type("T"), to_even, a.real("ensure_minimum_range", 0.01f));
+}
+
+OpPtr fake_quantise(A a, bool per_channel, std::optional<std::pair<float, float>> range = {}) {
+  return ops::fake_quantise(a.integer("num_bits", 8), a.flag("narrow_range", false), per_channel, range);
+}
+
+// Each version has its own inputs and defaults.
+Outlets import_symmetric_rounding(Import& node) {
+  A a = node.attrs;
+  const size_t inputs = node.inputs.size();
+  const bool to_even = a.choice("round_mode", {"HALF_TO_EVEN", "HALF_UP"}, "HALF_TO_EVEN") == 0;
+  return node.emit(
+      ops::round_symmetrically({.bits = inputs == 4 ? std::nullopt : std::optional(a.integer("num_bits", 8)),
+                                .is_signed = a.flag("signed_input", true),
+                                .narrow = a.flag("narrow_range", false),
+                                .ties_to_even = to_even,
+                                .range_given = a.flag("range_given", inputs == 4),
+                                .range = {a.real("input_min", 0), a.real("input_max", 0)},
+                                .axis = inputs > 1 ? axis_of(a) : std::nullopt}));
+}
+
+Importer pooling(ops::PoolFn fn) {
+  return [=](Import& node) {
+    const Ints kernel = spatial_entries(node, "ksize", 2);
+    return node.emit(ops::quantised_pool(fn, kernel, read_window(node, 2)));
+  };
+}
+
+void register_eight_bit(Registry& r) {
+  r.add("QuantizedMatMul", 6,
+        as_is([](A a) { return ops::quantised_matmul(a.flag("transpose_a", false), a.flag("transpose_b", false)); }));
+  r.add("QuantizedConv2D", 6, [](Import& node) { return node.emit(ops::quantised_conv(read_window(node, 2))); });
+  r.add("QuantizedMul", 6, as_is(ops::quantised_mul));
+  r.add("QuantizedAdd", 6, as_is([] { return ops::quantised_add(false); }));
+  r.add("QuantizedBiasAdd", 6, as_is([] { return ops::quantised_add(true); }));
+  r.add("QuantizedRelu", 3, as_is([] { return ops::quantised_relu(INFINITY); }));
+  r.add("QuantizedRelu6", 3, as_is([] { return ops::quantised_relu(6); }));
+  r.add("QuantizedMaxPool", 3, pooling(ops::PoolFn::Max));
+  r.add("QuantizedAvgPool", 3, pooling(ops::PoolFn::Average));
+  r.add("QuantizedConcat", Registry::kAnyInputs, as_is(ops::quantised_concat));
+  r.add("QuantizedReshape", 4, [](Import& node) -> Outlets {
+    const OpPtr identity = make_op<ops::Identity>();
+    return {node.add(make_op<ops::Reshape>(), {node.input(0), node.input(1)}), node.add(identity, {node.input(2)}),
+            node.add(identity, {node.input(3)})};
+  });
+  r.add("RequantizationRange", 3, as_is(ops::used_range));
+  r.add("Requantize", 5, as_is(ops::requantise));
+  r.add("QuantizeDownAndShrinkRange", 3, as_is(ops::requantise));
+}
+
+}  // namespace
+
+void register_quantised(Registry& r) {
+  r.add("QuantizeV2", 3, as_is(quantise));
+  r.add("Dequantize", 3, as_is([](A a) { return ops::dequantise(coding_of(a), a.type("dtype", Type::F32)); }));
+  r.add("FakeQuantWithMinMaxArgs", 1,
+        as_is([](A a) { return fake_quantise(a, false, std::pair(a.real("min", -6), a.real("max", 6))); }));
+  r.add("FakeQuantWithMinMaxVars", 3, as_is([](A a) { return fake_quantise(a, false); }));
+  r.add("FakeQuantWithMinMaxVarsPerChannel", 3, as_is([](A a) { return fake_quantise(a, true); }));
+  r.add("QuantizeAndDequantize", 1, import_symmetric_rounding);
+  r.add("QuantizeAndDequantizeV2", 3, import_symmetric_rounding);
+  r.add("QuantizeAndDequantizeV3", 4, import_symmetric_rounding);
+  r.add("QuantizeAndDequantizeV4", 3, import_symmetric_rounding);
+  register_eight_bit(r);
+}
+
+}  // namespace tract::tf

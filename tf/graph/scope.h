@@ -1,0 +1,46 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "core/graph/op.h"
+#include "tf/graph/graph_file.h"
+
+namespace tract::tf {
+
+class Resources;
+
+/// The nodes that ops stand for just as they are, by op.
+struct Verbatim {
+  /// Keeps the key from being used again.
+  OpPtr op;
+  const pb::NodeDef* node;
+};
+using VerbatimNodes = std::unordered_map<const Op*, Verbatim>;
+
+/// A function that has been imported as a body.
+struct SharedBody {
+  std::shared_ptr<const Graph> graph;
+  /// How deep bodies nest, this one included.
+  size_t depth = 1;
+};
+
+/// What all the imports of one model share.
+struct Scope {
+  const GraphFile& file;
+  VerbatimNodes& verbatim;
+  /// See `Cut`.
+  bool keep_optional_inputs = false;
+  Resources* resources = nullptr;
+  /// The functions whose bodies are being imported, and how many nodes all bodies have had.
+  struct OpenFunction {
+    std::string name;
+    /// Of the deepest function in it so far.
+    size_t inner_depth = 0;
+  };
+  std::vector<OpenFunction> open_functions;
+  size_t nested_nodes = 0;
+  /// By the function's name.
+  std::unordered_map<std::string, SharedBody> shared_bodies;
+};
+
+}  // namespace tract::tf
