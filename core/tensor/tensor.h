@@ -77,6 +77,8 @@ class Tensor {
   /// The first call on an unaligned tensor makes an aligned copy.
   const std::byte* data() const { return unaligned_ ? aligned_data() : data_; }
   std::byte* mutable_data() { return data_; }
+  /// Points a borrowed tensor at other memory of the same size, and allocates nothing.
+  void borrow_again(const void* data) { data_ = static_cast<std::byte*>(const_cast<void*>(data)); }
   /// For readers that take any alignment, such as weight packers. It also identifies the elements.
   const std::byte* unaligned_data() const { return data_; }
   /// Says that the elements will not be read soon. If they lie in a file, their pages leave memory.
