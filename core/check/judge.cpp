@@ -94,7 +94,7 @@ Divergence Judge::describe(const Check& check) const {
     divergence.inputs.emplace_back(index.name_of(input), Fact(fact.type, fact.shape));
   }
   for (const ShownAttribute& attribute : model_.file->attributes(entry)) {
-    if (!attribute.is_routine) divergence.attributes.emplace_back(attribute.name, attribute.text());
+    if (!attribute.is_routine) divergence.attributes.emplace_back(attribute.name, attribute.value);
   }
   // A weight is often read through an Identity.
   std::set<TensorId> copies = {check.id};

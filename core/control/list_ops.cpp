@@ -258,8 +258,8 @@ std::string ListOp::name() const { return std::string("List") + kSignatures[size
 
 Attributes ListOp::attributes() const {
   Attributes attributes;
-  if (type) attributes.emplace_back("type", name_of(*type));
-  if (grows) attributes.emplace_back("grows", "true");
+  if (type) attributes.emplace_back("type", *type);
+  if (grows) attributes.emplace_back("grows", true);
   return attributes;
 }
 

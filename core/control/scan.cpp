@@ -21,9 +21,7 @@ Scan::Scan(std::shared_ptr<const Graph> body, size_t carried, size_t scanned)
   if (scanned == 0 || this->body(0).outputs().size() < carried) fail("its body lacks a frame or a carried value");
 }
 
-Attributes Scan::attributes() const {
-  return {{"carried", std::to_string(layout.carried)}, {"scanned", std::to_string(layout.scanned)}};
-}
+Attributes Scan::attributes() const { return {{"carried", layout.carried}, {"scanned", layout.scanned}}; }
 
 Facts Scan::arguments(const Facts& in) const {
   Facts facts = in;

@@ -18,7 +18,7 @@ SymbolicConst::SymbolicConst(Type type, Shape shape, Dims elements)
     : type(type), shape(std::move(shape)), elements(std::move(elements)) {}
 
 Attributes SymbolicConst::attributes() const {
-  return {{"type", std::string(name_of(type))}, {"shape", to_string(shape)}, {"value", to_string(elements)}};
+  return {{"type", type}, {"shape", shape}, {"value", to_string(elements)}};
 }
 
 void SymbolicConst::rules(Solver& s, Ports /*in*/, Ports out) const {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/facts/solver.h"
+#include "core/graph/attribute.h"
 
 namespace tract {
 
@@ -17,10 +18,15 @@ struct Preparation;
 
 using OpPtr = std::shared_ptr<const Op>;
 using Bodies = std::vector<std::shared_ptr<const Graph>>;
-using Attributes = std::vector<std::pair<std::string, std::string>>;
+
+/// For each axis of one input, the axis of the outputs that it becomes, or `kMixed`. An axis becomes another if each
+/// slice of the outputs along that one depends only on the same slice of the inputs, and is what the op gives for it.
+using AxisMap = std::vector<int>;
+/// In an `AxisMap`: the op reduces, reorders or resizes that axis, or reads across it.
+constexpr int kMixed = -1;
 
 enum class Purity {
-  /// The outputs depend on the inputs alone, so the op can be folded or merged with its twin.
+  /// The outputs depend on the inputs alone, so the op can be folded, or merged with an equal one.
   Pure,
   /// It reads state or draws numbers. It keeps its place among the other impure ops, and goes if nothing reads it.
   Varying,
@@ -34,15 +40,16 @@ class Op {
   virtual ~Op();
 
   virtual std::string name() const = 0;
-  /// For display, and to find twins: two pure ops of one class with equal names and attributes must be equivalent.
+  /// Every setting that the name does not tell. Listings show them, and two pure ops of one class with equal names and
+  /// attributes are merged as common subexpressions.
   virtual Attributes attributes() const;
   virtual size_t output_count() const { return 1; }
   virtual Purity purity() const { return Purity::Pure; }
 
   /// All the type and shape logic, input checks included. They are also run on real tensors before `eval`.
   virtual void rules(Solver& s, Ports in, Ports out) const = 0;
-  /// Whether one run of the rules does all their work when they start from inputs of fixed shapes. It spares the run
-  /// that would find so.
+  /// Whether one run of the rules learns everything when the inputs have fixed shapes. This saves the second run,
+  /// which would only confirm it.
   virtual bool settles_at_once() const { return false; }
 
   /// Plain evaluation. Each output whose shape the rules settle arrives allocated, with its elements unset; any
@@ -57,7 +64,14 @@ class Op {
   /// Whether the only output is the first input's elements, in order. Such an op costs nothing and has no `eval`.
   virtual bool is_view() const { return false; }
   /// Whether the elements of that input are only copied to the outputs. Symbolic values then flow through.
-  virtual bool moves(size_t /*input*/, size_t /*input_count*/) const { return is_view(); }
+  virtual bool moves(size_t input, size_t /*input_count*/) const { return is_view() && input == 0; }
+  /// Whether each element of the only output is a function of the inputs' elements at its place, after broadcasting.
+  virtual bool is_elementwise() const { return false; }
+  /// Where the axes of that input go, or an empty map if the op does not say. All ranks are known. The default is
+  /// right for an element-wise op. Streams and rewrites rely on it; see axis_map.h.
+  virtual AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const;
+  /// For an input in which the op refuses some values: one that it accepts. A stream puts it in padding frames.
+  virtual std::optional<double> harmless_value(size_t input, const Facts& in) const;
 
   virtual Dim multiply_adds(const Facts& in, const Facts& out) const;
   /// The constants that the op has absorbed, such as a convolution's weights.

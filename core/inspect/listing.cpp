@@ -261,9 +261,10 @@ std::vector<ShownAttribute> Listing::attributes(const Row& row) const {
   std::vector<ShownAttribute> shown;
   for (const NodeId id : row.nodes) {
     if (graph->node(id).as<Const>()) continue;  // its value is a fact
-    for (auto& [name, text] : graph->node(id).op->attributes()) {
+    for (auto& [name, value] : visible(graph->node(id).op->attributes())) {
+      std::string text = value.text();  // the JSON listing gives the attributes of core ops as text
       const bool is_routine = text.empty() || text == "false" || text == "[]";
-      shown.push_back({std::move(name), {std::move(text)}, false, is_routine});
+      shown.push_back({std::move(name), std::move(text), is_routine});
     }
   }
   return shown;

@@ -2,39 +2,20 @@
 
 #include <algorithm>
 
+#include "core/graph/axis_map.h"
 #include "core/graph/infer.h"
-#include "core/graph/kernel.h"
 #include "core/ops/index_type.h"
 
 namespace tract::ops {
-namespace {
 
-class SessionKernel : public Kernel {
- public:
-  explicit SessionKernel(std::function<void(const Call&)> run) : run_(std::move(run)) {}
-  void run(const Call& call) const override { run_(call); }
-
- private:
-  std::function<void(const Call&)> run_;
-};
-
-}  // namespace
-
-Setting::Setting(const char* name, bool flag) : name(name), text(flag ? "true" : "false") {}
-Setting::Setting(const char* name, int64_t integer) : name(name), text(std::to_string(integer)) {}
-Setting::Setting(const char* name, float real) : name(name), text(fmt::format("{}", real)) {}
-Setting::Setting(const char* name, Type type) : name(name), text(name_of(type)) {}
-Setting::Setting(const char* name, std::string text) : name(name), text(std::move(text)) {}
-
-std::vector<Setting> with_attributes(std::vector<Setting> others, const Attributes& attributes) {
-  for (const auto& [name, text] : attributes) others.emplace_back(name.c_str(), text);
-  return others;
+AxisMapper mixes_last_axes(int count) {
+  return [count](size_t input, const Facts& in, const Facts& /*out*/) {
+    return leading_axes(in[input], input == 0 ? count : *in[input].rank());
+  };
 }
 
-Attributes Defined::attributes() const {
-  Attributes attributes;
-  for (const Setting& setting : definition.settings) attributes.emplace_back(setting.name, setting.text);
-  return attributes;
+AxisMapper broadcasts_inputs() {
+  return [](size_t input, const Facts& in, const Facts& out) { return broadcast_axes(in[input], out[0]); };
 }
 
 void Defined::eval(const Tensors& in, Tensors& out) const {
@@ -43,8 +24,8 @@ void Defined::eval(const Tensors& in, Tensors& out) const {
   if (has_work) definition.eval(in, out);
 }
 
-std::unique_ptr<Kernel> Defined::prepare(const Preparation& /*preparation*/) const {
-  return definition.run ? std::make_unique<SessionKernel>(definition.run) : nullptr;
+AxisMap Defined::axis_map(size_t input, const Facts& in, const Facts& out) const {
+  return definition.axis_map ? definition.axis_map(input, in, out) : AxisMap();
 }
 
 Dim Defined::multiply_adds(const Facts& in, const Facts& out) const {

@@ -4,62 +4,48 @@
 
 #include "core/graph/op.h"
 
-namespace tract {
-struct Call;
-}
-
 // The long tail of ops, which no rewrite looks into, are definitions rather than classes.
 namespace tract::ops {
 
-/// An attribute of an op: `{"axis", 1}`.
-struct Setting {
-  Setting(const char* name, bool flag);
-  Setting(const char* name, int64_t integer);
-  Setting(const char* name, float real);
-  Setting(const char* name, Type type);
-  Setting(const char* name, std::string text);
+using AxisMapper = std::function<AxisMap(size_t input, const Facts& in, const Facts& out)>;
 
-  std::string name, text;
-};
-
-/// `others`, and then another op's attributes.
-std::vector<Setting> with_attributes(std::vector<Setting> others, const Attributes& attributes);
+/// For an op that works on each block of the last `count` axes of its first input alone. 0 is element by element.
+AxisMapper mixes_last_axes(int count);
+/// For an op that works element by element on all its inputs, after broadcasting.
+AxisMapper broadcasts_inputs();
 
 struct Definition {
   std::string name;
-  /// All that `rules` and `eval` capture and the name does not say, or unlike ops would pass for twins.
-  std::vector<Setting> settings;
+  /// All that `rules` and `eval` capture and the name does not tell. See `Op::attributes`.
+  Attributes attributes;
   size_t outputs = 1;
-  /// Set if the op works on each block of that many last axes of its first input alone, and the axes before them
-  /// come out as they went in. 0 is element by element.
-  std::optional<int> inner_axes;
+  /// See `Op::axis_map`.
+  AxisMapper axis_map;
   /// See `Op::moves`.
   bool moves_first_input = false;
   Purity purity = Purity::Pure;
   /// Runs the rules on the real tensors before each `eval`. For an op whose rules check values that its shapes do not
-  /// hang on, since a plan cannot do that ahead.
+  /// depend on, since a plan cannot do that ahead.
   bool rules_check_values = false;
 
   std::function<void(Solver&, Ports, Ports)> rules;
   /// As `Op::eval`, but never called if all the outputs are known to be empty.
   std::function<void(const Tensors&, Tensors&)> eval;
-  /// In place of `eval`, for an op that needs the session. An output whose shape hangs on values arrives empty.
-  std::function<void(const Call&)> run;
   std::function<Dim(const Facts&, const Facts&)> multiply_adds;
 };
 
-class Defined : public Op {
+class Defined final : public Op {
  public:
   explicit Defined(Definition definition) : definition(std::move(definition)) {}
   std::string name() const override { return definition.name; }
-  Attributes attributes() const override;
+  Attributes attributes() const override { return definition.attributes; }
   size_t output_count() const override { return definition.outputs; }
   Purity purity() const override { return definition.purity; }
   void rules(Solver& s, Ports in, Ports out) const override { definition.rules(s, in, out); }
   void eval(const Tensors& in, Tensors& out) const override;
-  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
-  bool has_eval() const override { return !definition.run; }
   bool moves(size_t input, size_t /*input_count*/) const override { return definition.moves_first_input && input == 0; }
+  AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const override;
+  std::optional<double> harmless_value(size_t /*input*/, const Facts& /*in*/) const override { return 0; }
   Dim multiply_adds(const Facts& in, const Facts& out) const override;
 
   const Definition definition;

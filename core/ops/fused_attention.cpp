@@ -34,11 +34,11 @@ Attributes FusedAttention::attributes() const {
     all.insert(all.end(), {int64_t(stack->row_stride), int64_t(stack->column_stride)});
     strides += to_string(all);
   }
-  return {{"batch", to_string(layout.batch)},
+  return {{"batch", layout.batch},
           {"scores", fmt::format("{}x{}", layout.queries, layout.keys)},
           {"depths", fmt::format("{},{}", layout.depth, layout.value_depth)},
-          {"scale", fmt::format("{}", layout.scale)},
-          {"offsets", to_string(offsets)},
+          {"scale", layout.scale},
+          {"offsets", offsets},
           {"strides", strides}};
 }
 

@@ -59,7 +59,7 @@ std::optional<Stage> Stage::of(OpPtr op, const Facts& inputs) {
 
 Attributes Stage::attributes() const {
   Attributes attributes = op->attributes();
-  if (weights) attributes.emplace_back("weights", to_string(weights.shape()));
+  if (weights) attributes.emplace_back("weights", weights.shape());
   if (!absorbed.empty()) attributes.emplace_back("then", absorbed);
   return attributes;
 }

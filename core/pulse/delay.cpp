@@ -108,7 +108,7 @@ class DelayKernel : public Kernel {
 }  // namespace
 
 Attributes Delay::attributes() const {
-  Attributes attributes = {{"axis", std::to_string(axis)}, {"back", std::to_string(reach.back)}};
+  Attributes attributes = {{"axis", axis}, {"back", reach.back}};
   if (reach.blocks > 1) attributes.emplace_back("taps", fmt::format("{}, {} apart", reach.blocks, reach.spacing));
   if (padding) attributes.emplace_back("padding", element_text(padding->value, 0));
   return attributes;

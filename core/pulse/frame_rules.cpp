@@ -41,7 +41,10 @@ std::optional<int> inner_axes(const Pulser& p) {
   const Node& node = p.node();
   if (is_any<ops::Softmax, ops::LayerNorm>(node)) return 1;
   if (is_any<ops::Conv, ops::Pool, ops::SpaceToDepth>(node)) return *p.whole_input(0).rank() - 1;
-  if (const auto* defined = node.as<ops::Defined>()) return defined->definition.inner_axes;
+  if (node.as<ops::Defined>()) {
+    const AxisMap map = node.op->axis_map(0, {p.whole_input(0)}, {p.whole_output()});
+    if (!map.empty()) return int(std::ranges::count(map, kMixed));
+  }
   const bool shows_mixing =
       is_any<ops::Unary, ops::Binary, ops::Cast, ops::Select, ops::FillLike, ops::Reduce, ops::ArgExtreme, ops::MatMul,
              ops::Transpose, ops::Concat, ops::Pack, ops::Unpack, ops::Split, ops::Tile, ops::Gather, ops::Reverse>(

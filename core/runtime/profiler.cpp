@@ -97,8 +97,8 @@ class Profiler : public Observer {
     if (is_new) {
       const auto is_namesake = [&](const auto& origin) { return origin->name == node.name; };
       const bool keeps_name = node.origins.empty() || std::ranges::any_of(node.origins, is_namesake);
-      profile_.steps.push_back({keeps_name ? node.name : node.origins[0]->name, node.op->name(), node.op->attributes(),
-                                node.origins, Fact(), holder});
+      profile_.steps.push_back({keeps_name ? node.name : node.origins[0]->name, node.op->name(),
+                                visible(node.op->attributes()), node.origins, Fact(), holder});
       tallies_.emplace_back();
     }
     return place->second;

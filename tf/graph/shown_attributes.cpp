@@ -10,7 +10,7 @@
 namespace tract::tf {
 namespace {
 
-using Value = ShownAttribute::Value;
+using Value = AttributeValue::Element;
 
 std::string type_text(int data_type) {
   try {
@@ -58,7 +58,7 @@ Value value_of(const pb::AttrValue& value) {
   }
 }
 
-bool is_routine(const ShownAttribute& attribute, const pb::AttrValue& value) {
+bool is_routine(const std::string& name, const AttributeValue& shown, const pb::AttrValue& value) {
   constexpr std::array<std::string_view, 14> kShownElsewhere = {"N",
                                                                 "num",
                                                                 "num_split",
@@ -73,7 +73,6 @@ bool is_routine(const ShownAttribute& attribute, const pb::AttrValue& value) {
                                                                 "debug_name",
                                                                 "validate_indices",
                                                                 "read_only_resource_inputs"};
-  const std::string& name = attribute.name;
   if (name.starts_with('_') || std::ranges::count(kShownElsewhere, name)) return true;
   if (value.has_type() || value.list().type_size() > 0) return true;
   const auto is_usual = [&](const Value& element) {
@@ -82,7 +81,7 @@ bool is_routine(const ShownAttribute& attribute, const pb::AttrValue& value) {
       return element == Value(int64_t{0});
     return element == Value(false) || element == Value(std::string()) || element == Value(std::string("NHWC"));
   };
-  return std::ranges::all_of(attribute.values, is_usual);
+  return std::ranges::all_of(shown.elements(), is_usual);
 }
 
 }  // namespace
@@ -92,10 +91,8 @@ std::vector<ShownAttribute> shown_attributes(const pb::NodeDef& node) {
   attributes.reserve(node.attr_size());
   for (const pb::AttrEntry& entry : node.attr()) {
     const pb::AttrValue& value = entry.value();
-    ShownAttribute& attribute = attributes.emplace_back(ShownAttribute{entry.key()});
-    attribute.is_list = value.has_list();
-    attribute.values = value.has_list() ? values_of(value.list()) : std::vector{value_of(value)};
-    attribute.is_routine = is_routine(attribute, value);
+    const AttributeValue shown = value.has_list() ? values_of(value.list()) : AttributeValue(value_of(value));
+    attributes.push_back({entry.key(), shown, is_routine(entry.key(), shown, value)});
   }
   std::ranges::sort(attributes, {}, &ShownAttribute::name);
   return attributes;

@@ -47,7 +47,7 @@ std::string divergence_text(const Divergence& divergence, const Style& style) {
   const Check& check = divergence.check;
   std::string text = fmt::format("\nThe first node that diverges is {} ({})\n",
                                  style.paint(Ink::Bold, printable(check.name)), printable(check.op));
-  for (const auto& [name, value] : divergence.attributes) text += "  " + printable(name + " = " + value) + "\n";
+  for (const auto& [name, value] : divergence.attributes) text += "  " + printable(name + " = " + value.text()) + "\n";
   for (const auto& [name, fact] : divergence.inputs)
     text += fmt::format("  reads {} {}\n", printable(name), style.paint(Ink::Cyan, fact.to_string()));
   text += "  gives " + style.paint(Ink::Cyan, check.fact.to_string());
@@ -88,7 +88,7 @@ void add_verdict(Json& object, const Verdict& verdict) {
   if (!verdict.divergence) return;
   first = check_json(verdict.divergence->check);
   first["attributes"] = Json::object();
-  for (const auto& [name, value] : verdict.divergence->attributes) first["attributes"][name] = value;
+  for (const auto& [name, value] : verdict.divergence->attributes) first["attributes"][name] = value.text();
   first["inputs"] = Json::array();
   for (const auto& [name, fact] : verdict.divergence->inputs) first["inputs"].push_back(tensor_json(name, fact));
 }

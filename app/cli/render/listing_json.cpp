@@ -6,16 +6,18 @@
 namespace tract::app {
 namespace {
 
-Json attribute_json(const ShownAttribute& attribute) {
+Json attribute_json(const AttributeValue& attribute) {
   Json values = Json::array();
-  for (const ShownAttribute::Value& value : attribute.values) {
+  for (const AttributeValue::Element& value : attribute.elements()) {
     if (const float* real = std::get_if<float>(&value)) {
       values.push_back(values_json(Tensor::scalar(*real), 1)[0]);
+    } else if (std::holds_alternative<Type>(value)) {
+      values.push_back(AttributeValue(value).text());
     } else {
       values.push_back(std::visit([](const auto& element) { return Json(element); }, value));
     }
   }
-  return attribute.is_list ? values : values[0];
+  return attribute.is_list() ? values : values[0];
 }
 
 Json output_json(const Fact& fact, bool shows_constants) {
@@ -40,7 +42,7 @@ Json row_json(const Listing& listing, const Listing::Row& row, const View& view)
   for (const Listing::Edge& edge : row.inputs) inputs.push_back(edge.name);
   Json& attributes = node["attributes"] = Json::object();
   for (const ShownAttribute& attribute : listing.attributes(row))
-    attributes[attribute.name] = attribute_json(attribute);
+    attributes[attribute.name] = attribute_json(attribute.value);
   Json& outputs = node["outputs"] = Json::array();
   for (const Outlet output : row.outputs) outputs.push_back(output_json(listing.fact(output), view.shows_constants));
   if (!row.control_inputs.empty()) node["control_inputs"] = row.control_inputs;

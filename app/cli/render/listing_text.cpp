@@ -125,7 +125,7 @@ class Printer {
       words.push_back(style_.paint(Ink::Yellow, "= " + printable(value)));
     for (const ShownAttribute& attribute : listing.attributes(row)) {
       if (attribute.is_routine && !view_.is_verbose) continue;
-      std::string value = attribute.text();
+      std::string value = attribute.value.text();
       if (value.size() > kLongestAttribute && !view_.is_verbose) value = value.substr(0, kLongestAttribute) + "…";
       words.push_back(style_.paint(Ink::Dim, printable(attribute.name + "=" + value)));
     }

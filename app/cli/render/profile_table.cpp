@@ -94,7 +94,7 @@ Json profile_json(const Profile& profile) {
     Json& node = nodes.emplace_back(tensor_json(step.name, step.result));
     node["op"] = step.op;
     node["attributes"] = Json::object();
-    for (const auto& [name, value] : step.attributes) node["attributes"][name] = value;
+    for (const auto& [name, value] : step.attributes) node["attributes"][name] = value.text();
     node["origins"] = Json::array();
     for (const auto& origin : step.origins) node["origins"].push_back(origin->name);
     node["inside"] = step.holder ? Json(profile.steps[*step.holder].name) : Json();

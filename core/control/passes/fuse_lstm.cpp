@@ -50,7 +50,7 @@ class FusedLstm : public Op {
  public:
   FusedLstm(Cell cell, Facts results) : cell_(std::move(cell)), results_(std::move(results)) {}
   std::string name() const override { return "FusedLstm"; }
-  Attributes attributes() const override { return {{"units", std::to_string(cell_.units)}}; }
+  Attributes attributes() const override { return {{"units", cell_.units}}; }
   size_t output_count() const override { return results_.size(); }
   bool has_eval() const override { return false; }
   Dim multiply_adds(const Facts& in, const Facts& /*out*/) const override { return in[2].size() * cell_.units; }

@@ -84,7 +84,7 @@ void make_diagonals_rules(Solver& s, Ports in, Ports out) {
   s.equals(out[0].shape[-1], columns == -1 ? fewest_columns : columns);
 }
 
-std::vector<Setting> settings_of(DiagonalAlignment alignment) {
+Attributes attributes_of(DiagonalAlignment alignment) {
   return {{"upper_to_right", alignment.upper_to_right}, {"lower_to_right", alignment.lower_to_right}};
 }
 
@@ -116,7 +116,7 @@ OpPtr band_part() {
       std::memset(to + end * size, 0, (columns - end) * size);
     }
   };
-  return define({.name = "BandPart", .inner_axes = 2, .rules = rules, .eval = eval});
+  return define({.name = "BandPart", .axis_map = mixes_last_axes(2), .rules = rules, .eval = eval});
 }
 
 OpPtr take_diagonals(DiagonalAlignment alignment) {
@@ -129,7 +129,7 @@ OpPtr take_diagonals(DiagonalAlignment alignment) {
     fill_from(out[0], padding_at(in, 2));
     take_rows(out[0], in[0], diagonal_places(given_band(in, 1), alignment, in[0], out[0]), 1);
   };
-  return define({.name = "TakeDiagonals", .settings = settings_of(alignment), .rules = rules, .eval = eval});
+  return define({.name = "TakeDiagonals", .attributes = attributes_of(alignment), .rules = rules, .eval = eval});
 }
 
 OpPtr make_diagonals(DiagonalAlignment alignment) {
@@ -138,7 +138,7 @@ OpPtr make_diagonals(DiagonalAlignment alignment) {
     combine_rows(Combine::Assign, out[0], in[0], diagonal_places(given_band(in, 1), alignment, out[0], in[0]), 1);
   };
   return define(
-      {.name = "MakeDiagonals", .settings = settings_of(alignment), .rules = make_diagonals_rules, .eval = eval});
+      {.name = "MakeDiagonals", .attributes = attributes_of(alignment), .rules = make_diagonals_rules, .eval = eval});
 }
 
 OpPtr set_diagonals(DiagonalAlignment alignment) {
@@ -152,7 +152,7 @@ OpPtr set_diagonals(DiagonalAlignment alignment) {
     combine_rows(Combine::Assign, out[0], in[1], diagonal_places(given_band(in, 2), alignment, in[0], in[1]), 1);
   };
   return define({.name = "SetDiagonals",
-                 .settings = settings_of(alignment),
+                 .attributes = attributes_of(alignment),
                  .rules_check_values = true,
                  .rules = rules,
                  .eval = eval});

@@ -5,9 +5,7 @@
 
 namespace tract::ops {
 
-Attributes Gather::attributes() const {
-  return batch_dims ? Attributes{{"batch_dims", std::to_string(batch_dims)}} : Attributes{};
-}
+Attributes Gather::attributes() const { return batch_dims ? Attributes{{"batch_dims", batch_dims}} : Attributes{}; }
 
 void Gather::rules(Solver& s, Ports in, Ports out) const {
   const Port table = in[0], indices = in[1];

@@ -73,7 +73,7 @@ std::vector<Copy> Concat::copies(const Facts& in, const Facts& out) const {
   return part_copies(out[0], std::span(in).first(in.size() - 1), *in.back().integer(), true);
 }
 
-Attributes Pack::attributes() const { return {{"axis", std::to_string(axis)}}; }
+Attributes Pack::attributes() const { return {{"axis", axis}}; }
 
 void Pack::rules(Solver& s, Ports in, Ports out) const {
   s.equals(out[0].type, in[0].type);
@@ -82,7 +82,7 @@ void Pack::rules(Solver& s, Ports in, Ports out) const {
 
 std::vector<Copy> Pack::copies(const Facts& in, const Facts& out) const { return part_copies(out[0], in, axis, true); }
 
-Attributes Unpack::attributes() const { return {{"axis", std::to_string(axis)}, {"count", std::to_string(count)}}; }
+Attributes Unpack::attributes() const { return {{"axis", axis}, {"count", count}}; }
 
 void Unpack::rules(Solver& s, Ports in, Ports out) const { stack_rules(s, in[0], out, axis); }
 
@@ -90,7 +90,7 @@ std::vector<Copy> Unpack::copies(const Facts& in, const Facts& out) const {
   return part_copies(in[0], out, axis, false);
 }
 
-Attributes Split::attributes() const { return {{"count", std::to_string(count)}}; }
+Attributes Split::attributes() const { return {{"count", count}}; }
 
 void Split::rules(Solver& s, Ports in, Ports out) const {
   if (count == 0) fail("it splits into no parts");

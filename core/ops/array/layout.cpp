@@ -109,7 +109,7 @@ SpaceToDepth::SpaceToDepth(int64_t block, bool inverse) : block(block), inverse(
   if (block < 1 || block > INT32_MAX) fail("its block size {} is out of range", block);
 }
 
-Attributes SpaceToDepth::attributes() const { return {{"block", std::to_string(block)}}; }
+Attributes SpaceToDepth::attributes() const { return {{"block", block}}; }
 
 void SpaceToDepth::rules(Solver& s, Ports in, Ports out) const {
   const Port broad = inverse ? out[0] : in[0], deep = inverse ? in[0] : out[0];

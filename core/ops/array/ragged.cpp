@@ -181,7 +181,7 @@ OpPtr ragged_to_dense(std::vector<Partition> partitions) {
   }
   kinds.pop_back();
   return define({.name = "RaggedToDense",
-                 .settings = {{"partitions", kinds}},
+                 .attributes = {{"partitions", kinds}},
                  .rules = [=](Solver& s, Ports in, Ports out) { to_dense_rules(partitions, s, in, out[0]); },
                  .eval = [=](const Tensors& in, Tensors& out) { densify(partitions, in, out[0]); }});
 }
@@ -215,7 +215,7 @@ OpPtr ragged_range(Type split_type) {
     if (scalars == 3) s.equals(out[0].shape[0], 2);
   };
   return define({.name = "RaggedRange",
-                 .settings = {{"split_type", split_type}},
+                 .attributes = {{"split_type", split_type}},
                  .outputs = 2,
                  .rules = rules,
                  .eval = make_ranges});
@@ -232,7 +232,7 @@ OpPtr ragged_gather(size_t result_splits, Type split_type) {
     share_trailing_axes(s, out.back(), 1, values, 1);
   };
   return define({.name = "RaggedGather",
-                 .settings = {{"splits", int64_t(result_splits)}, {"split_type", split_type}},
+                 .attributes = {{"splits", int64_t(result_splits)}, {"split_type", split_type}},
                  .outputs = result_splits + 1,
                  .rules = rules,
                  .eval = [=](const Tensors& in, Tensors& out) { gather_ragged(split_type, in, out); }});

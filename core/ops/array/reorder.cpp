@@ -90,7 +90,7 @@ OpPtr reverse_sequences(int64_t time_axis, int64_t batch_axis) {
     }
   };
   return define({.name = "ReverseSequence",
-                 .settings = {{"time_axis", time_axis}, {"batch_axis", batch_axis}},
+                 .attributes = {{"time_axis", time_axis}, {"batch_axis", batch_axis}},
                  .rules = rules,
                  .eval = eval});
 }
@@ -107,7 +107,7 @@ OpPtr bitcast(Type to) {
     if (before > after) s.equals(out[0].shape[-1], before / after);
   };
   const auto eval = [=](const Tensors& in, Tensors& out) { out[0].assign(in[0].reinterpreted(to, out[0].shape())); };
-  return define({.name = "Bitcast", .settings = {{"to", to}}, .rules = rules, .eval = eval});
+  return define({.name = "Bitcast", .attributes = {{"to", to}}, .rules = rules, .eval = eval});
 }
 
 }  // namespace tract::ops

@@ -147,7 +147,7 @@ OpPtr update_slice(StridedSlice::Masks masks) {
     combine_rows(Combine::Assign, out[0], broadcast_to(in[4], room), places.values<int64_t>(), 1);
   };
   const Ints all = {masks.begin, masks.end, masks.ellipsis, masks.new_axis, masks.shrink};
-  return define({.name = "UpdateSlice", .settings = {{"masks", to_string(all)}}, .rules = rules, .eval = eval});
+  return define({.name = "UpdateSlice", .attributes = {{"masks", all}}, .rules = rules, .eval = eval});
 }
 
 OpPtr one_hot(int64_t axis) {
@@ -162,8 +162,8 @@ OpPtr one_hot(int64_t axis) {
     }
   };
   return define({.name = "OneHot",
-                 .settings = {{"axis", axis}},
-                 .inner_axes = axis == -1 ? std::optional(0) : std::nullopt,
+                 .attributes = {{"axis", axis}},
+                 .axis_map = axis == -1 ? mixes_last_axes(0) : nullptr,
                  .rules = [=](Solver& s, Ports in, Ports out) { one_hot_rules(s, in, out, axis); },
                  .eval = eval});
 }
@@ -191,7 +191,7 @@ OpPtr sparse_to_dense(bool ordered) {
     fill_from(out[0], in[3]);
     combine_rows(Combine::Assign, out[0], broadcast_to(in[2], {count}), places, 1);
   };
-  return define({.name = "SparseToDense", .settings = {{"ordered", ordered}}, .rules = rules, .eval = eval});
+  return define({.name = "SparseToDense", .attributes = {{"ordered", ordered}}, .rules = rules, .eval = eval});
 }
 
 OpPtr partition(size_t groups) {
@@ -212,7 +212,7 @@ OpPtr partition(size_t groups) {
     for (size_t i = 0; i < out.size(); ++i) out[i] = taken(in[0].reshaped(shape), members[i]);
   };
   return define({.name = "Partition",
-                 .settings = {{"groups", int64_t(groups)}},
+                 .attributes = {{"groups", int64_t(groups)}},
                  .outputs = groups,
                  .rules = rules,
                  .eval = eval});

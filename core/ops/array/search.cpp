@@ -163,9 +163,9 @@ void find_nonzero(const Tensors& in, Tensors& out) {
   } while (next_index(row, std::span(mask.shape()).first(rank - 1)));
 }
 
-std::vector<Setting> with_k(std::optional<int64_t> k, std::vector<Setting> settings) {
-  if (k) settings.emplace_back("k", *k);
-  return settings;
+Attributes with_k(std::optional<int64_t> k, Attributes attributes) {
+  if (k) attributes.emplace_back("k", *k);
+  return attributes;
 }
 
 }  // namespace
@@ -188,9 +188,9 @@ OpPtr top_k(std::optional<int64_t> k, Type index_type) {
     out[1].assign(positions);
   };
   return define({.name = "TopK",
-                 .settings = with_k(k, {{"index_type", index_type}}),
+                 .attributes = with_k(k, {{"index_type", index_type}}),
                  .outputs = 2,
-                 .inner_axes = 1,
+                 .axis_map = mixes_last_axes(1),
                  .rules = rules,
                  .eval = eval});
 }
@@ -214,7 +214,7 @@ OpPtr in_top_k(std::optional<int64_t> k) {
           std::ranges::count_if(scores, [&](float score) { return score > scores[targets[i]]; }) < places;
     }
   };
-  return define({.name = "InTopK", .settings = with_k(k, {}), .rules = rules, .eval = eval});
+  return define({.name = "InTopK", .attributes = with_k(k, {}), .rules = rules, .eval = eval});
 }
 
 OpPtr nth_element(bool descending) {
@@ -231,8 +231,11 @@ OpPtr nth_element(bool descending) {
     for (size_t i = 0; i < picks.size(); ++i) picks[i] = best[i * (n + 1) + n];
     take_rows(out[0], in[0], positions_in_whole(picks, 1, in[0].dim(-1)), 1);
   };
-  return define(
-      {.name = "NthElement", .settings = {{"descending", descending}}, .inner_axes = 1, .rules = rules, .eval = eval});
+  return define({.name = "NthElement",
+                 .attributes = {{"descending", descending}},
+                 .axis_map = mixes_last_axes(1),
+                 .rules = rules,
+                 .eval = eval});
 }
 
 OpPtr search_sorted(bool after, Type index_type) {
@@ -258,7 +261,7 @@ OpPtr search_sorted(bool after, Type index_type) {
     out[0].assign(places);
   };
   return define({.name = after ? "UpperBound" : "LowerBound",
-                 .settings = {{"index_type", index_type}},
+                 .attributes = {{"index_type", index_type}},
                  .rules = rules,
                  .eval = eval});
 }
@@ -280,13 +283,16 @@ OpPtr bucketize(std::vector<float> boundaries) {
   };
   std::string listed;
   for (const float boundary : boundaries) listed += fmt::format("{}{}", listed.empty() ? "" : ", ", boundary);
-  return define(
-      {.name = "Bucketize", .settings = {{"boundaries", listed}}, .inner_axes = 0, .rules = rules, .eval = eval});
+  return define({.name = "Bucketize",
+                 .attributes = {{"boundaries", listed}},
+                 .axis_map = mixes_last_axes(0),
+                 .rules = rules,
+                 .eval = eval});
 }
 
 OpPtr unique(Type index_type, bool with_counts) {
   return define({.name = with_counts ? "UniqueWithCounts" : "Unique",
-                 .settings = {{"index_type", index_type}},
+                 .attributes = {{"index_type", index_type}},
                  .outputs = with_counts ? 3u : 2u,
                  .rules = [=](Solver& s, Ports in, Ports out) { unique_rules(s, in, out, index_type); },
                  .eval = [=](const Tensors& in, Tensors& out) { find_unique(in, out, index_type); }});
@@ -314,7 +320,7 @@ OpPtr list_difference(Type index_type) {
     out[1] = vector_of(index_type, kept);
   };
   return define(
-      {.name = "ListDiff", .settings = {{"index_type", index_type}}, .outputs = 2, .rules = rules, .eval = eval});
+      {.name = "ListDiff", .attributes = {{"index_type", index_type}}, .outputs = 2, .rules = rules, .eval = eval});
 }
 
 OpPtr where() {

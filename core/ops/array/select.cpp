@@ -4,7 +4,7 @@
 
 namespace tract::ops {
 
-Attributes Select::attributes() const { return by_row ? Attributes{{"by_row", "true"}} : Attributes{}; }
+Attributes Select::attributes() const { return by_row ? Attributes{{"by_row", true}} : Attributes{}; }
 
 void Select::rules(Solver& s, Ports in, Ports out) const {
   s.equals(in[0].type, Type::Bool);

@@ -24,7 +24,7 @@ Dims broadcast_dims(Dims a, Dims b) {
 
 std::string ShapeOf::name() const { return std::array{"Shape", "Size", "Rank"}[size_t(question)]; }
 
-Attributes ShapeOf::attributes() const { return {{"type", std::string(name_of(type))}}; }
+Attributes ShapeOf::attributes() const { return {{"type", type}}; }
 
 void ShapeOf::rules(Solver& s, Ports in, Ports out) const {
   s.equals(out[0].type, type);

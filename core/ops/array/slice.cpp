@@ -109,7 +109,7 @@ Attributes StridedSlice::attributes() const {
                                    {"ellipsis_mask", masks.ellipsis},
                                    {"new_axis_mask", masks.new_axis},
                                    {"shrink_axis_mask", masks.shrink}}) {
-    if (mask != 0) attributes.emplace_back(name, std::to_string(mask));
+    if (mask != 0) attributes.emplace_back(name, mask);
   }
   return attributes;
 }

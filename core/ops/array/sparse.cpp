@@ -249,7 +249,7 @@ OpPtr sparse_matmul(bool transpose_sparse, bool transpose_dense) {
     combine_rows(Combine::Add, out[0], terms, column_of(in[0], transpose_sparse, out[0].dim(0)), dense.dim(1));
   };
   return define({.name = "SparseMatMul",
-                 .settings = {{"transpose_sparse", transpose_sparse}, {"transpose_dense", transpose_dense}},
+                 .attributes = {{"transpose_sparse", transpose_sparse}, {"transpose_dense", transpose_dense}},
                  .rules = rules,
                  .eval = eval,
                  .multiply_adds = [](const Facts& in, const Facts& out) { return in[1].size() * out[0].dim(1); }});
@@ -263,10 +263,10 @@ OpPtr cross_features(size_t sparse_count, std::optional<CrossHashing> hashing) {
     sparse_rules(s, out, 0, 2);
     s.equals(out[1].type, hashing ? Type::I64 : Type::String);
   };
-  std::vector<Setting> settings = {{"sparse_inputs", int64_t(sparse_count)}};
-  if (hashing) settings.insert(settings.end(), {{"key", hashing->key}, {"buckets", hashing->buckets}});
+  Attributes attributes = {{"sparse_inputs", int64_t(sparse_count)}};
+  if (hashing) attributes.insert(attributes.end(), {{"key", hashing->key}, {"buckets", hashing->buckets}});
   return define({.name = "CrossFeatures",
-                 .settings = settings,
+                 .attributes = attributes,
                  .outputs = 3,
                  .rules = rules,
                  .eval = [=](const Tensors& in, Tensors& out) { cross(in, out, sparse_count, hashing); }});

@@ -89,7 +89,7 @@ void ExpandDims::rules(Solver& s, Ports in, Ports out) const {
     relate_unit_axes(s, out[0], in[0], listed_axes(*in[1]->ints(), *out[0]->rank()));
 }
 
-Attributes Squeeze::attributes() const { return {{"axes", to_string(axes)}}; }
+Attributes Squeeze::attributes() const { return {{"axes", axes}}; }
 
 void Squeeze::rules(Solver& s, Ports in, Ports out) const {
   s.equals(out[0].type, in[0].type);

@@ -65,12 +65,12 @@ OpPtr decode_picture(media::Decoding decoding, Frames frames) {
     if (decoding.channels != 0) s.equals(out[0].shape[-1], decoding.channels);
   };
   return define({.name = "DecodePicture",
-                 .settings = {{"channels", int64_t(decoding.channels)},
-                              {"type", decoding.type},
-                              {"shrink", int64_t(decoding.shrink)},
-                              {"smooth_chroma", decoding.smooth_chroma},
-                              {"accurate_transform", decoding.accurate_transform},
-                              {"frames", int64_t(frames)}},
+                 .attributes = {{"channels", int64_t(decoding.channels)},
+                                {"type", decoding.type},
+                                {"shrink", int64_t(decoding.shrink)},
+                                {"smooth_chroma", decoding.smooth_chroma},
+                                {"accurate_transform", decoding.accurate_transform},
+                                {"frames", int64_t(frames)}},
                  .rules = rules,
                  .eval = [=](const Tensors& in, Tensors& out) {
                    out[0] = decoded(in[0].values<std::string>()[0], decoding, frames);
@@ -93,7 +93,7 @@ OpPtr encode_png(int64_t compression) {
       out[0].mutable_values<std::string>()[i] = media::encode_png(picture, int(compression));
     }
   };
-  return define({.name = "EncodePng", .settings = {{"compression", compression}}, .rules = rules, .eval = eval});
+  return define({.name = "EncodePng", .attributes = {{"compression", compression}}, .rules = rules, .eval = eval});
 }
 
 OpPtr change_colours(ColourChange change) {
@@ -111,7 +111,7 @@ OpPtr change_colours(ColourChange change) {
     out[0].assign(all);
   };
   return define({.name = std::array{"RgbToHsv", "HsvToRgb", "TurnHue", "ScaleSaturation"}[size_t(change)],
-                 .inner_axes = 1,
+                 .axis_map = mixes_last_axes(1),
                  .rules = rules,
                  .eval = eval});
 }

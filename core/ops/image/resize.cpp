@@ -229,7 +229,7 @@ OpPtr scale_and_translate(media::Filter filter, bool antialias) {
     media::resample(in[0], taps(0), taps(1), out[0]);
   };
   return define({.name = "ScaleAndTranslate",
-                 .settings = {{"filter", int64_t(filter)}, {"antialias", antialias}},
+                 .attributes = {{"filter", int64_t(filter)}, {"antialias", antialias}},
                  .rules = rules,
                  .eval = eval});
 }
@@ -244,7 +244,7 @@ OpPtr crop_and_resize(bool nearest, float outside) {
     s.equals(out[0].shape[0], in[1].shape[0]);
   };
   return define({.name = "CropAndResize",
-                 .settings = {{"nearest", nearest}, {"outside", outside}},
+                 .attributes = {{"nearest", nearest}, {"outside", outside}},
                  .rules = rules,
                  .eval = [=](const Tensors& in, Tensors& out) { crop_boxes(in, out[0], nearest, outside); },
                  .multiply_adds = [=](const Facts&, const Facts& out) { return out[0].size() * (nearest ? 0 : 3); }});

@@ -157,7 +157,7 @@ OpPtr suppress_boxes(SuppressionResults results, bool pads, float overlap) {
     if (out.size() > 2) out[1] = final_scores.cast(in[1].type());
   };
   return define({.name = "NonMaxSuppression",
-                 .settings = {{"results", int64_t(results) + 1}, {"pads", pads}, {"default_overlap", overlap}},
+                 .attributes = {{"results", int64_t(results) + 1}, {"pads", pads}, {"default_overlap", overlap}},
                  .outputs = size_t(results) + 1,
                  .rules = rules,
                  .eval = eval});
@@ -178,7 +178,7 @@ OpPtr suppress_by_class(bool pads_per_class, bool clips) {
     expect(s, out[3], Type::I32, {batch});
   };
   return define({.name = "CombinedNonMaxSuppression",
-                 .settings = {{"pads_per_class", pads_per_class}, {"clips", clips}},
+                 .attributes = {{"pads_per_class", pads_per_class}, {"clips", clips}},
                  .outputs = 4,
                  .rules = rules,
                  .eval = [=](const Tensors& in, Tensors& out) { suppress_each_class(in, out, clips); }});

@@ -227,6 +227,12 @@ void solve_elements(BinaryFn fn, Solver& s, Ports in, Ports out) {
 
 std::string Binary::name() const { return kRows[size_t(fn)].name; }
 
+Attributes Binary::attributes() const { return {{"operands", AttributeValue(int(operands)).hidden()}}; }
+
+std::optional<double> Binary::harmless_value(size_t input, const Facts& in) const {
+  return input == 1 && refuses_some_integers(fn) && is_integer(*in[1].type) ? std::optional(1.0) : std::nullopt;
+}
+
 void Binary::rules(Solver& s, Ports in, Ports out) const {
   s.equals(in[1].type, in[0].type);
   if (is_comparison(fn)) {

@@ -32,7 +32,10 @@ class Binary : public Op {
  public:
   explicit Binary(BinaryFn fn, Operands operands = Operands::Broadcast) : fn(fn), operands(operands) {}
   std::string name() const override;
+  Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
+  bool is_elementwise() const override { return true; }
+  std::optional<double> harmless_value(size_t input, const Facts& in) const override;
   bool settles_at_once() const override { return true; }
   void eval(const Tensors& in, Tensors& out) const override;
   std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;

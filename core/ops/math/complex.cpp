@@ -42,7 +42,7 @@ OpPtr complex_part(ComplexPart part) {
     run_copy({0, 0, {in[0].size()}, part == ComplexPart::Imag, {2}, 0, {1}}, pairs, out[0]);
   };
   return define({.name = std::array{"Real", "Imag", "ComplexAbs", "Angle"}[size_t(part)],
-                 .inner_axes = 0,
+                 .axis_map = broadcasts_inputs(),
                  .rules = rules,
                  .eval = eval});
 }

@@ -113,7 +113,7 @@ OpPtr solve_linear(Triangle part, bool transposes) {
   return define({.name = part == Triangle::Whole   ? "Solve"
                          : part == Triangle::Lower ? "SolveLower"
                                                    : "SolveUpper",
-                 .settings = {{"transposes", transposes}},
+                 .attributes = {{"transposes", transposes}},
                  .rules = rules,
                  .eval = [=](const Tensors& in, Tensors& out) { solve_systems(part, transposes, in, out[0]); }});
 }
@@ -129,7 +129,7 @@ OpPtr determinant() {
     for (size_t i = 0; i < results.size(); ++i) results[i] = eliminate({all.data() + i * size * size, size}, {});
     out[0].assign(results);
   };
-  return define({.name = "Determinant", .inner_axes = 2, .rules = rules, .eval = eval});
+  return define({.name = "Determinant", .axis_map = mixes_last_axes(2), .rules = rules, .eval = eval});
 }
 
 OpPtr cholesky() {
@@ -137,7 +137,7 @@ OpPtr cholesky() {
     expect_square(s, in[0], out[0]);
     s.equals(out[0].shape, in[0].shape);
   };
-  return define({.name = "Cholesky", .inner_axes = 2, .rules = rules, .eval = factorise});
+  return define({.name = "Cholesky", .axis_map = mixes_last_axes(2), .rules = rules, .eval = factorise});
 }
 
 }  // namespace tract::ops

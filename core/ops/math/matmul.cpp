@@ -23,8 +23,8 @@ Tensor operand(Tensor x, bool is_transposed, const Tensor& result) {
 
 Attributes MatMul::attributes() const {
   Attributes attributes;
-  if (transpose_a) attributes.emplace_back("transpose_a", "true");
-  if (transpose_b) attributes.emplace_back("transpose_b", "true");
+  if (transpose_a) attributes.emplace_back("transpose_a", true);
+  if (transpose_b) attributes.emplace_back("transpose_b", true);
   return attributes;
 }
 

@@ -114,7 +114,7 @@ std::vector<bool> distinct_axes(const Ints& axes, size_t rank) {
 
 std::string Reduce::name() const { return std::array{"Sum", "Mean", "Prod", "Max", "Min", "All", "Any"}[size_t(fn)]; }
 
-Attributes Reduce::attributes() const { return keep_dims ? Attributes{{"keep_dims", "true"}} : Attributes{}; }
+Attributes Reduce::attributes() const { return keep_dims ? Attributes{{"keep_dims", true}} : Attributes{}; }
 
 void Reduce::rules(Solver& s, Ports in, Ports out) const {
   s.equals(out[0].type, in[0].type);
@@ -162,7 +162,7 @@ void Reduce::eval(const Tensors& in, Tensors& out) const {
   });
 }
 
-Attributes ArgExtreme::attributes() const { return {{"index_type", std::string(name_of(index_type))}}; }
+Attributes ArgExtreme::attributes() const { return {{"index_type", index_type}}; }
 
 void ArgExtreme::rules(Solver& s, Ports in, Ports out) const {
   s.require(
@@ -214,7 +214,7 @@ OpPtr running_total(RunningFn fn, bool exclusive, bool reverse) {
     in[0].type() == Type::F32 ? run_as(float{}) : visit_sum_type(in[0].type(), run_as);
   };
   return define({.name = std::array{"Cumsum", "Cumprod", "CumulativeLogsumexp"}[size_t(fn)],
-                 .settings = {{"exclusive", exclusive}, {"reverse", reverse}},
+                 .attributes = {{"exclusive", exclusive}, {"reverse", reverse}},
                  .rules = rules,
                  .eval = eval});
 }

@@ -158,7 +158,7 @@ OpPtr picked_segment_reduce(SegmentFn fn) {
 
 OpPtr count_bins(BinRows rows, bool presence_only) {
   return define({.name = std::array{"Bincount", "DenseBincount", "RaggedBincount", "SparseBincount"}[size_t(rows)],
-                 .settings = {{"presence_only", presence_only}},
+                 .attributes = {{"presence_only", presence_only}},
                  .rules = [=](Solver& s, Ports in, Ports out) { bin_rules(rows, s, in, out[0]); },
                  .eval = [=](const Tensors& in, Tensors& out) { count_into_bins(rows, presence_only, in, out[0]); }});
 }

@@ -123,9 +123,7 @@ void map(const Tensor& x, Tensor& y, F function) {
 
 std::string Unary::name() const { return kRows[size_t(fn)].name; }
 
-Attributes Unary::attributes() const {
-  return fn == LeakyRelu ? Attributes{{"alpha", fmt::format("{}", alpha)}} : Attributes{};
-}
+Attributes Unary::attributes() const { return fn == LeakyRelu ? Attributes{{"alpha", alpha}} : Attributes{}; }
 
 void Unary::rules(Solver& s, Ports in, Ports out) const {
   if (fn == IsFinite || fn == IsInf || fn == IsNan) {
@@ -155,7 +153,7 @@ void Unary::eval(const Tensors& in, Tensors& out) const {
   map<int64_t>(in[0], out[0], row.integer);
 }
 
-Attributes Cast::attributes() const { return {{"to", std::string(name_of(to))}}; }
+Attributes Cast::attributes() const { return {{"to", to}}; }
 
 void Cast::rules(Solver& s, Ports in, Ports out) const {
   s.equals(out[0].type, to);
@@ -177,8 +175,11 @@ OpPtr check_finite(std::string message) {
     }
     out[0].assign(in[0]);
   };
-  return define(
-      {.name = "CheckNumerics", .settings = {{"message", message}}, .inner_axes = 0, .rules = rules, .eval = eval});
+  return define({.name = "CheckNumerics",
+                 .attributes = {{"message", message}},
+                 .axis_map = mixes_last_axes(0),
+                 .rules = rules,
+                 .eval = eval});
 }
 
 }  // namespace tract::ops

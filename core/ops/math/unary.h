@@ -24,6 +24,7 @@ class Unary : public Op {
   std::string name() const override;
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
+  bool is_elementwise() const override { return true; }
   bool settles_at_once() const override { return true; }
   void eval(const Tensors& in, Tensors& out) const override;
   std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
@@ -39,6 +40,7 @@ class Cast : public Op {
   std::string name() const override { return "Cast"; }
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
+  bool is_elementwise() const override { return true; }
   void eval(const Tensors& in, Tensors& out) const override;
   std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
 

@@ -56,7 +56,7 @@ Definition of_two(const std::string& name, const OpPtr& like, std::function<void
     shape_rules(s, *like, {in[0], in[1]}, out[0]);
   };
   return {.name = name,
-          .settings = with_attributes({}, like->attributes()),
+          .attributes = like->attributes(),
           .outputs = 3,
           .rules = rules,
           .eval = std::move(eval),
@@ -223,7 +223,7 @@ OpPtr quantised_relu(float cap) {
     out[0].assign(codes);
     give_range(out, range.low, range.high);
   };
-  return define({.name = "QuantisedRelu", .settings = {{"cap", cap}}, .outputs = 3, .rules = rules, .eval = eval});
+  return define({.name = "QuantisedRelu", .attributes = {{"cap", cap}}, .outputs = 3, .rules = rules, .eval = eval});
 }
 
 OpPtr quantised_pool(PoolFn fn, Ints kernel, Window window) {
@@ -237,7 +237,7 @@ OpPtr quantised_pool(PoolFn fn, Ints kernel, Window window) {
     give_range(out, bound(in[1]), bound(in[2]));
   };
   return define({.name = "Quantised" + pool->name(),
-                 .settings = with_attributes({}, pool->attributes()),
+                 .attributes = pool->attributes(),
                  .outputs = 3,
                  .rules = rules,
                  .eval = eval});

@@ -65,7 +65,7 @@ void Softmax::eval(const Tensors& in, Tensors& out) const {
   y.store();
 }
 
-Attributes LayerNorm::attributes() const { return {{"epsilon", fmt::format("{}", epsilon)}}; }
+Attributes LayerNorm::attributes() const { return {{"epsilon", epsilon}}; }
 
 void LayerNorm::rules(Solver& s, Ports in, Ports out) const {
   s.alike(out[0], in[0]);
@@ -104,8 +104,8 @@ OpPtr local_response_norm(int64_t radius, float bias, float alpha, float beta) {
     if (y.type() != out[0].type()) out[0].assign(y);
   };
   return define({.name = "LRN",
-                 .settings = {{"radius", radius}, {"bias", bias}, {"alpha", alpha}, {"beta", beta}},
-                 .inner_axes = 1,
+                 .attributes = {{"radius", radius}, {"bias", bias}, {"alpha", alpha}, {"beta", beta}},
+                 .axis_map = mixes_last_axes(1),
                  .rules = rules,
                  .eval = eval});
 }

@@ -13,10 +13,10 @@
 namespace tract::ops {
 namespace {
 
-std::vector<Setting> settings_of(const Ints& kernel, const Window& window, std::vector<Setting> others = {}) {
+Attributes attributes_of(const Ints& kernel, const Window& window, Attributes others = {}) {
   window.check();
-  if (!kernel.empty()) others.emplace_back("kernel", to_string(kernel));
-  return with_attributes(std::move(others), window.attributes());
+  if (!kernel.empty()) others.emplace_back("kernel", kernel);
+  return joined(std::move(others), window.attributes());
 }
 
 void channelwise_rules(Solver& s, const Window& window, const Dims& kernel, const Port& x, const Port& y) {
@@ -114,7 +114,7 @@ OpPtr extract_patches(Ints kernel, Window window) {
     s.equals(out[0].shape[-1], in[0].shape[-1] * volume(kernel));
   };
   return define({.name = "ExtractPatches",
-                 .settings = settings_of(kernel, window),
+                 .attributes = attributes_of(kernel, window),
                  .rules = rules,
                  .eval = [=](const Tensors& in, Tensors& out) { out[0].assign(patches_of(in[0], kernel, window)); }});
 }
@@ -129,7 +129,7 @@ OpPtr dilate(Window window) {
   const auto eval = [=](const Tensors& in, Tensors& out) {
     window_maxima(in[0], in[1], {in[1].dim(0), in[1].dim(1)}, window, out[0]);
   };
-  return define({.name = "Dilation", .settings = settings_of({}, window), .rules = rules, .eval = eval});
+  return define({.name = "Dilation", .attributes = attributes_of({}, window), .rules = rules, .eval = eval});
 }
 
 OpPtr max_pool_with_positions(Ints kernel, Window window, bool counts_batch, Type index_type) {
@@ -144,11 +144,12 @@ OpPtr max_pool_with_positions(Ints kernel, Window window, bool counts_batch, Typ
     for (int64_t& position : positions) position = image ? position % image : position;
     out[1].assign(positions);
   };
-  return define({.name = "MaxPoolWithPositions",
-                 .settings = settings_of(kernel, window, {{"counts_batch", counts_batch}, {"index_type", index_type}}),
-                 .outputs = 2,
-                 .rules = rules,
-                 .eval = eval});
+  return define(
+      {.name = "MaxPoolWithPositions",
+       .attributes = attributes_of(kernel, window, {{"counts_batch", counts_batch}, {"index_type", index_type}}),
+       .outputs = 2,
+       .rules = rules,
+       .eval = eval});
 }
 
 OpPtr max_pool_by_inputs(bool same) {
@@ -160,7 +161,7 @@ OpPtr max_pool_by_inputs(bool same) {
     if (in[1]->value && in[2]->value) pool_of(*in[1]->ints(), *in[2]->ints(), same).rules(s, in, out);
   };
   const auto eval = [=](const Tensors& in, Tensors& out) { pool_of(in[1].ints(), in[2].ints(), same).eval(in, out); };
-  return define({.name = "MaxPoolByInputs", .settings = {{"same", same}}, .rules = rules, .eval = eval});
+  return define({.name = "MaxPoolByInputs", .attributes = {{"same", same}}, .rules = rules, .eval = eval});
 }
 
 }  // namespace tract::ops

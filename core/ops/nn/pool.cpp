@@ -46,7 +46,7 @@ Pool::Pool(PoolFn fn, Ints kernel, Window window) : fn(fn), kernel(std::move(ker
 
 Attributes Pool::attributes() const {
   Attributes attributes = window.attributes();
-  attributes.insert(attributes.begin(), {"kernel", to_string(kernel)});
+  attributes.insert(attributes.begin(), {"kernel", kernel});
   return attributes;
 }
 

@@ -24,12 +24,12 @@ void range_rules(Solver& s, Ports in, Axis axis) {
   }
 }
 
-std::vector<Setting> with_axis(Axis axis, std::vector<Setting> settings) {
-  if (axis) settings.emplace_back("axis", *axis);
-  return settings;
+Attributes with_axis(Axis axis, Attributes attributes) {
+  if (axis) attributes.emplace_back("axis", *axis);
+  return attributes;
 }
 
-std::vector<Setting> settings_of(const Coding& coding, std::vector<Setting> others) {
+Attributes attributes_of(const Coding& coding, Attributes others) {
   others.emplace_back("mode", std::string(std::array{"min_combined", "min_first", "scaled"}[size_t(coding.mode)]));
   others.emplace_back("narrow", coding.narrow);
   return with_axis(coding.axis, others);
@@ -206,12 +206,12 @@ OpPtr quantise(Coding coding, Type type, bool ties_to_even, float least_width) {
     s.equals(out[0].shape, in[0].shape);
     for (const size_t port : {1, 2}) s.equals(out[port], Fact(Type::F32, Dims(coding.axis.has_value(), in[1]->size())));
   };
-  return define(
-      {.name = "Quantise",
-       .settings = settings_of(coding, {{"type", type}, {"ties_to_even", ties_to_even}, {"least_width", least_width}}),
-       .outputs = 3,
-       .rules = rules,
-       .eval = [=](const Tensors& in, Tensors& out) { encode(coding, ties_to_even, least_width, in, out); }});
+  return define({.name = "Quantise",
+                 .attributes = attributes_of(
+                     coding, {{"type", type}, {"ties_to_even", ties_to_even}, {"least_width", least_width}}),
+                 .outputs = 3,
+                 .rules = rules,
+                 .eval = [=](const Tensors& in, Tensors& out) { encode(coding, ties_to_even, least_width, in, out); }});
 }
 
 OpPtr dequantise(Coding coding, Type type) {
@@ -223,7 +223,7 @@ OpPtr dequantise(Coding coding, Type type) {
     s.equals(out[0].shape, in[0].shape);
   };
   return define({.name = "Dequantise",
-                 .settings = settings_of(coding, {{"type", type}}),
+                 .attributes = attributes_of(coding, {{"type", type}}),
                  .rules = rules,
                  .eval = [=](const Tensors& in, Tensors& out) { decode(coding, in, out[0]); }});
 }
@@ -249,10 +249,13 @@ OpPtr fake_quantise(int64_t bits, bool narrow, bool per_channel, std::optional<s
     // TensorFlow divides only for one range that is given by inputs.
     fake_levels(in[0], numbers, !range && !per_channel && numbers[4][0] != 0, out[0]);
   };
-  std::vector<Setting> settings = {{"bits", bits}, {"narrow", narrow}, {"per_channel", per_channel}};
-  if (range) settings.insert(settings.end(), {{"low", range->first}, {"high", range->second}});
-  return define(
-      {.name = "FakeQuantise", .settings = settings, .inner_axes = per_channel, .rules = rules, .eval = eval});
+  Attributes attributes = {{"bits", bits}, {"narrow", narrow}, {"per_channel", per_channel}};
+  if (range) attributes.insert(attributes.end(), {{"low", range->first}, {"high", range->second}});
+  return define({.name = "FakeQuantise",
+                 .attributes = attributes,
+                 .axis_map = mixes_last_axes(per_channel),
+                 .rules = rules,
+                 .eval = eval});
 }
 
 OpPtr round_symmetrically(SymmetricRounding how) {
@@ -266,14 +269,14 @@ OpPtr round_symmetrically(SymmetricRounding how) {
     (in[0].type() == Type::F64 ? round_to_steps<double> : round_to_steps<float>)(how, in, out[0]);
   };
   return define({.name = "RoundSymmetrically",
-                 .settings = with_axis(how.axis, {{"bits", how.bits.value_or(0)},
-                                                  {"signed", how.is_signed},
-                                                  {"narrow", how.narrow},
-                                                  {"ties_to_even", how.ties_to_even},
-                                                  {"range_given", how.range_given},
-                                                  {"low", how.range.first},
-                                                  {"high", how.range.second}}),
-                 .inner_axes = how.range_given && !how.axis ? std::optional(0) : std::nullopt,
+                 .attributes = with_axis(how.axis, {{"bits", how.bits.value_or(0)},
+                                                    {"signed", how.is_signed},
+                                                    {"narrow", how.narrow},
+                                                    {"ties_to_even", how.ties_to_even},
+                                                    {"range_given", how.range_given},
+                                                    {"low", how.range.first},
+                                                    {"high", how.range.second}}),
+                 .axis_map = how.range_given && !how.axis ? mixes_last_axes(0) : nullptr,
                  .rules = rules,
                  .eval = eval});
 }

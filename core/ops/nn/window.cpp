@@ -83,8 +83,8 @@ void Window::rules(Solver& s, const Port& x, const Port& y, const Dims& kernel) 
 Attributes Window::attributes() const {
   const Window usual = plain(rank());
   Attributes attributes;
-  if (strides != usual.strides) attributes.emplace_back("strides", to_string(strides));
-  if (dilations != usual.dilations) attributes.emplace_back("dilations", to_string(dilations));
+  if (strides != usual.strides) attributes.emplace_back("strides", strides);
+  if (dilations != usual.dilations) attributes.emplace_back("dilations", dilations);
   const bool is_padded = before != usual.before || after != usual.after;
   attributes.emplace_back("padding", same ? "same" : is_padded ? to_string(before) + to_string(after) : "valid");
   return attributes;

@@ -108,7 +108,7 @@ OpPtr decode_wav(int64_t frames, int64_t channels) {
     out[1].assign(Ints{sound.rate});
   };
   return define({.name = "DecodeWav",
-                 .settings = {{"frames", frames}, {"channels", channels}},
+                 .attributes = {{"frames", frames}, {"channels", channels}},
                  .outputs = 2,
                  .rules = rules,
                  .eval = eval});
@@ -137,7 +137,7 @@ OpPtr spectrogram(int64_t window, int64_t stride, bool squared) {
   };
   return define(
       {.name = "Spectrogram",
-       .settings = {{"window", window}, {"stride", stride}, {"squared", squared}},
+       .attributes = {{"window", window}, {"stride", stride}, {"squared", squared}},
        .rules = rules,
        .eval = [=](const Tensors& in, Tensors& out) { slice_and_transform(in[0], window, stride, squared, out[0]); },
        .multiply_adds =
@@ -160,11 +160,11 @@ OpPtr mfcc(MelBank bank) {
     share_leading_axes(s, out[0], 1, in[0], 1);
   };
   return define({.name = "Mfcc",
-                 .settings = {{"lowest_hz", bank.lowest_hz},
-                              {"highest_hz", bank.highest_hz},
-                              {"filters", bank.filters},
-                              {"coefficients", bank.coefficients}},
-                 .inner_axes = 1,
+                 .attributes = {{"lowest_hz", bank.lowest_hz},
+                                {"highest_hz", bank.highest_hz},
+                                {"filters", bank.filters},
+                                {"coefficients", bank.coefficients}},
+                 .axis_map = mixes_last_axes(1),
                  .rules = rules,
                  .eval = [=](const Tensors& in, Tensors& out) { cepstra(bank, in[0], in[1].ints()[0], out[0]); },
                  .multiply_adds = [=](const Facts& in,

@@ -162,8 +162,8 @@ OpPtr fourier(FftKind kind, int rank) {
     return out[0].size() * passes * (kind == RealInverse ? 1 : 2);
   };
   return define({.name = std::array{"FFT", "IFFT", "RFFT", "IRFFT"}[size_t(kind)],
-                 .settings = {{"rank", int64_t(rank)}},
-                 .inner_axes = rank,
+                 .attributes = {{"rank", int64_t(rank)}},
+                 .axis_map = mixes_last_axes(rank),
                  .rules = rules,
                  .eval = [=](const Tensors& in, Tensors& out) { transform(kind, rank, in, out[0]); },
                  .multiply_adds = multiply_adds});

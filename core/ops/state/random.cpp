@@ -185,11 +185,62 @@ void draw_rules(Distribution distribution, Type type, Source source, Solver& s, 
   for (const size_t slot : {in.size() - 2, in.size() - 1}) expect(s, in[slot], type, {});
 }
 
-class UnseededDraw : public Defined {
+std::string op_name(Distribution distribution) {
+  return std::array{
+      "RandomUniform", "RandomBetween", "RandomNormal", "TruncatedNormal", "Categorical", "Shuffle"}[size_t(
+      distribution)];
+}
+
+// A draw that goes on from where the last one stopped. The session keeps the position.
+class StreamDraw : public Op {
  public:
-  UnseededDraw(Definition drawing, std::string stream) : Defined(std::move(drawing)), stream(std::move(stream)) {}
-  const std::string stream;
+  StreamDraw(Distribution distribution, Type type, Seeding seeding)
+      : distribution(distribution), type(type), seeding(std::move(seeding)) {}
+  std::string name() const override { return op_name(distribution); }
+  Attributes attributes() const override { return {{"type", type}}; }
+  Purity purity() const override { return Purity::Varying; }
+  void rules(Solver& s, Ports in, Ports out) const override {
+    draw_rules(distribution, type, seeding.source, s, in, out[0]);
+  }
+  bool has_eval() const override { return false; }
+  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
+
+  bool is_seeded() const { return seeding.seeds[0] != 0 || seeding.seeds[1] != 0; }
+
+  const Distribution distribution;
+  const Type type;
+  const Seeding seeding;
 };
+
+class StreamDrawKernel : public Kernel {
+ public:
+  explicit StreamDrawKernel(const StreamDraw& op)
+      : op_(op),
+        position_key_(op.is_seeded() ? op.seeding.name + "/random_position" : stream_position_key(op.seeding.name)),
+        stream_(op.is_seeded() ? op.seeding.seeds[1] : fingerprint(op.seeding.name)) {}
+
+  void run(const Call& call) const override {
+    Tensor& result = call.out[0];
+    if (!result) {
+      const Fact fact = infer(op_, call.in)[0];
+      result = Tensor(*fact.type, *fact.fixed_shape());
+    }
+    Tensor& stored = call.session.variables[position_key_];
+    const uint64_t position = stored.size() == 1 ? stored.values<uint64_t>()[0] : 0;
+    const int64_t key = op_.is_seeded() ? op_.seeding.seeds[0] : session_seed(call.session);
+    draw(op_.distribution, Philox(key, position, stream_), call.in, result);
+    stored = Tensor::scalar(position + blocks_reserved(op_.distribution, call.in, result));
+  }
+
+ private:
+  StreamDraw op_;
+  std::string position_key_;
+  uint64_t stream_;
+};
+
+std::unique_ptr<Kernel> StreamDraw::prepare(const Preparation& /*preparation*/) const {
+  return std::make_unique<StreamDrawKernel>(*this);
+}
 
 }  // namespace
 
@@ -198,41 +249,21 @@ OpPtr random(Distribution distribution, Type type, Seeding seeding) {
   const bool may_be_integer = distribution != Normal && distribution != TruncatedNormal;
   if (!(may_be_float && is_float(type)) && !(may_be_integer && is_integer(type)))
     fail("it cannot draw {}", name_of(type));
-  Definition definition{.name = std::array{"RandomUniform", "RandomBetween", "RandomNormal", "TruncatedNormal",
-                                           "Categorical", "Shuffle"}[size_t(distribution)],
-                        .settings = {{"type", type}},
-                        .rules = [=, source = seeding.source](Solver& s, Ports in, Ports out) {
-                          draw_rules(distribution, type, source, s, in, out[0]);
-                        }};
-  if (seeding.source != Source::Stream) {
-    definition.eval = [=, source = seeding.source](const Tensors& in, Tensors& out) {
-      draw(distribution, from_inputs(source, std::span(in).subspan(first_seed_slot(distribution))), in, out[0]);
-    };
-    return define(definition);
-  }
-  const OpPtr checker = define(definition);
-  const bool is_seeded = seeding.seeds[0] != 0 || seeding.seeds[1] != 0;
-  const std::string position_key = is_seeded ? seeding.name + "/random_position" : stream_position_key(seeding.name);
-  const uint64_t stream = is_seeded ? seeding.seeds[1] : fingerprint(seeding.name);
-  definition.purity = Purity::Varying;
-  definition.run = [=](const Call& call) {
-    Tensor& result = call.out[0];
-    if (!result) {
-      const Fact fact = infer(*checker, call.in)[0];
-      result = Tensor(*fact.type, *fact.fixed_shape());
-    }
-    Tensor& stored = call.session.variables[position_key];
-    const uint64_t position = stored.size() == 1 ? stored.values<uint64_t>()[0] : 0;
-    const int64_t key = is_seeded ? seeding.seeds[0] : session_seed(call.session);
-    draw(distribution, Philox(key, position, stream), call.in, result);
-    stored = Tensor::scalar(position + blocks_reserved(distribution, call.in, result));
+  const Source source = seeding.source;
+  if (source == Source::Stream) return make_op<StreamDraw>(distribution, type, std::move(seeding));
+  const auto rules = [=](Solver& s, Ports in, Ports out) { draw_rules(distribution, type, source, s, in, out[0]); };
+  const auto eval = [=](const Tensors& in, Tensors& out) {
+    draw(distribution, from_inputs(source, std::span(in).subspan(first_seed_slot(distribution))), in, out[0]);
   };
-  return is_seeded ? define(definition) : make_op<UnseededDraw>(definition, seeding.name);
+  return define({.name = op_name(distribution),
+                 .attributes = {{"type", type}, {"source", AttributeValue(int(source)).hidden()}},
+                 .rules = rules,
+                 .eval = eval});
 }
 
 const std::string* unseeded_stream(const Op& op) {
-  const auto* draw = op_as<UnseededDraw>(&op);
-  return draw ? &draw->stream : nullptr;
+  const auto* draw = op_as<StreamDraw>(&op);
+  return draw && !draw->is_seeded() ? &draw->seeding.name : nullptr;
 }
 
 bool has_unseeded_op(const Graph& graph) {
@@ -260,7 +291,7 @@ OpPtr random_key(bool with_algorithm) {
     if (out.size() > 2) out[2].assign(Ints{kPhiloxAlgorithm});
   };
   return define({.name = "RandomKey",
-                 .settings = {{"with_algorithm", with_algorithm}},
+                 .attributes = {{"with_algorithm", with_algorithm}},
                  .outputs = 2u + with_algorithm,
                  .rules = rules,
                  .eval = eval});

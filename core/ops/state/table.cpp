@@ -125,9 +125,9 @@ OpPtr read_table(std::string folder, TextColumns columns) {
   };
   const Ints numbers = {columns.key, columns.value, columns.delimiter, columns.lines, columns.first_line_number};
   return define({.name = "ReadTable",
-                 .settings = {{"key_type", columns.key_type},
-                              {"value_type", columns.value_type},
-                              {"columns", to_string(numbers)}},
+                 .attributes = {{"key_type", columns.key_type},
+                                {"value_type", columns.value_type},
+                                {"columns", to_string(numbers)}},
                  .rules = rules,
                  .eval = eval});
 }

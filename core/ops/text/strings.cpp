@@ -170,8 +170,7 @@ void print_numbers(const NumberFormat& how, const Tensor& x, std::span<Text> tex
 }
 
 // For an op from strings to `type`, whose other inputs are single strings.
-Definition per_string(Text name, std::vector<Setting> settings, Type type,
-                      std::function<void(const Tensors&, Tensors&)> eval) {
+Definition per_string(Text name, Attributes attributes, Type type, std::function<void(const Tensors&, Tensors&)> eval) {
   const auto rules = [=](Solver& s, Ports in, Ports out) {
     s.equals(in[0].type, Type::String);
     for (size_t slot = 1; slot < in.size(); ++slot) expect(s, in[slot], Type::String, {});
@@ -179,8 +178,8 @@ Definition per_string(Text name, std::vector<Setting> settings, Type type,
     s.equals(out[0].shape, in[0].shape);
   };
   return {.name = std::move(name),
-          .settings = std::move(settings),
-          .inner_axes = 0,
+          .attributes = std::move(attributes),
+          .axis_map = mixes_last_axes(0),
           .rules = rules,
           .eval = std::move(eval)};
 }
@@ -240,7 +239,7 @@ OpPtr substring(bool in_characters) {
           in_characters ? text.substr(offsets[begin], offsets[end] - offsets[begin]) : text.substr(begin, end - begin);
     }
   };
-  return define({.name = "Substring", .settings = {{"in_characters", in_characters}}, .rules = rules, .eval = eval});
+  return define({.name = "Substring", .attributes = {{"in_characters", in_characters}}, .rules = rules, .eval = eval});
 }
 
 OpPtr join_strings(Text separator) {
@@ -264,7 +263,7 @@ OpPtr join_strings(Text separator) {
       out[0].mutable_values<Text>()[i] = std::move(joined);
     }
   };
-  return define({.name = "JoinStrings", .settings = {{"separator", separator}}, .rules = rules, .eval = eval});
+  return define({.name = "JoinStrings", .attributes = {{"separator", separator}}, .rules = rules, .eval = eval});
 }
 
 OpPtr format_numbers(NumberFormat format) {
@@ -281,11 +280,11 @@ OpPtr format_numbers(NumberFormat format) {
   };
   return define(
       {.name = "FormatNumbers",
-       .settings = {{"conversion", Text{format.conversion}},
-                    {"width", format.width},
-                    {"precision", format.precision},
-                    {"flag", format.flag}},
-       .inner_axes = 0,
+       .attributes = {{"conversion", Text{format.conversion}},
+                      {"width", format.width},
+                      {"precision", format.precision},
+                      {"flag", format.flag}},
+       .axis_map = mixes_last_axes(0),
        .rules = rules,
        .eval = [=](const Tensors& in, Tensors& out) { print_numbers(format, in[0], out[0].mutable_values<Text>()); }});
 }
@@ -299,8 +298,8 @@ OpPtr parse_numbers(Type type) {
 OpPtr hash_to_buckets(StringHash hash, int64_t buckets, Ints key) {
   if (buckets < 1) fail("it has {} buckets", buckets);
   if (hash == StringHash::Sip && key.size() != 2) fail("its key {} is not two numbers", to_string(key));
-  const std::vector<Setting> settings = {{"hash", int64_t(hash)}, {"buckets", buckets}, {"key", to_string(key)}};
-  return define(per_string("HashToBuckets", settings, Type::I64, [=](const Tensors& in, Tensors& out) {
+  const Attributes attributes = {{"hash", int64_t(hash)}, {"buckets", buckets}, {"key", key}};
+  return define(per_string("HashToBuckets", attributes, Type::I64, [=](const Tensors& in, Tensors& out) {
     int64_t* bucket = out[0].mutable_values<int64_t>().data();
     for (const Text& text : in[0].values<Text>()) {
       const uint64_t bits = hash == StringHash::Sip      ? sip_hash(text, key[0], key[1])
@@ -313,9 +312,9 @@ OpPtr hash_to_buckets(StringHash hash, int64_t buckets, Ints key) {
 
 OpPtr replace_matches(std::optional<Substitution> fixed, bool everywhere) {
   const Regex ready = fixed ? compiled(fixed->pattern) : nullptr;
-  std::vector<Setting> settings = {{"everywhere", everywhere}};
-  if (fixed) settings.insert(settings.end(), {{"pattern", fixed->pattern}, {"replacement", fixed->replacement}});
-  return define(per_string("ReplaceMatches", settings, Type::String, [=](const Tensors& in, Tensors& out) {
+  Attributes attributes = {{"everywhere", everywhere}};
+  if (fixed) attributes.insert(attributes.end(), {{"pattern", fixed->pattern}, {"replacement", fixed->replacement}});
+  return define(per_string("ReplaceMatches", attributes, Type::String, [=](const Tensors& in, Tensors& out) {
     const Regex regex = ready ? ready : compiled(in[1].values<Text>()[0]);
     const Text& replacement = fixed ? fixed->replacement : in[2].values<Text>()[0];
     out[0].assign(in[0]);
@@ -330,9 +329,9 @@ OpPtr replace_matches(std::optional<Substitution> fixed, bool everywhere) {
 
 OpPtr matches_wholly(std::optional<Text> pattern) {
   const Regex ready = pattern ? compiled(*pattern) : nullptr;
-  std::vector<Setting> settings;
-  if (pattern) settings.emplace_back("pattern", *pattern);
-  return define(per_string("MatchesWholly", settings, Type::Bool, [=](const Tensors& in, Tensors& out) {
+  Attributes attributes;
+  if (pattern) attributes.emplace_back("pattern", *pattern);
+  return define(per_string("MatchesWholly", attributes, Type::Bool, [=](const Tensors& in, Tensors& out) {
     const Regex regex = ready ? ready : compiled(in[1].values<Text>()[0]);
     bool* matches = out[0].mutable_values<bool>().data();
     for (const Text& text : in[0].values<Text>()) *matches++ = RE2::FullMatch(text, *regex);

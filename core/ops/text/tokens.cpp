@@ -23,7 +23,7 @@ using Texts = std::vector<Text>;
 constexpr size_t kNone = Text::npos;
 
 // `split` appends the parts of one string.
-OpPtr splitter(Text name, Setting setting, std::function<void(std::string_view, const Text&, Texts&)> split) {
+OpPtr splitter(Text name, Attribute attribute, std::function<void(std::string_view, const Text&, Texts&)> split) {
   const auto rules = [](Solver& s, Ports in, Ports out) {
     expect(s, in[0], Type::String, {Dim()});
     expect(s, in[1], Type::String, {});
@@ -41,7 +41,7 @@ OpPtr splitter(Text name, Setting setting, std::function<void(std::string_view, 
     out[1] = Tensor::of({std::ssize(parts)}, parts);
   };
   return define(
-      {.name = std::move(name), .settings = {std::move(setting)}, .outputs = 3, .rules = rules, .eval = eval});
+      {.name = std::move(name), .attributes = {std::move(attribute)}, .outputs = 3, .rules = rules, .eval = eval});
 }
 
 void split_words(std::string_view text, int64_t most_splits, Texts& parts) {
@@ -132,7 +132,7 @@ OpPtr reduce_join(Text separator, bool keep_dims) {
       s.equals(out[0].shape, *shape);
   };
   return define({.name = "ReduceJoin",
-                 .settings = {{"separator", separator}, {"keep_dims", keep_dims}},
+                 .attributes = {{"separator", separator}, {"keep_dims", keep_dims}},
                  .rules = rules,
                  .eval = [=](const Tensors& in, Tensors& out) { join_axes(in, separator, out[0]); }});
 }
@@ -154,7 +154,7 @@ OpPtr join_segments(Text separator) {
       }
     }
   };
-  return define({.name = "JoinSegments", .settings = {{"separator", separator}}, .rules = rules, .eval = eval});
+  return define({.name = "JoinSegments", .attributes = {{"separator", separator}}, .rules = rules, .eval = eval});
 }
 
 OpPtr word_grams(Grams grams) {
@@ -169,12 +169,12 @@ OpPtr word_grams(Grams grams) {
     s.alike(out[1], in[1]);
   };
   return define({.name = "WordGrams",
-                 .settings = {{"widths", to_string(grams.widths)},
-                              {"separator", grams.separator},
-                              {"left_pad", grams.left_pad},
-                              {"right_pad", grams.right_pad},
-                              {"padding", grams.padding},
-                              {"keeps_short", grams.keeps_short}},
+                 .attributes = {{"widths", grams.widths},
+                                {"separator", grams.separator},
+                                {"left_pad", grams.left_pad},
+                                {"right_pad", grams.right_pad},
+                                {"padding", grams.padding},
+                                {"keeps_short", grams.keeps_short}},
                  .outputs = 2,
                  .rules = rules,
                  .eval = [=](const Tensors& in, Tensors& out) { make_grams(grams, in, out); }});
@@ -204,7 +204,7 @@ OpPtr decode_raw(Type type, bool little_endian) {
     out[0] = numbers.cast(type);
   };
   return define({.name = "DecodeRaw",
-                 .settings = {{"type", type}, {"little_endian", little_endian}},
+                 .attributes = {{"type", type}, {"little_endian", little_endian}},
                  .rules = rules,
                  .eval = eval});
 }

@@ -7,7 +7,7 @@
 namespace tract::ops {
 namespace {
 
-std::vector<Setting> settings_of(const TextErrors& errors, std::vector<Setting> others = {}) {
+Attributes attributes_of(const TextErrors& errors, Attributes others = {}) {
   if (!is_character(errors.replacement)) fail("its replacement {} is not a character", errors.replacement);
   others.insert(others.end(), {{"on_error", int64_t(errors.action)},
                                {"replacement", errors.replacement},
@@ -42,7 +42,7 @@ OpPtr decode_utf8(TextErrors errors, Type split_type, bool with_offsets) {
     if (with_offsets) out[2] = vector_of(Type::I64, offsets);
   };
   return define({.name = "DecodeUtf8",
-                 .settings = settings_of(errors, {{"split_type", split_type}, {"offsets", with_offsets}}),
+                 .attributes = attributes_of(errors, {{"split_type", split_type}, {"offsets", with_offsets}}),
                  .outputs = 2u + with_offsets,
                  .rules = rules,
                  .eval = eval});
@@ -65,7 +65,7 @@ OpPtr encode_utf8(TextErrors errors) {
                        is_character(code) ? code : int32_t(errors.replacement));
     }
   };
-  return define({.name = "EncodeUtf8", .settings = settings_of(errors), .rules = rules, .eval = eval});
+  return define({.name = "EncodeUtf8", .attributes = attributes_of(errors), .rules = rules, .eval = eval});
 }
 
 }  // namespace tract::ops

@@ -168,7 +168,7 @@ Patch Group::patch() const {
       operands.push_back(term.value);
       text += (slot == 0 ? "" : ", ") + term.text;
     }
-    for (const auto& [key, value] : node.op->attributes()) text += fmt::format(", {}={}", key, value);
+    for (const auto& [key, value] : visible(node.op->attributes())) text += fmt::format(", {}={}", key, value.text());
     return {*ops::add_element_steps(fused.program, *node.op, graph_.input_facts(id), operands), text + ")"};
   };
 

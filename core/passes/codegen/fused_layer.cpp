@@ -9,8 +9,8 @@ std::string FusedLayer::name() const {
 
 Attributes FusedLayer::attributes() const {
   Attributes all;
-  if (slots.has_scale) all.emplace_back("scales_input", "true");
-  if (slots.all_channels != 0) all.emplace_back("writes_from_channel", std::to_string(slots.first_channel));
+  if (slots.has_scale) all.emplace_back("scales_input", true);
+  if (slots.all_channels != 0) all.emplace_back("writes_from_channel", slots.first_channel);
   for (size_t i = 0; i < stages.size(); ++i) {
     for (auto& [key, value] : stages[i].attributes()) {
       all.emplace_back(stages.size() == 1 ? key : fmt::format("{}.{}", i + 1, key), std::move(value));

@@ -52,7 +52,7 @@ class Twins {
     if (!constant) {
       const std::hash<std::string> of_text;
       hash = mixed(hash, of_text(node.op->name()));
-      for (const auto& [name, value] : node.op->attributes()) hash = mixed(hash, of_text(value));
+      for (const auto& [name, value] : node.op->attributes()) hash = mixed(hash, of_text(value.text()));
     }
     for (size_t tries = 0; tries < kMaxCandidates; ++tries) {
       const NodeId other = seen_.try_emplace(hash = mixed(hash, 1), id).first->second;

@@ -82,7 +82,7 @@ class Arguments {
 // Ops of one kind with the same bodies have the same functions.
 std::string function_key(const Op& op, size_t function) {
   std::string key = fmt::format("{} {}", op.name(), function);
-  for (const auto& [name, value] : op.attributes()) key += " " + value;
+  for (const auto& [name, value] : op.attributes()) key += " " + value.text();
   for (const auto& body : op.bodies()) key += fmt::format(" {}", static_cast<const void*>(body.get()));
   return key;
 }

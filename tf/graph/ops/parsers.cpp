@@ -161,15 +161,15 @@ Parser parser_of(const Attrs& a) {
 
 Outlets import_parser(Import& node) {
   const Parser p = parser_of(node.attrs);
-  std::vector<ops::Setting> settings;
-  for (const Dims& shape : p.shapes) settings.emplace_back("shape", to_string(shape));
+  Attributes attributes;
+  for (const Dims& shape : p.shapes) attributes.emplace_back("shape", to_string(shape));
   for (const auto& [kind, types] :
        {std::pair{"sparse", &p.sparse}, {"dense", &p.dense}, {"ragged", &p.ragged}, {"splits", &p.splits}}) {
-    for (const Type type : *types) settings.emplace_back(kind, type);
+    for (const Type type : *types) attributes.emplace_back(kind, type);
   }
-  for (const std::string& name : p.names) settings.emplace_back("name", name);
+  for (const std::string& name : p.names) attributes.emplace_back("name", name);
   return node.emit(ops::define({.name = "ParseExample",
-                                .settings = settings,
+                                .attributes = attributes,
                                 .outputs = 3 * p.sparse.size() + p.dense.size() + 2 * p.ragged.size(),
                                 .rules = [p](Solver& s, Ports in, Ports out) { parser_rules(p, s, in, out); },
                                 .eval = [p](const Tensors& in, Tensors& out) { parse(p, in, out); }}));

@@ -34,7 +34,7 @@ void add_node(Json& object, const DumpReport& report, const ScopeTree& tree, con
   for (uint32_t port = 0; port < row.results; ++port)
     object["outputs"].push_back(tensor_entry(tensor_name(row.name, port), listing.fact(row.outputs[port])));
   for (const ShownAttribute& attribute : listing.attributes(row))
-    object["attributes"].push_back(Json::array({printable(attribute.name), printable(attribute.text())}));
+    object["attributes"].push_back(Json::array({printable(attribute.name), printable(attribute.value.text())}));
   if (row.role != Listing::Role::Operation) return;
   const Cost cost = cost_of(listing, row);
   if (cost.multiply_adds.integer() != 0) {
