@@ -24,8 +24,8 @@ refuse_includes() {
 }
 
 check_includes() {
-  local later=(core/base core/kernels core/tensor core/media core/facts core/graph core/ops core/passes core/runtime
-    core/control core/pulse core/model core/inspect core/check core/api tf app test)
+  local later=(core/base core/kernels core/tensor core/media core/facts core/graph core/ops core/cpu/ops core/passes
+    core/runtime core/control core/cpu/lowering core/pulse core/model core/inspect core/check core/api tf app test)
   while ((${#later[@]} > 1)); do
     local layer=${later[0]}
     later=("${later[@]:1}")

@@ -7,7 +7,4 @@ namespace tract {
 /// Gives bodies their facts and constants, takes constant branches, turns loops into scans, and moves work out of them.
 Pass control_flow_pass();
 
-/// Part of code generation.
-Pass lstm_fusion();
-
 }  // namespace tract

@@ -1,4 +1,5 @@
 #include "core/control/passes.h"
+#include "core/cpu/lowering/lowering.h"
 #include "core/model/stages.h"
 #include "core/passes/declutter/rewrites.h"
 #include "core/passes/idioms/idioms.h"
@@ -11,9 +12,7 @@ Pipeline full_pipeline() {
   passes.push_back(declutter::pass_of("windows", {{declutter::reshape_merging()}, idioms::window_idioms()}));
   passes.push_back(declutter::pass_of("idioms", {idioms::activation_idioms(), idioms::normalisation_idioms()}));
   for (Pass& pass : declutter::reordering_passes()) passes.push_back(std::move(pass));
-  std::vector<Pass> codegen = codegen_passes();
-  codegen.push_back(lstm_fusion());
-  return {std::move(passes), weight_folding_passes(), std::move(codegen)};
+  return {std::move(passes), weight_folding_passes(), codegen_passes()};
 }
 
 }  // namespace tract

@@ -77,7 +77,6 @@ struct Pipeline {
 // The passes that need no front end.
 std::vector<Pass> normalisation_passes();
 std::vector<Pass> weight_folding_passes();
-std::vector<Pass> codegen_passes();
 
 /// Replaces nodes whose outputs are known, or can be computed now, by constants.
 Rewrite constant_folding();

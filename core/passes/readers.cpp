@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/cpu/ops/fused_attention.h"
+#include "core/cpu/ops/fused_layer.h"
 #include "core/ops/array/repeat.h"
 #include "core/ops/array/shape.h"
-#include "core/ops/fused_attention.h"
 #include "core/ops/image/resize.h"
 #include "core/ops/math/einsum.h"
 #include "core/ops/math/matmul.h"
@@ -13,7 +14,6 @@
 #include "core/ops/nn/normalise.h"
 #include "core/ops/nn/pool.h"
 #include "core/passes/affine.h"
-#include "core/passes/codegen/fused_layer.h"
 
 namespace tract {
 namespace {

@@ -1,5 +1,6 @@
 #include "core/control/passes.h"
 #include "core/control/scan.h"
+#include "core/cpu/lowering/lowering.h"
 #include "core/ops/array/join.h"
 #include "core/ops/build.h"
 #include "core/ops/math/matmul.h"

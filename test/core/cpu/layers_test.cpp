@@ -1,4 +1,4 @@
-#include "core/passes/codegen/layers.h"
+#include "core/cpu/lowering/lowering.h"
 
 #include <cmath>
 

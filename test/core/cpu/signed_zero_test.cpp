@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/cpu/lowering/lowering.h"
 #include "core/ops/build.h"
 #include "core/ops/nn/conv.h"
 #include "core/ops/nn/pool.h"

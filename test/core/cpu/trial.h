@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/cpu/lowering/lowering.h"
 #include "core/runtime/plan.h"
 #include "test/support/catch.h"
 #include "test/support/tensors.h"

@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "core/control/branch.h"
-#include "core/passes/codegen/fused_layer.h"
+#include "core/cpu/ops/fused_layer.h"
 #include "core/runtime/runner.h"
 #include "test/core/passes/sketch.h"
 #include "test/support/catch.h"

@@ -1,4 +1,5 @@
 #include "core/pulse/stream.h"
+#include "core/cpu/lowering/lowering.h"
 
 #include <thread>
 

@@ -1,6 +1,7 @@
 #include <random>
 #include <thread>
 
+#include "core/cpu/lowering/lowering.h"
 #include "core/graph/analysis.h"
 #include "core/graph/leaves.h"
 #include "core/ops/array/repeat.h"

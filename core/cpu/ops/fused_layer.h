@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/ops/stage_kernel.h"
+#include "core/cpu/ops/stage_kernel.h"
 
 namespace tract::ops {
 

@@ -1,13 +1,13 @@
 // The fast path of element-wise ops, fused or alone.
 
-#include "core/ops/fused_elementwise.h"
+#include "core/cpu/ops/fused_elementwise.h"
 
 #include <algorithm>
 #include <array>
 
+#include "core/cpu/ops/element_steps.h"
 #include "core/graph/kernel.h"
 #include "core/ops/array/select.h"
-#include "core/ops/element_steps.h"
 #include "core/ops/math/binary.h"
 #include "core/ops/math/unary.h"
 

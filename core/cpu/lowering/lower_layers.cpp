@@ -2,15 +2,15 @@
 #include <array>
 #include <cmath>
 
+#include "core/cpu/lowering/lowering.h"
+#include "core/cpu/ops/element_steps.h"
+#include "core/cpu/ops/fused_layer.h"
 #include "core/kernels/matmul.h"
 #include "core/ops/build.h"
-#include "core/ops/element_steps.h"
 #include "core/ops/math/matmul.h"
 #include "core/ops/nn/conv.h"
 #include "core/ops/nn/pool.h"
 #include "core/passes/affine.h"
-#include "core/passes/codegen/fused_layer.h"
-#include "core/passes/codegen/layers.h"
 #include "core/passes/readers.h"
 
 namespace tract {

@@ -2,10 +2,10 @@
 #include <map>
 #include <set>
 
-#include "core/ops/element_steps.h"
-#include "core/ops/fused_elementwise.h"
-#include "core/passes/codegen/fuse_vectors.h"
-#include "core/passes/codegen/strided_view.h"
+#include "core/cpu/lowering/lowering.h"
+#include "core/cpu/lowering/strided_view.h"
+#include "core/cpu/ops/element_steps.h"
+#include "core/cpu/ops/fused_elementwise.h"
 
 namespace tract {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/ops/element_steps.h"
+#include "core/cpu/ops/element_steps.h"
 
 #include <limits>
 

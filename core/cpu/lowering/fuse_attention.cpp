@@ -1,13 +1,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/cpu/lowering/lowering.h"
+#include "core/cpu/lowering/strided_view.h"
+#include "core/cpu/ops/fused_attention.h"
 #include "core/ops/array/layout.h"
-#include "core/ops/fused_attention.h"
 #include "core/ops/math/binary.h"
 #include "core/ops/math/matmul.h"
 #include "core/ops/nn/normalise.h"
-#include "core/passes/codegen/fuse_vectors.h"
-#include "core/passes/codegen/strided_view.h"
 
 namespace tract {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/ops/stage.h"
+#include "core/cpu/ops/stage.h"
 
 #include <algorithm>
 #include <utility>

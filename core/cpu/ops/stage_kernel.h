@@ -1,8 +1,8 @@
 #pragma once
 
+#include "core/cpu/ops/stage.h"
 #include "core/graph/kernel.h"
 #include "core/kernels/conv/filter.h"
-#include "core/ops/stage.h"
 
 namespace tract::ops {
 

@@ -1,4 +1,4 @@
-#include "core/ops/fused_attention.h"
+#include "core/cpu/ops/fused_attention.h"
 
 #include <array>
 

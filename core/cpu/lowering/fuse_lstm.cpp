@@ -1,12 +1,12 @@
 #include <algorithm>
 
-#include "core/control/passes.h"
 #include "core/control/scan.h"
+#include "core/cpu/lowering/lowering.h"
+#include "core/cpu/lowering/strided_view.h"
 #include "core/kernels/lstm.h"
 #include "core/ops/math/binary.h"
 #include "core/ops/math/matmul.h"
 #include "core/ops/math/unary.h"
-#include "core/passes/codegen/strided_view.h"
 
 namespace tract {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/ops/stage_kernel.h"
+#include "core/cpu/ops/stage_kernel.h"
 
 #include <algorithm>
 #include <array>

@@ -1,12 +1,12 @@
 // Windows over three spatial axes, as windows over two, for which there are kernels.
 
+#include "core/cpu/lowering/lowering.h"
 #include "core/ops/array/pad.h"
 #include "core/ops/array/slice.h"
 #include "core/ops/build.h"
 #include "core/ops/copy.h"
 #include "core/ops/nn/conv.h"
 #include "core/ops/nn/pool.h"
-#include "core/passes/codegen/layers.h"
 
 namespace tract {
 namespace {

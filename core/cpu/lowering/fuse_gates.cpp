@@ -1,8 +1,8 @@
+#include "core/cpu/lowering/lowering.h"
+#include "core/cpu/lowering/strided_view.h"
+#include "core/cpu/ops/fused_layer.h"
 #include "core/kernels/gated_conv.h"
 #include "core/ops/nn/conv.h"
-#include "core/passes/codegen/fuse_vectors.h"
-#include "core/passes/codegen/fused_layer.h"
-#include "core/passes/codegen/strided_view.h"
 
 namespace tract {
 namespace {

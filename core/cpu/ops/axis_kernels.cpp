@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/cpu/ops/element_steps.h"
 #include "core/graph/kernel.h"
 #include "core/kernels/gather.h"
 #include "core/kernels/normalise.h"
@@ -11,7 +12,6 @@
 #include "core/kernels/split_work.h"
 #include "core/kernels/typed_loops.h"
 #include "core/ops/array/gather.h"
-#include "core/ops/element_steps.h"
 #include "core/ops/math/reduce.h"
 #include "core/ops/nn/normalise.h"
 

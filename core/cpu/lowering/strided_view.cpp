@@ -1,4 +1,4 @@
-#include "core/passes/codegen/strided_view.h"
+#include "core/cpu/lowering/strided_view.h"
 
 #include <algorithm>
 

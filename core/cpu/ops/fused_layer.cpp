@@ -1,4 +1,4 @@
-#include "core/passes/codegen/fused_layer.h"
+#include "core/cpu/ops/fused_layer.h"
 
 namespace tract::ops {
 

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/cpu/lowering/lowering.h"
+#include "core/cpu/ops/fused_layer.h"
 #include "core/kernels/conv/bottleneck.h"
 #include "core/ops/array/join.h"
 #include "core/ops/build.h"
 #include "core/ops/nn/conv.h"
 #include "core/ops/nn/pool.h"
-#include "core/passes/codegen/fused_layer.h"
-#include "core/passes/codegen/layers.h"
 
 namespace tract {
 namespace {

@@ -1,0 +1,12 @@
+#include "core/cpu/lowering/lowering.h"
+
+namespace tract {
+
+std::vector<Pass> codegen_passes() {
+  return {
+      attention_fusion(), flatten_volumes(),      lower_layers(),       reorder_layers(), join_layers(),
+      gate_fusion(),      concatenate_in_place(), elementwise_fusion(), lstm_fusion(),
+  };
+}
+
+}  // namespace tract

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "core/passes/pass.h"
+
+// The passes that replace portable ops by the fused ops of core/cpu/ops.
+namespace tract {
+
+/// All the passes below, in the order in which they run.
+std::vector<Pass> codegen_passes();
+
+/// Comes before products are lowered.
+Pass attention_fusion();
+
+/// Rewrites 3-D convolutions and pools as 2-D ones.
+Pass flatten_volumes();
+
+/// Turns each convolution, product and pool with constant weights into a FusedLayer, along with the element-wise
+/// ops that follow it.
+Pass lower_layers();
+
+/// Reorders fused layers so that they do less work.
+Pass reorder_layers();
+
+/// Joins fused layers that are faster when run together.
+Pass join_layers();
+
+/// Joins the two lowered convolutions of a gated unit.
+Pass gate_fusion();
+
+/// Has layers write their results straight into concatenations.
+Pass concatenate_in_place();
+
+/// Joins element-wise ops of fixed shape, and the slices that feed them, into `FusedElementwise` ops.
+/// It comes after products and convolutions have taken what they can.
+Pass elementwise_fusion();
+
+/// Replaces a scan whose step is an LSTM cell by one kernel.
+Pass lstm_fusion();
+
+}  // namespace tract
