@@ -78,8 +78,8 @@ int usable_cores() {
   return static_cast<int>(std::min<size_t>(cores, quota));
 }
 
-struct Threads::Pool {
-  ~Pool() {
+struct Threads::Workers {
+  ~Workers() {
     if (!is_inherited()) pthreadpool_destroy(handle);
   }
 
@@ -87,7 +87,7 @@ struct Threads::Pool {
   bool is_inherited() const { return generation != fork_generation(); }
 
   struct Job {
-    Pool& pool;
+    Workers& pool;
     FunctionRef<void(size_t, int)> body;
     bool flush_denormals = FlushDenormals::active();
     bool is_forced = forcing;
@@ -166,7 +166,7 @@ Threads::~Threads() = default;
 void Threads::for_each(size_t tasks, FunctionRef<void(size_t, int)> body) {
   size_t done = 0;
   if (tasks > 1 && available() > 1) {
-    if (!pool_ || pool_->is_inherited()) pool_ = std::make_unique<Pool>();
+    if (!pool_ || pool_->is_inherited()) pool_ = std::make_unique<Workers>();
     if (!pool_->started) done = pool_->start_when_worthwhile(count_, tasks, body);
     const auto rest = [&](size_t task, int worker) { body(done + task, worker); };
     if (done == tasks || (done == 0 ? pool_->share(tasks, body) : pool_->share(tasks - done, rest))) return;

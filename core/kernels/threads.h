@@ -26,9 +26,9 @@ class Threads {
   void for_each(size_t tasks, FunctionRef<void(size_t task, int worker)> body);
 
  private:
-  struct Pool;
+  struct Workers;
   int count_;
-  std::unique_ptr<Pool> pool_;
+  std::unique_ptr<Workers> pool_;
 };
 
 }  // namespace tract::kernels

@@ -33,7 +33,7 @@ double weight_at(Filter filter, double x) {
 constexpr int kLanes = 4;
 
 template <int kChannels>
-void blend_columns(const float* row, int64_t pitch, const Taps& columns, float* y) {
+void blend_columns(const float* row, int64_t pitch, const AxisWeights& columns, float* y) {
   const int64_t* source = columns.sources.data();
   const float* weight = columns.weights.data();
   for (int64_t left = columns.size; left > 0; --left, y += pitch) {
@@ -49,17 +49,17 @@ void blend_columns(const float* row, int64_t pitch, const Taps& columns, float* 
 
 }  // namespace
 
-Taps::Taps(int64_t size, int64_t width) : size(size), width(width) {
+AxisWeights::AxisWeights(int64_t size, int64_t width) : size(size), width(width) {
   require_memory(checked_mul(checked_mul(size, width), sizeof(int64_t) + sizeof(float)), "a resizing filter");
   sources.resize(size * width);
   weights.resize(size * width);
 }
 
-Taps filter_taps(Filter filter, int64_t from, int64_t to, double scale, double shift, bool antialias) {
+AxisWeights filter_taps(Filter filter, int64_t from, int64_t to, double scale, double shift, bool antialias) {
   // In f32, as TensorFlow places its samples: a box filter shows the difference.
   const auto step = float(1 / scale), origin = -step * float(shift), spread = antialias ? std::max(step, 1.0f) : 1;
   const float reach = float(radius_of(filter)) * spread;
-  Taps taps(to, int64_t(std::min<double>(2 * std::ceil(reach) + 1, double(from))));
+  AxisWeights taps(to, int64_t(std::min<double>(2 * std::ceil(reach) + 1, double(from))));
   for (int64_t i = 0; i < to; ++i) {
     const double centre = to < 1 << 16 ? (float(i) + 0.5f) * step + origin : (double(i) + 0.5 - shift) / scale;
     if (!(centre >= 0 && centre <= double(from))) continue;
@@ -80,7 +80,7 @@ Taps filter_taps(Filter filter, int64_t from, int64_t to, double scale, double s
   return taps;
 }
 
-void resample(const Tensor& images, const Taps& rows, const Taps& columns, Tensor& result) {
+void resample(const Tensor& images, const AxisWeights& rows, const AxisWeights& columns, Tensor& result) {
   const int64_t channels = images.dim(3), length = images.dim(2) * channels;
   const kernels::ElementLoop multiply_add = kernels::element_loop(kernels::ElementFn::MulAdd);
   std::vector<float> blended(length + kLanes);

@@ -48,10 +48,10 @@ std::vector<kernels::Blend> bilinear_blends(const Axis& axis) {
 }
 
 // With half-pixel centres the cubic is Keys's, and taps outside the image are dropped; otherwise they repeat its edge.
-media::Taps bicubic_taps(const Axis& axis) {
+media::AxisWeights bicubic_taps(const Axis& axis) {
   const bool is_keys = axis.grid == ResizeGrid::HalfPixel;
   const float a = is_keys ? -0.5f : -0.75f;
-  media::Taps taps(axis.to, 4);
+  media::AxisWeights taps(axis.to, 4);
   for (int64_t i = 0; i < axis.to; ++i) {
     const float below = std::floor(axis.position(i)), offset = std::rint((axis.position(i) - below) * 1024) / 1024;
     float total = 0;
@@ -66,8 +66,8 @@ media::Taps bicubic_taps(const Axis& axis) {
   return taps;
 }
 
-media::Taps area_taps(const Axis& axis) {
-  media::Taps taps(axis.to, int64_t(std::ceil(axis.scale)) + 1);
+media::AxisWeights area_taps(const Axis& axis) {
+  media::AxisWeights taps(axis.to, int64_t(std::ceil(axis.scale)) + 1);
   for (int64_t i = 0; i < axis.to; ++i) {
     const float begin = axis.position(i), end = axis.position(i + 1);
     for (int64_t tap = 0; tap < taps.width; ++tap) {

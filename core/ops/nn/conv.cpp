@@ -36,7 +36,7 @@ template <class Visit>
 void for_each_product(const Window& window, bool depthwise, const Shape& x, const Shape& filter, const Shape& y,
                       Visit visit) {
   if (volume(y) == 0 || volume(filter) == 0) return;
-  Taps taps(window, x, y, Ints(filter.begin(), filter.end() - 2));
+  WindowPositions taps(window, x, y, Ints(filter.begin(), filter.end() - 2));
   const int64_t depth = filter[filter.size() - 2], width = filter.back(), channels = x.back();
   const int64_t per_group = depthwise ? 1 : depth, count = y.back() / (channels / per_group);
   const int64_t inputs = taps.inputs(), outputs = taps.outputs();

@@ -45,7 +45,7 @@ Ints window_maxima_as(const Tensor& input, const Tensor& filter, const Ints& ker
   const Widened<T> x(input), added(filter ? filter : Tensor::scalar(0)), least(finite_extreme(input.type(), false));
   Accumulator<T> y(result);
   Ints positions = index_list(result.size());
-  Taps taps(window, input.shape(), result.shape(), kernel);
+  WindowPositions taps(window, input.shape(), result.shape(), kernel);
   const int64_t channels = input.dim(-1), inputs = taps.inputs(), outputs = taps.outputs();
   for (int64_t pixel = 0; pixel < result.size() / channels; ++pixel) {
     const Ints& under = taps.at(pixel % outputs);

@@ -12,7 +12,7 @@ template <class T>
 void pool_as(const Pool& pool, const Tensors& in, Tensors& out) {
   const Widened<T> x(in[0]);
   Accumulator<T> y(out[0]);
-  Taps taps(pool.window, in[0].shape(), out[0].shape(), pool.kernel);
+  WindowPositions taps(pool.window, in[0].shape(), out[0].shape(), pool.kernel);
   const int64_t channels = in[0].dim(-1), inputs = taps.inputs(), outputs = taps.outputs();
   for (int64_t output = 0; output < outputs; ++output) {
     const Ints& positions = taps.at(output);

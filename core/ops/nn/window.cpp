@@ -90,7 +90,7 @@ Attributes Window::attributes() const {
   return attributes;
 }
 
-Taps::Taps(const Window& window, const Shape& input, const Shape& output, Ints kernel)
+WindowPositions::WindowPositions(const Window& window, const Shape& input, const Shape& output, Ints kernel)
     : window_(window),
       input_(input.begin() + 1, input.end() - 1),
       output_(output.begin() + 1, output.end() - 1),
@@ -102,11 +102,11 @@ Taps::Taps(const Window& window, const Shape& input, const Shape& output, Ints k
   taps_.resize(volume(kernel_));
 }
 
-int64_t Taps::outputs() const { return volume(output_); }
+int64_t WindowPositions::outputs() const { return volume(output_); }
 
-int64_t Taps::inputs() const { return volume(input_); }
+int64_t WindowPositions::inputs() const { return volume(input_); }
 
-const Ints& Taps::at(int64_t output) {
+const Ints& WindowPositions::at(int64_t output) {
   for (size_t tap = 0; tap < taps_.size(); ++tap) {
     int64_t position = 0, stride = 1, output_rest = output, tap_rest = int64_t(tap);
     for (size_t axis = input_.size(); axis-- > 0 && position >= 0;) {

@@ -34,9 +34,9 @@ struct Window {
 
 /// For each output position in row-major order and each tap of the kernel, the input position under it, or -1
 /// in the padding. Positions count spatial axes only. Plain evaluation of every windowed op is built on this.
-class Taps {
+class WindowPositions {
  public:
-  Taps(const Window& window, const Shape& input, const Shape& output, Ints kernel);
+  WindowPositions(const Window& window, const Shape& input, const Shape& output, Ints kernel);
   int64_t outputs() const;
   int64_t inputs() const;
   /// Valid until the next call.
