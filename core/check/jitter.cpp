@@ -41,20 +41,16 @@ Rounds rounding_of_definition(std::string_view name) {
   return adds ? Rounds::EachTerm : Rounds::Never;
 }
 
+std::optional<kernels::ElementFn> element_function(const Node& node) {
+  if (const auto* unary = node.as<ops::Unary>()) return row_of(unary->fn);
+  if (const auto* binary = node.as<ops::Binary>()) return row_of(binary->fn);
+  return std::nullopt;
+}
+
 // An op that is not listed counts as exact, which can only make a check stricter.
 Rounds rounding_of(const Node& node) {
-  if (const auto* unary = node.as<ops::Unary>()) {
-    using enum ops::UnaryFn;
-    const bool is_exact =
-        is_among(unary->fn, {Abs, Neg, Sign, Ceil, Floor, Round, Relu, Relu6}) || unary->fn >= IsFinite;
-    return is_exact ? Rounds::Never : Rounds::EachResult;
-  }
-  if (const auto* binary = node.as<ops::Binary>()) {
-    using enum ops::BinaryFn;
-    const bool is_exact =
-        is_among(binary->fn, {Maximum, Minimum, FloorDiv, FloorMod, TruncateDiv, TruncateMod}) || binary->fn > Prelu;
-    return is_exact ? Rounds::Never : Rounds::EachResult;
-  }
+  if (const std::optional<kernels::ElementFn> fn = element_function(node))
+    return has_trait(*fn, kernels::element_traits::kExact) ? Rounds::Never : Rounds::EachResult;
   if (const auto* reduce = node.as<ops::Reduce>())
     return reduce->fn <= ops::ReduceFn::Prod ? Rounds::EachTerm : Rounds::Never;
   if (const auto* pool = node.as<ops::Pool>()) return pool->fn == ops::PoolFn::Max ? Rounds::Never : Rounds::EachTerm;
@@ -67,12 +63,10 @@ Rounds rounding_of(const Node& node) {
 
 // IEEE 754 fixes these results to the last bit. They pass on the jitter of their operands, and add none.
 bool is_correctly_rounded(const Node& node) {
-  using enum ops::BinaryFn;
   const std::optional<Type> type = node.outputs[0].fact.type;
   if (type != Type::F32 && type != Type::F64) return false;
-  if (const auto* unary = node.as<ops::Unary>()) return unary->fn == ops::UnaryFn::Square;
-  const auto* binary = node.as<ops::Binary>();
-  return binary && is_among(binary->fn, {Add, Sub, Mul, Div, DivNoNan, MulNoNan, Xdivy, SquaredDifference, Prelu});
+  const std::optional<kernels::ElementFn> fn = element_function(node);
+  return fn && has_trait(*fn, kernels::element_traits::kCorrectlyRounded);
 }
 
 // The finaliser of SplitMix64.

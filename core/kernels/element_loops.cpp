@@ -125,60 +125,9 @@ HWY_INLINE Vector floor_mod(Vector x, Vector y) {
   return hn::IfThenElse(hn::Eq(rest, splat(0)), hn::And(x, splat(-0.0F)), hn::Add(rest, shift));
 }
 
-template <ElementFn fn>
-HWY_INLINE Vector apply(Vector a, [[maybe_unused]] Vector b, [[maybe_unused]] Vector c) {
-  using enum ElementFn;
-  // clang-format off
-  if constexpr (fn == Abs) return hn::Abs(a);
-  else if constexpr (fn == Neg) return hn::Neg(a);
-  else if constexpr (fn == Sign) return hn::IfThenElse(hn::Gt(hn::Abs(a), splat(0)), hn::CopySign(splat(1), a), hn::Abs(a));
-  else if constexpr (fn == Square) return hn::Mul(a, a);
-  else if constexpr (fn == Relu) return math::relu(a);
-  else if constexpr (fn == Floor) return with_rounded_sign(a, hn::Floor(a));
-  else if constexpr (fn == Ceil) return with_rounded_sign(a, hn::Ceil(a));
-  else if constexpr (fn == Round) return with_rounded_sign(a, hn::Round(a));
-  else if constexpr (fn == HardSwish) return math::hard_swish(a);
-  else if constexpr (fn == Reciprocal) return hn::Div(splat(1), a);
-  else if constexpr (fn == Sqrt) return hn::Sqrt(a);
-  else if constexpr (fn == Rsqrt) return hn::Div(splat(1), hn::Sqrt(a));
-  else if constexpr (fn == Softsign) return math::softsign(a);
-  else if constexpr (fn == Exp) return math::exp(a);
-  else if constexpr (fn == Expm1) return keeping_zeros(a, math::expm1(a));
-  else if constexpr (fn == Log) return math::log(a);
-  else if constexpr (fn == Log1p) return keeping_zeros(a, math::log1p(a));
-  else if constexpr (fn == Sin) return keeping_zeros(a, sine(a, false));
-  else if constexpr (fn == Cos) return sine(a, true);
-  else if constexpr (fn == Tanh) return math::tanh(a);
-  else if constexpr (fn == Erf) return math::erf(a);
-  else if constexpr (fn == Erfc) return math::erfc(a);
-  else if constexpr (fn == Sigmoid) return math::sigmoid(a);
-  else if constexpr (fn == Swish) return math::swish(a);
-  else if constexpr (fn == Gelu) return math::gelu(a);
-  else if constexpr (fn == GeluTanh) return math::gelu_tanh(a);
-  else if constexpr (fn == Elu) return math::elu(a);
-  else if constexpr (fn == Selu) return math::selu(a);
-  else if constexpr (fn == Softplus) return math::softplus(a);
-  else if constexpr (fn == Add) return hn::Add(a, b);
-  else if constexpr (fn == Sub) return hn::Sub(a, b);
-  else if constexpr (fn == Mul) return hn::Mul(a, b);
-  else if constexpr (fn == Max) return math::max(a, b);
-  else if constexpr (fn == Min) return math::min(a, b);
-  else if constexpr (fn == SquaredDifference) return hn::Mul(hn::Sub(a, b), hn::Sub(a, b));
-  else if constexpr (fn == Prelu) return math::leaky_relu(a, b);
-  else if constexpr (fn == Equal) return hn::IfThenElseZero(hn::Eq(a, b), splat(1));
-  else if constexpr (fn == NotEqual) return hn::IfThenZeroElse(hn::Eq(a, b), splat(1));
-  else if constexpr (fn == Less) return hn::IfThenElseZero(hn::Lt(a, b), splat(1));
-  else if constexpr (fn == LessEqual) return hn::IfThenElseZero(hn::Le(a, b), splat(1));
-  else if constexpr (fn == Div) return hn::Div(a, b);
-  else if constexpr (fn == FloorMod) return floor_mod(a, b);
-  else if constexpr (fn == Pow) return power(a, b);
-  else if constexpr (fn == Gate) return math::gate(a, b);
-  else if constexpr (fn == MulAdd) return hn::Add(hn::Mul(a, b), c);  // rounded twice, as the two ops are
-  else if constexpr (fn == Clamp) return math::clamp(a, b, c);
-  else if constexpr (fn == Select) return hn::IfThenElse(hn::Eq(a, splat(0)), c, b);
-  else return a;
-  // clang-format on
-}
+#define VECTOR(expression) \
+  static HWY_INLINE Vector vector(Vector x, [[maybe_unused]] Vector y, [[maybe_unused]] Vector z) { return expression; }
+#include "core/kernels/element_forms-inl.h"
 
 /// Pads the last elements to one vector, so that no loop needs a second copy of its arithmetic.
 HWY_NOINLINE void run_partial_vector(ElementLoop loop, float* to, const float* a, const float* b, const float* c,
@@ -202,32 +151,35 @@ void loop(void* out, const void* first, const void* second, const void* third, s
   const size_t c_step = arity(fn) > 2 ? (moving >> 2 & 1) * kCount : a_step;
   if constexpr (is_light(fn)) {
     for (; count >= 2 * kCount; count -= 2 * kCount) {
-      const Vector low = apply<fn>(lanes::load(a), lanes::load(b), lanes::load(c));
-      const Vector high = apply<fn>(lanes::load(a + a_step), lanes::load(b + b_step), lanes::load(c + c_step));
+      const Vector low = Forms<fn>::vector(lanes::load(a), lanes::load(b), lanes::load(c));
+      const Vector high = Forms<fn>::vector(lanes::load(a + a_step), lanes::load(b + b_step), lanes::load(c + c_step));
       lanes::store(low, to);
       lanes::store(high, to + kCount);
       to += 2 * kCount, a += 2 * a_step, b += 2 * b_step, c += 2 * c_step;
     }
   }
   for (; count >= kCount; count -= kCount, to += kCount, a += a_step, b += b_step, c += c_step) {
-    lanes::store(apply<fn>(lanes::load(a), lanes::load(b), lanes::load(c)), to);
+    lanes::store(Forms<fn>::vector(lanes::load(a), lanes::load(b), lanes::load(c)), to);
   }
   if (count > 0) run_partial_vector(loop<fn>, to, a, b, c, count);
 }
 
+template <ElementFn fn>
+constexpr ElementLoop loop_if_any() {
+  if constexpr (requires { &Forms<fn>::vector; }) return loop<fn>;
+  return nullptr;
+}
+
+/// A table, since an epilogue looks its loops up for every block.
 template <size_t... kFns>
 ElementLoop look_up(ElementFn fn, std::index_sequence<kFns...> /*all*/) {
-  constexpr auto kFirst = static_cast<size_t>(ElementFn::Copy);
-  static constexpr ElementLoop kLoops[] = {loop<static_cast<ElementFn>(kFirst + kFns)>...};
-  return kLoops[static_cast<size_t>(fn) - kFirst];
+  static constexpr ElementLoop kLoops[] = {loop_if_any<static_cast<ElementFn>(kFns)>()...};
+  return kLoops[static_cast<size_t>(fn)];
 }
 
 }  // namespace
 
-ElementLoop find_element_loop(ElementFn fn) {
-  constexpr size_t kLoops = static_cast<size_t>(ElementFn::Select) - static_cast<size_t>(ElementFn::Copy) + 1;
-  return look_up(fn, std::make_index_sequence<kLoops>());
-}
+ElementLoop find_element_loop(ElementFn fn) { return look_up(fn, std::make_index_sequence<kElementFnCount>()); }
 
 }  // namespace tract::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

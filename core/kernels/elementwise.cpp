@@ -1,6 +1,7 @@
 #include "core/kernels/elementwise.h"
 
 #include <algorithm>
+#include <cmath>
 #include <stdexcept>
 
 #include "core/kernels/isa.h"
@@ -10,6 +11,25 @@ namespace tract::kernels {
 namespace {
 
 using Step = ElementProgram::Step;
+using enum ElementFn;
+
+/// The `step` of a `STEPS` form. An operand is an earlier value, or a float that becomes a constant.
+struct StepAdder {
+  int value_of(int value) const { return value; }
+  int value_of(float constant) const { return program.constant(constant); }
+
+  template <class... Operands>
+  int operator()(ElementFn fn, Operands... operands) const {
+    const std::array<int, 3> values = {value_of(operands)...};
+    return program.add(fn, values[0], values[1], values[2]);
+  }
+
+  ElementProgram& program;
+};
+
+#define STEPS(expression) \
+  static int steps(StepAdder step, int x, [[maybe_unused]] int y) { return expression; }
+#include "core/kernels/element_forms-inl.h"
 
 /// For each value, how often the outputs and the steps that they need read it.
 std::vector<int> count_uses(const ElementProgram& program) {
@@ -24,7 +44,6 @@ std::vector<int> count_uses(const ElementProgram& program) {
 
 /// Joins steps that have one loop between them. What is left unread is dropped later.
 void join_steps(ElementProgram& program) {
-  using enum ElementFn;
   const std::vector<int> uses = count_uses(program);
   const auto sole = [&](int value, ElementFn fn) { return uses[value] == 1 && program.steps[value].fn == fn; };
   for (Step& step : program.steps) {
@@ -65,6 +84,15 @@ std::vector<int64_t> merge_axes(std::span<const int64_t> shape, std::vector<Elem
 int ElementProgram::add(ElementFn fn, int a, int b, int c) {
   steps.push_back({fn, {a, b, c}});
   return static_cast<int>(steps.size()) - 1;
+}
+
+std::optional<int> ElementProgram::add_function(ElementFn fn, int a, int b) {
+  if (element_loop(fn) != nullptr) return add(fn, a, b);
+  const auto steps_of = visit_row(fn, []<class Row>(Row) -> int (*)(StepAdder, int, int) {
+    if constexpr (requires { &Forms<Row::value>::steps; }) return &Forms<Row::value>::steps;
+    return nullptr;
+  });
+  return steps_of != nullptr ? std::optional(steps_of({*this}, a, b)) : std::nullopt;
 }
 
 int ElementProgram::constant(float value) {

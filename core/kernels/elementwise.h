@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -23,7 +24,10 @@ struct ElementProgram {
     float constant = 0;
   };
 
+  /// Appends one step, of a function that has a vector form.
   int add(ElementFn fn, int a, int b = 0, int c = 0);
+  /// Appends the one step or the several that compute an op's function. Nothing if its row has neither form.
+  std::optional<int> add_function(ElementFn fn, int a, int b = 0);
   int input(int number) { return add(ElementFn::Input, number); }
   int constant(float value);
 

@@ -1,9 +1,7 @@
 #include "core/kernels/library_loops.h"
 
-#include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <utility>
 
 #include "core/kernels/dispatch.h"
 
@@ -19,49 +17,22 @@ namespace tract::kernels::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
-using enum LibraryFn;
-
-/// The open interval in which the vector form holds. Outside it, and for a NaN, the C library answers.
-constexpr std::pair<double, double> domain(LibraryFn fn) {
-  switch (fn) {
-    case Asin:
-    case Acos:
-    case Atanh: return {-1, 1};
-    case Tan:
-    case Sinh:
-    case Cosh: return {-80, 80};
-    case Acosh: return {1, 1e18};
-    case Log: return {1e-300, 1e300};
-    case Tanh: return {-18, 18};
-    case Exp:
-    case Sigmoid: return {-350, 350};
-    case Lgamma: return {0, 0};
-    default: return {-1e18, 1e18};
-  }
-}
 
 template <class T>
-T of_scalars(LibraryFn fn, T x, T y) {
+using Tag = hn::ScalableTag<T>;
+
+/// Whether every lane lies in the open interval. A NaN does not.
+template <class V>
+HWY_INLINE bool within(V x, double low, double high) {
+  const hn::DFromV<V> d;
+  using T = hn::TFromV<V>;
+  return hn::AllTrue(d,
+                     hn::And(hn::Gt(x, hn::Set(d, static_cast<T>(low))), hn::Lt(x, hn::Set(d, static_cast<T>(high)))));
+}
+
+float single_log_gamma(float x) {
   int sign = 0;
-  switch (fn) {
-    case Tan: return std::tan(x);
-    case Asin: return std::asin(x);
-    case Acos: return std::acos(x);
-    case Atan: return std::atan(x);
-    case Sinh: return std::sinh(x);
-    case Cosh: return std::cosh(x);
-    case Asinh: return std::asinh(x);
-    case Acosh: return std::acosh(x);
-    case Atanh: return std::atanh(x);
-    case Lgamma: return lgammaf_r(static_cast<float>(x), &sign);
-    case Atan2: return std::atan2(x, y);
-    case Exp: return std::exp(x);
-    case Log: return std::log(x);
-    case Tanh: return std::tanh(x);
-    case Sigmoid: return 1 / (1 + std::exp(-x));
-    case Sqrt: return std::sqrt(x);
-    default: return x < 0 ? 0 : x;
-  }
+  return lgammaf_r(x, &sign);
 }
 
 /// In f64. With 2x = n ln 2 + r and Padé's exp(r) = (even + odd) / (even - odd), it takes one division.
@@ -80,72 +51,81 @@ HWY_INLINE V fast_tanh(D d, V x) {
   return hn::Div(hn::MulAdd(less, even, hn::Mul(more, odd)), hn::MulAdd(more, even, hn::Mul(less, odd)));
 }
 
-/// For Atan2, `x` is the ratio of the operands.
-template <LibraryFn fn, class D, class V>
-HWY_INLINE V of_vectors(D d, V x, [[maybe_unused]] V dividend, [[maybe_unused]] V divisor) {
-  [[maybe_unused]] const V one = hn::Set(d, 1);
-  if constexpr (fn == Cosh) {
-    const V power = hn::Exp(d, hn::Abs(x));
-    return hn::Mul(hn::Set(d, 0.5), hn::Add(power, hn::Div(one, power)));
-  } else if constexpr (fn == Atan2) {
-    const V half_turn = hn::CopySign(hn::Set(d, std::numbers::pi_v<float>), dividend);
-    const V angle = hn::Add(hn::Atan(d, x), hn::IfThenElseZero(hn::Lt(hn::CopySign(one, divisor), one), half_turn));
-    return hn::CopySign(angle, dividend);
-  }
-  // clang-format off
-  else if constexpr (fn == Tan) return hn::IfThenElse(hn::Eq(x, hn::Zero(d)), x, hn::Div(hn::Sin(d, x), hn::Cos(d, x)));
-  else if constexpr (fn == Asin) return hn::Asin(d, x);
-  else if constexpr (fn == Acos) return hn::Acos(d, x);
-  else if constexpr (fn == Atan) return hn::Atan(d, x);
-  else if constexpr (fn == Sinh) return hn::Sinh(d, x);
-  else if constexpr (fn == Asinh) return hn::Asinh(d, x);
-  else if constexpr (fn == Acosh) return hn::Acosh(d, x);
-  else if constexpr (fn == Atanh) return hn::Atanh(d, x);
-  else if constexpr (fn == Exp) return hn::Exp(d, x);
-  else if constexpr (fn == Log) return hn::Log(d, x);
-  else if constexpr (fn == Tanh) return hn::CopySign(fast_tanh(d, x), x);
-  else if constexpr (fn == Sigmoid) return hn::Div(one, hn::Add(one, hn::Exp(d, hn::Neg(x))));
-  else if constexpr (fn == Sqrt) return hn::Sqrt(x);
-  else return hn::IfThenZeroElse(hn::Lt(x, hn::Zero(d)), x);
-  // clang-format on
+template <class D, class V>
+HWY_INLINE V tangent(D d, V x) {
+  return hn::IfThenElse(hn::Eq(x, hn::Zero(d)), x, hn::Div(hn::Sin(d, x), hn::Cos(d, x)));
 }
 
-template <class T>
-HWY_NOINLINE void one_by_one(LibraryFn fn, T* y, const T* a, const T* b, size_t count) {
-  for (size_t i = 0; i < count; ++i) y[i] = of_scalars(fn, a[i], b[i]);
+template <class D, class V>
+HWY_INLINE V hyperbolic_cosine(D d, V x) {
+  const V power = hn::Exp(d, hn::Abs(x));
+  return hn::Mul(hn::Set(d, 0.5), hn::Add(power, hn::Div(hn::Set(d, 1), power)));
 }
 
-template <LibraryFn fn>
+template <class D, class V>
+HWY_INLINE V logistic(D d, V x) {
+  const V one = hn::Set(d, 1);
+  return hn::Div(one, hn::Add(one, hn::Exp(d, hn::Neg(x))));
+}
+
+/// atan2(dividend, divisor), in f32.
+template <class D, class V>
+HWY_INLINE V angle(D d, V dividend, V divisor) {
+  const V one = hn::Set(d, 1);
+  const V half_turn = hn::CopySign(hn::Set(d, std::numbers::pi_v<float>), dividend);
+  const V turn = hn::IfThenElseZero(hn::Lt(hn::CopySign(one, divisor), one), half_turn);
+  return hn::CopySign(hn::Add(hn::Atan(d, hn::Div(dividend, divisor)), turn), dividend);
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): T is a type
+#define GUARDED(T, guard, of_vectors, of_scalars)                                                       \
+  static HWY_INLINE bool holds(hn::Vec<Tag<T>> x, [[maybe_unused]] hn::Vec<Tag<T>> y) { return guard; } \
+  static HWY_INLINE hn::Vec<Tag<T>> vector([[maybe_unused]] Tag<T> d, hn::Vec<Tag<T>> x,                \
+                                           [[maybe_unused]] hn::Vec<Tag<T>> y) {                        \
+    return of_vectors;                                                                                  \
+  }                                                                                                     \
+  static T scalar(Tag<T> /*d*/, T x, [[maybe_unused]] T y) { return of_scalars; }
+// NOLINTEND(bugprone-macro-parentheses)
+#include "core/kernels/element_forms-inl.h"
+
+template <ElementFn fn, class T>
+HWY_NOINLINE void one_by_one(T* y, const T* a, const T* b, size_t count) {
+  for (size_t i = 0; i < count; ++i) y[i] = Forms<fn>::scalar(Tag<T>(), a[i], b[i]);
+}
+
+template <ElementFn fn, class T>
 void loop(void* out, const void* first, const void* second, const void* /*c*/, size_t count, unsigned /*moving*/) {
-  using T = std::conditional_t<(fn < Exp), float, double>;
-  const hn::ScalableTag<T> d;
-  constexpr size_t kLanes = hn::MaxLanes(hn::ScalableTag<T>());
+  const Tag<T> d;
+  constexpr size_t kLanes = hn::MaxLanes(Tag<T>());
   auto* y = static_cast<T*>(out);
   const auto* a = static_cast<const T*>(first);
-  const auto* b = static_cast<const T*>(fn == Atan2 ? second : first);
-  const auto low = hn::Set(d, static_cast<T>(domain(fn).first));
-  const auto high = hn::Set(d, static_cast<T>(domain(fn).second));
+  const auto* b = static_cast<const T*>(arity(fn) > 1 ? second : first);
   for (; count >= kLanes; count -= kLanes, y += kLanes, a += kLanes, b += kLanes) {
-    const auto x = fn == Atan2 ? hn::Div(hn::LoadU(d, a), hn::LoadU(d, b)) : hn::LoadU(d, a);
-    if (hn::AllTrue(d, hn::And(hn::Gt(x, low), hn::Lt(x, high)))) {
-      hn::StoreU(of_vectors<fn>(d, x, hn::LoadU(d, a), hn::LoadU(d, b)), d, y);
+    const auto left = hn::LoadU(d, a);
+    const auto right = hn::LoadU(d, b);
+    if (Forms<fn>::holds(left, right)) {
+      hn::StoreU(Forms<fn>::vector(d, left, right), d, y);
     } else {
-      one_by_one(fn, y, a, b, kLanes);
+      one_by_one<fn>(y, a, b, kLanes);
     }
   }
-  one_by_one(fn, y, a, b, count);
+  one_by_one<fn>(y, a, b, count);
 }
 
-template <size_t... kFns>
-ElementLoop look_up(LibraryFn fn, std::index_sequence<kFns...> /*all*/) {
-  static constexpr ElementLoop kLoops[] = {loop<static_cast<LibraryFn>(kFns)>...};
-  return kLoops[static_cast<size_t>(fn)];
+template <ElementFn fn, class T>
+constexpr ElementLoop loop_if_any() {
+  if constexpr (requires(T x) { Forms<fn>::scalar(Tag<T>(), x, x); }) return loop<fn, T>;
+  return nullptr;
 }
 
 }  // namespace
 
-ElementLoop find_library_loop(LibraryFn fn) {
-  return look_up(fn, std::make_index_sequence<static_cast<size_t>(Relu) + 1>());
+ElementLoop find_library_loop(ElementFn fn, bool is_f64) {
+  return visit_row(fn, [=]<class Row>(Row) {
+    constexpr ElementLoop kSingle = loop_if_any<Row::value, float>();
+    constexpr ElementLoop kDouble = loop_if_any<Row::value, double>();
+    return is_f64 ? kDouble : kSingle;
+  });
 }
 
 }  // namespace tract::kernels::HWY_NAMESPACE
@@ -154,9 +134,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tract::kernels {
 
-ElementLoop library_loop(LibraryFn fn, Storage storage) {
-  return storage == (fn < LibraryFn::Exp ? Storage::F32 : Storage::F64) ? TRACT_DISPATCH(find_library_loop)(fn)
-                                                                        : nullptr;
+ElementLoop library_loop(ElementFn fn, Storage storage) {
+  if (storage != Storage::F32 && storage != Storage::F64) return nullptr;
+  return TRACT_DISPATCH(find_library_loop)(fn, storage == Storage::F64);
 }
 
 }  // namespace tract::kernels

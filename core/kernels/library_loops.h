@@ -4,15 +4,8 @@
 
 namespace tract::kernels {
 
-/// Functions that models seldom use, or seldom in f64, from Highway's maths library.
-enum class LibraryFn : uint8_t {
-  // clang-format off
-  Tan, Asin, Acos, Atan, Sinh, Cosh, Asinh, Acosh, Atanh, Lgamma, Atan2,  // in f32
-  Exp, Log, Tanh, Sigmoid, Sqrt, Relu                                     // in f64
-  // clang-format on
-};
-
-/// Null unless the function has a loop for that storage. No operand may stand still.
-ElementLoop library_loop(LibraryFn fn, Storage storage);
+/// The loop of a row's `GUARDED` form: a function that models seldom use, or seldom in f64, mostly from Highway's maths
+/// library. Null if the row has none for that storage. No operand may be a repeated value.
+ElementLoop library_loop(ElementFn fn, Storage storage);
 
 }  // namespace tract::kernels

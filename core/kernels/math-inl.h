@@ -279,11 +279,6 @@ HWY_INLINE V softplus(V x) {
   return hn::Add(relu(x), log1p(exp_of_bounded(hn::Neg(hn::Abs(x)))));
 }
 
-template <class V>
-HWY_INLINE V softsign(V x) {
-  return hn::Div(x, hn::Add(hn::Abs(x), like(x, 1.0F)));
-}
-
 }  // namespace tract::kernels::HWY_NAMESPACE::math
 HWY_AFTER_NAMESPACE();
 

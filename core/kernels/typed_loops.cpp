@@ -6,33 +6,28 @@
 namespace tract::kernels {
 namespace {
 
-/// The type in which sums and products wrap instead of overflowing.
-template <class T>
-using Wrapping = typename std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>, std::type_identity<T>>::type;
+using namespace element_traits;
 
-template <TypedFn fn, class T>
-auto apply(T a, T b) {
-  using enum TypedFn;
-  // clang-format off
-  if constexpr (fn == Add) return a + b;
-  else if constexpr (fn == Sub) return a - b;
-  else if constexpr (fn == Mul) return a * b;
-  else if constexpr (fn == Max) return b > a || b != b ? b : a;  // NOLINT(misc-redundant-expression): finds NaN
-  else if constexpr (fn == Min) return b < a || b != b ? b : a;  // NOLINT(misc-redundant-expression)
-  else if constexpr (fn == Div) return a / b;
-  else if constexpr (fn == FloorDiv) return a / b - T{a % b != 0} * T{(a ^ b) < 0};
-  else if constexpr (fn == FloorMod) return a % b + T{a % b != 0} * T{(a ^ b) < 0} * b;
-  else if constexpr (fn == And) return static_cast<T>(a & b);
-  else if constexpr (fn == Or) return static_cast<T>(a | b);
-  else if constexpr (fn == Xor) return a ^ b;
-  else if constexpr (fn == Equal) return uint8_t{a == b};
-  else if constexpr (fn == NotEqual) return uint8_t{a != b};
-  else if constexpr (fn == Less) return uint8_t{a < b};
-  else return uint8_t{a <= b};
-  // clang-format on
+/// Unlike `std::isnan`, it converts no integer.
+template <class T>
+bool is_nan(T x) {
+  return x != x;  // NOLINT(misc-redundant-expression)
 }
 
-template <TypedFn fn, class T>
+#define TYPED(types, expression)            \
+  static constexpr unsigned kTypes = types; \
+  template <class T>                        \
+  static auto scalar(T x, T y) {            \
+    return expression;                      \
+  }
+#include "core/kernels/element_forms-inl.h"
+
+template <ElementFn fn, class T>
+auto apply(T a, T b) {
+  return static_cast<std::conditional_t<has_trait(fn, kPredicate), uint8_t, T>>(Forms<fn>::scalar(a, b));
+}
+
+template <ElementFn fn, class T>
 void combine(void* out, const void* a, const void* b, const void* /*c*/, size_t count, unsigned /*moving*/) {
   auto* y = static_cast<decltype(apply<fn>(T(), T()))*>(out);
 #pragma omp simd
@@ -54,7 +49,7 @@ void choose(void* out, const void* a, const void* b, const void* c, size_t count
   }
 }
 
-template <TypedFn fn, class T>
+template <ElementFn fn, class T>
 void fold_axis(const void* in, void* out, AroundAxis shape) {
   constexpr size_t kAbreast = 64 / sizeof(T);
   const auto* x = static_cast<const T*>(in);
@@ -85,31 +80,10 @@ void fold_axis(const void* in, void* out, AroundAxis shape) {
   }
 }
 
-template <class T>
-ElementLoop loop_for(TypedFn fn) {
-  using enum TypedFn;
-  using Bits = Wrapping<T>;
-  if constexpr (std::is_integral_v<T>) {
-    if (fn == FloorDiv) return combine<FloorDiv, T>;
-    if (fn == FloorMod) return combine<FloorMod, T>;
-    if (fn == And) return combine<And, Bits>;
-    if (fn == Or) return combine<Or, Bits>;
-    if (fn == Xor) return combine<Xor, Bits>;
-  } else if (fn == Div) {
-    return combine<Div, T>;
-  }
-  switch (fn) {
-    case Add: return combine<Add, Bits>;
-    case Sub: return combine<Sub, Bits>;
-    case Mul: return combine<Mul, Bits>;
-    case Max: return combine<Max, T>;
-    case Min: return combine<Min, T>;
-    case Equal: return combine<Equal, T>;
-    case NotEqual: return combine<NotEqual, T>;
-    case Less: return combine<Less, T>;
-    case LessEqual: return combine<LessEqual, T>;
-    default: return nullptr;
-  }
+template <ElementFn fn, class T, unsigned kType>
+constexpr ElementLoop loop_if_any() {
+  if constexpr (requires { requires(Forms<fn>::kTypes & kType) != 0; }) return combine<fn, T>;
+  return nullptr;
 }
 
 /// `find(T())` for the type so stored; null for a type that has no loops here.
@@ -122,10 +96,16 @@ auto by_type(Storage storage, Find find) -> decltype(find(double())) {
 
 }  // namespace
 
-ElementLoop typed_loop(TypedFn fn, Storage storage) {
-  if (storage == Storage::Bool && fn == TypedFn::And) return combine<TypedFn::And, uint8_t>;
-  if (storage == Storage::Bool && fn == TypedFn::Or) return combine<TypedFn::Or, uint8_t>;
-  return by_type(storage, [&]<class T>(T) { return loop_for<T>(fn); });
+ElementLoop typed_loop(ElementFn fn, Storage storage) {
+  return visit_row(fn, [=]<class Row>(Row) -> ElementLoop {
+    switch (storage) {
+      case Storage::Bool: return loop_if_any<Row::value, uint8_t, kBooleans>();
+      case Storage::I32: return loop_if_any<Row::value, int32_t, kIntegers>();
+      case Storage::I64: return loop_if_any<Row::value, int64_t, kIntegers>();
+      case Storage::F64: return loop_if_any<Row::value, double, kFloats>();
+      default: return nullptr;
+    }
+  });
 }
 
 ElementLoop typed_cast(Storage from, Storage to) {
@@ -145,9 +125,9 @@ ElementLoop typed_select(Storage storage) {
 
 TypedFold typed_fold(Fold fold, Storage storage) {
   return by_type(storage, [&]<class T>(T) -> TypedFold {
-    if (fold == Fold::Sum) return fold_axis<TypedFn::Add, Wrapping<T>>;
-    if (fold == Fold::Max) return fold_axis<TypedFn::Max, T>;
-    return fold == Fold::Min ? fold_axis<TypedFn::Min, T> : nullptr;
+    if (fold == Fold::Sum) return fold_axis<ElementFn::Add, T>;
+    if (fold == Fold::Max) return fold_axis<ElementFn::Maximum, T>;
+    return fold == Fold::Min ? fold_axis<ElementFn::Minimum, T> : nullptr;
   });
 }
 

@@ -8,4 +8,12 @@ tract_find_library(RE2_CODE re2)
 target_include_directories(tract_ops SYSTEM PRIVATE ${RE2_INCLUDE_DIRS})
 list(REMOVE_ITEM RE2_LINK_LIBRARIES ${pkgcfg_lib_RE2_re2})
 target_link_libraries(tract_ops PRIVATE ${RE2_CODE} ${RE2_LINK_LIBRARIES}) # newer versions need Abseil
+
+tract_find_library(FARMHASH_CODE farmhash)
+target_link_libraries(tract_ops PRIVATE ${FARMHASH_CODE})
+# Headers only.
+find_path(HIGHWAYHASH_HEADERS highwayhash/sip_hash.h REQUIRED)
+find_path(BOOST_MATH_HEADERS boost/math/special_functions/erf.hpp REQUIRED)
+target_include_directories(tract_ops SYSTEM PRIVATE ${HIGHWAYHASH_HEADERS} ${BOOST_MATH_HEADERS})
+
 tract_precompile(tract_ops)

@@ -120,4 +120,17 @@ def lists(d: Draw) -> Calls:
     yield Call(pushed_twice, d.f(2), 1).refused("is full")
 
 
-TABLES = (windows, numbers, indices, text, lists)
+def special_functions(_: Draw) -> Calls:
+    """At their poles, at the ends of their domains and outside them."""
+    edges = [np.nan, np.inf, -np.inf, 0.0, -0.0, 1.0, -1.0, 2.0, -2.0]
+    for name, others in (
+        ("Digamma", [0.25, -0.25, -7.5, 30.0, -1e20]),
+        ("Erfinv", [0.01, -0.5, 0.96875]),
+        ("Ndtri", [1e-30, 0.25, 0.5, 0.96875]),
+        ("Expint", [1e-30, 0.125, 7.0, 15.0, 50.0, 800.0]),
+    ):
+        for dtype in ("float32", "float64"):
+            yield Call(name, np.array(edges + others, dtype))
+
+
+TABLES = (windows, numbers, indices, text, lists, special_functions)

@@ -118,9 +118,9 @@ class Tracer {
     const Tensor& other = trace.graph->fact(trace.graph->node(reader).inputs[1 - slot]).value;
     if (!other || !is_real(other.type()) || other.size() == 0 || other.size() > kMaxChannels) return false;
     std::vector<double> constants = other.doubles();
-    if (fn == Maximum || fn == Minimum || fn >= Equal) {
+    if (fn == Maximum || fn == Minimum || is_comparison(fn)) {
       for (const double constant : constants) add_landmark(trace, constant);
-      if (fn < Equal) pass(trace, reader);
+      if (!is_comparison(fn)) pass(trace, reader);
       return true;
     }
     if (fn == FloorMod && slot == 0) add_landmark(trace, constants[0]);

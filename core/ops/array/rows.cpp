@@ -49,7 +49,8 @@ void combine_as(Combine fn, Tensor& to, const Tensor& from, std::span<const int6
 
 void combine_wide_floats(Combine fn, float* to, const float* from, std::span<const int64_t> rows, int64_t width) {
   using F = kernels::ElementFn;
-  const auto loop = kernels::element_loop(std::array{F::Copy, F::Add, F::Sub, F::Mul, F::Min, F::Max}[size_t(fn)]);
+  const auto loop =
+      kernels::element_loop(std::array{F::Copy, F::Add, F::Sub, F::Mul, F::Minimum, F::Maximum}[size_t(fn)]);
   for (const int64_t row : rows) {
     if (row != kNoRow) loop(to + row * width, to + row * width, from, from, width, 7);
     from += width;

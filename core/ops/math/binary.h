@@ -1,23 +1,16 @@
 #pragma once
 
 #include "core/graph/op.h"
+#include "core/ops/math/functions.h"
 
 namespace tract::ops {
 
-enum class BinaryFn {
-  // clang-format off
-  Add, Sub, Mul,
-  Div,  // integers round towards zero
-  FloorDiv, FloorMod, TruncateDiv, TruncateMod, Pow, Maximum, Minimum, SquaredDifference,
-  DivNoNan, MulNoNan, Xdivy, Xlogy, Xlog1py, Atan2,
-  Prelu,  // a > 0 ? a : a * b
-  BitwiseAnd, BitwiseOr, BitwiseXor, LeftShift, RightShift, LogicalAnd, LogicalOr,
-  Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual
-  // clang-format on
-};
-
 /// Whether some integers are an error as its second operand: a divisor of zero, a negative exponent.
-constexpr bool refuses_some_integers(BinaryFn fn) { return fn >= BinaryFn::Div && fn <= BinaryFn::Pow; }
+constexpr bool refuses_some_integers(BinaryFn fn) {
+  return has_trait(row_of(fn), kernels::element_traits::kRefusesSomeIntegers);
+}
+
+constexpr bool is_comparison(BinaryFn fn) { return has_trait(row_of(fn), kernels::element_traits::kPredicate); }
 
 /// Which shapes two operands may have. A narrower form computes the same, and tells the solver more.
 enum class Operands {

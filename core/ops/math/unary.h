@@ -1,21 +1,9 @@
 #pragma once
 
 #include "core/graph/op.h"
+#include "core/ops/math/functions.h"
 
 namespace tract::ops {
-
-enum class UnaryFn {
-  // clang-format off
-  Abs, Neg, Sign, Square, Reciprocal, Sqrt, Rsqrt, Exp, Expm1, Log, Log1p, Ceil, Floor, Round,
-  Sin, Cos, Tan, Asin, Acos, Atan, Sinh, Cosh, Tanh, Asinh, Acosh, Atanh, Erf, Erfc, Erfinv, Ndtri, Lgamma, Digamma,
-  Relu, Relu6, LeakyRelu, Elu, Selu, Sigmoid, Softplus, Softsign,
-  Swish,      // x * sigmoid(x)
-  HardSwish,  // x * relu6(x + 3) / 6
-  Gelu,       // x * (1 + erf(x / sqrt 2)) / 2
-  GeluTanh,   // x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 x^3))) / 2
-  IsFinite, IsInf, IsNan, LogicalNot, Invert, Conj
-  // clang-format on
-};
 
 /// A function of each element.
 class Unary : public Op {

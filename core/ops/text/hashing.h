@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-// The hashes that decide which bucket a feature falls in. Trained weights hang on every bit of them.
+// The hashes that decide which bucket a feature falls in. Trained weights depend on every bit of them.
 namespace tract::ops {
 
 /// FarmHash's Fingerprint64.

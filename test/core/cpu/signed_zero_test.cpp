@@ -5,6 +5,7 @@
 
 #include "core/cpu/lowering/lowering.h"
 #include "core/ops/build.h"
+#include "core/ops/math/plain_functions.h"
 #include "core/ops/nn/conv.h"
 #include "core/ops/nn/pool.h"
 #include "core/runtime/runner.h"
@@ -50,13 +51,15 @@ struct Pairs : test::Trial {
 TEST_CASE("functions of floats give zeros of the plain sign") {
   const Type type = GENERATE(Type::F32, Type::F64);
   kernels::for_each_isa([&] {
-    for (int fn = 0; fn <= int(ops::UnaryFn::IsNan); ++fn) {
+    for (const ops::UnaryFn fn : ops::kUnaryFns) {
+      if (!ops::is_defined_for(row_of(fn), type)) continue;
       Pairs t(type);
-      t.check_zeros(ops::unary(t.b, ops::UnaryFn(fn), t.x));
+      t.check_zeros(ops::unary(t.b, fn, t.x));
     }
-    for (int fn = 0; fn <= int(ops::BinaryFn::Prelu); ++fn) {
+    for (const ops::BinaryFn fn : ops::kBinaryFns) {
+      if (!ops::is_defined_for(row_of(fn), type)) continue;
       Pairs t(type);
-      t.check_zeros(ops::binary(t.b, ops::BinaryFn(fn), t.x, t.y));
+      t.check_zeros(ops::binary(t.b, fn, t.x, t.y));
     }
   });
 }

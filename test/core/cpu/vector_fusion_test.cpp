@@ -5,6 +5,7 @@
 #include "core/ops/array/select.h"
 #include "core/ops/build.h"
 #include "core/ops/math/matmul.h"
+#include "core/ops/math/plain_functions.h"
 #include "core/ops/nn/conv.h"
 #include "core/ops/nn/normalise.h"
 #include "core/runtime/runner.h"
@@ -141,8 +142,12 @@ TEST_CASE("every function of floats gives the plain answer on every instruction 
       std::ranges::copy(std::vector<double>{NAN, INFINITY, -INFINITY, 0, 1, -1}, values.end() - 20);
       t.values[0].assign(values);
       Outlets results;
-      for (int fn = 0; fn <= int(UnaryFn::IsNan); ++fn) results.push_back(unary(t.b, UnaryFn(fn), x));
-      for (int fn = 0; fn <= int(Prelu); ++fn) results.push_back(binary(t.b, BinaryFn(fn), y, x));
+      for (const UnaryFn fn : kUnaryFns) {
+        if (is_defined_for(row_of(fn), type)) results.push_back(unary(t.b, fn, x));
+      }
+      for (const BinaryFn fn : kBinaryFns) {
+        if (is_defined_for(row_of(fn), type)) results.push_back(binary(t.b, fn, y, x));
+      }
       t.run(results);
     });
   }

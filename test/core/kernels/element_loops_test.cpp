@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "core/ops/math/plain_functions.h"
 #include "test/core/kernels/each_isa.h"
 #include "test/core/kernels/samples.h"
 
@@ -11,54 +12,9 @@ namespace {
 using namespace samples;
 using enum ElementFn;
 
-double logistic(double x) { return 1 / (1 + std::exp(-x)); }
-
-double plain(ElementFn fn, double a, double b, double c) {
+double plain_step(ElementFn fn, double a, double b, double c) {
   switch (fn) {
-    case Abs: return std::abs(a);
-    case Neg: return -a;
-    case Sign: return a > 0 ? 1 : a < 0 ? -1 : a;
-    case Square: return a * a;
-    case Relu: return a < 0 ? 0 : a;
-    case Floor: return std::floor(a);
-    case Ceil: return std::ceil(a);
-    case Round: return std::nearbyint(a);
-    case HardSwish: return a * std::clamp(a + 3, 0.0, 6.0) / 6;
-    case Reciprocal: return 1 / a;
-    case Sqrt: return std::sqrt(a);
-    case Rsqrt: return 1 / std::sqrt(a);
-    case Softsign: return a / (1 + std::abs(a));
-    case Exp: return std::exp(a);
-    case Expm1: return std::expm1(a);
-    case Log: return std::log(a);
-    case Log1p: return std::log1p(a);
-    case Sin: return std::sin(a);
-    case Cos: return std::cos(a);
-    case Tanh: return std::tanh(a);
-    case Erf: return std::erf(a);
-    case Erfc: return std::erfc(a);
-    case Sigmoid: return logistic(a);
-    case Swish: return a * logistic(a);
-    case Gelu: return a * (1 + std::erf(a / std::sqrt(2.0))) / 2;
-    case GeluTanh: return a * (1 + std::tanh(0.7978845608028654 * (a + 0.044715 * a * a * a))) / 2;
-    case Elu: return a < 0 ? std::expm1(a) : a;
-    case Selu: return 1.0507009873554805 * (a < 0 ? 1.6732632423543772 * std::expm1(a) : a);
-    case Softplus: return a > 40 ? a : std::log1p(std::exp(a));
-    case Add: return a + b;
-    case Sub: return a - b;
-    case Mul: return a * b;
-    case Max: return std::isunordered(a, b) ? kNan : std::max(a, b);
-    case Min: return std::isunordered(a, b) ? kNan : std::min(a, b);
-    case SquaredDifference: return (a - b) * (a - b);
-    case Prelu: return a > 0 ? a : a * b;
-    case Equal: return a == b ? 1 : 0;
-    case NotEqual: return a != b ? 1 : 0;
-    case Less: return a < b ? 1 : 0;
-    case LessEqual: return a <= b ? 1 : 0;
-    case Div: return a / b;
-    case FloorMod: return std::fmod(a, b) + (std::fmod(a, b) != 0 && (std::fmod(a, b) < 0) != (b < 0) ? b : 0);
-    case Pow: return std::pow(a, b);
-    case Gate: return std::tanh(a) * logistic(b);
+    case Gate: return std::tanh(a) / (1 + std::exp(-b));
     case MulAdd: return a * b + c;
     case Clamp: return std::min(std::max(a, b), c);
     case Select: return a != 0 ? b : c;
@@ -66,14 +22,39 @@ double plain(ElementFn fn, double a, double b, double c) {
   }
 }
 
+// An op's reference is its plain evaluation in f64. The other rows have none.
+std::vector<double> plain(ElementFn fn, const std::vector<float>& a, const std::vector<float>& b,
+                          const std::vector<float>& c) {
+  std::vector<double> y(a.size());
+  if (!ops::is_defined_for(fn, Type::F64)) {
+    for (size_t i = 0; i < y.size(); ++i) y[i] = plain_step(fn, a[i], b[i], c[i]);
+    return y;
+  }
+  const Shape shape = {std::ssize(a)};
+  Tensor result(Type::F64, shape);
+  ops::evaluate_function(fn, Tensor::of(shape, a).cast(Type::F64), Tensor::of(shape, b), result);
+  return result.doubles();
+}
+
+// The rows with a vector form and a number of operands in this range.
+std::vector<ElementFn> vector_rows(int least, int most) {
+  std::vector<ElementFn> fns;
+  for (size_t row = 0; row < kElementFnCount; ++row) {
+    const auto fn = static_cast<ElementFn>(row);
+    if (element_loop(fn) != nullptr && arity(fn) >= least && arity(fn) <= most) fns.push_back(fn);
+  }
+  REQUIRE(fns.size() > 10);
+  return fns;
+}
+
 const std::vector<float> kSpecials = {kNan, kInf, -kInf, 0,     -0.0F, 1,    -1,     2,     -3,      0.5F, -0.5F,
                                       2.5F, 30,   -30,   88.5F, 100,   -100, 1e-20F, 1e18F, 8388609, -3e9F};
 
 void check(ElementFn fn, const std::vector<float>& a, const std::vector<float>& b, const std::vector<float>& c) {
-  CAPTURE(static_cast<int>(fn));
-  std::vector<float> want(a.size());
+  CAPTURE(ops::function_name(fn));
+  const std::vector<double> exact = plain(fn, a, b, c);
+  const std::vector<float> want(exact.begin(), exact.end());
   std::vector<float> got(a.size());
-  for (size_t i = 0; i < a.size(); ++i) want[i] = static_cast<float>(plain(fn, a[i], b[i], c[i]));
   // These subtract nearly equal terms by their very definition.
   const bool cancels = fn == Gelu || fn == GeluTanh || fn == MulAdd;
   for_each_isa([&] {
@@ -87,7 +68,7 @@ TEST_CASE("each function of one value is accurate at every magnitude") {
   std::vector<float> x = dice.floats(1500, -10, 10);
   for (float power : dice.floats(1502, -40, 7)) x.push_back(std::exp2(power) * (dice.chance(2) ? 1.0F : -1.0F));
   x.insert(x.end(), kSpecials.begin(), kSpecials.end());
-  for (auto fn = static_cast<int>(Copy); fn < static_cast<int>(Add); ++fn) check(static_cast<ElementFn>(fn), x, x, x);
+  for (const ElementFn fn : vector_rows(1, 1)) check(fn, x, x, x);
 }
 
 TEST_CASE("each function of several values is right on ordinary and special ones") {
@@ -100,10 +81,7 @@ TEST_CASE("each function of several values is right on ordinary and special ones
     b.insert(b.end(), kSpecials.begin(), kSpecials.end());
   }
   const std::vector<float> c = dice.floats(a.size());
-  for (auto fn = static_cast<int>(Add); fn <= static_cast<int>(Select); ++fn) {
-    const bool bounds = static_cast<ElementFn>(fn) == Clamp;
-    check(static_cast<ElementFn>(fn), a, bounds ? std::vector<float>(a.size(), -3) : b, c);
-  }
+  for (const ElementFn fn : vector_rows(2, 3)) check(fn, a, fn == Clamp ? std::vector<float>(a.size(), -3) : b, c);
 }
 
 TEST_CASE("powers that a float can hold are exact") {

@@ -38,7 +38,7 @@ void check_chain(Dice& dice, const Shape& shape, Threads& threads) {
   const int a = p.input(0), b = p.input(1), c = p.input(2);
   const int gated = p.add(Mul, p.add(Sigmoid, b), p.add(Tanh, a));
   const int cell = p.add(Add, p.add(Mul, c, p.constant(0.5F)), gated);
-  p.outputs = {cell, p.add(Max, p.add(Sub, cell, a), p.add(Square, b)), c};
+  p.outputs = {cell, p.add(Maximum, p.add(Sub, cell, a), p.add(Square, b)), c};
 
   const int64_t count = volume(shape);
   std::vector<float> want(3 * count);

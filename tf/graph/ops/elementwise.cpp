@@ -10,22 +10,15 @@ namespace {
 using ops::BinaryFn;
 using ops::UnaryFn;
 
+// A function is TensorFlow's op of the same name, unless TensorFlow has none or its op has attributes.
 void register_unary(Registry& r) {
   using enum UnaryFn;
-  constexpr std::pair<const char*, UnaryFn> kFunctions[] = {
-      // clang-format off
-      {"Abs", Abs}, {"Neg", Neg}, {"Sign", Sign}, {"Square", Square}, {"Reciprocal", Reciprocal}, {"Inv", Reciprocal},
-      {"Sqrt", Sqrt}, {"Rsqrt", Rsqrt}, {"Exp", Exp}, {"Expm1", Expm1}, {"Log", Log}, {"Log1p", Log1p},
-      {"Ceil", Ceil}, {"Floor", Floor}, {"Round", Round}, {"Rint", Round},
-      {"Sin", Sin}, {"Cos", Cos}, {"Tan", Tan}, {"Asin", Asin}, {"Acos", Acos}, {"Atan", Atan},
-      {"Sinh", Sinh}, {"Cosh", Cosh}, {"Tanh", Tanh}, {"Asinh", Asinh}, {"Acosh", Acosh}, {"Atanh", Atanh},
-      {"Erf", Erf}, {"Erfc", Erfc}, {"Erfinv", Erfinv}, {"Ndtri", Ndtri}, {"Lgamma", Lgamma}, {"Digamma", Digamma},
-      {"Relu", Relu}, {"Relu6", Relu6}, {"Elu", Elu}, {"Selu", Selu}, {"Sigmoid", Sigmoid}, {"Softplus", Softplus},
-      {"Softsign", Softsign}, {"IsFinite", IsFinite}, {"IsInf", IsInf}, {"IsNan", IsNan},
-      {"LogicalNot", LogicalNot}, {"Invert", Invert}, {"Conj", Conj},
-      // clang-format on
-  };
-  for (const auto& [op, fn] : kFunctions) r.add(op, 1, make_op<ops::Unary>(fn));
+  for (const UnaryFn fn : ops::kUnaryFns) {
+    const bool is_ours_alone = fn == Swish || fn == HardSwish || fn == Gelu || fn == GeluTanh;
+    if (!is_ours_alone && fn != LeakyRelu) r.add(ops::function_name(row_of(fn)), 1, make_op<ops::Unary>(fn));
+  }
+  r.add("Inv", 1, make_op<ops::Unary>(Reciprocal));
+  r.add("Rint", 1, make_op<ops::Unary>(Round));
   r.add("LeakyRelu", 1,
         [](Import& node) { return node.emit(make_op<ops::Unary>(LeakyRelu, node.attrs.real("alpha", 0.2f))); });
   r.add("Cast", 1, [](Import& node) {
@@ -47,19 +40,13 @@ Importer equality(BinaryFn fn) {
 
 void register_binary(Registry& r) {
   using enum BinaryFn;
-  constexpr std::pair<const char*, BinaryFn> kFunctions[] = {
-      // clang-format off
-      {"Add", Add}, {"AddV2", Add}, {"Sub", Sub}, {"Mul", Mul}, {"Div", Div}, {"RealDiv", Div},
-      {"FloorDiv", FloorDiv}, {"FloorMod", FloorMod}, {"TruncateDiv", TruncateDiv}, {"TruncateMod", TruncateMod},
-      {"Mod", TruncateMod}, {"Pow", Pow}, {"Maximum", Maximum}, {"Minimum", Minimum},
-      {"SquaredDifference", SquaredDifference}, {"DivNoNan", DivNoNan}, {"MulNoNan", MulNoNan}, {"Xdivy", Xdivy},
-      {"Xlogy", Xlogy}, {"Xlog1py", Xlog1py}, {"Atan2", Atan2},
-      {"BitwiseAnd", BitwiseAnd}, {"BitwiseOr", BitwiseOr}, {"BitwiseXor", BitwiseXor}, {"LeftShift", LeftShift},
-      {"RightShift", RightShift}, {"LogicalAnd", LogicalAnd}, {"LogicalOr", LogicalOr},
-      {"Less", Less}, {"LessEqual", LessEqual}, {"Greater", Greater}, {"GreaterEqual", GreaterEqual},
-      // clang-format on
-  };
-  for (const auto& [op, fn] : kFunctions) r.add(op, 2, make_op<ops::Binary>(fn));
+  for (const BinaryFn fn : ops::kBinaryFns) {
+    if (fn != Prelu && fn != Equal && fn != NotEqual)
+      r.add(ops::function_name(row_of(fn)), 2, make_op<ops::Binary>(fn));
+  }
+  r.add("AddV2", 2, make_op<ops::Binary>(Add));
+  r.add("RealDiv", 2, make_op<ops::Binary>(Div));
+  r.add("Mod", 2, make_op<ops::Binary>(TruncateMod));
   r.add("Equal", 2, equality(Equal));
   r.add("NotEqual", 2, equality(NotEqual));
 }
