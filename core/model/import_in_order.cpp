@@ -2,30 +2,9 @@
 
 #include "core/graph/leaves.h"
 #include "core/model/cut.h"
+#include "core/model/node_builder.h"
 
 namespace tract {
-namespace {
-
-// Adds nodes under one origin, and leaves their facts to the analysis.
-class NodeBuilder : public Builder {
- public:
-  NodeBuilder(Graph& graph, const FileNode& node)
-      : graph_(graph), origin_(std::make_shared<const Origin>(Origin{std::string(node.name), std::string(node.op)})) {}
-
-  Outlets add_all(OpPtr op, Outlets inputs) override {
-    const NodeId id = graph_.add_node(origin_->name, std::move(op), std::move(inputs), {origin_});
-    Outlets outputs;
-    for (uint32_t port = 0; port < graph_.node(id).outputs.size(); ++port) outputs.push_back({id, port});
-    return outputs;
-  }
-  const Fact& fact(Outlet outlet) const override { return graph_.fact(outlet); }
-
- private:
-  Graph& graph_;
-  std::shared_ptr<const Origin> origin_;
-};
-
-}  // namespace
 
 ImportedGraph import_in_order(const FileGraph& nodes, const Cut& cut, NodeImporter import_node) {
   ImportedGraph imported;
@@ -46,7 +25,7 @@ ImportedGraph import_in_order(const FileGraph& nodes, const Cut& cut, NodeImport
     const FileNode& node = nodes[id];
     Outlets inputs, outputs;
     for (const TensorId input : node.inputs) inputs.push_back(outlet_of(input));
-    NodeBuilder builder(graph, node);
+    NodeBuilder builder(graph, std::make_shared<const Origin>(Origin{std::string(node.name), std::string(node.op)}));
     try {
       outputs = import_node(node, inputs, builder);
     } catch (const Error& error) {

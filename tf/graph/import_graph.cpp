@@ -9,7 +9,7 @@
 namespace tract::tf {
 namespace {
 
-void import_needed(const Subgraph& subgraph, Region& region) {
+void import_needed(const Subgraph& subgraph, RegionImporter& region) {
   std::vector<uint32_t> roots;
   for (const uint32_t node : subgraph.index.order()) {
     if (subgraph.needed[node] && subgraph.contexts.of_node(node).empty()) roots.push_back(node);
@@ -24,7 +24,7 @@ Graph import_body(const GraphIndex& function, const std::string& holder, Scope& 
   for (const TensorId result : function.results()) fetches.push_back({function.name_of(result), result});
   for (const uint32_t effect : function.effects()) fetches.push_back({{}, {effect}});
   const Subgraph subgraph(function, feeds, fetches, scope, holder + "/");
-  Region region(subgraph, feeds);
+  RegionImporter region(subgraph, feeds);
   import_needed(subgraph, region);
   Graph& graph = region.result.graph;
   for (size_t i = 0; i < function.results().size(); ++i) graph.add_output(fetches[i].name, region.fetch(fetches[i].id));
@@ -37,7 +37,7 @@ Graph import_body(const GraphIndex& function, const std::string& holder, Scope& 
 ImportedGraph import_graph(const GraphIndex& index, const std::vector<Feed>& feeds, const std::vector<Fetch>& fetches,
                            Scope& scope) {
   const Subgraph subgraph(index, feeds, fetches, scope, {});
-  Region region(subgraph, feeds);
+  RegionImporter region(subgraph, feeds);
   import_needed(subgraph, region);
   Graph& graph = region.result.graph;
   std::unordered_map<const FileNode*, size_t> results;

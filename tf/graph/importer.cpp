@@ -23,19 +23,11 @@ Outlets with_references_read(Graph& graph, const std::shared_ptr<const Origin>& 
 
 Import::Import(Scope& scope, Graph& graph, const pb::NodeDef& node, std::shared_ptr<const Origin> origin,
                Outlets inputs)
-    : scope(scope),
+    : NodeBuilder(graph, std::move(origin)),
+      scope(scope),
       node(node),
-      origin(std::move(origin)),
       attrs(node, scope.file.bytes),
-      inputs(with_references_read(graph, this->origin, std::move(inputs))),
-      graph_(graph) {}
-
-Outlets Import::add_all(OpPtr op, Outlets operands) {
-  const NodeId id = graph_.add_node(origin->name, std::move(op), std::move(operands), {origin});
-  Outlets outlets(graph_.node(id).outputs.size());
-  for (uint32_t port = 0; port < outlets.size(); ++port) outlets[port] = {id, port};
-  return outlets;
-}
+      inputs(with_references_read(graph, this->origin, std::move(inputs))) {}
 
 Outlet Import::input(size_t slot) const {
   if (slot >= inputs.size()) fail("it has {} and needs more", counted(int64_t(inputs.size()), "input"));

@@ -4,25 +4,20 @@
 #include <map>
 #include <unordered_map>
 
-#include "core/graph/graph.h"
+#include "core/model/node_builder.h"
 #include "tf/graph/attrs.h"
 
 namespace tract::tf {
 
 struct Scope;
 
-/// One TensorFlow node on its way into core ops. Facts are not solved yet: only those of constants are known.
+/// One TensorFlow node on its way into core ops.
 /// An importer that throws leaves an opaque node, which gives the reason if it is ever run.
-class Import : public Builder {
+class Import : public NodeBuilder {
  public:
   Import(Scope& scope, Graph& graph, const pb::NodeDef& node, std::shared_ptr<const Origin> origin, Outlets inputs);
 
-  Outlets add_all(OpPtr op, Outlets operands) override;
-  const Fact& fact(Outlet outlet) const override { return graph_.fact(outlet); }
-
   Outlet input(size_t slot) const;
-  /// Valid until a node is added.
-  const Node& producer(Outlet outlet) const { return graph_.node(outlet); }
   /// Adds an op that takes the node's inputs and gives its outputs, just as they are. Export can then write the
   /// node back as it was, so the op needs no exporter.
   Outlets emit(OpPtr op);
@@ -30,12 +25,8 @@ class Import : public Builder {
   /// What all the nodes of a model share. See scope.h.
   Scope& scope;
   const pb::NodeDef& node;
-  const std::shared_ptr<const Origin> origin;
   const Attrs attrs;
   const Outlets inputs;
-
- private:
-  Graph& graph_;
 };
 
 /// Gives an outlet for each of the node's outputs.

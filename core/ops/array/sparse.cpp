@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <tuple>
 
 #include "core/base/checked.h"
 #include "core/graph/infer.h"
@@ -11,7 +10,6 @@
 #include "core/ops/copy.h"
 #include "core/ops/define.h"
 #include "core/ops/math/binary.h"
-#include "core/ops/text/hashing.h"
 
 namespace tract::ops {
 namespace {
@@ -97,69 +95,6 @@ void fill_rows(const Tensors& in, Tensors& out) {
   out[3].assign(places);
 }
 
-// One input of a cross, with its features in order of rows.
-struct Column {
-  Column(const Tensor& values, Ints row_splits, bool hashes) : splits(std::move(row_splits)) {
-    for (int64_t i = 0; i < values.size(); ++i) {
-      const bool is_text = values.type() == Type::String;
-      if (hashes) bits.push_back(is_text ? fingerprint(values.values<std::string>()[i]) : values.values<int64_t>()[i]);
-      if (!hashes)
-        texts.push_back(is_text ? values.values<std::string>()[i] : std::to_string(values.values<int64_t>()[i]));
-    }
-  }
-
-  Ints splits;
-  std::vector<uint64_t> bits;
-  std::vector<std::string> texts;
-};
-
-std::vector<Column> columns_of(const Tensors& in, size_t sparse_count, bool hashes) {
-  std::vector<Column> columns;
-  for (size_t i = 0; i < sparse_count; ++i) {
-    const int64_t row_count = row_count_of(in[2 * sparse_count + i]);
-    const Ints rows = column_of(in[i], 0, row_count);
-    if (!std::ranges::is_sorted(rows)) fail("the rows of its input {} are out of order", i);
-    columns.emplace_back(in[sparse_count + i], splits_of(rows, row_count), hashes);
-  }
-  for (const Tensor& dense : std::span(in).subspan(3 * sparse_count)) {
-    Ints splits = count_up(checked_add(dense.dim(0), 1));
-    for (int64_t& split : splits) split *= dense.dim(1);
-    columns.emplace_back(dense, splits, hashes);
-  }
-  for (const Column& column : columns) {
-    if (column.splits.size() != columns[0].splits.size()) fail("its inputs differ in their numbers of rows");
-  }
-  return columns;
-}
-
-void cross(const Tensors& in, Tensors& out, size_t sparse_count, std::optional<CrossHashing> hashing) {
-  const std::vector<Column> columns = columns_of(in, sparse_count, hashing.has_value());
-  const auto choices = [&](size_t row) {
-    Shape counts;
-    for (const Column& column : columns) counts.push_back(column.splits[row + 1] - column.splits[row]);
-    return counts;
-  };
-  Ints splits = {0};
-  while (splits.size() < columns[0].splits.size())
-    splits.push_back(checked_add(splits.back(), volume(choices(splits.size() - 1))));
-  std::tie(out[0], out[2]) = sparse_layout(splits);
-  out[1] = Tensor(hashing ? Type::I64 : Type::String, {splits.back()});
-  for (size_t row = 0; row + 1 < splits.size(); ++row) {
-    const Shape counts = choices(row);
-    Ints choice(columns.size());
-    for (int64_t at = splits[row]; at < splits[row + 1]; ++at, next_index(choice, counts)) {
-      uint64_t bits = hashing ? hashing->key : 0;
-      for (size_t i = 0; i < columns.size(); ++i) {
-        const int64_t feature = columns[i].splits[row] + choice[i];
-        if (hashing) bits = join_fingerprints(bits, columns[i].bits[feature]);
-        if (!hashing) out[1].mutable_values<std::string>()[at].append(i ? "_X_" : "").append(columns[i].texts[feature]);
-      }
-      if (hashing)
-        out[1].mutable_values<int64_t>()[at] = int64_t(bits % (hashing->buckets > 0 ? hashing->buckets : INT64_MAX));
-    }
-  }
-}
-
 }  // namespace
 
 void sparse_rules(Solver& s, Ports ports, size_t first, const Dim& rank, size_t step) {
@@ -181,6 +116,12 @@ std::pair<Tensor, Tensor> sparse_layout(const Ints& splits) {
     }
   }
   return {indices, vector_of(Type::I64, {std::ssize(splits) - 1, widest})};
+}
+
+std::optional<Ints> row_splits(const Tensor& indices, const Tensor& shape) {
+  const int64_t row_count = row_count_of(shape);
+  const Ints rows = column_of(indices, 0, row_count);
+  return std::ranges::is_sorted(rows) ? std::optional(splits_of(rows, row_count)) : std::nullopt;
 }
 
 OpPtr sparse_reshape() {
@@ -253,23 +194,6 @@ OpPtr sparse_matmul(bool transpose_sparse, bool transpose_dense) {
                  .rules = rules,
                  .eval = eval,
                  .multiply_adds = [](const Facts& in, const Facts& out) { return in[1].size() * out[0].dim(1); }});
-}
-
-OpPtr cross_features(size_t sparse_count, std::optional<CrossHashing> hashing) {
-  const auto rules = [=](Solver& s, Ports in, Ports out) {
-    if (in.size() == 0) fail("it has nothing to cross");
-    for (size_t i = 0; i < sparse_count; ++i) sparse_rules(s, in, i, 2, sparse_count);
-    for (size_t i = 3 * sparse_count; i < in.size(); ++i) s.equals(in[i].rank, 2);
-    sparse_rules(s, out, 0, 2);
-    s.equals(out[1].type, hashing ? Type::I64 : Type::String);
-  };
-  Attributes attributes = {{"sparse_inputs", int64_t(sparse_count)}};
-  if (hashing) attributes.insert(attributes.end(), {{"key", hashing->key}, {"buckets", hashing->buckets}});
-  return define({.name = "CrossFeatures",
-                 .attributes = attributes,
-                 .outputs = 3,
-                 .rules = rules,
-                 .eval = [=](const Tensors& in, Tensors& out) { cross(in, out, sparse_count, hashing); }});
 }
 
 }  // namespace tract::ops

@@ -16,18 +16,11 @@ OpPtr fill_empty_rows();
 /// (indices, values, shape, dense matrix).
 OpPtr sparse_matmul(bool transpose_sparse, bool transpose_dense);
 
-struct CrossHashing {
-  int64_t key;
-  /// 0 for as many as there can be.
-  int64_t buckets;
-};
-/// (indices..., values..., shapes..., dense matrices...) -> a sparse matrix that has in each row every way to take
-/// one feature from each input: hashed, or joined by "_X_".
-OpPtr cross_features(size_t sparse_count, std::optional<CrossHashing> hashing);
-
 /// The rules among the three ports from `first` on, or every `step`-th.
 void sparse_rules(Solver& s, Ports ports, size_t first, const Dim& rank = {}, size_t step = 1);
 /// The indices and the shape of the sparse matrix whose rows are filled from the left, up to those splits.
 std::pair<Tensor, Tensor> sparse_layout(const Ints& splits);
+/// Where each row of a sparse tensor begins among its entries. Nothing if the rows are out of order.
+std::optional<Ints> row_splits(const Tensor& indices, const Tensor& shape);
 
 }  // namespace tract::ops

@@ -16,7 +16,6 @@
 #include "core/base/utf8.h"
 #include "core/ops/copy.h"
 #include "core/ops/define.h"
-#include "core/ops/text/hashing.h"
 
 namespace tract::ops {
 namespace {
@@ -169,21 +168,6 @@ void print_numbers(const NumberFormat& how, const Tensor& x, std::span<Text> tex
   }
 }
 
-// For an op from strings to `type`, whose other inputs are single strings.
-Definition per_string(Text name, Attributes attributes, Type type, std::function<void(const Tensors&, Tensors&)> eval) {
-  const auto rules = [=](Solver& s, Ports in, Ports out) {
-    s.equals(in[0].type, Type::String);
-    for (size_t slot = 1; slot < in.size(); ++slot) expect(s, in[slot], Type::String, {});
-    s.equals(out[0].type, type);
-    s.equals(out[0].shape, in[0].shape);
-  };
-  return {.name = std::move(name),
-          .attributes = std::move(attributes),
-          .axis_map = mixes_last_axes(0),
-          .rules = rules,
-          .eval = std::move(eval)};
-}
-
 using Regex = std::shared_ptr<const RE2>;
 
 Regex compiled(const Text& pattern) {
@@ -198,6 +182,20 @@ Tensor parsed_numbers(const Tensor& texts, Type type) {
   if (type == Type::String) return texts;
   if (is_float(type)) return numbers_in<double>(texts, type);
   return type == Type::U64 ? numbers_in<uint64_t>(texts, type) : numbers_in<int64_t>(texts, type);
+}
+
+Definition per_string(Text name, Attributes attributes, Type type, std::function<void(const Tensors&, Tensors&)> eval) {
+  const auto rules = [=](Solver& s, Ports in, Ports out) {
+    s.equals(in[0].type, Type::String);
+    for (size_t slot = 1; slot < in.size(); ++slot) expect(s, in[slot], Type::String, {});
+    s.equals(out[0].type, type);
+    s.equals(out[0].shape, in[0].shape);
+  };
+  return {.name = std::move(name),
+          .attributes = std::move(attributes),
+          .axis_map = mixes_last_axes(0),
+          .rules = rules,
+          .eval = std::move(eval)};
 }
 
 OpPtr map_strings(StringFn fn) {
@@ -293,21 +291,6 @@ OpPtr parse_numbers(Type type) {
   if (!is_float(type) && !is_integer(type)) fail("text cannot be read as {}", name_of(type));
   return define(per_string("ParseNumbers", {{"type", type}}, type,
                            [=](const Tensors& in, Tensors& out) { out[0] = parsed_numbers(in[0], type); }));
-}
-
-OpPtr hash_to_buckets(StringHash hash, int64_t buckets, Ints key) {
-  if (buckets < 1) fail("it has {} buckets", buckets);
-  if (hash == StringHash::Sip && key.size() != 2) fail("its key {} is not two numbers", to_string(key));
-  const Attributes attributes = {{"hash", int64_t(hash)}, {"buckets", buckets}, {"key", key}};
-  return define(per_string("HashToBuckets", attributes, Type::I64, [=](const Tensors& in, Tensors& out) {
-    int64_t* bucket = out[0].mutable_values<int64_t>().data();
-    for (const Text& text : in[0].values<Text>()) {
-      const uint64_t bits = hash == StringHash::Sip      ? sip_hash(text, key[0], key[1])
-                            : hash == StringHash::Murmur ? murmur_hash(text)
-                                                         : fingerprint(text);
-      *bucket++ = int64_t(bits % buckets);
-    }
-  }));
 }
 
 OpPtr replace_matches(std::optional<Substitution> fixed, bool everywhere) {

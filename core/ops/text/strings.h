@@ -1,9 +1,13 @@
 #pragma once
 
-#include "core/graph/op.h"
+#include "core/ops/define.h"
 
 // Ops on strings of bytes. Those that know about characters take them as UTF-8.
 namespace tract::ops {
+
+/// For an op from strings to `type`, whose other inputs are single strings.
+Definition per_string(std::string name, Attributes attributes, Type type,
+                      std::function<void(const Tensors&, Tensors&)> eval);
 
 // Element by element.
 
@@ -23,10 +27,6 @@ struct NumberFormat {
 };
 OpPtr format_numbers(NumberFormat format);
 OpPtr parse_numbers(Type type);
-
-enum class StringHash { Fingerprint, Murmur, Sip };
-/// `key` is for `Sip`.
-OpPtr hash_to_buckets(StringHash hash, int64_t buckets, Ints key = {});
 
 /// A pattern in RE2's syntax, and its replacement. Without them here, they are the inputs after the text.
 struct Substitution {

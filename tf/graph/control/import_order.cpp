@@ -19,9 +19,9 @@ bool may_have_state(std::string_view op) {
 
 /// The order in which a region imports its nodes. A Merge or an Exit is a join: it stands for nodes of inner regions.
 /// Joins that share such nodes become one op, so they are imported together.
-class Region::Schedule {
+class RegionImporter::Schedule {
  public:
-  Schedule(const Region& region, const std::vector<uint32_t>& roots, bool copies_pure_nodes)
+  Schedule(const RegionImporter& region, const std::vector<uint32_t>& roots, bool copies_pure_nodes)
       : region_(region), subgraph_(region.subgraph_), copies_pure_nodes_(copies_pure_nodes) {
     for (const uint32_t root : roots) {
       const Place place = region.place_of(root);
@@ -127,7 +127,7 @@ class Region::Schedule {
     std::ranges::copy(small->needs, std::back_inserter(large->needs));
   }
 
-  const Region& region_;
+  const RegionImporter& region_;
   const Subgraph& subgraph_;
   const bool copies_pure_nodes_;
   std::vector<uint32_t> roots_;
@@ -137,7 +137,7 @@ class Region::Schedule {
   std::vector<std::pair<uint32_t, uint32_t>> sharing_;
 };
 
-std::vector<std::vector<uint32_t>> Region::import_order(const std::vector<uint32_t>& roots) const {
+std::vector<std::vector<uint32_t>> RegionImporter::import_order(const std::vector<uint32_t>& roots) const {
   Schedule schedule(*this, roots, false);
   std::vector<std::vector<uint32_t>> order = schedule.order();
   // An optimiser may have merged twins in two conditionals, of which one reads the other. Each then gets its own copy.

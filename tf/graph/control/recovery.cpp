@@ -25,14 +25,14 @@ bool contradicts(const Context& context, Guard guard) {
 
 }  // namespace
 
-Outlet Region::fetch(TensorId tensor) {
+Outlet RegionImporter::fetch(TensorId tensor) {
   if (holds(subgraph_.contexts.of_tensor(tensor))) return outlet_of(tensor);
   const GraphIndex::Entry& entry = subgraph_.index[tensor.node];
   const Origin origin{subgraph_.name_of(tensor.node), std::string(entry.op)};
   return choose({{{{tensor, 0}}}}, {}, std::make_shared<const Origin>(origin))[0];
 }
 
-void Region::import_joins(const std::vector<uint32_t>& joins) {
+void RegionImporter::import_joins(const std::vector<uint32_t>& joins) {
   std::vector<Choice> choices;
   std::vector<uint32_t> exits, awaited;
   for (const uint32_t join : joins) {
@@ -63,8 +63,8 @@ void Region::import_joins(const std::vector<uint32_t>& joins) {
   }
 }
 
-Outlets Region::choose(const std::vector<Choice>& choices, std::vector<uint32_t> awaited,
-                       const std::shared_ptr<const Origin>& origin) {
+Outlets RegionImporter::choose(const std::vector<Choice>& choices, std::vector<uint32_t> awaited,
+                               const std::shared_ptr<const Origin>& origin) {
   const auto add_leaf = [&](OpPtr op) {
     return Outlet{result.graph.add_node(origin->name, std::move(op), {}, {origin})};
   };
@@ -93,8 +93,8 @@ Outlets Region::choose(const std::vector<Choice>& choices, std::vector<uint32_t>
   return values;
 }
 
-Outlets Region::add_branch(const std::vector<Choice>& choices, std::vector<uint32_t>& awaited,
-                           const std::shared_ptr<const Origin>& origin) {
+Outlets RegionImporter::add_branch(const std::vector<Choice>& choices, std::vector<uint32_t>& awaited,
+                                   const std::shared_ptr<const Origin>& origin) {
   const TensorId first = choices.empty() ? TensorId{awaited[0]} : choices[0].candidates[0].first;
   const Context guards = choices.empty() ? subgraph_.contexts.of_node(first.node) : subgraph_.contexts.of_tensor(first);
   const auto next = std::ranges::find_if(guards, [&](const Guard& guard) {
@@ -115,7 +115,7 @@ Outlets Region::add_branch(const std::vector<Choice>& choices, std::vector<uint3
   awaited.erase(first_dependent, awaited.end());
 
   Captures captures;
-  std::vector<std::unique_ptr<Region>> sides;
+  std::vector<std::unique_ptr<RegionImporter>> sides;
   for (const Guard::Kind kind : {Guard::Kind::True, Guard::Kind::False}) {
     const Guard guard{next->subject, kind};
     std::vector<Choice> narrowed = choices;
@@ -127,7 +127,7 @@ Outlets Region::add_branch(const std::vector<Choice>& choices, std::vector<uint3
                     [&](auto& one) { return contradicts(subgraph_.contexts.of_tensor(one.first), guard); });
       for (const auto& [tensor, position] : choice.candidates) roots.push_back(tensor.node);
     }
-    std::unique_ptr<Region> side(new Region(*this, with_guard(context_, guard), captures));
+    std::unique_ptr<RegionImporter> side(new RegionImporter(*this, with_guard(context_, guard), captures));
     side->import(roots);
     side->close_body(side->choose(narrowed, alive, origin));
     sides.push_back(std::move(side));
@@ -140,7 +140,7 @@ Outlets Region::add_branch(const std::vector<Choice>& choices, std::vector<uint3
       .add_all(make_op<ops::Branch>(ops::Branch::Kind::If, std::move(bodies)), inputs);
 }
 
-Outlets Region::add_while(const std::vector<uint32_t>& exits) {
+Outlets RegionImporter::add_while(const std::vector<uint32_t>& exits) {
   const std::optional<Contexts::Loop> loop = subgraph_.contexts.loop_of(exits[0]);
   for (const uint32_t exit : exits) {
     const std::optional<Contexts::Loop> other = subgraph_.contexts.loop_of(exit);
@@ -151,8 +151,8 @@ Outlets Region::add_while(const std::vector<uint32_t>& exits) {
   const std::vector<uint32_t>& variables = subgraph_.contexts.variables(loop->frame);
   const Context in_frame = with_guard(context_, {{loop->frame}, Guard::Kind::InFrame});
   Captures captures;
-  Region condition(*this, in_frame, captures);
-  Region body(*this, with_guard(in_frame, {loop->condition, Guard::Kind::True}), captures);
+  RegionImporter condition(*this, in_frame, captures);
+  RegionImporter body(*this, with_guard(in_frame, {loop->condition, Guard::Kind::True}), captures);
   Outlets inputs, next_values;
   std::vector<uint32_t> back_edges;
   for (const uint32_t variable : variables) {
@@ -160,7 +160,7 @@ Outlets Region::add_while(const std::vector<uint32_t>& exits) {
     const bool is_back_first = subgraph_.contexts.flow_op(merge.inputs[0].node) == FlowOp::NextIteration;
     inputs.push_back(outlet_of(merge.inputs[is_back_first]));
     back_edges.push_back(merge.inputs[!is_back_first].node);
-    for (Region* part : {&condition, &body}) {
+    for (RegionImporter* part : {&condition, &body}) {
       part->outputs_[variable] = {part->result.graph.add_input(subgraph_.name_of(variable), {})};
     }
   }
@@ -182,7 +182,7 @@ Outlets Region::add_while(const std::vector<uint32_t>& exits) {
   return values;
 }
 
-void Region::close_body(const Outlets& outputs) {
+void RegionImporter::close_body(const Outlets& outputs) {
   Graph& graph = result.graph;
   for (const Outlet output : outputs) graph.add_output(tensor_name(graph.node(output).name, output.port), output);
   std::vector<bool> is_needed(graph.size());
@@ -192,7 +192,7 @@ void Region::close_body(const Outlets& outputs) {
   }
 }
 
-Graph Region::take_body() && {
+Graph RegionImporter::take_body() && {
   Graph& graph = result.graph;
   std::vector<NamedOutlet> inputs = graph.inputs();
   for (const Outlet outer : *captures_) {

@@ -52,7 +52,7 @@ Graph lstm_step(const Import& node) {
   Outlets in;
   for (const char* name : {"cs", "h", "x", "w", "wci", "wcf", "wco", "b"}) in.push_back(step.add_input(name, {}));
   std::rotate(in.begin(), in.begin() + 2, in.begin() + 3);
-  Import builder(node.scope, step, node.node, node.origin, {});
+  NodeBuilder builder(step, node.origin);
   const Outlets out = lstm_cell(builder, node, in);
   step.add_output("cs", out[kCellState]);
   step.add_output("h", out[kOutput]);

@@ -92,7 +92,7 @@ uint32_t Subgraph::ports_used(uint32_t node) const {
   return std::max(index[node].ports_read, fetched == ports_fetched_.end() ? 0 : fetched->second);
 }
 
-Region::Region(const Subgraph& subgraph, const std::vector<Feed>& feeds) : subgraph_(subgraph) {
+RegionImporter::RegionImporter(const Subgraph& subgraph, const std::vector<Feed>& feeds) : subgraph_(subgraph) {
   for (const Feed& feed : feeds) {
     const Outlet source = result.graph.add_input(feed.name, feed.fact);
     fed_.emplace(feed.id, source);
@@ -102,10 +102,10 @@ Region::Region(const Subgraph& subgraph, const std::vector<Feed>& feeds) : subgr
   }
 }
 
-Region::Region(Region& outer, Context context, Captures& captures)
+RegionImporter::RegionImporter(RegionImporter& outer, Context context, Captures& captures)
     : subgraph_(outer.subgraph_), outer_(&outer), context_(std::move(context)), captures_(&captures) {}
 
-void Region::import(const std::vector<uint32_t>& roots) {
+void RegionImporter::import(const std::vector<uint32_t>& roots) {
   if (outer_ || !subgraph_.prefix.empty()) {
     if (++subgraph_.scope.nested_nodes > kMaxNestedNodes) {
       fail("its branches and loops have too many nodes: the limit is {}", kMaxNestedNodes);
@@ -126,24 +126,24 @@ void Region::import(const std::vector<uint32_t>& roots) {
   }
 }
 
-const Outlets* Region::outputs_of(uint32_t node) const {
+const Outlets* RegionImporter::outputs_of(uint32_t node) const {
   const auto found = outputs_.find(node);
   return found == outputs_.end() ? nullptr : &found->second;
 }
 
-bool Region::holds(const Context& context) const { return std::ranges::includes(context_, context); }
+bool RegionImporter::holds(const Context& context) const { return std::ranges::includes(context_, context); }
 
-Region::Place Region::place_of(uint32_t node) const {
+RegionImporter::Place RegionImporter::place_of(uint32_t node) const {
   const Context& context = subgraph_.contexts.of_node(node);
   if (!subgraph_.needed[node] || outputs_.contains(node) || (outer_ && outer_->holds(context))) return Place::Outside;
   return holds(context) ? Place::Here : Place::Inside;
 }
 
-bool Region::is_decided_switch(uint32_t node) const {
+bool RegionImporter::is_decided_switch(uint32_t node) const {
   return subgraph_.contexts.flow_op(node) == FlowOp::Switch && holds({subgraph_.contexts.guard({node, 1})});
 }
 
-Outlet Region::outlet_of(TensorId tensor) {
+Outlet RegionImporter::outlet_of(TensorId tensor) {
   if (const auto source = fed_.find(tensor); source != fed_.end()) return source->second;
   const Outlets* outputs = outputs_of(tensor.node);
   if (!outputs && outer_) return capture(outer_->outlet_of(tensor));
@@ -157,7 +157,7 @@ Outlet Region::outlet_of(TensorId tensor) {
   return outputs->at(tensor.port);
 }
 
-Outlet Region::capture(Outlet outer) {
+Outlet RegionImporter::capture(Outlet outer) {
   const auto [inner, is_new] = captured_.try_emplace(outer);
   if (!is_new) return inner->second;
   const Node& node = outer_->result.graph.node(outer);
@@ -169,7 +169,7 @@ Outlet Region::capture(Outlet outer) {
   return inner->second = {result.graph.add_node(tensor_name(node.name, outer.port), make_op<Source>(), {})};
 }
 
-void Region::import_node(uint32_t id) {
+void RegionImporter::import_node(uint32_t id) {
   const GraphIndex::Entry& entry = subgraph_.index[id];
   Outlets inputs;
   inputs.reserve(entry.inputs.size());
@@ -185,7 +185,7 @@ void Region::import_node(uint32_t id) {
   import_node(id, std::move(inputs));
 }
 
-void Region::import_node(uint32_t id, Outlets inputs, const std::string& fault) {
+void RegionImporter::import_node(uint32_t id, Outlets inputs, const std::string& fault) {
   const GraphIndex::Entry& entry = subgraph_.index[id];
   const auto origin = std::make_shared<const Origin>(Origin{subgraph_.name_of(id), std::string(entry.op)});
   Import node(subgraph_.scope, result.graph, *entry.def, origin, std::move(inputs));

@@ -40,10 +40,10 @@ struct Subgraph {
 
 /// A graph in the making: the outermost one, or a body of a conditional or a loop that was written with Switch and
 /// Merge. It takes the nodes that live wherever its context holds, unless the region around it does.
-class Region {
+class RegionImporter {
  public:
   /// The outermost, whose graph has a Source for each fed tensor.
-  Region(const Subgraph& subgraph, const std::vector<Feed>& feeds);
+  RegionImporter(const Subgraph& subgraph, const std::vector<Feed>& feeds);
 
   /// Imports what this region has to compute for these nodes, which may lie in regions inside it.
   void import(const std::vector<uint32_t>& roots);
@@ -67,7 +67,7 @@ class Region {
   };
   class Schedule;
 
-  Region(Region& outer, Context context, Captures& captures);
+  RegionImporter(RegionImporter& outer, Context context, Captures& captures);
 
   // region.cpp
   bool holds(const Context& context) const;
@@ -98,7 +98,7 @@ class Region {
   Graph take_body() &&;
 
   const Subgraph& subgraph_;
-  Region* const outer_ = nullptr;
+  RegionImporter* const outer_ = nullptr;
   const Context context_;
   Captures* const captures_ = nullptr;
   std::unordered_map<uint32_t, Outlets> outputs_;

@@ -64,11 +64,11 @@ Encoder::Encoder(const GraphFile& file)
 
 Encoder::~Encoder() = default;
 
-std::string Encoder::add_function(Draft draft, const Wires& results, const std::vector<uint32_t>& effects,
+std::string Encoder::add_function(NodeList nodes, const Wires& results, const std::vector<uint32_t>& effects,
                                   bool is_stateful) {
-  for (const Wire result : results) draft.need(result.node);
-  for (const uint32_t effect : effects) draft.need(effect);
-  draft.settle_names([](const std::string& name) { return name.starts_with("result_") && name.ends_with("_out"); });
+  for (const Wire result : results) nodes.need(result.node);
+  for (const uint32_t effect : effects) nodes.need(effect);
+  nodes.settle_names([](const std::string& name) { return name.starts_with("result_") && name.ends_with("_out"); });
 
   pb::FunctionDef function;
   pb::OpDef& signature = *function.mutable_signature();
@@ -76,47 +76,47 @@ std::string Encoder::add_function(Draft draft, const Wires& results, const std::
   while (file_.index->library().has(name)) name += "_";
   signature.set_name(name);
   signature.set_is_stateful(is_stateful);
-  for (const Draft::Entry& entry : draft.entries) {
-    if (entry.op == Draft::kArgument) {
+  for (const NodeList::Entry& entry : nodes.entries) {
+    if (entry.op == NodeList::kArgument) {
       set_argument(*signature.add_input_arg(), entry.name, entry.types[0]);
     } else if (entry.is_needed) {
-      encode(draft, entry, true, *function.add_node_def());
+      encode(nodes, entry, true, *function.add_node_def());
     }
   }
   for (size_t i = 0; i < results.size(); ++i) {
     const std::string key = fmt::format("result_{}_out", i);
-    set_argument(*signature.add_output_arg(), key, draft.type(results[i]));
-    set_entry(*function.add_ret(), key, draft.name_in_function(results[i]));
+    set_argument(*signature.add_output_arg(), key, nodes.type(results[i]));
+    set_entry(*function.add_ret(), key, nodes.name_in_function(results[i]));
   }
   for (const uint32_t effect : effects) {
-    signature.add_control_output(draft.entries[effect].name);
-    set_entry(*function.add_control_ret(), draft.entries[effect].name, draft.entries[effect].name);
+    signature.add_control_output(nodes.entries[effect].name);
+    set_entry(*function.add_control_ret(), nodes.entries[effect].name, nodes.entries[effect].name);
   }
   *graph_->mutable_library()->add_function() = std::move(function);
   return name;
 }
 
-void Encoder::add_graph(const Draft& draft) {
+void Encoder::add_graph(const NodeList& nodes) {
   size_t content = 0;
-  for (const Draft::Entry& entry : draft.entries) {
+  for (const NodeList::Entry& entry : nodes.entries) {
     pb::TensorProto one_value;
     const bool is_copied = entry.is_needed && entry.value && is_plain(entry.value.type());
     if (is_copied && !encode_as_one_value(entry.value, one_value)) content += entry.value.byte_size();
   }
   require_writable(content, Encoding::Binary);  // before the copies are made
-  for (const Draft::Entry& entry : draft.entries) {
-    if (entry.is_needed) encode(draft, entry, false, *graph_->add_node());
+  for (const NodeList::Entry& entry : nodes.entries) {
+    if (entry.is_needed) encode(nodes, entry, false, *graph_->add_node());
   }
 }
 
-void Encoder::encode(const Draft& draft, const Draft::Entry& entry, bool is_in_function, pb::NodeDef& node) {
+void Encoder::encode(const NodeList& nodes, const NodeList::Entry& entry, bool is_in_function, pb::NodeDef& node) {
   node.set_name(entry.name);
   node.set_op(entry.op);
   for (const Wire input : entry.inputs) {
-    node.add_input(is_in_function ? draft.name_in_function(input)
-                                  : tensor_name(draft.entries[input.node].name, input.port));
+    node.add_input(is_in_function ? nodes.name_in_function(input)
+                                  : tensor_name(nodes.entries[input.node].name, input.port));
   }
-  for (const uint32_t awaited : entry.after) node.add_input("^" + draft.entries[awaited].name);
+  for (const uint32_t awaited : entry.after) node.add_input("^" + nodes.entries[awaited].name);
   const auto add_attr = [&](const std::string& key) {
     pb::AttrEntry& attr = *node.add_attr();
     attr.set_key(key);

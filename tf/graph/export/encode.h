@@ -3,29 +3,30 @@
 #include <map>
 #include <set>
 
-#include "tf/graph/export/draft.h"
+#include "tf/graph/export/node_list.h"
 #include "tf/graph/graph_file.h"
 
 namespace tract::tf {
 
-/// Collects drafts into a GraphDef.
+/// Collects node lists into a GraphDef.
 class Encoder {
  public:
   /// `file` holds the large tensors and the functions of the nodes that are passed through.
   explicit Encoder(const GraphFile& file);
   ~Encoder();
 
-  /// Gives its name. The draft's first entries are the arguments, and `effects` run even if no result needs them.
-  std::string add_function(Draft draft, const Wires& results, const std::vector<uint32_t>& effects, bool is_stateful);
+  /// Gives its name. The first entries are the arguments, and `effects` run even if no result needs them.
+  std::string add_function(NodeList nodes, const Wires& results, const std::vector<uint32_t>& effects,
+                           bool is_stateful);
   /// The needed nodes, whose names are settled.
-  void add_graph(const Draft& draft);
+  void add_graph(const NodeList& nodes);
   std::string finish(Encoding encoding);
 
   /// By the key and the arguments that `Writer::function` got.
   std::map<std::pair<std::string, DataTypes>, WrittenFunction> written_functions;
 
  private:
-  void encode(const Draft& draft, const Draft::Entry& entry, bool is_in_function, pb::NodeDef& node);
+  void encode(const NodeList& nodes, const NodeList::Entry& entry, bool is_in_function, pb::NodeDef& node);
   void adopt(pb::NodeDef& node);
   void adopt(pb::AttrValue& value);
   void adopt_function(const std::string& name);

@@ -11,7 +11,7 @@
 namespace tract::tf {
 namespace {
 
-using Claim = Draft::Claim;
+using Claim = NodeList::Claim;
 
 struct PortName {
   std::string node;
@@ -35,9 +35,9 @@ struct NamedNode {
   std::optional<uint32_t> hub;
 };
 
-class Ends {
+class Interface {
  public:
-  Ends(const Graph& graph, GraphWriter& writer) : graph_(graph), writer_(writer), draft_(writer.draft) {}
+  Interface(const Graph& graph, GraphWriter& writer) : graph_(graph), writer_(writer), nodes_(writer.nodes) {}
 
   Wires add_inputs() {
     std::map<std::string, std::map<uint32_t, const NamedOutlet*>> by_node;
@@ -53,9 +53,9 @@ class Ends {
     Wires wires;
     for (const NamedOutlet& input : graph_.inputs()) {
       const PortName name = parse_name(input.name);
-      if (!nodes_.contains(name.node))
+      if (!named_.contains(name.node))
         add_fed_node(name.node, by_node[name.node], with_fetched_ports.contains(name.node));
-      wires.push_back(inputs.emplace_back(nodes_[name.node].fed.at(name.port)));
+      wires.push_back(inputs.emplace_back(named_[name.node].fed.at(name.port)));
     }
     return wires;
   }
@@ -65,12 +65,12 @@ class Ends {
     for (size_t i = 0; i < results.size(); ++i) {
       PortName& name = names.emplace_back(parse_name(graph_.outputs()[i].name));
       while (is_taken(name, results[i])) name.node += "_output";
-      if (!nodes_[name.node].fed.contains(name.port)) nodes_[name.node].fetched[name.port] = results[i];
+      if (!named_[name.node].fed.contains(name.port)) named_[name.node].fetched[name.port] = results[i];
     }
     count_readers();
     std::map<std::string, uint32_t> holders;
     for (const PortName& name : names) {
-      const NamedNode& node = nodes_[name.node];
+      const NamedNode& node = named_[name.node];
       if (!holders.contains(name.node)) holders[name.node] = holder_of(name.node, node);
       outputs.push_back({holders[name.node], name.port});
     }
@@ -81,8 +81,8 @@ class Ends {
 
  private:
   uint32_t claim(uint32_t node, const std::string& name) {
-    draft_.entries[node].name = name;
-    draft_.entries[node].claim = Claim::End;
+    nodes_.entries[node].name = name;
+    nodes_.entries[node].claim = Claim::Interface;
     return node;
   }
 
@@ -109,21 +109,21 @@ class Ends {
   // and then the placeholders behind it need defaults.
   void add_fed_node(const std::string& name, const std::map<uint32_t, const NamedOutlet*>& ports,
                     bool has_fetched_ports) {
-    NamedNode& node = nodes_[name];
+    NamedNode& node = named_[name];
     if (ports.size() == 1 && ports.contains(0) && !has_fetched_ports) {
       node.fed[0] = {claim(add_placeholder(*ports.at(0), false).node, name)};
       return;
     }
     for (const auto& [port, input] : ports) {
       node.fed[port] = add_placeholder(*input, has_fetched_ports);
-      draft_.entries[node.fed[port].node].name = fmt::format("{}/input_{}", name, port);
+      nodes_.entries[node.fed[port].node].name = fmt::format("{}/input_{}", name, port);
     }
-    node.hub = claim(draft_.add("IdentityN", port_list(node.fed), {}), name);
+    node.hub = claim(nodes_.add("IdentityN", port_list(node.fed), {}), name);
     for (auto& [port, wire] : node.fed) wire = {*node.hub, port};
   }
 
   bool is_taken(const PortName& name, Wire result) {
-    const NamedNode& node = nodes_[name.node];
+    const NamedNode& node = named_[name.node];
     const auto differs = [&](const std::map<uint32_t, Wire>& ports) {
       return ports.contains(name.port) && ports.at(name.port) != result;
     };
@@ -131,15 +131,15 @@ class Ends {
   }
 
   void count_readers() {
-    for (const uint32_t effect : writer_.effects) draft_.need(effect);
-    readers_.resize(draft_.entries.size());
-    for (const auto& [name, node] : nodes_) {
+    for (const uint32_t effect : writer_.effects) nodes_.need(effect);
+    readers_.resize(nodes_.entries.size());
+    for (const auto& [name, node] : named_) {
       for (const auto& [port, wire] : node.fetched) {
-        draft_.need(wire.node);
+        nodes_.need(wire.node);
         ++readers_[wire.node];
       }
     }
-    for (const Draft::Entry& entry : draft_.entries) {
+    for (const NodeList::Entry& entry : nodes_.entries) {
       if (!entry.is_needed) continue;
       for (const Wire input : entry.inputs) ++readers_[input.node];
       for (const uint32_t awaited : entry.after) ++readers_[awaited];
@@ -148,7 +148,7 @@ class Ends {
 
   // An output that is read, or a constant, gets a node of its own, so that it is still found as a default output.
   bool can_take_name(uint32_t producer, const std::string& name, const NamedNode& node) const {
-    const Draft::Entry& entry = draft_.entries[producer];
+    const NodeList::Entry& entry = nodes_.entries[producer];
     const auto is_own_port = [&](const auto& item) { return item.second == Wire{producer, item.first}; };
     if (!writer_.effects.empty() || !std::ranges::all_of(node.fetched, is_own_port)) return false;
     if (entry.claim >= Claim::Pinned) return entry.claim == Claim::Pinned && entry.name == name;
@@ -159,9 +159,9 @@ class Ends {
     if (node.fetched.empty()) return node.fed.begin()->second.node;
     if (node.hub) {
       std::map<uint32_t, Wire> ports = node.fetched;
-      for (const auto& [port, wire] : node.fed) ports[port] = draft_.entries[*node.hub].inputs[port];
-      const uint32_t wider = draft_.add("IdentityN", port_list(ports), {});
-      draft_.entries[*node.hub] = draft_.entries[wider];
+      for (const auto& [port, wire] : node.fed) ports[port] = nodes_.entries[*node.hub].inputs[port];
+      const uint32_t wider = nodes_.add("IdentityN", port_list(ports), {});
+      nodes_.entries[*node.hub] = nodes_.entries[wider];
       return claim(*node.hub, name);
     }
     const uint32_t producer = node.fetched.begin()->second.node;
@@ -171,15 +171,15 @@ class Ends {
       fail_with_hint(fmt::format("the type of the output '{}' is not known", name),
                      "choose another with --output-node");
     }
-    const uint32_t holder = draft_.add(wires.size() == 1 ? "Identity" : "IdentityN", wires, {});
-    draft_.entries[holder].after = writer_.effects;
+    const uint32_t holder = nodes_.add(wires.size() == 1 ? "Identity" : "IdentityN", wires, {});
+    nodes_.entries[holder].after = writer_.effects;
     return claim(holder, name);
   }
 
   const Graph& graph_;
   GraphWriter& writer_;
-  Draft& draft_;
-  std::map<std::string, NamedNode> nodes_;
+  NodeList& nodes_;
+  std::map<std::string, NamedNode> named_;
   std::vector<size_t> readers_;
 };
 
@@ -193,19 +193,20 @@ ExportedModel export_model(const Model& model, Graph graph, Encoding encoding) {
 
   Encoder encoder(*source);
   GraphWriter writer(*source, verbatim, encoder);
-  Ends ends(graph, writer);
-  ends.add_outputs(writer.write(graph, ends.add_inputs()));
+  Interface interface(graph, writer);
+  interface.add_outputs(writer.write(graph, interface.add_inputs()));
 
-  Draft& draft = writer.draft;
-  for (const Wires* wires : {&ends.inputs, &ends.outputs}) {
-    for (const Wire wire : *wires) draft.need(wire.node);
+  NodeList& nodes = writer.nodes;
+  for (const Wires* wires : {&interface.inputs, &interface.outputs}) {
+    for (const Wire wire : *wires) nodes.need(wire.node);
   }
-  draft.settle_names([&](const std::string& name) { return model.file->find(name).has_value(); });
-  encoder.add_graph(draft);
+  nodes.settle_names([&](const std::string& name) { return model.file->find(name).has_value(); });
+  encoder.add_graph(nodes);
   ExportedModel exported{encoder.finish(encoding)};
-  for (const Wire wire : ends.inputs) exported.inputs.push_back(tensor_name(draft.entries[wire.node].name, wire.port));
-  for (const Wire wire : ends.outputs)
-    exported.outputs.push_back(tensor_name(draft.entries[wire.node].name, wire.port));
+  for (const Wire wire : interface.inputs)
+    exported.inputs.push_back(tensor_name(nodes.entries[wire.node].name, wire.port));
+  for (const Wire wire : interface.outputs)
+    exported.outputs.push_back(tensor_name(nodes.entries[wire.node].name, wire.port));
   return exported;
 }
 

@@ -39,19 +39,19 @@ DataType type_of_identities(const GraphIndex& index, const std::vector<std::stri
 }  // namespace
 
 Wires GraphWriter::add_all(std::string_view op, Wires inputs, AttrList attrs) {
-  return draft.outputs(draft.add(op, std::move(inputs), std::move(attrs), model_));
+  return nodes.outputs(nodes.add(op, std::move(inputs), std::move(attrs), model_));
 }
 
 Wire GraphWriter::constant(Tensor value) {
   const ops::Table* table = ops::Table::in(value);
-  if (!table) return {draft.constant(std::move(value))};
+  if (!table) return {nodes.constant(std::move(value))};
   // A frozen graph has no init op, so whoever reads the table waits for a node that fills it.
   const Wire handle =
       add("HashTableV2", {}, {{"key_dtype", table->keys.type()}, {"value_dtype", table->values.type()}});
   const uint32_t filling =
-      draft.add("LookupTableImportV2", {handle, constant(table->keys), constant(table->values)}, {});
+      nodes.add("LookupTableImportV2", {handle, constant(table->keys), constant(table->values)}, {});
   const Wire filled = add("Identity", {handle});
-  draft.entries[filled.node].after = {filling};
+  nodes.entries[filled.node].after = {filling};
   return filled;
 }
 
@@ -69,7 +69,7 @@ Wires GraphWriter::write(const Graph& body, const Wires& inputs) {
     if (node.as<Source>()) continue;
     Wires operands;
     for (const Outlet input : node.inputs) operands.push_back(wires[input.node].at(input.port));
-    const auto first = uint32_t(draft.entries.size());
+    const auto first = uint32_t(nodes.entries.size());
     try {
       wires[id] = write_node(body, node, std::move(operands));
     } catch (Error& error) {
@@ -79,7 +79,7 @@ Wires GraphWriter::write(const Graph& body, const Wires& inputs) {
     for (size_t port = 0; port < std::min(wires[id].size(), node.outputs.size()); ++port) {
       const Wire wire = wires[id][port];
       const Fact& fact = node.outputs[port].fact;
-      DataType& type = draft.entries[wire.node].types[wire.port];
+      DataType& type = nodes.entries[wire.node].types[wire.port];
       if (type == 0 && fact.type && fact.type != Type::Variant) type = encode_type(*fact.type);
       if (type == 0) type = type_of_identities(*file_.index, node.outputs[port].labels);
       sizes_.offer(wire, fact);
@@ -100,8 +100,8 @@ Wires GraphWriter::write_node(const Graph& graph, const Node& node, Wires inputs
         add("PlaceholderWithDefault", std::move(inputs), {Attr::shape("shape", optional->declared.shape)});
     // Like any other input of a signature, it goes by its key.
     const auto keyed = std::ranges::find(file_.signature_inputs, file_.index->find(node.name), &NamedId::id);
-    draft.entries[input.node].name = keyed == file_.signature_inputs.end() ? node.name : keyed->name;
-    draft.entries[input.node].claim = Draft::Claim::Pinned;
+    nodes.entries[input.node].name = keyed == file_.signature_inputs.end() ? node.name : keyed->name;
+    nodes.entries[input.node].claim = NodeList::Claim::Pinned;
     return {input};
   }
   const std::optional<TensorId> origin = node.origins.empty() ? std::nullopt : file_.index->find(node.origins[0]->name);
@@ -132,25 +132,25 @@ Wires GraphWriter::write_back(const Node& node, const pb::NodeDef& def, Wires in
   const std::string* stream = ops::unseeded_stream(*node.op);
   if (stream && !std::ranges::count(attrs, std::string_view(kRandomStreamAttribute), &Attr::key))
     attrs.emplace_back(kRandomStreamAttribute, *stream);
-  const uint32_t written = draft.add(def.op(), std::move(inputs), std::move(attrs));
-  Draft::Entry& entry = draft.entries[written];
+  const uint32_t written = nodes.add(def.op(), std::move(inputs), std::move(attrs));
+  NodeList::Entry& entry = nodes.entries[written];
   entry.types.resize(std::max(entry.types.size(), node.outputs.size()));
   if (node.as<Opaque>()) {
     entry.name = node.name;
-    entry.claim = Draft::Claim::Pinned;
+    entry.claim = NodeList::Claim::Pinned;
   }
-  return draft.outputs(written);
+  return nodes.outputs(written);
 }
 
 void GraphWriter::name_nodes(const Node& node, const Wires& outputs, uint32_t first) {
   const std::string* label = outputs.empty() || node.outputs.empty() ? nullptr : best_label(node);
-  for (uint32_t index = first; index < draft.entries.size(); ++index) {
-    Draft::Entry& entry = draft.entries[index];
+  for (uint32_t index = first; index < nodes.entries.size(); ++index) {
+    NodeList::Entry& entry = nodes.entries[index];
     if (!entry.name.empty()) continue;
-    const bool is_result = outputs.empty() ? index + 1 == draft.entries.size() : outputs[0] == Wire{index, 0};
+    const bool is_result = outputs.empty() ? index + 1 == nodes.entries.size() : outputs[0] == Wire{index, 0};
     if (is_result && (label || outputs.empty())) {
       entry.name = label ? *label : node.name;
-      entry.claim = Draft::Claim::Label;
+      entry.claim = NodeList::Claim::Label;
     } else {
       entry.name = is_result ? node.name : node.name + "/" + entry.op;
     }
@@ -162,15 +162,15 @@ void GraphWriter::keep_in_sequence(Purity purity, uint32_t first) {
   if (purity == Purity::Pure) return;
   is_stateful_ = true;
   std::vector<uint32_t> added, awaited;
-  for (uint32_t index = first; index < draft.entries.size(); ++index) {
-    if (!draft.entries[index].value) added.push_back(index);
+  for (uint32_t index = first; index < nodes.entries.size(); ++index) {
+    if (!nodes.entries[index].value) added.push_back(index);
   }
   // An exporter that writes a body in place has put those nodes in sequence already.
   const auto is_older = [&](uint32_t index) { return index < first; };
   std::ranges::copy_if(effects, std::back_inserter(awaited), is_older);
   if (purity == Purity::Effect) std::ranges::copy_if(varying_, std::back_inserter(awaited), is_older);
   for (const uint32_t index : added) {
-    if (draft.entries[index].after.empty()) draft.entries[index].after = awaited;
+    if (nodes.entries[index].after.empty()) nodes.entries[index].after = awaited;
   }
   if (purity == Purity::Varying) {
     varying_.insert(varying_.end(), added.begin(), added.end());
@@ -188,15 +188,15 @@ WrittenFunction GraphWriter::function(const std::string& key, const DataTypes& a
   Wires inputs;
   for (const DataType type : arguments) {
     inputs.push_back({uint32_t(inputs.size())});
-    inner.draft.entries.push_back({.op = std::string(Draft::kArgument),
+    inner.nodes.entries.push_back({.op = std::string(NodeList::kArgument),
                                    .types = {type},
                                    .name = fmt::format("argument_{}", inputs.back().node),
-                                   .claim = Draft::Claim::End,
+                                   .claim = NodeList::Claim::Interface,
                                    .is_needed = true});
   }
   const Wires results = fill(inner, inputs);
   const DataTypes types = inner.data_types(results);
-  written = {encoder_.add_function(std::move(inner.draft), results, inner.effects, inner.is_stateful_), types,
+  written = {encoder_.add_function(std::move(inner.nodes), results, inner.effects, inner.is_stateful_), types,
              inner.is_stateful_};
   return written;
 }

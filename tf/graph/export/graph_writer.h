@@ -6,7 +6,7 @@
 
 namespace tract::tf {
 
-/// Raises core graphs into one draft.
+/// Raises core graphs into one list of nodes.
 class GraphWriter : public Writer {
  public:
   GraphWriter(const GraphFile& file, const VerbatimNodes& verbatim, Encoder& encoder)
@@ -14,12 +14,12 @@ class GraphWriter : public Writer {
 
   Wires add_all(std::string_view op, Wires inputs, AttrList attrs = {}) override;
   Wire constant(Tensor value) override;
-  DataType data_type(Wire wire) const override { return draft.type(wire); }
+  DataType data_type(Wire wire) const override { return nodes.type(wire); }
   Wires write(const Graph& body, const Wires& inputs) override;
   WrittenFunction function(const std::string& key, const DataTypes& arguments,
                            FunctionRef<Wires(Writer&, const Wires&)> fill) override;
 
-  Draft draft;
+  NodeList nodes;
   /// The nodes of the last effect, which wait for all earlier ones.
   std::vector<uint32_t> effects;
 

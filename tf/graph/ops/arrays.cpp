@@ -31,7 +31,7 @@ ops::StridedSlice::Masks slice_masks(const Attrs& a) {
 Importer space_and_depth(bool inverse) {
   return [=](Import& node) -> Outlets {
     const OpPtr op = make_op<ops::SpaceToDepth>(node.attrs.integer("block_size"), inverse);
-    return {from_channels_last(node, node.add(op, {to_channels_last(node, node.input(0), 2)}), 2)};
+    return {to_data_format(node, node.add(op, {from_data_format(node, node.input(0), 2)}), 2)};
   };
 }
 

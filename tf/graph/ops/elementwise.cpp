@@ -55,7 +55,7 @@ Outlets import_bias_add(Import& node) {
   const OpPtr add = make_op<ops::Binary>(BinaryFn::Add, ops::Operands::Bias);
   if (!is_channels_first(node)) return node.add_all(add, node.inputs);
   // The rank is not known yet, so the graph itself works out the bias's shape [channels, 1, 1...].
-  return {ops::binary(node, BinaryFn::Add, node.input(0), along_second_axis(node, node.input(1), node.input(0)))};
+  return {ops::binary(node, BinaryFn::Add, node.input(0), ops::along_second_axis(node, node.input(1), node.input(0)))};
 }
 
 Outlets import_add_n(Import& node) {

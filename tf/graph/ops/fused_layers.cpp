@@ -16,17 +16,10 @@ namespace {
 using enum ops::BinaryFn;
 using ops::binary;
 
-Outlet per_channel(Import& node, ops::BinaryFn fn, Outlet x, Outlet vector) {
-  return node.add(make_op<ops::Binary>(fn, ops::Operands::Bias), {x, vector});
-}
-
-// (x - mean) * (scale / sqrt(variance + epsilon)) + offset
 Outlet normalised(Import& node, Outlet x, std::optional<Outlet> scale, Outlet offset, Outlet mean, Outlet variance,
                   float epsilon) {
-  const Outlet padded = binary(node, Add, variance, node.constant(node.attrs.type("T", Type::F32), epsilon));
-  Outlet factor = ops::unary(node, ops::UnaryFn::Rsqrt, padded);
-  if (scale) factor = binary(node, Mul, *scale, factor);
-  return per_channel(node, Add, per_channel(node, Mul, per_channel(node, Sub, x, mean), factor), offset);
+  return ops::batch_norm(node, x,
+                         {mean, variance, node.constant(node.attrs.type("T", Type::F32), epsilon), scale, offset});
 }
 
 struct Statistics {
@@ -54,25 +47,23 @@ Statistics batch_statistics(Import& node, Outlet x, size_t spatial_rank) {
   return {mean, variance, blend(node.input(3), mean), blend(node.input(4), binary(node, Mul, variance, bessel))};
 }
 
-// (x - mean) * (scale / sqrt(variance + epsilon)) + offset, in f32
+// Computed in f32, whatever the type.
 Importer batch_norm(size_t outputs) {
   return [=](Import& node) {
     const size_t rank = node.attrs.text("data_format", "NHWC").size() == 5 ? 3 : 2;
     const Type type = node.attrs.type("T", Type::F32);
-    Outlet x = to_channels_last(node, ops::ensure_rank(node, node.input(0), int(rank) + 2), rank);
+    Outlet x = from_data_format(node, ops::ensure_rank(node, node.input(0), int(rank) + 2), rank);
     if (type != Type::F32) x = ops::cast(node, x, Type::F32);
     const Statistics statistics = node.attrs.flag("is_training", true)
                                       ? batch_statistics(node, x, rank)
                                       : Statistics{node.input(3), node.input(4), node.input(3), node.input(4)};
     const Outlet epsilon = node.constant(Type::F32, node.attrs.real("epsilon", 1e-4f));
-    const Outlet inverse = ops::unary(node, ops::UnaryFn::Rsqrt, binary(node, Add, statistics.variance, epsilon));
-    x = per_channel(node, Sub, x, statistics.mean);
     // A given variance does not broadcast.
     const auto operands = statistics.variance == node.input(4) ? ops::Operands::SameShape : ops::Operands::Broadcast;
-    x = per_channel(node, Mul, x, node.add(make_op<ops::Binary>(Mul, operands), {node.input(1), inverse}));
-    x = per_channel(node, Add, x, node.input(2));
+    x = ops::batch_norm(node, x,
+                        {statistics.mean, statistics.variance, epsilon, node.input(1), node.input(2), operands});
     if (type != Type::F32) x = ops::cast(node, x, type);
-    Outlets results = {from_channels_last(node, x, rank), statistics.running_mean, statistics.running_variance,
+    Outlets results = {to_data_format(node, x, rank), statistics.running_mean, statistics.running_variance,
                        statistics.mean, statistics.variance};
     if (outputs > results.size()) results.push_back(node.constant(Type::F32, 0));  // reserved for GPUs
     return results;
@@ -113,7 +104,7 @@ Outlet fused_steps(Import& node, Outlet x) {
       const float slope = activation->second == LeakyRelu ? node.attrs.real("leakyrelu_alpha", 0.2f) : 0;
       x = node.add(make_op<ops::Unary>(activation->second, slope), {x});
     } else if (step == "BiasAdd") {
-      x = per_channel(node, Add, x, node.input(slot++));
+      x = ops::per_channel(node, Add, x, node.input(slot++));
     } else if (step == "Add") {
       x = binary(node, Add, x, node.input(slot++));
     } else if (step == "FusedBatchNorm") {

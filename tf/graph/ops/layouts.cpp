@@ -1,23 +1,7 @@
 #include "tf/graph/ops/layouts.h"
 
-#include <algorithm>
-#include <numeric>
-
-#include "core/ops/array/repeat.h"
-#include "core/ops/array/shape.h"
-#include "core/ops/array/view.h"
-#include "core/ops/build.h"
-
 namespace tract::tf {
 namespace {
-
-Outlet rotate_inner_axes(Import& node, Outlet x, size_t spatial_rank, size_t first) {
-  if (!is_channels_first(node)) return x;
-  Ints order(spatial_rank + 2);
-  std::iota(order.begin(), order.end(), 0);
-  std::rotate(order.begin() + 1, order.begin() + ptrdiff_t(first), order.end());
-  return ops::transpose(node, x, order);
-}
 
 Ints without_batch_and_channels(const Import& node, std::string_view name, const Ints& entries, size_t spatial_rank,
                                 int64_t neutral) {
@@ -39,19 +23,12 @@ bool is_channels_first(const Import& node) {
   return node.attrs.choice("data_format", {"NHWC", "NCHW", "NDHWC", "NCDHW"}, "NHWC") % 2 == 1;
 }
 
-Outlet to_channels_last(Import& node, Outlet x, size_t spatial_rank) {
-  return rotate_inner_axes(node, x, spatial_rank, 2);
+Outlet from_data_format(Import& node, Outlet x, size_t spatial_rank) {
+  return is_channels_first(node) ? ops::to_channels_last(node, x, spatial_rank) : x;
 }
 
-Outlet from_channels_last(Import& node, Outlet x, size_t spatial_rank) {
-  return rotate_inner_axes(node, x, spatial_rank, spatial_rank + 1);
-}
-
-Outlet along_second_axis(Import& node, Outlet vector, Outlet x) {
-  const Outlet rank = node.add(make_op<ops::ShapeOf>(ops::ShapeQuestion::Rank), {x});
-  const Outlet trailing = ops::binary(node, ops::BinaryFn::Sub, rank, node.ints({2}));
-  const Outlet ones = node.add(make_op<ops::Fill>(), {trailing, node.constant(Type::I32, 1)});
-  return node.add(make_op<ops::Reshape>(), {vector, ops::concat(node, {node.ints({-1}), ones}, 0)});
+Outlet to_data_format(Import& node, Outlet x, size_t spatial_rank) {
+  return is_channels_first(node) ? ops::to_channels_first(node, x, spatial_rank) : x;
 }
 
 Ints spatial_entries(const Import& node, std::string_view name, const Ints& entries, size_t spatial_rank) {

@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "core/ops/array/view.h"
-#include "core/ops/nn/eight_bit.h"
-#include "core/ops/nn/quantise.h"
+#include "tf/graph/arithmetic/eight_bit.h"
+#include "tf/graph/arithmetic/quantise.h"
 #include "tf/graph/ops/as_is.h"
 #include "tf/graph/ops/layouts.h"
 

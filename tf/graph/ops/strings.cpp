@@ -3,6 +3,7 @@
 
 #include "core/ops/array/ragged.h"
 #include "core/ops/array/sparse.h"
+#include "tf/graph/arithmetic/feature_hashing.h"
 #include "tf/graph/ops/as_is.h"
 
 namespace tract::tf {

@@ -1,7 +1,4 @@
 // Convolutions, pooling and patches.
-#include <numeric>
-
-#include "core/ops/array/gather.h"
 #include "core/ops/array/view.h"
 #include "core/ops/build.h"
 #include "core/ops/nn/conv.h"
@@ -16,7 +13,7 @@ namespace {
 Importer convolution(size_t rank, bool depthwise = false) {
   return [=](Import& node) -> Outlets {
     const OpPtr op = make_op<ops::Conv>(read_window(node, rank), depthwise);
-    return {from_channels_last(node, node.add(op, {to_channels_last(node, node.input(0), rank), node.input(1)}), rank)};
+    return {to_data_format(node, node.add(op, {from_data_format(node, node.input(0), rank), node.input(1)}), rank)};
   };
 }
 
@@ -25,13 +22,10 @@ Importer transposed_convolution(size_t rank, bool depthwise = false) {
     const OpPtr op = make_op<ops::ConvTranspose>(read_window(node, rank), depthwise);
     Outlet sizes = node.input(0);
     if (is_channels_first(node) && node.fact(sizes).size() != int64_t(rank)) {
-      Ints order(rank + 2, 1);
-      std::iota(order.begin(), order.end() - 1, 1);
-      order[0] = 0;
-      sizes = node.add(make_op<ops::Gather>(), {sizes, node.ints(order), node.constant(Type::I32, 0)});
+      sizes = ops::sizes_to_channels_last(node, sizes, rank);
     }
-    const Outlet y = to_channels_last(node, node.input(2), rank);
-    return {from_channels_last(node, node.add(op, {sizes, node.input(1), y}), rank)};
+    const Outlet y = from_data_format(node, node.input(2), rank);
+    return {to_data_format(node, node.add(op, {sizes, node.input(1), y}), rank)};
   };
 }
 
@@ -54,7 +48,7 @@ Importer pooling(ops::PoolFn fn, size_t rank) {
     }
     const Ints kernel = spatial_entries(node, "ksize", rank);
     const OpPtr op = make_op<ops::Pool>(fn, kernel, read_window(node, rank));
-    return {from_channels_last(node, node.add(op, {to_channels_last(node, node.input(0), rank)}), rank)};
+    return {to_data_format(node, node.add(op, {from_data_format(node, node.input(0), rank)}), rank)};
   };
 }
 
@@ -79,7 +73,7 @@ Outlets import_max_pool_v2(Import& node) {
   }
   const OpPtr pool =
       make_op<ops::Pool>(ops::PoolFn::Max, spatial_entries(node, "ksize", *kernel, 2), read_window(node, *strides, 2));
-  return {from_channels_last(node, node.add(pool, {to_channels_last(node, node.input(0), 2)}), 2)};
+  return {to_data_format(node, node.add(pool, {from_data_format(node, node.input(0), 2)}), 2)};
 }
 
 Outlets import_max_pool_with_argmax(Import& node) {

@@ -1,4 +1,4 @@
-#include "tf/graph/export/draft.h"
+#include "tf/graph/export/node_list.h"
 
 #include <algorithm>
 #include <unordered_set>
@@ -83,7 +83,7 @@ size_t hash_of(const Tensor& value) {
 
 }  // namespace
 
-uint32_t Draft::add(std::string_view op, Wires inputs, AttrList attrs, const pb::NodeDef* model) {
+uint32_t NodeList::add(std::string_view op, Wires inputs, AttrList attrs, const pb::NodeDef* model) {
   DataTypes results;
   if (const OpSignature* signature = find_signature(op)) {
     DataTypes types;
@@ -96,7 +96,7 @@ uint32_t Draft::add(std::string_view op, Wires inputs, AttrList attrs, const pb:
   return uint32_t(entries.size() - 1);
 }
 
-uint32_t Draft::constant(Tensor value) {
+uint32_t NodeList::constant(Tensor value) {
   if (value.type() == Type::Variant) fail("a list or a resource cannot be written as a constant");
   const size_t hash = hash_of(value);
   for (auto [twin, end] = constants_by_hash_.equal_range(hash); twin != end; ++twin) {
@@ -108,13 +108,13 @@ uint32_t Draft::constant(Tensor value) {
   return node;
 }
 
-Wires Draft::outputs(uint32_t node) const {
+Wires NodeList::outputs(uint32_t node) const {
   Wires wires;
   for (uint32_t port = 0; port < entries[node].types.size(); ++port) wires.push_back({node, port});
   return wires;
 }
 
-void Draft::need(uint32_t node) {
+void NodeList::need(uint32_t node) {
   for (std::vector<uint32_t> pending = {node}; !pending.empty();) {
     Entry& entry = entries[pending.back()];
     pending.pop_back();
@@ -124,10 +124,10 @@ void Draft::need(uint32_t node) {
   }
 }
 
-void Draft::settle_names(FunctionRef<bool(const std::string&)> is_taken) {
+void NodeList::settle_names(FunctionRef<bool(const std::string&)> is_taken) {
   std::unordered_set<std::string> given;
   std::unordered_map<std::string, int> last_suffix;
-  for (const Claim claim : {Claim::End, Claim::Pinned, Claim::Label, Claim::Helper}) {
+  for (const Claim claim : {Claim::Interface, Claim::Pinned, Claim::Label, Claim::Helper}) {
     for (Entry& entry : entries) {
       if (!entry.is_needed || entry.claim != claim) continue;
       const std::string base = valid_node_name(entry.name.empty() ? entry.op : entry.name);
@@ -140,7 +140,7 @@ void Draft::settle_names(FunctionRef<bool(const std::string&)> is_taken) {
   }
 }
 
-std::string Draft::name_in_function(Wire wire) const {
+std::string NodeList::name_in_function(Wire wire) const {
   const Entry& entry = entries[wire.node];
   if (entry.op == kArgument) return entry.name;
   size_t index = wire.port;

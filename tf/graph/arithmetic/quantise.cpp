@@ -1,4 +1,4 @@
-#include "core/ops/nn/quantise.h"
+#include "tf/graph/arithmetic/quantise.h"
 
 #include <algorithm>
 #include <array>

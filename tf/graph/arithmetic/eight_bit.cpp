@@ -1,4 +1,4 @@
-#include "core/ops/nn/eight_bit.h"
+#include "tf/graph/arithmetic/eight_bit.h"
 
 #include <algorithm>
 #include <cmath>
@@ -13,7 +13,7 @@
 #include "core/ops/math/matmul.h"
 #include "core/ops/nn/conv.h"
 #include "core/ops/nn/patches.h"
-#include "core/ops/nn/quantise.h"
+#include "tf/graph/arithmetic/quantise.h"
 
 namespace tract::ops {
 namespace {

@@ -5,7 +5,7 @@
 namespace tract::tf {
 
 /// The TensorFlow nodes of a graph or a function, before they are named and encoded.
-class Draft {
+class NodeList {
  public:
   /// The op of the nodes that stand for a function's arguments.
   static constexpr std::string_view kArgument = "_Arg";
@@ -19,7 +19,7 @@ class Draft {
     /// Of a node that is passed through.
     Pinned,
     /// Of an input or an output.
-    End,
+    Interface,
   };
 
   struct Entry {
