@@ -150,6 +150,8 @@ def eight_bit(d: Draw) -> Calls:
     yield Call("QuantizedConv2D", image, d.codes(2, 3, 2, 2), *two, **window)
     yield Call("QuantizedMul", d.codes(2, 3), d.codes(3), *two)
     yield from (Call("QuantizedAdd", d.codes(2, 3), d.codes(*shape), *two) for shape in ((3,), (2, 3), (1,)))
+    for bounds in ((-7.8, 4.9, -2.8, 3.9), (-0.2, 7.8, -8.8, 8.6), (-4.4, 2.2, -7.2, 8.3)):  # zero's code is a near tie
+        yield from (Call("QuantizedAdd", d.codes(4), d.codes(size), *bounds) for size in (4, 1))
     yield Call("QuantizedBiasAdd", d.codes(2, 3), d.codes(3), *two, out_type=tf.qint32)
     yield from (Call(op, d.codes(12), *one) for op in ("QuantizedRelu", "QuantizedRelu6"))
     yield from (Call(op, image, *one, ksize=nhwc(2, 2), **window) for op in ("QuantizedMaxPool", "QuantizedAvgPool"))

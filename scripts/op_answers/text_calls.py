@@ -75,6 +75,9 @@ def sparse(d: Draw) -> Calls:
     yield Call("SparseReshape", indices, shape, i64([5, -1])).refused("cannot reshape")
     yield Call("SparseReorder", indices[::-1], values, shape)
     yield Call("SparseSlice", indices, values, shape, i64([0, 1]), i64([3, 9]))
+    outside = (i64([[0, 0], [1, 5], [-1, 1], [4, 1]]), [1.0, 2.0, 3.0, 4.0], i64([3, 3]))
+    for begin, size in (([0, 0], [9, 9]), ([0, 0], [3, 3]), ([4, 0], [3, 9]), ([-1, 0], [3, 3])):
+        yield Call("SparseSlice", *outside, i64(begin), i64(size))
     yield from (Call("SparseFillEmptyRows", order, values, shape, 7.0) for order in (indices, indices[::-1]))
     yield Call("SparseFillEmptyRows", indices, values, i64([2, 3]), 7.0).refused("out of range")
     yield Call("SparseTensorDenseMatMul", indices, values, shape, d.f(3, 2))
@@ -151,7 +154,7 @@ def parsers(d: Draw) -> Calls:
     yield Call("ParseExample", batch, none, (b"tags",), (b"size", b"ids"), defaults, **dense)
     keys = ([b"tags"], [b"size", b"ids"], [b"other"])
     yield Call("ParseExampleV2", batch, none, *keys, defaults, **ragged_ids)
-    yield Call("ParseExampleV2", batch[2], none, *keys, defaults, **ragged_ids).first(6)
+    yield Call("ParseExampleV2", batch[2], none, *keys, defaults, **ragged_ids)
     yield Call(
         "ParseSingleExample",
         batch[0],

@@ -13,7 +13,7 @@ namespace {
 
 using Value = pb::AttrValue;
 
-// Null if the attribute is missing and may be.
+// Null if the attribute is missing and has a fallback.
 const Value* of_kind(const Attrs& attrs, Attrs::Name name, Value::ValueCase kind, const char* what, bool is_optional) {
   const Value* value = attrs.find(name);
   if (!value && !is_optional) fail("its attribute '{}' is missing", name);

@@ -28,7 +28,7 @@ bool gives_no_result(std::string_view op) {
                               "MakeIterator", "Iterator", "Queue", "Print", "ControlTrigger"});
 }
 
-// Branches and loops leave unread nodes of their own, and a list is no result.
+// Branches and loops leave unread helper nodes behind, and a tensor list cannot be an output.
 bool is_part_of_control_flow(const Contexts& contexts, uint32_t id, std::string_view op) {
   const FlowOp flow = contexts.flow_op(id);
   const bool reads_list = op.find("Gather") != std::string_view::npos || op.find("Concat") != std::string_view::npos ||

@@ -35,7 +35,7 @@ std::shared_ptr<Message> parse_as(const FileBytes& bytes) {
   return parse_message(bytes, *message) ? message : nullptr;
 }
 
-// Unknown fields are skipped, so a message may well parse as another kind. Its nodes then make no sense.
+// Protobuf skips unknown fields, so a file of another kind may parse too. Its malformed nodes give it away.
 bool is_plausible(const pb::GraphDef& graph) {
   const auto is_name = [](const std::string& text) {
     return !text.empty() && looks_like_text(text) && text[0] != '\n';
@@ -98,7 +98,7 @@ std::string model_in_folder(const std::string& folder) {
   throw error;
 }
 
-// People give a checkpoint by any of its files.
+// A checkpoint may be named by any of its files.
 std::string checkpoint_prefix(const std::string& path) {
   const std::string extension = fs::path(path).extension();
   const bool is_a_file = extension == ".index" || extension == ".meta" || extension.starts_with(".data-");

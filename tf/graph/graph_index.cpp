@@ -115,7 +115,7 @@ void GraphIndex::inline_calls() {
     try {
       if (const GraphIndex* function = library_.callee(entries_[node])) inline_call(node, *function);
     } catch (const Error&) {
-      // The fault counts only if the call is needed. It is met again when that is imported.
+      // The error matters only if the call is needed, and then its import raises it again.
       if (!own_library_) throw;
     }
   }

@@ -36,7 +36,7 @@ Outlet Import::input(size_t slot) const {
 
 Outlets Import::emit(OpPtr op) {
   scope.verbatim.emplace(op.get(), Verbatim{op, &node});
-  return add_all(std::move(op), inputs);
+  return add_as_is(std::move(op));
 }
 
 Registry::Entry& Registry::add(std::string_view op, int inputs, Importer import) {
@@ -44,7 +44,7 @@ Registry::Entry& Registry::add(std::string_view op, int inputs, Importer import)
 }
 
 Registry::Entry& Registry::add(std::string_view op, int inputs, OpPtr shared) {
-  return add(op, inputs, [shared = std::move(shared)](Import& node) { return node.add_all(shared, node.inputs); });
+  return add(op, inputs, [shared = std::move(shared)](Import& node) { return node.add_as_is(shared); });
 }
 
 const Registry::Entry* Registry::find(std::string_view op) const {

@@ -18,8 +18,9 @@ class Import : public NodeBuilder {
   Import(Scope& scope, Graph& graph, const pb::NodeDef& node, std::shared_ptr<const Origin> origin, Outlets inputs);
 
   Outlet input(size_t slot) const;
-  /// Adds an op that takes the node's inputs and gives its outputs, just as they are. Export can then write the
-  /// node back as it was, so the op needs no exporter.
+  /// Adds an op that takes the node's inputs and gives its outputs.
+  Outlets add_as_is(OpPtr op) { return add_all(std::move(op), inputs); }
+  /// Likewise, for an op of your own. Export writes the node back as it was, so the op needs no exporter.
   Outlets emit(OpPtr op);
 
   /// What all the nodes of a model share. See scope.h.
@@ -47,7 +48,7 @@ class Registry {
 
   /// `op` must be a literal.
   Entry& add(std::string_view op, int inputs, Importer import);
-  /// For a node that is one op, whatever its attributes. Such ops are shared, which is cheap, so they need an exporter.
+  /// For a node that is one op, whatever its attributes. All such nodes share the op.
   Entry& add(std::string_view op, int inputs, OpPtr shared);
 
   const Entry* find(std::string_view op) const;

@@ -28,7 +28,7 @@ std::string sharing_key(const pb::NodeDef& maker) {
              is_table = maker.op().find("Table") != std::string::npos;
   std::string name = value_of("shared_name").s();
   if (name.empty() && (is_reference || value_of("use_node_name_sharing").b())) name = maker.name();
-  // To a VarHandleOp, the empty name is one like any other.
+  // For a VarHandleOp, an empty `shared_name` is a name like any other.
   if (name == kAnonymous || (name.empty() && is_table)) return {};
   return fmt::format("{}:{}:{}",
                      is_table       ? "table"
@@ -61,7 +61,7 @@ struct Body {
   TensorId source_of(TensorId tensor) const {
     while (true) {
       const GraphIndex::Entry& entry = index[tensor.node];
-      // A loop gives its resources back as it got them.
+      // A loop's resource outputs are its resource inputs.
       const bool keeps_ports = entry.is_inlined_call || entry.op == "IdentityN" || is_loop(entry.op);
       const size_t slot = keeps_ports ? tensor.port : 0;
       if (!(keeps_ports || passes_first_input(entry.op)) || slot >= entry.inputs.size()) return tensor;

@@ -9,9 +9,9 @@ namespace tract::tf {
 
 class Resources;
 
-/// The nodes that ops stand for just as they are, by op.
+/// The node behind an unknown or a custom op, which export writes back as it was.
 struct Verbatim {
-  /// Keeps the key from being used again.
+  /// Keeps the op alive, so that no other op gets its address.
   OpPtr op;
   const pb::NodeDef* node;
 };
@@ -31,13 +31,14 @@ struct Scope {
   /// See `Cut`.
   bool keep_optional_inputs = false;
   Resources* resources = nullptr;
-  /// The functions whose bodies are being imported, and how many nodes all bodies have had.
   struct OpenFunction {
     std::string name;
     /// Of the deepest function in it so far.
     size_t inner_depth = 0;
   };
+  /// Those whose bodies are being imported, outermost first.
   std::vector<OpenFunction> open_functions;
+  /// How many nodes have been imported into bodies so far.
   size_t nested_nodes = 0;
   /// By the function's name.
   std::unordered_map<std::string, SharedBody> shared_bodies;

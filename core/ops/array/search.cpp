@@ -281,10 +281,8 @@ OpPtr bucketize(std::vector<float> boundaries) {
       *bucket++ = int32_t(std::upper_bound(sorted.begin(), sorted.end(), x) - sorted.begin());
     }
   };
-  std::string listed;
-  for (const float boundary : boundaries) listed += fmt::format("{}{}", listed.empty() ? "" : ", ", boundary);
   return define({.name = "Bucketize",
-                 .attributes = {{"boundaries", listed}},
+                 .attributes = {{"boundaries", boundaries}},
                  .axis_map = mixes_last_axes(0),
                  .rules = rules,
                  .eval = eval});

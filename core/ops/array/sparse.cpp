@@ -61,12 +61,12 @@ void slice_entries(const Tensors& in, Tensors& out) {
   const Ints begin = in[3].ints(), wanted = in[4].ints();
   Ints shape = in[2].ints(), kept = count_up(in[1].size());
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (std::min({begin[axis], wanted[axis], shape[axis]}) < 0)
-      fail("it cannot slice from {} by {}", begin[axis], wanted[axis]);
-    shape[axis] = std::clamp<int64_t>(shape[axis] - begin[axis], 0, wanted[axis]);
+    if (wanted[axis] < 0 || shape[axis] < 0) fail("it cannot slice from {} by {}", begin[axis], wanted[axis]);
+    shape[axis] = std::clamp<int64_t>(checked_add(shape[axis], checked_mul(begin[axis], -1)), 0, wanted[axis]);
+    // As in TensorFlow, an entry within the slice is kept even if it lies outside the tensor's shape.
     std::erase_if(kept, [&](int64_t entry) {
       const int64_t at = in[0].values<int64_t>()[entry * shape.size() + axis];
-      return at < begin[axis] || at - begin[axis] >= shape[axis];
+      return at < begin[axis] || uint64_t(at) - uint64_t(begin[axis]) >= uint64_t(wanted[axis]);
     });
   }
   out[0] = taken(in[0], kept);

@@ -197,7 +197,9 @@ class StreamDraw : public Op {
   StreamDraw(Distribution distribution, Type type, Seeding seeding)
       : distribution(distribution), type(type), seeding(std::move(seeding)) {}
   std::string name() const override { return op_name(distribution); }
-  Attributes attributes() const override { return {{"type", type}}; }
+  Attributes attributes() const override {
+    return {{"type", type}, {"seeds", AttributeValue(Ints{seeding.seeds[0], seeding.seeds[1]}).hidden()}};
+  }
   Purity purity() const override { return Purity::Varying; }
   void rules(Solver& s, Ports in, Ports out) const override {
     draw_rules(distribution, type, seeding.source, s, in, out[0]);

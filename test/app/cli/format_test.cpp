@@ -46,13 +46,21 @@ TEST_CASE("a new format is compared with a reference, node by node") {
   CHECK_THAT(wrong.err, ContainsSubstring("'positive'"));
 }
 
-TEST_CASE("an op that a new format cannot import is shown, and refused only by a run") {
+TEST_CASE("a model of a new format is written as a frozen GraphDef") {
+  const ToyModel model;
+  REQUIRE(model.tract("optimize -o m.pb").exit_code == 0);
+  CHECK_THAT(model.shell("tract m.pb dump").out, ContainsSubstring("GraphDef") && ContainsSubstring("Relu"));
+  CHECK_THAT(model.shell("tract m.pb run -i x:1,3=-1,2,3 --output-node y").out, ContainsSubstring("0, 4, 9"));
+}
+
+TEST_CASE("an op that a new format cannot import is shown, and refused by a run and an export") {
   const ToyModel model;
   model.write("m.toy", "toy\nx input 3\ny twirl x\n");
   CHECK_THAT(model.tract("dump").out, ContainsSubstring("twirl at 'y'"));
   const Outcome run = model.tract("run -R");
   CHECK(run.exit_code == 3);
   CHECK_THAT(run.err, ContainsSubstring("no such op"));
+  CHECK_THAT(model.tract("optimize -o m.pb").err, ContainsSubstring("cannot write its twirl"));
 }
 
 }  // namespace tract::test

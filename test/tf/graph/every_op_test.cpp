@@ -94,8 +94,20 @@ Tensors run_optimised(Graph graph, const Tensors& inputs) {
   return run_once(graph, inputs, {pipeline.declutter, pipeline.codegen});
 }
 
-Tensors run_exported(const RecordedCall& call) {
-  const Model model = call.load(false);
+// The record as a file of another format would be: export finds no NodeDef in it.
+class ForeignFile : public ModelFile {
+ public:
+  const FileGraph& nodes() const override { return record()->nodes(); }
+  Fact declared_fact(const FileNode& input) const override { return record()->declared_fact(input); }
+  ImportedGraph import(const Cut& cut) const override { return record()->import(cut); }
+};
+
+Tensors run_exported(const RecordedCall& call, bool has_node_defs) {
+  Model model = call.load(false);
+  if (!has_node_defs) {
+    model.file = std::make_shared<ForeignFile>();
+    model.format_data.reset();
+  }
   Graph graph = model.graph;
   run_passes(graph, full_pipeline().declutter);
   const ExportedModel written = tf::export_model(model, graph);
@@ -119,10 +131,11 @@ TEST_CASE("each op gives TensorFlow's answer, and refuses what it refuses") {
   }
 }
 
-TEST_CASE("each op gives the same answer once it is exported") {
+TEST_CASE("each op gives the same answer once it is exported, with or without its original node") {
+  const bool has_node_defs = GENERATE(false, true);
   for (const RecordedCall& call : all_calls()) {
-    CAPTURE(call.op());
-    CHECK(call.faults([&] { return run_exported(call); }) == "");
+    CAPTURE(call.op(), has_node_defs);
+    CHECK(call.faults([&] { return run_exported(call, has_node_defs); }) == "");
   }
 }
 

@@ -147,7 +147,7 @@ class Finder {
   int64_t dropouts_ = 0;
 };
 
-// A prediction has passed through variables, and then meets labels: an input that has not.
+// A loss combines a prediction, which depends on variables, with labels, which are an input that does not.
 std::vector<std::string> likely_predictions(const GraphIndex& index) {
   constexpr size_t kMaxShown = 4;
   struct Ancestry {

@@ -186,7 +186,8 @@ float CodeRange::value(double code) const { return value_of_code_0_ + float(code
 double CodeRange::code(float value) const { return clamped(std::round(value * codes_per_unit_) + code_of_value_0_); }
 
 double CodeRange::exact_code(float value) const {
-  const double per_unit = (highest - lowest) / (high - low);
+  // In TensorFlow's order of operations. In a symmetric range `low * per_unit` is a tie, so the last bit shows.
+  const double codes = highest - lowest + 1, per_unit = codes / ((high - low) * (codes / (codes - 1)));
   return low == high ? lowest : std::round(value * per_unit) - std::round(low * per_unit) + lowest;
 }
 

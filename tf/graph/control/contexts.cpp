@@ -48,7 +48,7 @@ Contexts::Contexts(const GraphIndex& index, const std::vector<bool>& needed, con
   for (uint32_t node = 0; node < index.size(); ++node) {
     const FlowOp op = flow_op_named(index[node].op);
     const size_t inputs = index[node].inputs.size();
-    // With other inputs it is left to its importer, which refuses it.
+    // A node with the wrong number of inputs is left to its importer, which refuses it.
     if (op == FlowOp::Merge ? inputs > 0 : inputs == (op == FlowOp::Switch ? 2 : 1)) flow_ops_[node] = op;
   }
   if (is_straight()) return;

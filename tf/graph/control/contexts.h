@@ -30,7 +30,7 @@ class Contexts {
   /// A fed tensor always lives.
   Contexts(const GraphIndex& index, const std::vector<bool>& needed, const std::set<TensorId>& fed);
 
-  /// Whether no node is a Switch, a Merge or one of their kin.
+  /// Whether the graph has no control flow of this kind.
   bool is_straight() const;
   FlowOp flow_op(uint32_t node) const { return flow_ops_[node]; }
   const Context& of_node(uint32_t node) const { return *contexts_[node]; }
@@ -44,7 +44,7 @@ class Contexts {
     uint32_t frame;
     /// The node that gives the predicate.
     TensorId condition;
-    /// The Merge of the variable whose last value it is.
+    /// For an Exit: the Merge of the loop variable whose last value it gives.
     uint32_t variable;
   };
   /// Nothing if the Exit is not wired as that of a while loop.
@@ -68,7 +68,7 @@ class Contexts {
   std::vector<std::vector<uint32_t>> variables_;
 };
 
-/// Merge also for one that has a back edge.
+/// A loop's Merge counts as a Merge too.
 FlowOp flow_op_named(std::string_view op);
 
 }  // namespace tract::tf

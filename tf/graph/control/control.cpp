@@ -37,7 +37,7 @@ Outlets import_while(Import& node) {
                        *function_of(node, node.attrs.function("body")), node.inputs);
 }
 
-// A region has put what these nodes stand for into bodies, so they only pass values on. See region.h.
+// `RegionImporter` has turned this control flow into bodies, so these nodes only pass values on. See region.h.
 void register_dataflow(Registry& r) {
   for (const char* op : {"Switch", "RefSwitch"}) {
     r.add(op, 2, [](Import& node) { return Outlets(2, node.input(0)); });
@@ -71,7 +71,7 @@ void register_control(Registry& r) {
   for (const char* op : {"While", "StatelessWhile"}) r.add(op, Registry::kAnyInputs, import_while);
   r.add("Assert", Registry::kAnyInputs, [](Import& node) {
     node.input(0);
-    return node.emit(make_op<ops::Assert>(node.attrs.integer("summarize", 3)));
+    return node.add_as_is(make_op<ops::Assert>(node.attrs.integer("summarize", 3)));
   });
   register_dataflow(r);
   register_lists(r);

@@ -12,7 +12,7 @@ namespace {
 constexpr int kMaxCopiedNodes = 2'000'000;
 constexpr size_t kMaxInlinedBytes = size_t{512} << 20;
 
-// A fault that names its function already, and so passes through the callers unchanged.
+// An error that already names its function, so that the callers do not add theirs.
 class FunctionError : public Error {
  public:
   using Error::Error;

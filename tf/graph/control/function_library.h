@@ -16,7 +16,8 @@ class FunctionLibrary {
   bool has(std::string_view name) const { return functions_.contains(name); }
   /// Null if there is none of that name.
   const pb::FunctionDef* definition(std::string_view name) const;
-  /// A function that is missing, malformed or recursive is an Error. So are a few that each call the next twice.
+  /// A function that is missing, malformed or recursive is an Error. So is one that is too large once its calls are
+  /// inlined.
   const GraphIndex& index(std::string_view name) const;
   /// The function that a node calls, or null if it is no call.
   const GraphIndex* callee(const GraphIndex::Entry& node) const;
@@ -36,7 +37,7 @@ class FunctionLibrary {
     bool is_open = false;
   };
 
-  /// Gives the nodes that this one's call will copy, and adds them to the total.
+  /// Gives how many nodes inlining this call will copy, and adds that to the total.
   double count_copies(const pb::NodeDef& user, int depth) const;
   double expanded_size(Function& function, int depth) const;
 

@@ -7,7 +7,7 @@
 namespace tract::tf {
 namespace {
 
-// Whether two runs of the op may differ from one. Nothing is imported yet, so its name has to tell.
+// Whether the op may have state or effects, so must not run twice. Nothing is imported yet, so this goes by its name.
 bool may_have_state(std::string_view op) {
   return std::ranges::any_of(
       std::initializer_list<std::string_view>{"Random", "Multinomial", "TruncatedNormal", "Assign", "Resource", "Table",
@@ -86,7 +86,7 @@ class RegionImporter::Schedule {
     look_through(std::move(producers), op == FlowOp::Merge || op == FlowOp::Exit ? node : kNoJoin, unit.needs);
   }
 
-  // Several conditionals may share the constants of a branch and the Identity that they hang on.
+  // Several conditionals may share the constants of a branch and the Identity that they depend on.
   bool is_copied_freely(uint32_t node, uint32_t join) const {
     const GraphIndex::Entry& entry = subgraph_.index[node];
     if (copies_pure_nodes_ && subgraph_.contexts.flow_op(join) == FlowOp::Merge) return !may_have_state(entry.op);
@@ -140,7 +140,8 @@ class RegionImporter::Schedule {
 std::vector<std::vector<uint32_t>> RegionImporter::import_order(const std::vector<uint32_t>& roots) const {
   Schedule schedule(*this, roots, false);
   std::vector<std::vector<uint32_t>> order = schedule.order();
-  // An optimiser may have merged twins in two conditionals, of which one reads the other. Each then gets its own copy.
+  // An optimiser may have merged equal nodes of two conditionals, of which one reads the other. Each then gets its own
+  // copy.
   return schedule.has_cycle ? Schedule(*this, roots, true).order() : order;
 }
 

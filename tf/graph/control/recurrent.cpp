@@ -76,7 +76,7 @@ Outlets import_block_lstm(Import& node) {
   const Outlet amounts =
       ops::concat(node, {node.ints({0}), binary(node, Sub, frames, length), node.ints({0, 0, 0, 0})}, 0);
   const Outlet paddings = ops::reshape(node, amounts, {3, 2});
-  // The padding may hang on a fed length, and still the result's shape does not.
+  // The padding may depend on a fed length. The result's shape does not, and the Reshape tells the analysis so.
   const Outlet cells = ops::slice(node, node.add(shape_of, {ops::ensure_rank(node, node.input(3), 2)}), 0, 1, 2);
   const Outlet shape = ops::concat(node, {ops::slice(node, node.add(shape_of, {x}), 0, 0, 2), cells}, 0);
   Outlets outputs;

@@ -36,7 +36,7 @@ Outlets run_importer(const GraphIndex& index, uint32_t id, const Registry::Entry
   return outputs;
 }
 
-// What only a control edge asks for is there for its faults, unless it has none or runs anyway.
+// A node that only a control edge needs still has to run, since it may fail. Effects run anyway, and reads cannot fail.
 void await_results(const Graph& graph, Import& node, const Outlets& results) {
   for (const Outlet result : results) {
     const Outlet computed = ops::skip_identities(graph, result);
@@ -77,7 +77,7 @@ void Subgraph::for_each_producer(uint32_t node, FunctionRef<void(uint32_t)> visi
   }
 }
 
-// TensorFlow often names a body's nodes after the op that holds it already, which is then not said twice.
+// TensorFlow often starts the names of a body's nodes with that of the op that holds it. That part is not repeated.
 std::string Subgraph::name_of(uint32_t node) const {
   const std::string_view name = index[node].name;
   if (prefix.empty()) return std::string(name);
@@ -215,7 +215,7 @@ void RegionImporter::import_node(uint32_t id, Outlets inputs, const std::string&
       result.graph.add_label(outputs[port], tensor_name(entry.name, port));
     }
   }
-  // A check has to run even if its readers come to need only its shape.
+  // A check has to run even if, after the passes, its readers need only its shape.
   if (!subgraph_.is_read(id) || entry.op.starts_with("CheckNumerics")) await_results(result.graph, node, outputs);
   if (!outer_)
     result.nodes.push_back({&entry, outputs, std::min(outputs.size(), importer ? importer->results : SIZE_MAX)});

@@ -11,14 +11,14 @@
 
 namespace tract::tf {
 
-/// What the regions of one graph or function share.
+/// The part of one graph or function that the fetches need. All its regions share it.
 struct Subgraph {
   Subgraph(const GraphIndex& index, const std::vector<Feed>& feeds, const std::vector<Fetch>& fetches, Scope& scope,
            std::string prefix);
 
   /// Calls `visit` with each node that has to run before this one, back edges included.
   void for_each_producer(uint32_t node, FunctionRef<void(uint32_t)> visit) const;
-  /// As messages and reports call a node.
+  /// The node's name in messages and reports.
   std::string name_of(uint32_t node) const;
   /// How many of a node's ports are read or fetched.
   uint32_t ports_used(uint32_t node) const;
@@ -38,8 +38,8 @@ struct Subgraph {
   std::vector<bool> is_read_;
 };
 
-/// A graph in the making: the outermost one, or a body of a conditional or a loop that was written with Switch and
-/// Merge. It takes the nodes that live wherever its context holds, unless the region around it does.
+/// Imports one region into a core graph: the outermost one, or a body of a conditional or a loop that was written with
+/// Switch and Merge. A region has the nodes that are live under its conditions but not under those of the outer one.
 class RegionImporter {
  public:
   /// The outermost, whose graph has a Source for each fed tensor.
@@ -47,7 +47,7 @@ class RegionImporter {
 
   /// Imports what this region has to compute for these nodes, which may lie in regions inside it.
   void import(const std::vector<uint32_t>& roots);
-  /// Of a tensor that was imported here or further out. If it lives in a branch, it is an error to run without that.
+  /// The outlet of an imported tensor. If it is live only in a branch, a run that takes the other branch fails.
   Outlet fetch(TensorId tensor);
   /// Null for a node that was not imported here.
   const Outlets* outputs_of(uint32_t node) const;
@@ -76,7 +76,7 @@ class RegionImporter {
   Outlet outlet_of(TensorId tensor);
   Outlet capture(Outlet outer);
   void import_node(uint32_t id);
-  /// With a `fault`, as an opaque node.
+  /// A `fault` makes it an opaque node, with that reason.
   void import_node(uint32_t id, Outlets inputs, const std::string& fault = {});
 
   // import_order.cpp
@@ -94,7 +94,7 @@ class RegionImporter {
   Outlets add_while(const std::vector<uint32_t>& exits);
   /// Gives a body its outputs, and adds what they need to the captures.
   void close_body(const Outlets& outputs);
-  /// Once all the op's bodies are closed. Its inputs are those that it has already, and then all the captures.
+  /// Call it once all the op's bodies are closed. The captures are added to the body's inputs.
   Graph take_body() &&;
 
   const Subgraph& subgraph_;

@@ -3,12 +3,13 @@
 #include "core/ops/array/join.h"
 #include "core/ops/array/layout.h"
 #include "core/ops/array/pad.h"
+#include "core/ops/array/reorder.h"
 #include "core/ops/array/repeat.h"
 #include "core/ops/array/shape.h"
 #include "core/ops/array/slice.h"
 #include "core/ops/array/view.h"
 #include "core/ops/state/table.h"
-#include "tf/graph/export/exporter.h"
+#include "tf/graph/export/op_mapping.h"
 
 namespace tract::tf {
 namespace {
@@ -34,12 +35,17 @@ Wires export_split(const ops::Split& op, const Export& e) {
                         : e.writer.add_all("SplitV", {in[0], in[2], in[1]}, attrs);
 }
 
-Wires export_strided_slice(const ops::StridedSlice& op, const Export& e) {
-  return e.emit("StridedSlice", {{"begin_mask", op.masks.begin},
-                                 {"end_mask", op.masks.end},
-                                 {"ellipsis_mask", op.masks.ellipsis},
-                                 {"new_axis_mask", op.masks.new_axis},
-                                 {"shrink_axis_mask", op.masks.shrink}});
+AttrList mask_attrs(const ops::StridedSlice::Masks& masks) {
+  return {{"begin_mask", masks.begin},
+          {"end_mask", masks.end},
+          {"ellipsis_mask", masks.ellipsis},
+          {"new_axis_mask", masks.new_axis},
+          {"shrink_axis_mask", masks.shrink}};
+}
+
+Wires export_update_slice(const Op& /*op*/, const Export& e) {
+  const Ints masks = ints_attribute(e, "masks");
+  return e.emit("TensorStridedSliceUpdate", mask_attrs({masks[0], masks[1], masks[2], masks[3], masks[4]}));
 }
 
 Wires export_pad(const ops::Pad& op, const Export& e) {
@@ -72,7 +78,9 @@ void export_arrays(Exporters& r) {
   });
   r.add<ops::Split>(export_split);
   r.add<ops::Slice>("Slice");
-  r.add<ops::StridedSlice>(export_strided_slice);
+  r.add<ops::StridedSlice>(
+      [](const ops::StridedSlice& op, const Export& e) { return e.emit("StridedSlice", mask_attrs(op.masks)); });
+  r.add_named("UpdateSlice", export_update_slice);
   r.add<ops::Gather>([](const ops::Gather& op, const Export& e) {
     return e.emit("GatherV2", {{"batch_dims", op.batch_dims}});
   });
@@ -81,6 +89,9 @@ void export_arrays(Exporters& r) {
   r.add<ops::Pad>(export_pad);
 
   r.add<ops::Transpose>("Transpose");
+  r.add<ops::Reverse>([](const ops::Reverse&, const Export& e) {
+    return e.emit(e.fact(1).type == Type::Bool ? "Reverse" : "ReverseV2");
+  });
   r.add<ops::SpaceToBatch>("SpaceToBatchND");
   r.add<ops::BatchToSpace>("BatchToSpaceND");
   r.add<ops::SpaceToDepth>([](const ops::SpaceToDepth& op, const Export& e) {

@@ -243,6 +243,9 @@ Wires export_list_op(const ops::ListOp& op, const Export& e) {
 
 void export_control(Exporters& r) {
   r.add<ops::Await>("Identity");  // as an effect, the outputs wait for it by a control edge
+  r.add<ops::Assert>([](const ops::Assert& op, const Export& e) {
+    return e.emit("Assert", {{"summarize", op.shown}});
+  });
   r.add<ops::Branch>(export_branch);
   r.add<ops::While>(export_while);
   r.add<ops::Scan>(export_scan);

@@ -57,10 +57,10 @@ void set_argument(pb::OpDef::ArgDef& argument, const std::string& name, DataType
 
 }  // namespace
 
-Encoder::Encoder(const GraphFile& file)
+Encoder::Encoder(const GraphFile* file)
     : file_(file),
       graph_(std::make_unique<pb::GraphDef>()),
-      producer_(std::max(file.graph->versions().producer(), kFirstVersionWithScalars)) {}
+      producer_(std::max(file ? file->graph->versions().producer() : 0, kFirstVersionWithScalars)) {}
 
 Encoder::~Encoder() = default;
 
@@ -73,7 +73,7 @@ std::string Encoder::add_function(NodeList nodes, const Wires& results, const st
   pb::FunctionDef function;
   pb::OpDef& signature = *function.mutable_signature();
   std::string name = fmt::format("tract_body_{}", graph_->library().function_size());
-  while (file_.index->library().has(name)) name += "_";
+  while (file_has_function(name)) name += "_";
   signature.set_name(name);
   signature.set_is_stateful(is_stateful);
   for (const NodeList::Entry& entry : nodes.entries) {
@@ -129,6 +129,8 @@ void Encoder::encode(const NodeList& nodes, const NodeList::Entry& entry, bool i
   adopt(node);
 }
 
+bool Encoder::file_has_function(const std::string& name) const { return file_ && file_->index->library().has(name); }
+
 // Makes a node independent of the old file.
 void Encoder::adopt(pb::NodeDef& node) {
   const OpSignature* signature = find_signature(node.op());
@@ -139,8 +141,8 @@ void Encoder::adopt(pb::NodeDef& node) {
 
 void Encoder::adopt(pb::AttrValue& value) {
   const auto restore = [&](pb::TensorProto& tensor) {
-    if (tensor.content_size() > 0 && tensor.content_offset() < file_.bytes.bytes.size()) {
-      tensor.set_tensor_content(std::string(file_.bytes.bytes.substr(tensor.content_offset(), tensor.content_size())));
+    if (tensor.content_size() > 0 && tensor.content_offset() < file_->bytes.bytes.size()) {
+      tensor.set_tensor_content(std::string(file_->bytes.bytes.substr(tensor.content_offset(), tensor.content_size())));
     }
     tensor.clear_content_offset();
     tensor.clear_content_size();
@@ -157,13 +159,13 @@ void Encoder::adopt(pb::AttrValue& value) {
 }
 
 void Encoder::adopt_function(const std::string& name) {
-  if (file_.index->library().has(name) && adopted_functions_.insert(name).second) pending_functions_.push_back(name);
+  if (file_has_function(name) && adopted_functions_.insert(name).second) pending_functions_.push_back(name);
 }
 
 std::string Encoder::finish(Encoding encoding) {
   while (!pending_functions_.empty()) {
     pb::FunctionDef& function = *graph_->mutable_library()->add_function();
-    function = *file_.index->library().definition(pending_functions_.back());
+    function = *file_->index->library().definition(pending_functions_.back());
     pending_functions_.pop_back();
     for (pb::NodeDef& node : *function.mutable_node_def()) adopt(node);
   }

@@ -11,8 +11,9 @@ namespace tract::tf {
 /// Collects node lists into a GraphDef.
 class Encoder {
  public:
-  /// `file` holds the large tensors and the functions of the nodes that are passed through.
-  explicit Encoder(const GraphFile& file);
+  /// `file` holds the large tensors and the functions of the nodes that are passed through. It is null for a model of
+  /// another format.
+  explicit Encoder(const GraphFile* file);
   ~Encoder();
 
   /// Gives its name. The first entries are the arguments, and `effects` run even if no result needs them.
@@ -27,11 +28,12 @@ class Encoder {
 
  private:
   void encode(const NodeList& nodes, const NodeList::Entry& entry, bool is_in_function, pb::NodeDef& node);
+  bool file_has_function(const std::string& name) const;
   void adopt(pb::NodeDef& node);
   void adopt(pb::AttrValue& value);
   void adopt_function(const std::string& name);
 
-  const GraphFile& file_;
+  const GraphFile* file_;
   std::unique_ptr<pb::GraphDef> graph_;
   /// The old file's functions that nodes refer to, and those of them that are still to be copied.
   std::set<std::string> adopted_functions_;

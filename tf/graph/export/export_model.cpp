@@ -1,4 +1,4 @@
-// The ends of the written graph: each is a tensor under the name that it was asked by.
+// Writes a whole model, with each input and output under the name that it was asked by.
 #include "tf/graph/export/export_model.h"
 
 #include <algorithm>
@@ -28,13 +28,14 @@ PortName parse_name(const std::string& name) {
   return {name.substr(0, colon), port};
 }
 
-/// The ends that are ports of one node.
+/// The inputs and outputs whose names differ only in the port.
 struct NamedNode {
   std::map<uint32_t, Wire> fed, fetched;
-  /// An IdentityN, if its readers need one.
+  /// The IdentityN that holds the name, if the inputs need more than one plain Placeholder.
   std::optional<uint32_t> hub;
 };
 
+/// Adds the nodes that carry the names of the inputs and outputs.
 class Interface {
  public:
   Interface(const Graph& graph, GraphWriter& writer) : graph_(graph), writer_(writer), nodes_(writer.nodes) {}
@@ -187,12 +188,14 @@ class Interface {
 
 ExportedModel export_model(const Model& model, Graph graph, Encoding encoding) {
   const auto* source = dynamic_cast<const GraphFile*>(model.file.get());
-  if (!source) fail("tract cannot write a {} model as a GraphDef", model.file->format->name());
-  VerbatimNodes verbatim = *std::any_cast<std::shared_ptr<VerbatimNodes>>(model.format_data);
-  restore_composites(graph, *source, model, verbatim);
+  VerbatimNodes verbatim;
+  if (source) {
+    verbatim = *std::any_cast<std::shared_ptr<VerbatimNodes>>(model.format_data);
+    restore_composites(graph, *source, model, verbatim);
+  }
 
-  Encoder encoder(*source);
-  GraphWriter writer(*source, verbatim, encoder);
+  Encoder encoder(source);
+  GraphWriter writer(*model.file, verbatim, encoder);
   Interface interface(graph, writer);
   interface.add_outputs(writer.write(graph, interface.add_inputs()));
 

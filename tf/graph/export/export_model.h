@@ -4,7 +4,8 @@
 
 namespace tract::tf {
 
-/// Writes `graph`, which is what the passes made of the analysed model's own. The same input gives the same bytes.
+/// Writes `graph`, which the passes made from the analysed model, as a frozen GraphDef. The model may be of any format.
+/// The same input gives the same bytes.
 ExportedModel export_model(const Model& model, Graph graph, Encoding encoding = Encoding::Binary);
 
 }  // namespace tract::tf

@@ -93,4 +93,9 @@ const Exporters::Exporter* Exporters::find(const Op& op) const {
   return found == entries_.end() ? nullptr : &found->second;
 }
 
+const Exporters::Exporter* Exporters::find_named(const std::string& name) const {
+  const auto found = by_name_.find(name);
+  return found == by_name_.end() ? nullptr : &found->second;
+}
+
 }  // namespace tract::tf

@@ -8,7 +8,7 @@
 #include "core/graph/graph.h"
 #include "tf/graph/schema_fwd.h"
 
-// How core ops are raised back to TensorFlow. An op that was imported by `Import::emit` needs no exporter.
+// How core ops are raised to TensorFlow, whichever format they came from. See also op_mapping.h.
 namespace tract::tf {
 
 /// A number of TensorFlow's DataType, which tells a resource from a list; 0 if unknown. See `encode_type`.
@@ -115,15 +115,18 @@ class Exporters {
     add(typeid(T), [op](const Op&, const Export& e) { return e.emit(op); });
   }
   void add(std::type_index op_class, Exporter exporter) { entries_[op_class] = std::move(exporter); }
+  /// For the op of that name, whose class has no exporter, if no `OpMapping` can describe it.
+  void add_named(std::string name, Exporter exporter) { by_name_[std::move(name)] = std::move(exporter); }
 
   /// Null if the op's class has none.
   const Exporter* find(const Op& op) const;
+  const Exporter* find_named(const std::string& name) const;
 
  private:
   std::unordered_map<std::type_index, Exporter> entries_;
+  std::unordered_map<std::string, Exporter> by_name_;
 };
 
-/// Every exporter. One that is registered wins over writing the node back as it was.
 Exporters& exporters();
 
 }  // namespace tract::tf

@@ -3,12 +3,11 @@
 #include <algorithm>
 
 #include "core/ops/array/view.h"
-#include "core/ops/state/random.h"
 #include "core/ops/state/table.h"
 #include "proto/graph.pb.h"
 #include "tf/graph/control/contexts.h"
+#include "tf/graph/export/op_mapping.h"
 #include "tf/graph/files/tensor_proto.h"
-#include "tf/graph/ops/random.h"
 
 namespace tract::tf {
 namespace {
@@ -23,7 +22,7 @@ const std::string* best_label(const Node& node) {
   return label == labels.end() ? nullptr : &*label;
 }
 
-// Nothing else may tell the type that an unknown op gives, once the Identity after it has gone.
+// The type that an unknown op gives may be stated only by an Identity after it, which the passes have removed.
 DataType type_of_identities(const GraphIndex& index, const std::vector<std::string>& labels) {
   for (const std::string& label : labels) {
     const std::optional<TensorId> tensor = index.find(label);
@@ -36,10 +35,16 @@ DataType type_of_identities(const GraphIndex& index, const std::vector<std::stri
   return 0;
 }
 
+// To end a message with.
+std::string why_opaque(const Node& node) {
+  const auto* opaque = node.as<Opaque>();
+  return opaque && !opaque->reason.empty() ? ": " + opaque->reason : "";
+}
+
 }  // namespace
 
 Wires GraphWriter::add_all(std::string_view op, Wires inputs, AttrList attrs) {
-  return nodes.outputs(nodes.add(op, std::move(inputs), std::move(attrs), model_));
+  return nodes.outputs(nodes.add(op, std::move(inputs), std::move(attrs), original_));
 }
 
 Wire GraphWriter::constant(Tensor value) {
@@ -81,7 +86,7 @@ Wires GraphWriter::write(const Graph& body, const Wires& inputs) {
       const Fact& fact = node.outputs[port].fact;
       DataType& type = nodes.entries[wire.node].types[wire.port];
       if (type == 0 && fact.type && fact.type != Type::Variant) type = encode_type(*fact.type);
-      if (type == 0) type = type_of_identities(*file_.index, node.outputs[port].labels);
+      if (type == 0 && graph_file_) type = type_of_identities(*graph_file_->index, node.outputs[port].labels);
       sizes_.offer(wire, fact);
     }
     name_nodes(node, wires[id], first);
@@ -99,39 +104,37 @@ Wires GraphWriter::write_node(const Graph& graph, const Node& node, Wires inputs
     const Wire input =
         add("PlaceholderWithDefault", std::move(inputs), {Attr::shape("shape", optional->declared.shape)});
     // Like any other input of a signature, it goes by its key.
-    const auto keyed = std::ranges::find(file_.signature_inputs, file_.index->find(node.name), &NamedId::id);
+    const auto keyed = std::ranges::find(file_.signature_inputs, file_.nodes().find(node.name), &NamedId::id);
     nodes.entries[input.node].name = keyed == file_.signature_inputs.end() ? node.name : keyed->name;
     nodes.entries[input.node].claim = NodeList::Claim::Pinned;
     return {input};
   }
-  const std::optional<TensorId> origin = node.origins.empty() ? std::nullopt : file_.index->find(node.origins[0]->name);
-  model_ = origin ? (*file_.index)[origin->node].def : nullptr;
-  if (const Exporters::Exporter* exporter = exporters().find(*node.op)) {
-    return (*exporter)(*node.op, {*this, graph, node, std::move(inputs)});
+  const std::optional<TensorId> origin =
+      graph_file_ && !node.origins.empty() ? graph_file_->index->find(node.origins[0]->name) : std::nullopt;
+  original_ = origin ? (*graph_file_->index)[origin->node].def : nullptr;
+  const Export e{*this, graph, node, std::move(inputs)};
+  if (const Exporters::Exporter* exporter = exporters().find(*node.op)) return (*exporter)(*node.op, e);
+  if (const auto verbatim = verbatim_.find(node.op.get()); verbatim != verbatim_.end()) {
+    return write_back(node, *verbatim->second.node, e.inputs);
   }
-  const auto verbatim = verbatim_.find(node.op.get());
-  if (verbatim == verbatim_.end()) {
-    fail_with_hint(fmt::format("tract cannot write its {} as TensorFlow ops", node.op->name()),
-                   "cut the graph around it with --input-node or --output-node");
+  if (!node.as<Opaque>()) {
+    if (const Exporters::Exporter* exporter = exporters().find_named(node.op->name())) return (*exporter)(*node.op, e);
+    if (std::optional<Wires> outputs = export_by_mapping(e)) return std::move(*outputs);
   }
-  return write_back(node, *verbatim->second.node, std::move(inputs));
+  fail_with_hint(fmt::format("tract cannot write its {} as TensorFlow ops{}", node.op->name(), why_opaque(node)),
+                 "cut the graph around it with --input-node or --output-node");
 }
 
 Wires GraphWriter::write_back(const Node& node, const pb::NodeDef& def, Wires inputs) {
   // The meaning of a Switch or a Merge lies in control edges and cycles, which a graph does not keep.
   if (flow_op_named(def.op()) != FlowOp::None) {
-    const auto* opaque = node.as<Opaque>();
-    fail("its control flow could not be recovered, so it cannot be written{}",
-         opaque && !opaque->reason.empty() ? ": " + opaque->reason : "");
+    fail("its control flow could not be recovered, so it cannot be written{}", why_opaque(node));
   }
   AttrList attrs;
   for (const pb::AttrEntry& attr : def.attr()) {
-    // These name other nodes and their shapes, as they were.
+    // These two describe the old graph, and may be false of the new one.
     if (attr.key() != "_class" && attr.key() != "_output_shapes") attrs.emplace_back(attr.key(), attr.value());
   }
-  const std::string* stream = ops::unseeded_stream(*node.op);
-  if (stream && !std::ranges::count(attrs, std::string_view(kRandomStreamAttribute), &Attr::key))
-    attrs.emplace_back(kRandomStreamAttribute, *stream);
   const uint32_t written = nodes.add(def.op(), std::move(inputs), std::move(attrs));
   NodeList::Entry& entry = nodes.entries[written];
   entry.types.resize(std::max(entry.types.size(), node.outputs.size()));

@@ -9,8 +9,12 @@ namespace tract::tf {
 /// Raises core graphs into one list of nodes.
 class GraphWriter : public Writer {
  public:
-  GraphWriter(const GraphFile& file, const VerbatimNodes& verbatim, Encoder& encoder)
-      : file_(file), verbatim_(verbatim), encoder_(encoder), sizes_(*this) {}
+  GraphWriter(const ModelFile& file, const VerbatimNodes& verbatim, Encoder& encoder)
+      : file_(file),
+        graph_file_(dynamic_cast<const GraphFile*>(&file)),
+        verbatim_(verbatim),
+        encoder_(encoder),
+        sizes_(*this) {}
 
   Wires add_all(std::string_view op, Wires inputs, AttrList attrs = {}) override;
   Wire constant(Tensor value) override;
@@ -29,12 +33,14 @@ class GraphWriter : public Writer {
   void name_nodes(const Node& node, const Wires& outputs, uint32_t first);
   void keep_in_sequence(Purity purity, uint32_t first);
 
-  const GraphFile& file_;
+  const ModelFile& file_;
+  /// Null for a model of another format. It tells the types that follow an unknown op.
+  const GraphFile* graph_file_;
   const VerbatimNodes& verbatim_;
   Encoder& encoder_;
   Sizes sizes_;
   /// The user's node behind the one that is being written.
-  const pb::NodeDef* model_ = nullptr;
+  const pb::NodeDef* original_ = nullptr;
   /// The impure nodes since the last effect.
   std::vector<uint32_t> varying_;
   bool is_stateful_ = false;

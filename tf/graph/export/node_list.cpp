@@ -53,8 +53,8 @@ void describe_inputs(const OpSignature& signature, std::span<const DataType> typ
   }
 }
 
-void borrow_missing_types(const OpSignature& signature, const pb::NodeDef& model, AttrList& attrs) {
-  for (const pb::AttrEntry& entry : model.attr()) {
+void borrow_missing_types(const OpSignature& signature, const pb::NodeDef& original, AttrList& attrs) {
+  for (const pb::AttrEntry& entry : original.attr()) {
     const bool is_input_type = std::ranges::count(signature.inputs, entry.key(), &Argument::type_attr) > 0;
     if (is_input_type && !find_attr(attrs, entry.key())) attrs.emplace_back(entry.key(), entry.value());
   }
@@ -83,13 +83,13 @@ size_t hash_of(const Tensor& value) {
 
 }  // namespace
 
-uint32_t NodeList::add(std::string_view op, Wires inputs, AttrList attrs, const pb::NodeDef* model) {
+uint32_t NodeList::add(std::string_view op, Wires inputs, AttrList attrs, const pb::NodeDef* original) {
   DataTypes results;
   if (const OpSignature* signature = find_signature(op)) {
     DataTypes types;
     for (const Wire input : inputs) types.push_back(type(input));
     describe_inputs(*signature, types, attrs);
-    if (model) borrow_missing_types(*signature, *model, attrs);
+    if (original) borrow_missing_types(*signature, *original, attrs);
     results = output_types(*signature, attrs);
   }
   entries.push_back({.op = std::string(op), .inputs = std::move(inputs), .attrs = std::move(attrs), .types = results});
@@ -99,8 +99,8 @@ uint32_t NodeList::add(std::string_view op, Wires inputs, AttrList attrs, const 
 uint32_t NodeList::constant(Tensor value) {
   if (value.type() == Type::Variant) fail("a list or a resource cannot be written as a constant");
   const size_t hash = hash_of(value);
-  for (auto [twin, end] = constants_by_hash_.equal_range(hash); twin != end; ++twin) {
-    if (entries[twin->second].value == value) return twin->second;
+  for (auto [equal, end] = constants_by_hash_.equal_range(hash); equal != end; ++equal) {
+    if (entries[equal->second].value == value) return equal->second;
   }
   const uint32_t node = add("Const", {}, {{"dtype", value.type()}});
   entries[node].value = std::move(value);

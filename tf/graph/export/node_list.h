@@ -10,9 +10,9 @@ class NodeList {
   /// The op of the nodes that stand for a function's arguments.
   static constexpr std::string_view kArgument = "_Arg";
 
-  /// How firmly a node holds its name.
+  /// Who keeps a name that two nodes want: the later claim wins.
   enum class Claim {
-    /// Made up, and changed if it is taken, or was in the old file.
+    /// A generated name. It is changed if another node has it, here or in the old file.
     Helper,
     /// The user's name for that very value.
     Label,
@@ -37,8 +37,8 @@ class NodeList {
     bool is_needed = false;
   };
 
-  /// Fills in the attributes that follow from the inputs. Where a type is unknown, `model` may have it.
-  uint32_t add(std::string_view op, Wires inputs, AttrList attrs, const pb::NodeDef* model = nullptr);
+  /// Fills in the attributes that follow from the inputs. Where a type is unknown, `original` may have it.
+  uint32_t add(std::string_view op, Wires inputs, AttrList attrs, const pb::NodeDef* original = nullptr);
   /// Equal constants are one node.
   uint32_t constant(Tensor value);
   Wires outputs(uint32_t node) const;

@@ -10,7 +10,7 @@
 namespace tract::tf {
 namespace {
 
-// Weights are told apart by their ends, so that their pages stay unread.
+// Weights are compared by their first and last bytes only, so that the rest need not be read from disk.
 constexpr size_t kSampledBytes = 64;
 
 // Text takes up to four characters for a byte.

@@ -6,7 +6,7 @@
 #include "core/ops/image/resize.h"
 #include "core/ops/nn/conv.h"
 #include "core/ops/nn/pool.h"
-#include "tf/graph/export/exporter.h"
+#include "tf/graph/export/op_mapping.h"
 
 namespace tract::tf {
 namespace {
@@ -155,6 +155,35 @@ Wires export_pool(const ops::Pool& op, const Export& e) {
   })};
 }
 
+// For a definition with a window, whose attributes leave out strides and dilations of 1.
+AttrList window_attrs(const Export& e, const char* kernel_key, const char* dilations_key) {
+  const Ints kernel = ints_attribute(e, "kernel", {1, 1}), ones(kernel.size(), 1);
+  const auto padding = attribute<std::string>(e, "padding");
+  if (padding != "same" && padding != "valid") fail("TensorFlow has no {} with explicit padding", e.node.op->name());
+  AttrList attrs = {{"strides", with_batch_and_channels(ints_attribute(e, "strides", ones), 1)},
+                    {"padding", padding == "same" ? "SAME" : "VALID"}};
+  if (kernel_key) attrs.emplace_back(kernel_key, with_batch_and_channels(kernel, 1));
+  const Ints dilations = ints_attribute(e, "dilations", ones);
+  if (!dilations_key && dilations != ones) fail("TensorFlow has no {} with dilations", e.node.op->name());
+  if (dilations_key) attrs.emplace_back(dilations_key, with_batch_and_channels(dilations, 1));
+  return attrs;
+}
+
+Exporters::Exporter windowed(const char* op, const char* kernel_key, const char* dilations_key) {
+  return [=](const Op&, const Export& e) { return emit_typed(e, op, window_attrs(e, kernel_key, dilations_key)); };
+}
+
+Wires export_patches(const Op& /*op*/, const Export& e) {
+  return ints_attribute(e, "kernel").size() == 3 ? e.emit("ExtractVolumePatches", window_attrs(e, "ksizes", nullptr))
+                                                 : e.emit("ExtractImagePatches", window_attrs(e, "ksizes", "rates"));
+}
+
+Wires export_max_pool_with_positions(const Op& /*op*/, const Export& e) {
+  AttrList attrs = window_attrs(e, "ksize", nullptr);
+  attrs.emplace_back("include_batch_in_index", attribute<bool>(e, "counts_batch"));
+  return emit_typed(e, "MaxPoolWithArgmax", std::move(attrs));
+}
+
 Wires export_resize(const ops::Resize& op, const Export& e) {
   constexpr std::array kOps = {"ResizeNearestNeighbor", "ResizeBilinear", "ResizeBicubic", "ResizeArea"};
   AttrList attrs = {{"align_corners", op.grid == ops::ResizeGrid::Corners}};
@@ -169,6 +198,12 @@ void export_windows(Exporters& r) {
   r.add<ops::ConvTranspose>(export_conv_transpose);
   r.add<ops::Pool>(export_pool);
   r.add<ops::Resize>(export_resize);
+  r.add_named("ExtractPatches", export_patches);
+  r.add_named("MaxPoolWithPositions", export_max_pool_with_positions);
+  r.add_named("Dilation", windowed("Dilation2D", nullptr, "rates"));
+  r.add_named("QuantisedConv", windowed("QuantizedConv2D", nullptr, "dilations"));
+  r.add_named("QuantisedMaxPool", windowed("QuantizedMaxPool", "ksize", nullptr));
+  r.add_named("QuantisedAvgPool", windowed("QuantizedAvgPool", "ksize", nullptr));
 }
 
 }  // namespace tract::tf

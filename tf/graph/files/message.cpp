@@ -35,7 +35,7 @@ void append_varint_field(std::string& bytes, int number, uint64_t value) {
   append_varint(bytes, value);
 }
 
-// The ways from a file's message to the bytes of its tensors. Protobuf's descriptors would tell them too, but take
+// The field paths from a file's message to its tensors' bytes. Protobuf's descriptors would tell them too, but take
 // longer to set up than a small model takes to load.
 enum class FieldKind { SavedModel, MetaGraph, Graph, Library, Function, Node, Attr, AttrValue, Tensor, Content };
 

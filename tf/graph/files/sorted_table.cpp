@@ -1,4 +1,4 @@
-// LevelDB trusts the sizes in its own files. The checks here are for those of strangers.
+// LevelDB trusts the sizes in a file, so those of a damaged or hostile one are checked here first.
 #include "tf/graph/files/sorted_table.h"
 
 #include <google/protobuf/io/coded_stream.h>

@@ -58,7 +58,7 @@ Tensor from_list(const pb::TensorProto& proto, Type type, const Shape& shape) {
     require_memory(checked_mul(tensor.size(), int64_t(listed.values<std::string>().back().size())), "its constant");
   const int64_t count = std::min(listed.size(), tensor.size());
   copy_elements(tensor, 0, listed, 0, count);
-  // The last value stands for the rest.
+  // If fewer values are listed than there are elements, the last one is repeated.
   for (int64_t done = count; done < tensor.size(); done += done - count + 1) {
     copy_elements(tensor, done, tensor, count - 1, std::min(done - count + 1, tensor.size() - done));
   }

@@ -19,7 +19,7 @@ namespace {
 constexpr const char* kHowToGetIt =
     "install it with 'pip install tensorflow-cpu', or point --python at a Python that has it";
 
-// The other side of run_tensorflow.py.
+// Starts run_tensorflow.py and talks to it.
 class TensorFlowReference : public Reference {
  public:
   TensorFlowReference(const Model& model, const std::string& python) : model_(model), outputs_(model.output_ids()) {

@@ -51,9 +51,9 @@ void register_joins(Registry& r) {
     return node.add_all(make_op<ops::Concat>(), operands);
   });
   r.add("Pack", Registry::kAnyInputs,
-        [](Import& node) { return node.emit(make_op<ops::Pack>(node.attrs.integer("axis", 0))); });
+        [](Import& node) { return node.add_as_is(make_op<ops::Pack>(node.attrs.integer("axis", 0))); });
   r.add("Unpack", 1, [](Import& node) {
-    return node.emit(make_op<ops::Unpack>(node.attrs.integer("axis", 0), node.attrs.count("num")));
+    return node.add_as_is(make_op<ops::Unpack>(node.attrs.integer("axis", 0), node.attrs.count("num")));
   });
   r.add("Split", 2, [](Import& node) {
     return node.add_all(make_op<ops::Split>(node.attrs.count("num_split")), {node.input(1), node.input(0)});
@@ -75,7 +75,8 @@ void register_arrays(Registry& r) {
   r.add("BroadcastArgs", 2, as_is(ops::broadcast_shapes));
   r.add("Reshape", 2, make_op<ops::Reshape>());
   r.add("ExpandDims", 2, make_op<ops::ExpandDims>());
-  r.add("Squeeze", 1, [](Import& node) { return node.emit(make_op<ops::Squeeze>(node.attrs.ints("squeeze_dims"))); });
+  r.add("Squeeze", 1,
+        [](Import& node) { return node.add_as_is(make_op<ops::Squeeze>(node.attrs.ints("squeeze_dims"))); });
 
   r.add("Fill", 2, make_op<ops::Fill>());
   r.add("ZerosLike", 1, make_op<ops::FillLike>(false));
@@ -92,13 +93,13 @@ void register_arrays(Registry& r) {
     return node.add_all(make_op<ops::Gather>(), {node.input(0), node.input(1), node.constant(Type::I32, 0)});
   });
   r.add("GatherV2", 3,
-        [](Import& node) { return node.emit(make_op<ops::Gather>(node.attrs.integer("batch_dims", 0))); });
+        [](Import& node) { return node.add_as_is(make_op<ops::Gather>(node.attrs.integer("batch_dims", 0))); });
 
   r.add("Pad", 2, make_op<ops::Pad>());
   r.add("PadV2", 3, make_op<ops::Pad>());
   r.add("MirrorPad", 2, [](Import& node) {
     const bool reflects = node.attrs.choice("mode", {"REFLECT", "SYMMETRIC"}) == 0;
-    return node.emit(make_op<ops::Pad>(reflects ? ops::PadMode::Reflect : ops::PadMode::Symmetric));
+    return node.add_as_is(make_op<ops::Pad>(reflects ? ops::PadMode::Reflect : ops::PadMode::Symmetric));
   });
 
   r.add("Transpose", 2, make_op<ops::Transpose>());

@@ -3,11 +3,11 @@
 namespace tract::tf {
 
 Importer as_is(OpPtr (*make)(const Attrs&)) {
-  return [make](Import& node) { return node.emit(make(node.attrs)); };
+  return [make](Import& node) { return node.add_as_is(make(node.attrs)); };
 }
 
 Importer as_is(OpPtr (*make)()) {
-  return [make](Import& node) { return node.emit(make()); };
+  return [make](Import& node) { return node.add_as_is(make()); };
 }
 
 Type index_type(const Attrs& attrs, Attrs::Name name, Type fallback) {

@@ -2,7 +2,7 @@
 
 #include "tf/graph/importer.h"
 
-// For nodes that are one op with the same inputs and outputs. Export writes them back unchanged.
+// For nodes that are one op with the same inputs and outputs.
 namespace tract::tf {
 
 Importer as_is(OpPtr (*make)(const Attrs& attrs));

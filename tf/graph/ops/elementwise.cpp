@@ -20,13 +20,13 @@ void register_unary(Registry& r) {
   r.add("Inv", 1, make_op<ops::Unary>(Reciprocal));
   r.add("Rint", 1, make_op<ops::Unary>(Round));
   r.add("LeakyRelu", 1,
-        [](Import& node) { return node.emit(make_op<ops::Unary>(LeakyRelu, node.attrs.real("alpha", 0.2f))); });
+        [](Import& node) { return node.add_as_is(make_op<ops::Unary>(LeakyRelu, node.attrs.real("alpha", 0.2f))); });
   r.add("Cast", 1, [](Import& node) {
      const Type to = node.attrs.type("DstT");
      if (node.attrs.flag("Truncate", false) && (is_float(to) || is_complex(to))) {
        fail("its attribute 'Truncate' is set, which tract does not support");
      }
-     return node.emit(make_op<ops::Cast>(to));
+     return node.add_as_is(make_op<ops::Cast>(to));
    }).limits = "no `Truncate` to a float type";
 }
 

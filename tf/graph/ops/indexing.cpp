@@ -43,7 +43,7 @@ void register_scatters(Registry& r) {
   const auto add_strict = [&](const char* op, int inputs, OpPtr (*make)()) {
     r.add(op, inputs, [make](Import& node) {
        node.attrs.choice("bad_indices_policy", {"", "DEFAULT", "ERROR"}, "");
-       return node.emit(make());
+       return node.add_as_is(make());
      }).limits = "`bad_indices_policy` is not `IGNORE`";
   };
   add_strict("GatherNd", 2, ops::gather_nd);
@@ -71,7 +71,7 @@ void register_segments(Registry& r) {
   using Names = std::initializer_list<std::pair<const char*, ops::SegmentFn>>;
   const auto add = [&](int inputs, OpPtr (*make)(ops::SegmentFn), Names names) {
     for (const auto& name : names) {
-      r.add(name.first, inputs, [make, fn = name.second](Import& node) { return node.emit(make(fn)); });
+      r.add(name.first, inputs, [make, fn = name.second](Import& node) { return node.add_as_is(make(fn)); });
     }
   };
   add(2, ops::segment_reduce,
@@ -98,7 +98,7 @@ void register_diagonals(Registry& r) {
     const char* usual = std::string_view(op).ends_with("V3") ? "RIGHT_LEFT" : "LEFT_LEFT";
     r.add(op, inputs, [=](Import& node) {
       const size_t sides = node.attrs.choice("align", {"LEFT_LEFT", "LEFT_RIGHT", "RIGHT_LEFT", "RIGHT_RIGHT"}, usual);
-      return node.emit(make({sides / 2 == 1, sides % 2 == 1}));
+      return node.add_as_is(make({sides / 2 == 1, sides % 2 == 1}));
     });
   };
   add("MatrixDiag", 1, ops::make_diagonals);

@@ -8,7 +8,6 @@
 #include "core/ops/array/rows.h"
 #include "core/ops/array/sparse.h"
 #include "core/ops/define.h"
-#include "tf/graph/graph_index.h"
 #include "tf/graph/importer.h"
 #include "tf/graph/ops/example.h"
 
@@ -16,18 +15,6 @@ namespace tract::tf {
 namespace {
 
 using Names = std::vector<std::string>;
-
-// Outputs: sparse indices..., sparse values..., sparse shapes..., dense..., ragged values..., ragged splits...
-struct Parser {
-  size_t feature_count() const { return sparse.size() + dense.size() + ragged.size(); }
-
-  std::vector<Type> sparse, dense, ragged, splits;
-  /// Of one example. A first dim that is unknown is as long as the longest in the batch.
-  std::vector<Dims> shapes;
-  /// The names of the sparse, dense and ragged features. If there are none here, they are the inputs from the third up
-  /// to the defaults of the dense ones, which come last.
-  Names names;
-};
 
 bool has_open_length(const Dims& shape) { return !shape.empty() && !shape[0].is_known(); }
 
@@ -50,7 +37,8 @@ void parser_rules(const Parser& p, Solver& s, Ports in, Ports out) {
   }
   for (size_t i = 0; i < p.ragged.size(); ++i) {
     ops::expect(s, out[first_ragged + i], p.ragged[i], {Dim()});
-    ops::expect(s, out[first_ragged + p.ragged.size() + i], p.splits[i], {in[0]->size() + 1});
+    // A single example is no batch, and TensorFlow gives it no splits.
+    ops::expect(s, out[first_ragged + p.ragged.size() + i], p.splits[i], {in[0]->rank() == 0 ? 0 : in[0]->size() + 1});
   }
 }
 
@@ -139,13 +127,18 @@ void parse(const Parser& p, const Tensors& in, Tensors& out) {
   for (size_t i = 0; i < p.ragged.size(); ++i, ++port) {
     const Column column(examples, *name++, p.ragged[i]);
     out[port] = column.values();
-    out[port + p.ragged.size()] = ops::vector_of(p.splits[i], column.splits);
+    out[port + p.ragged.size()] = ops::vector_of(p.splits[i], in[0].rank() == 0 ? Ints{} : column.splits);
   }
 }
 
-Parser parser_of(const Attrs& a) {
-  Parser p{a.types("sparse_types"), a.types("Tdense"), a.types("ragged_value_types"), a.types("ragged_split_types"), {},
-           a.texts("sparse_keys")};
+Parser parser_of(const Attrs& a, const char* op) {
+  Parser p{a.types("sparse_types"),
+           a.types("Tdense"),
+           a.types("ragged_value_types"),
+           a.types("ragged_split_types"),
+           {},
+           a.texts("sparse_keys"),
+           op};
   for (const std::string& name : a.texts("dense_keys")) p.names.push_back(name);
   for (const std::optional<Dims>& shape : a.shapes("dense_shapes")) {
     if (!shape || !to_ints(std::span(*shape).subspan(has_open_length(*shape))))
@@ -159,8 +152,10 @@ Parser parser_of(const Attrs& a) {
   return p;
 }
 
-Outlets import_parser(Import& node) {
-  const Parser p = parser_of(node.attrs);
+}  // namespace
+
+Attributes ParseExample::attributes() const {
+  const Parser& p = parser;
   Attributes attributes;
   for (const Dims& shape : p.shapes) attributes.emplace_back("shape", to_string(shape));
   for (const auto& [kind, types] :
@@ -168,23 +163,20 @@ Outlets import_parser(Import& node) {
     for (const Type type : *types) attributes.emplace_back(kind, type);
   }
   for (const std::string& name : p.names) attributes.emplace_back("name", name);
-  return node.emit(ops::define({.name = "ParseExample",
-                                .attributes = attributes,
-                                .outputs = 3 * p.sparse.size() + p.dense.size() + 2 * p.ragged.size(),
-                                .rules = [p](Solver& s, Ports in, Ports out) { parser_rules(p, s, in, out); },
-                                .eval = [p](const Tensors& in, Tensors& out) { parse(p, in, out); }}));
+  return attributes;
 }
 
-}  // namespace
+void ParseExample::rules(Solver& s, Ports in, Ports out) const { parser_rules(parser, s, in, out); }
+
+void ParseExample::eval(const Tensors& in, Tensors& out) const { parse(parser, in, out); }
 
 std::vector<OptionalInput> parsed_features(const ImportedGraph& model) {
   std::vector<OptionalInput> features;
   for (const ImportedNode& user : model.nodes) {
     if (!user.entry->op.starts_with("Parse") || user.outputs.empty()) continue;
     const Node& node = model.graph.node(user.outputs[0]);
-    if (!node.as<ops::Defined>()) continue;
-    const FileBytes unused;
-    const Parser p = parser_of(Attrs(definition_of(*user.entry), unused));
+    if (!node.as<ParseExample>()) continue;
+    const Parser& p = node.as<ParseExample>()->parser;
     Tensors in;
     for (const Outlet input : node.inputs) in.push_back(model.graph.fact(input).value);
     const Names names = feature_names(p, in);
@@ -207,7 +199,8 @@ std::vector<OptionalInput> parsed_features(const ImportedGraph& model) {
 
 void register_parsers(Registry& r) {
   for (const char* op : {"ParseExample", "ParseExampleV2", "ParseSingleExample"})
-    r.add(op, Registry::kAnyInputs, import_parser);
+    r.add(op, Registry::kAnyInputs,
+          [op](Import& node) { return node.add_as_is(make_op<ParseExample>(parser_of(node.attrs, op))); });
 }
 
 }  // namespace tract::tf

@@ -35,7 +35,7 @@ Outlets import_symmetric_rounding(Import& node) {
   A a = node.attrs;
   const size_t inputs = node.inputs.size();
   const bool to_even = a.choice("round_mode", {"HALF_TO_EVEN", "HALF_UP"}, "HALF_TO_EVEN") == 0;
-  return node.emit(
+  return node.add_as_is(
       ops::round_symmetrically({.bits = inputs == 4 ? std::nullopt : std::optional(a.integer("num_bits", 8)),
                                 .is_signed = a.flag("signed_input", true),
                                 .narrow = a.flag("narrow_range", false),
@@ -48,14 +48,14 @@ Outlets import_symmetric_rounding(Import& node) {
 Importer pooling(ops::PoolFn fn) {
   return [=](Import& node) {
     const Ints kernel = spatial_entries(node, "ksize", 2);
-    return node.emit(ops::quantised_pool(fn, kernel, read_window(node, 2)));
+    return node.add_as_is(ops::quantised_pool(fn, kernel, read_window(node, 2)));
   };
 }
 
 void register_eight_bit(Registry& r) {
   r.add("QuantizedMatMul", 6,
         as_is([](A a) { return ops::quantised_matmul(a.flag("transpose_a", false), a.flag("transpose_b", false)); }));
-  r.add("QuantizedConv2D", 6, [](Import& node) { return node.emit(ops::quantised_conv(read_window(node, 2))); });
+  r.add("QuantizedConv2D", 6, [](Import& node) { return node.add_as_is(ops::quantised_conv(read_window(node, 2))); });
   r.add("QuantizedMul", 6, as_is(ops::quantised_mul));
   r.add("QuantizedAdd", 6, as_is([] { return ops::quantised_add(false); }));
   r.add("QuantizedBiasAdd", 6, as_is([] { return ops::quantised_add(true); }));

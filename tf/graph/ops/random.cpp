@@ -17,7 +17,7 @@ Importer drawing(ops::Distribution distribution, Source source) {
                                a.text(kRandomStreamAttribute, node.origin->name.c_str())};
     const Type type = distribution == Categorical ? a.type("output_dtype", Type::I64)
                                                   : a.type(a.has("Tout") ? "Tout" : "dtype", Type::F32);
-    return node.emit(ops::random(distribution, type, seeding));
+    return node.add_as_is(ops::random(distribution, type, seeding));
   };
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 Importer arg_extreme(bool greatest) {
   return [=](Import& node) {
-    return node.emit(make_op<ops::ArgExtreme>(greatest, index_type(node.attrs, "output_type", Type::I64)));
+    return node.add_as_is(make_op<ops::ArgExtreme>(greatest, index_type(node.attrs, "output_type", Type::I64)));
   };
 }
 
@@ -42,8 +42,9 @@ void register_reductions(Registry& r) {
                                {"Min", Min},
                                {"All", All},
                                {"Any", Any}}) {
-    r.add(op, 2,
-          [fn = fn](Import& node) { return node.emit(make_op<ops::Reduce>(fn, node.attrs.flag("keep_dims", false))); });
+    r.add(op, 2, [fn = fn](Import& node) {
+      return node.add_as_is(make_op<ops::Reduce>(fn, node.attrs.flag("keep_dims", false)));
+    });
   }
   r.add("ArgMax", 2, arg_extreme(true));
   r.add("ArgMin", 2, arg_extreme(false));
@@ -51,7 +52,7 @@ void register_reductions(Registry& r) {
   r.add("LogSoftmax", 1, make_op<ops::Softmax>(true));
   r.add("MatMul", 2, import_matmul);
   r.add("Einsum", Registry::kAnyInputs,
-        [](Import& node) { return node.emit(make_op<ops::Einsum>(node.attrs.text("equation"))); });
+        [](Import& node) { return node.add_as_is(make_op<ops::Einsum>(node.attrs.text("equation"))); });
   for (const char* op : {"BatchMatMul", "BatchMatMulV2", "BatchMatMulV3"}) r.add(op, 2, import_batch_matmul);
 }
 

@@ -13,7 +13,7 @@ void register_signals(Registry& r) {
   for (int i = 0; i < 12; ++i) {
     const auto kind = ops::FftKind(i / 3);
     r.add(kTransforms[i / 3][i % 3], kind < ops::FftKind::RealForward ? 1 : 2,
-          [=](Import& node) { return node.emit(ops::fourier(kind, i % 3 + 1)); });
+          [=](Import& node) { return node.add_as_is(ops::fourier(kind, i % 3 + 1)); });
   }
   r.add("DecodeWav", 1, as_is([](A a) {
           return ops::decode_wav(a.integer("desired_samples", -1), a.integer("desired_channels", -1));

@@ -32,7 +32,7 @@ Outlets import_const(Import& node) {
 
 Outlets import_optional_input(Import& node) {
   if (!node.scope.keep_optional_inputs) return node.add_all(make_op<ops::Identity>(), node.inputs);
-  return node.emit(make_op<ops::OptionalInput>(node.scope.file.placeholder_fact(node.node)));
+  return node.add_as_is(make_op<ops::OptionalInput>(node.scope.file.placeholder_fact(node.node)));
 }
 
 }  // namespace
@@ -60,7 +60,7 @@ void register_sources(Registry& r) {
     return outputs;
   });
   r.add("EnsureShape", 1,
-        [](Import& node) { return node.emit(make_op<ops::Ensure>(Fact({}, node.attrs.shape("shape")))); });
+        [](Import& node) { return node.add_as_is(make_op<ops::Ensure>(Fact({}, node.attrs.shape("shape")))); });
 }
 
 }  // namespace tract::tf

@@ -61,7 +61,7 @@ ops::Window window_with_rates(const Import& node, size_t rank) {
 
 Importer patches(size_t rank) {
   return [=](Import& node) {
-    return node.emit(ops::extract_patches(spatial_entries(node, "ksizes", rank), window_with_rates(node, rank)));
+    return node.add_as_is(ops::extract_patches(spatial_entries(node, "ksizes", rank), window_with_rates(node, rank)));
   };
 }
 
@@ -69,7 +69,7 @@ Outlets import_max_pool_v2(Import& node) {
   const std::optional<Ints> kernel = node.fact(node.input(1)).ints(), strides = node.fact(node.input(2)).ints();
   if (!kernel || !strides) {
     if (is_channels_first(node)) fail("with channels first, its window and strides must be constants");
-    return node.emit(ops::max_pool_by_inputs(node.attrs.choice("padding", {"VALID", "SAME"}) == 1));
+    return node.add_as_is(ops::max_pool_by_inputs(node.attrs.choice("padding", {"VALID", "SAME"}) == 1));
   }
   const OpPtr pool =
       make_op<ops::Pool>(ops::PoolFn::Max, spatial_entries(node, "ksize", *kernel, 2), read_window(node, *strides, 2));
@@ -77,9 +77,9 @@ Outlets import_max_pool_v2(Import& node) {
 }
 
 Outlets import_max_pool_with_argmax(Import& node) {
-  return node.emit(ops::max_pool_with_positions(spatial_entries(node, "ksize", 2), read_window(node, 2),
-                                                node.attrs.flag("include_batch_in_index", false),
-                                                index_type(node.attrs, "Targmax", Type::I64)));
+  return node.add_as_is(ops::max_pool_with_positions(spatial_entries(node, "ksize", 2), read_window(node, 2),
+                                                     node.attrs.flag("include_batch_in_index", false),
+                                                     index_type(node.attrs, "Targmax", Type::I64)));
 }
 
 }  // namespace
@@ -97,7 +97,7 @@ void register_windows(Registry& r) {
   r.add("AvgPool3D", 1, pooling(ops::PoolFn::Average, 3));
   r.add("ExtractImagePatches", 1, patches(2));
   r.add("ExtractVolumePatches", 1, patches(3));
-  r.add("Dilation2D", 2, [](Import& node) { return node.emit(ops::dilate(window_with_rates(node, 2))); });
+  r.add("Dilation2D", 2, [](Import& node) { return node.add_as_is(ops::dilate(window_with_rates(node, 2))); });
   r.add("MaxPoolV2", 3, import_max_pool_v2).limits = "over rows and columns only; in NCHW, with a constant window";
   r.add("MaxPoolWithArgmax", 1, import_max_pool_with_argmax);
 }
