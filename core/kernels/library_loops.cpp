@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "core/kernels/dispatch.h"
 
@@ -118,14 +119,17 @@ constexpr ElementLoop loop_if_any() {
   return nullptr;
 }
 
+template <class T, size_t... kFns>
+ElementLoop look_up(ElementFn fn, std::index_sequence<kFns...> /*all*/) {
+  static constexpr ElementLoop kLoops[] = {loop_if_any<static_cast<ElementFn>(kFns), T>()...};
+  return kLoops[static_cast<size_t>(fn)];
+}
+
 }  // namespace
 
 ElementLoop find_library_loop(ElementFn fn, bool is_f64) {
-  return visit_row(fn, [=]<class Row>(Row) {
-    constexpr ElementLoop kSingle = loop_if_any<Row::value, float>();
-    constexpr ElementLoop kDouble = loop_if_any<Row::value, double>();
-    return is_f64 ? kDouble : kSingle;
-  });
+  constexpr auto kAll = std::make_index_sequence<kElementFnCount>();
+  return is_f64 ? look_up<double>(fn, kAll) : look_up<float>(fn, kAll);
 }
 
 }  // namespace tract::kernels::HWY_NAMESPACE

@@ -6,6 +6,7 @@
 #include <boost/math/special_functions/digamma.hpp>
 #include <boost/math/special_functions/erf.hpp>
 #include <boost/math/special_functions/expint.hpp>
+#include <concepts>
 
 namespace tract::ops {
 
@@ -17,8 +18,8 @@ using Quiet =
                      policies::overflow_error<policies::ignore_error>,
                      policies::evaluation_error<policies::ignore_error>, policies::promote_double<false>>;
 
-/// Boost calls each function before `main`, to fill the tables of types that are not built in. For double there is
-/// nothing to fill, and the calls would add to every start.
+/// Boost calls each function before `main`, to fill the tables of types that are not built in. For built-in types there
+/// is nothing to fill, and the calls would add to every start.
 struct NoWarmUp {
   static void force_instantiate() {}
 };
@@ -30,23 +31,23 @@ namespace boost::math::detail {
 
 template <class T, class Policy>
 struct digamma_initializer;
-template <class Policy>
-struct digamma_initializer<double, Policy> : tract::ops::NoWarmUp {};
+template <std::floating_point T, class Policy>
+struct digamma_initializer<T, Policy> : tract::ops::NoWarmUp {};
 
 template <class T, class Policy>
 struct erf_inv_initializer;
-template <class Policy>
-struct erf_inv_initializer<double, Policy> : tract::ops::NoWarmUp {};
+template <std::floating_point T, class Policy>
+struct erf_inv_initializer<T, Policy> : tract::ops::NoWarmUp {};
 
 template <class T, class Policy, class Tag>
 struct expint_i_initializer;
-template <class Policy, class Tag>
-struct expint_i_initializer<double, Policy, Tag> : tract::ops::NoWarmUp {};
+template <std::floating_point T, class Policy, class Tag>
+struct expint_i_initializer<T, Policy, Tag> : tract::ops::NoWarmUp {};
 
 template <class T, class Policy, class Tag>
 struct expint_1_initializer;
-template <class Policy, class Tag>
-struct expint_1_initializer<double, Policy, Tag> : tract::ops::NoWarmUp {};
+template <std::floating_point T, class Policy, class Tag>
+struct expint_1_initializer<T, Policy, Tag> : tract::ops::NoWarmUp {};
 
 }  // namespace boost::math::detail
 // NOLINTEND(readability-identifier-naming)
