@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <charconv>
-#include <codecvt>
 #include <cstring>
-#include <locale>
 
 #include "core/base/checked.h"
 #include "core/base/error.h"
 #include "core/base/limits.h"
+#include "core/base/utf8.h"
 
 namespace tract {
 namespace {
@@ -81,10 +80,8 @@ std::string decode_text(std::string_view bytes, const Header& header) {
     if (header.byte_order == '>') swap_bytes(std::as_writable_bytes(std::span(characters)), 4);
     if (std::ranges::any_of(characters, [](char32_t code) { return code > 0x10FFFF; }))
       fail("it is corrupt: one of its strings has a code that is not Unicode");
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wdeprecated-declarations"  // the standard has no replacement
-    text = std::wstring_convert<std::codecvt_utf8<char32_t>, char32_t>().to_bytes(characters);
-#pragma GCC diagnostic pop
+    text.clear();
+    for (const char32_t code : characters) append_character(text, int32_t(code));
   }
   return text.erase(text.find_last_not_of('\0') + 1);
 }

@@ -2,6 +2,9 @@
 #include <algorithm>
 #include <numeric>
 #include <random>
+#include <xtensor/xarray.hpp>
+#include <xtensor/xmanipulation.hpp>
+#include <xtensor/xstrided_view.hpp>
 
 #include "core/graph/leaves.h"
 #include "core/ops/array/layout.h"
@@ -9,9 +12,9 @@
 #include "core/ops/array/slice.h"
 #include "core/ops/build.h"
 #include "core/runtime/runner.h"
+#include "core/tensor/xtensor.h"
 #include "test/support/catch.h"
 #include "test/support/tensors.h"
-#include "test/support/xtensor.h"
 
 using namespace tract;
 using namespace tract::test;
@@ -19,10 +22,6 @@ using namespace tract::test;
 namespace {
 
 using Array = xt::xarray<int64_t>;
-
-Tensor to_tensor(const Array& array) {
-  return ints(Shape(array.shape().begin(), array.shape().end()), Ints(array.begin(), array.end()));
-}
 
 int64_t between(std::mt19937& random, int64_t low, int64_t high) { return low + int64_t(random() % (high - low + 1)); }
 
@@ -37,11 +36,11 @@ Array numbered(std::mt19937& random, int64_t rank) {
 void check_op(const OpPtr& op, const Array& x, const Tensors& settings, const Array& want) {
   Graph graph;
   GraphBuilder b(graph);
-  Outlets inputs = {graph.add_input("x", Fact::like(to_tensor(x)))};
+  Outlets inputs = {graph.add_input("x", Fact::like(tensor_of(x)))};
   for (const Tensor& setting : settings) inputs.push_back(b.constant(setting));
   graph.add_output("y", b.add(op, inputs));
   for (const bool plain : {true, false})
-    REQUIRE(difference(run_once(graph, {to_tensor(x)}, {.plain = plain})[0], to_tensor(want)) == "");
+    REQUIRE(difference(run_once(graph, {tensor_of(x)}, {.plain = plain})[0], tensor_of(want)) == "");
 }
 
 }  // namespace

@@ -1,0 +1,24 @@
+#pragma once
+
+// Statistics of tensors of real numbers, for reports and checks.
+
+#include "core/tensor/tensor.h"
+
+namespace tract {
+
+struct Statistics {
+  /// Of the elements that are not NaN.
+  double min = 0, max = 0;
+  double mean = 0;
+  int64_t nans = 0;
+};
+
+Statistics statistics_of(const Tensor& tensor);
+
+/// 0 if no element is finite.
+double largest_finite_magnitude(const Tensor& tensor);
+
+/// The number of rows of the last axis whose greatest element is at the same place in two tensors of one shape.
+int64_t count_agreeing_rows(const Tensor& got, const Tensor& want);
+
+}  // namespace tract
