@@ -10,7 +10,8 @@ list(REMOVE_ITEM RE2_LINK_LIBRARIES ${pkgcfg_lib_RE2_re2})
 target_link_libraries(tract_ops PRIVATE ${RE2_CODE} ${RE2_LINK_LIBRARIES}) # newer versions need Abseil
 
 tract_find_library(FARMHASH_CODE farmhash)
-target_link_libraries(tract_ops PRIVATE ${FARMHASH_CODE})
+tract_find_library(UTF8PROC_CODE utf8proc)
+target_link_libraries(tract_ops PRIVATE ${FARMHASH_CODE} ${UTF8PROC_CODE})
 # Headers only.
 find_path(HIGHWAYHASH_HEADERS highwayhash/sip_hash.h REQUIRED)
 find_path(BOOST_MATH_HEADERS boost/math/special_functions/erf.hpp REQUIRED)

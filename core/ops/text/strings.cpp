@@ -2,14 +2,13 @@
 #include "core/ops/text/strings.h"
 
 #include <re2/re2.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
 #include <cctype>
 #include <charconv>
-#include <clocale>
 #include <cstdio>
-#include <cwctype>
 
 #include "core/base/checked.h"
 #include "core/base/limits.h"
@@ -35,11 +34,17 @@ Text with_case_from(char first, Text text) {
   return text;
 }
 
-// The C library maps single characters. Unicode adds two rules: for the dotted I, and for a sigma that ends a word.
+// Unicode's Cased, but for the modifier letters, which the rule for sigma skips.
+bool is_cased(int32_t code) {
+  const utf8proc_category_t category = utf8proc_category(code);
+  const bool is_ordinal_mark = code == 0xaa || code == 0xba;
+  const bool is_boxed_capital = code >= 0x1f130 && code <= 0x1f189 && (code - 0x1f130) % 32 < 26;
+  return category == UTF8PROC_CATEGORY_LU || category == UTF8PROC_CATEGORY_LL || utf8proc_tolower(code) != code ||
+         utf8proc_toupper(code) != code || is_ordinal_mark || is_boxed_capital;
+}
+
+// utf8proc maps single characters. Unicode adds two rules: for the dotted I, and for a sigma that ends a word.
 Text lower_unicode(std::string_view text) {
-  static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  if (!unicode) fail("it needs the locale C.UTF-8, which this system lacks");
-  const auto is_cased = [](int32_t code) { return iswlower_l(code, unicode) || iswupper_l(code, unicode); };
   const auto starts_cased = [&](std::string_view ahead) {
     while (!ahead.empty()) {
       if (const int32_t code = take_character(ahead); !is_case_ignorable(code)) return is_cased(code);
@@ -51,7 +56,7 @@ Text lower_unicode(std::string_view text) {
     int32_t code = take_character(text);
     if (code == kBadCharacter) code = 0xfffd;
     const bool is_final_sigma = code == 0x3a3 && is_cased(last) && !starts_cased(text);
-    append_character(lower, is_final_sigma ? 0x3c2 : int32_t(towlower_l(code, unicode)));
+    append_character(lower, is_final_sigma ? 0x3c2 : utf8proc_tolower(code));
     if (code == 0x130) append_character(lower, 0x307);
     if (!is_case_ignorable(code)) last = code;
   }
