@@ -43,6 +43,8 @@ class Command {
   virtual ~Command() = default;
   virtual About about() const = 0;
   virtual void declare(Flags& flags) = 0;
+  /// For unseeded random ops, if its flags gave one.
+  virtual std::optional<int64_t> op_seed() const { return std::nullopt; }
   virtual std::unique_ptr<Report> run(const Options& options) = 0;
 };
 

@@ -1,12 +1,10 @@
 #include <csignal>
 
 #include "app/cli/program.h"
-#include "tract/text.h"
 
 int main(int argc, char** argv) {
   // A closed pipe or a file size limit must not end the program before it has given its verdict.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  tract::set_file_mapping(true);
   tract::app::run_program({argv + 1, argv + argc});
 }

@@ -98,10 +98,10 @@ void Options::declare_model_flags(Flags& flags) {
                    [](auto words) { limit_isa(words[0]); });
   flags.add_custom("--max-memory", "SIZE",
                    "Refuse what needs more, such as 512M or 4G. Default: all this process may use",
-                   [](auto words) { set_memory_limit(parse_size(words[0])); });
+                   [this](auto words) { limits.memory = MemoryBudget(parse_size(words[0])); });
   flags.add_custom("--loop-limit", "N",
                    "Stop a model's while loop that has not ended after N iterations. Default: 1000000",
-                   [](auto words) { set_iteration_limit(parse_integer(words[0], 1)); });
+                   [this](auto words) { limits.loop_iterations = parse_integer(words[0], 1); });
 }
 
 void Options::check() const {

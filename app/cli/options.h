@@ -9,6 +9,11 @@ enum class Colour { Auto, Always, Never };
 
 /// The options that every command takes.
 struct Options : ModelOptions, RunOptions {
+  // The model's hold for its runs too.
+  using ModelOptions::in_force;
+  using ModelOptions::limits;
+  using ModelOptions::op_seed;
+
   void declare_output_flags(Flags& flags);
   void declare_model_flags(Flags& flags);
 

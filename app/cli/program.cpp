@@ -22,8 +22,8 @@ void print_to_stderr(const Options& options, std::string_view label, const std::
 }
 
 // What the user needs to repeat a run in which unseeded ops drew, if any did.
-std::vector<std::string> note_seed(Json& document) {
-  const std::optional<int64_t> seed = ops::shared_seed_in_use();
+std::vector<std::string> note_seed(const Options& options, Json& document) {
+  const std::optional<int64_t> seed = options.op_seed.used();
   if (!seed) return {};
   document["op_seed"] = *seed;
   return {fmt::format("random ops drew with seed {0}; --op-seed {0} repeats that", *seed)};
@@ -32,7 +32,7 @@ std::vector<std::string> note_seed(Json& document) {
 ExitCode report_error(const Error& error, const Options& options, Json& document) {
   std::string text = printable(error.message());
   for (const std::string& line : error.details) text += "\n  " + printable(line);
-  for (const std::string& line : note_seed(document)) text += "\n  " + line;
+  for (const std::string& line : note_seed(options, document)) text += "\n  " + line;
   if (!error.hint.empty()) text += "\n  hint: " + printable(error.hint);
   print_to_stderr(options, "error:", text);
   document["error"] = {{"message", error.message()},
@@ -58,7 +58,6 @@ std::unique_ptr<Report> run_on_unchanged_files(Command& command, const Options& 
 
 ExitCode execute(const std::vector<std::string>& words, Options& options, Invocation& invocation, Json& document) {
   apply_environment();
-  ops::share_seed();
   invocation = parse_arguments(words, options);
   if (!invocation.command) {
     if (options.json) document["text"] = invocation.answer;
@@ -66,8 +65,12 @@ ExitCode execute(const std::vector<std::string>& words, Options& options, Invoca
     return kDone;
   }
   set_up_log(options);
+  const std::optional<int64_t> seed = invocation.command->op_seed();
+  options.op_seed = seed ? OpSeed(*seed) : OpSeed::fresh();
+  options.maps_files = true;
+  const OptionScope scope = options.in_force();  // also for the files that the command reads itself
   const std::unique_ptr<Report> report = run_on_unchanged_files(*invocation.command, options);
-  std::vector<std::string> seed_notes = note_seed(document);
+  std::vector<std::string> seed_notes = note_seed(options, document);
   if (options.json) {
     report->json(document);
     document["failures"] = report->failures;

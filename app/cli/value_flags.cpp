@@ -1,7 +1,6 @@
 #include "app/cli/value_flags.h"
 
 #include <cmath>
-#include "tract/execution.h"
 
 namespace tract::app {
 namespace {
@@ -18,7 +17,7 @@ ValueOptions::Range parse_range(const std::string& text) {
 
 }  // namespace
 
-void declare_flags(Flags& flags, ValueOptions& values) {
+void declare_flags(Flags& flags, ValueFlags& values) {
   flags.group("Input values");
   flags.add("--input-from-npz,--input-from-bundle", "FILE", values.bundle,
             "Feed inputs from an .npz; keys turn_N/name give successive runs");
@@ -26,10 +25,10 @@ void declare_flags(Flags& flags, ValueOptions& values) {
   flags.add_custom("--seed", "N", "Of drawn inputs (default 0) and of unseeded random ops (default: a fresh one)",
                    [&values](auto words) {
                      values.seed = parse_integer(words[0], 0);
-                     ops::share_seed(values.op_seed ? values.op_seed : values.seed);
+                     if (!values.has_separate_op_seed) values.op_seed = values.seed;
                    });
   flags.add_custom("--op-seed", "N", "Of unseeded random ops alone",
-                   [&values](auto words) { ops::share_seed(values.op_seed = parse_integer(words[0], 0)); });
+                   [&values](auto words) { values.op_seed = parse_integer(words[0], 0); values.has_separate_op_seed = true; });
   const auto add_range = [&values](auto words) { values.ranges.push_back(parse_range(words[0])); };
   flags
       .add_custom("--random-range", "[NAME=]LO..HI",

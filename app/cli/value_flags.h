@@ -5,6 +5,11 @@
 
 namespace tract::app {
 
-void declare_flags(Flags& flags, ValueOptions& values);
+struct ValueFlags : ValueOptions {
+  /// That of `--op-seed`, or else that of `--seed`.
+  std::optional<int64_t> op_seed;
+};
+
+void declare_flags(Flags& flags, ValueFlags& values);
 
 }  // namespace tract::app

@@ -8,15 +8,15 @@
 
 #include "core/base/cgroup.h"
 #include "core/base/error.h"
+#include "core/base/option_scope.h"
 #include "core/base/text.h"
 
 namespace tract {
 namespace {
 
-std::atomic<int64_t> max_iterations = 1'000'000;
+constexpr int64_t kDefaultLoopIterations = 1'000'000;
 
-std::atomic<size_t> chosen_limit = 0;
-std::atomic<size_t> claimed = 0;
+std::atomic<size_t> claimed_by_process = 0;
 
 size_t machine_limit() {
   size_t limit = size_t(sysconf(_SC_PHYS_PAGES)) * size_t(sysconf(_SC_PAGE_SIZE));
@@ -27,44 +27,63 @@ size_t machine_limit() {
   return limit;
 }
 
+const MemoryBudget& budget_in_force() {
+  static constinit const MemoryBudget none;
+  const MemoryBudget* budget = options_in_force().memory;
+  return budget ? *budget : none;
+}
+
+bool fits(const MemoryBudget& budget, size_t bytes) {
+  // Any machine that runs the program has this much, which spares a small model the reading of the limits.
+  constexpr size_t kSurelyThere = 8 << 20;
+  const size_t in_use = budget.in_use();
+  const auto fits_in = [&](size_t limit) { return bytes <= limit && in_use <= limit - bytes; };
+  return (!budget && fits_in(kSurelyThere)) || fits_in(budget.limit());
+}
+
+void require_room(const MemoryBudget& budget, size_t bytes, std::string_view what) {
+  if (fits(budget, bytes)) return;
+  fail_with_hint(
+      fmt::format("{} needs {} of memory, and the limit is {} with {} in use", what, describe_bytes(double(bytes)),
+                  describe_bytes(double(budget.limit())), describe_bytes(double(budget.in_use()))),
+      "use smaller inputs, or raise --max-memory if the machine has more");
+}
+
 }  // namespace
 
-int64_t iteration_limit() { return max_iterations; }
+struct MemoryBudget::Account {
+  size_t limit = 0;
+  std::atomic<size_t> claimed = 0;
+};
 
-void set_iteration_limit(int64_t iterations) { max_iterations = iterations; }
+MemoryBudget::MemoryBudget(size_t bytes) : account_(std::make_shared<Account>()) { account_->limit = bytes; }
 
-size_t memory_limit() {
-  if (const size_t limit = chosen_limit) return limit;
+size_t MemoryBudget::limit() const {
+  if (account_) return account_->limit;
   static const size_t limit = machine_limit();
   return limit;
 }
 
-void set_memory_limit(size_t bytes) { chosen_limit = bytes; }
+size_t MemoryBudget::in_use() const { return account_ ? account_->claimed : claimed_by_process; }
 
-bool fits_in_memory(size_t bytes) {
-  // Any machine that runs the program has this much, which spares a small model the reading of the limits.
-  constexpr size_t kSurelyThere = 8 << 20;
-  const size_t in_use = claimed;
-  const auto fits_in = [&](size_t limit) { return bytes <= limit && in_use <= limit - bytes; };
-  return (chosen_limit == 0 && fits_in(kSurelyThere)) || fits_in(memory_limit());
-}
+int64_t iteration_limit() { return options_in_force().loop_iterations.value_or(kDefaultLoopIterations); }
 
-void require_memory(size_t bytes, std::string_view what) {
-  if (fits_in_memory(bytes)) return;
-  fail_with_hint(
-      fmt::format("{} needs {} of memory, and the limit is {} with {} in use", what, describe_bytes(double(bytes)),
-                  describe_bytes(double(memory_limit())), describe_bytes(double(claimed))),
-      "use smaller inputs, or raise --max-memory if the machine has more");
-}
+bool fits_in_memory(size_t bytes) { return fits(budget_in_force(), bytes); }
 
-MemoryClaim::MemoryClaim(size_t bytes, std::string_view what) : bytes_(0) { grow(bytes, what); }
+void require_memory(size_t bytes, std::string_view what) { require_room(budget_in_force(), bytes, what); }
+
+MemoryClaim::MemoryClaim(size_t bytes, std::string_view what) : budget_(budget_in_force()) { grow(bytes, what); }
 
 void MemoryClaim::grow(size_t bytes, std::string_view what) {
-  require_memory(bytes, what);
-  claimed += bytes;
+  require_room(budget_, bytes, what);
+  claimed_by_process += bytes;
+  if (budget_) budget_.account_->claimed += bytes;
   bytes_ += bytes;
 }
 
-MemoryClaim::~MemoryClaim() { claimed -= bytes_; }
+MemoryClaim::~MemoryClaim() {
+  claimed_by_process -= bytes_;
+  if (budget_) budget_.account_->claimed -= bytes_;
+}
 
 }  // namespace tract

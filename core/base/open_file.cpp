@@ -5,13 +5,12 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <atomic>
 #include <csignal>
 #include <mutex>
 #include <vector>
 
 #include "core/base/descriptor.h"
-#include "core/base/limits.h"
+#include "core/base/option_scope.h"
 
 namespace tract {
 namespace {
@@ -61,11 +60,10 @@ struct Mapping {
 struct Mappings {
   std::mutex mutex;
   std::vector<Mapping> live;
-  /// A file that changed under a mapping which has since gone. What was made from it may still be about.
+  /// A file that changed under a mapping which has since gone. Results that came from it may still be in use.
   std::string spoilt_path;
 };
 
-std::atomic<bool> maps_files = false;
 struct sigaction earlier_bus_action;
 
 Mappings& mappings() {
@@ -96,7 +94,17 @@ void unmap_file(char* start) {
   mappings().live.erase(mapping);
 }
 
+void handle_bus_errors() {
+  mappings();  // the handler must not be the one to allocate it
+  struct sigaction action {};
+  action.sa_sigaction = on_bus_error;
+  action.sa_flags = SA_SIGINFO;
+  sigaction(SIGBUS, &action, &earlier_bus_action);
+}
+
 FileBytes map_file(const std::shared_ptr<const OpenFile::Source>& source) {
+  static std::once_flag installing;
+  std::call_once(installing, handle_bus_errors);
   const size_t size = source->opened.st_size;
   auto* start = static_cast<char*>(mmap(nullptr, size, PROT_READ, MAP_PRIVATE, source->file.number, 0));
   if (start == MAP_FAILED) fail_on("map", source->path);
@@ -131,23 +139,9 @@ size_t OpenFile::size() const { return source_->opened.st_size; }
 
 FileBytes OpenFile::read(size_t offset, size_t size) {
   if (size == 0) return {""};
-  if (!maps_files) return copy_part(*source_, offset, size);
+  if (!options_in_force().maps_files) return copy_part(*source_, offset, size);
   if (!mapped_.owner) mapped_ = map_file(source_);
   return {mapped_.bytes.substr(offset, size), mapped_.owner, true};
-}
-
-void set_file_mapping(bool maps) {
-  static std::once_flag installing;
-  if (maps) {
-    std::call_once(installing, [] {
-      mappings();
-      struct sigaction action {};
-      action.sa_sigaction = on_bus_error;
-      action.sa_flags = SA_SIGINFO;
-      sigaction(SIGBUS, &action, &earlier_bus_action);
-    });
-  }
-  maps_files = maps;
 }
 
 void require_mapped_files_unchanged() {

@@ -140,7 +140,12 @@ class Comparer {
 
 void compare_model(const std::shared_ptr<const ModelFile>& file, const ModelOptions& options, const RunOptions& run,
                    const CompareOptions& compare, ModelComparison& result) {
-  Comparer(options, run, compare, result).run(file);
+  const OptionScope of_model = options.in_force(), of_run = run.in_force();
+  result.op_seed = common_op_seed();
+  ModelOptions seeded = options;
+  seeded.op_seed = result.op_seed;
+  const OptionScope of_both({}, result.op_seed);
+  Comparer(seeded, run, compare, result).run(file);
 }
 
 }  // namespace tract

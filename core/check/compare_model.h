@@ -48,6 +48,8 @@ struct ModelComparison {
   std::vector<std::string> gaps;
   /// What was drawn, defaulted or bound.
   std::vector<std::string> notes;
+  /// What both sides' unseeded ops drew from.
+  OpSeed op_seed;
 };
 
 /// Holds a model's outputs and inner tensors against a reference, and finds where they part. If it throws, `result`

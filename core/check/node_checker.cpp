@@ -5,6 +5,7 @@
 #include "core/graph/leaves.h"
 #include "core/model/stages.h"
 #include "core/pulse/stream.h"
+#include "core/pulse/pulse.h"
 
 namespace tract {
 
@@ -104,7 +105,7 @@ void NodeChecker::run_streamed(const Sample& sample) {
     }
   }
   Execution usual(graph, options_);
-  for (const std::string& name : usual.stream_for(sample.turns[0]).pulsed().streamed_tensors) {
+  for (const std::string& name : usual.pulsed_for(sample.turns[0]).streamed_tensors) {
     const std::optional<TensorId> id = model_.file->nodes().find(name);
     if (!id || !positions_.contains(*id) || !labelled.contains(name) || !answers_->turns[0].contains(*id)) continue;
     fetched.push_back(tensors_[positions_[*id]]);

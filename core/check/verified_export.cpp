@@ -31,13 +31,14 @@ std::vector<std::pair<std::string, Fact>> ends_as_written(const Graph& graph, co
 
 VerifiedExport export_verified(const std::shared_ptr<const ModelFile>& file, const ModelOptions& options,
                                const ExportOptions& request) {
+  const OptionScope of_model = options.in_force(), of_both({}, common_op_seed());
   ModelOptions with_optional_inputs = options;
   with_optional_inputs.keep_optional_inputs = true;
   Model model(file, with_optional_inputs);
   model.analyse();
   request.format.require_room(model.graph, request.encoding);
 
-  VerifiedExport result{.before = figures_of(*file, model.graph)};
+  VerifiedExport result{.before = figures_of(*file, model.graph), .op_seed = op_seed_in_force()};
   Graph graph = model.graph;
   advance(graph, Stage::Declutter, &result.log);
   // Only now, when the branches that are never taken have gone.

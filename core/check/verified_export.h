@@ -29,6 +29,8 @@ struct VerifiedExport {
   Figures before, after;
   PassLog log;
   Verification verification;
+  /// What both models' unseeded ops drew from.
+  OpSeed op_seed;
 };
 
 /// Takes a model to the stage `declutter`, with its assigned variables as inputs and outputs, and encodes it. Then it

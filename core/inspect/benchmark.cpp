@@ -1,11 +1,11 @@
 #include "core/inspect/benchmark.h"
 
-#include "core/pulse/stream.h"
-
 namespace tract {
 
 Benchmark::Benchmark(FunctionRef<std::shared_ptr<const ModelFile>()> open_file, const ModelOptions& options,
-                     const RunOptions& run, const ValueOptions& values) {
+                     const RunOptions& run, const ValueOptions& values)
+    : options_(run.with_defaults(options.limits, options.op_seed)) {
+  const OptionScope of_model = options.in_force(), of_run = options_.in_force();
   const Stopwatch clock;
   // The parsed file is let go before the weights are packed, as it is when a `Runnable` outlives its `Model`.
   const std::vector<Tensors> turns = [&] {
@@ -15,7 +15,7 @@ Benchmark::Benchmark(FunctionRef<std::shared_ptr<const ModelFile>()> open_file, 
     const Tensors& first = model.values.turns[0];
     for (size_t i = 0; i < first.size(); ++i)
       timed.inputs.emplace_back(model.graph.inputs()[i].name, Fact::like(first[i]));
-    execution_.emplace(std::move(model.graph), run);
+    execution_.emplace(std::move(model.graph), options_);
     return std::move(model.values.turns);
   }();
   repeat_ = execution_->repeater(turns);
@@ -23,14 +23,16 @@ Benchmark::Benchmark(FunctionRef<std::shared_ptr<const ModelFile>()> open_file, 
   iterate(1);
   timed.first_run_seconds = clock.seconds() - timed.load_seconds;
   iterate(1);  // the second run stores the packed weights, so it belongs to no steady state
-  if (run.pulse) pass_delay(execution_->stream_for(turns[0]).pulsed());
+  if (run.pulse) pass_delay(execution_->pulsed_for(turns[0]));
 }
 
 void Benchmark::iterate(int64_t count) const {
+  const OptionScope scope = options_.in_force();
   for (int64_t i = 0; i < count; ++i) repeat_();
 }
 
 Profile Benchmark::profile(double seconds, size_t max_runs) {
+  const OptionScope scope = options_.in_force();
   return take_profile(execution_->session(), repeat_, seconds, max_runs);
 }
 

@@ -37,6 +37,7 @@ class Benchmark {
  private:
   void pass_delay(const PulsedGraph& pulsed);
 
+  RunOptions options_;
   std::optional<Execution> execution_;
   std::function<void()> repeat_;
 };

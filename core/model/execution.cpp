@@ -4,8 +4,9 @@
 #include <filesystem>
 #include <utility>
 
+#include "core/model/context_session.h"
 #include "core/model/pulsing.h"
-#include "core/model/stages.h"
+#include "core/runtime/runner.h"
 
 namespace tract {
 
@@ -44,51 +45,50 @@ FedModel feed_model(std::shared_ptr<const ModelFile> file, const ModelOptions& o
 }
 
 Execution::Execution(Graph graph, const RunOptions& options)
-    : session_(options.thread_count()), stage_(options.stage.value_or(Stage::Optimize)), pulse_(options.pulse) {
-  if (pulse_) {
+    : session_(std::make_shared<ContextSession>(options, options.thread_count())) {
+  if (options.pulse) {
     graph_ = std::move(graph);
-    return;
+  } else {
+    context_ = Context(Runnable::of(std::move(graph), options), session_);
   }
-  const PlanOptions plan_options = prepare_to_run(graph, stage_);
-  runner_.emplace(std::move(graph), plan_options, session_);
 }
 
-Execution::~Execution() = default;
+Session& Execution::session() { return *session_; }
 
-Stream& Execution::stream_for(const Tensors& inputs) {
-  Facts facts;
-  for (const Tensor& input : inputs) facts.push_back(Fact::like(input));
-  Bindings sizes = match_inputs(graph_, facts);
-  sizes.erase(pulse_->symbol);
-  if (!stream_ || sizes != sizes_)
-    stream_ = std::make_unique<Stream>(plan_stream(graph_, *pulse_, stage_, sizes), session_);
+StreamContext& Execution::stream_for(const Tensors& inputs) {
+  const RunOptions& options = session_->options;
+  Bindings sizes = sizes_given_by(graph_, *options.pulse, inputs);
+  if (!stream_ || sizes != sizes_) stream_ = StreamContext(Streamable::of(graph_, options, sizes), session_);
   sizes_ = std::move(sizes);
   return *stream_;
 }
 
-std::function<void()> Execution::repeater(const std::vector<Tensors>& turns) {
-  const auto in_turn = [](std::vector<Tensors> all, auto use) {
+const PulsedGraph& Execution::pulsed_for(const Tensors& inputs) { return stream_for(inputs).stream().pulsed(); }
+
+std::function<void()> Execution::repeater(const std::vector<Tensors>& runs) {
+  const auto cycle = [](std::vector<Tensors> all, auto use) {
     return [all = std::move(all), use, next = size_t{0}]() mutable {
       use(all[next]);
       if (++next == all.size()) next = 0;
     };
   };
-  if (pulse_) {
-    Stream& stream = stream_for(turns[0]);
-    return in_turn(cut_into_pulses(stream.pulsed(), turns[0]), [&stream](const Tensors& pulse) { stream.push(pulse); });
+  if (!context_) {
+    Stream& stream = stream_for(runs[0]).stream();
+    return cycle(cut_into_pulses(stream.pulsed(), runs[0]), [&stream](const Tensors& pulse) { stream.push(pulse); });
   }
-  State& state = runner_->state_for(turns[0]);
-  if (turns.size() > 1) return in_turn(turns, [this](const Tensors& turn) { runner_->run(turn); });
-  // Inputs are bound once, as a caller that fills them in place does, and as other runtimes are timed.
-  return [&state, inputs = turns[0], is_bound = false]() mutable {
+  State& state = context_->runner().state_for(runs[0]);
+  if (runs.size() > 1) return cycle(runs, [this](const Tensors& inputs) { context_->run(inputs); });
+  // Inputs are bound once, as other runtimes are timed.
+  return [&state, inputs = runs[0], is_bound = false]() mutable {
     std::exchange(is_bound, true) ? state.run() : state.run(inputs);
   };
 }
 
 Tensors Execution::run(const Tensors& inputs) {
-  if (pulse_) return stream_through(stream_for(inputs), inputs);
+  if (!context_) return stream_for(inputs).finish(inputs);
+  const OptionScope scope = session_->options.in_force();
   Tensors outputs;
-  for (const Tensor& output : runner_->run(inputs)) outputs.push_back(output.owned());
+  for (const Tensor& output : context_->run(inputs)) outputs.push_back(output.owned());
   return outputs;
 }
 

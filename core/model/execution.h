@@ -1,11 +1,10 @@
 #pragma once
 
 #include "core/model/inputs/input_values.h"
-#include "core/runtime/runner.h"
+#include "core/model/runnable.h"
+#include "core/model/streamable.h"
 
 namespace tract {
-
-class Stream;
 
 /// An analysed model, with values for its inputs.
 struct FedModel : Model {
@@ -26,32 +25,33 @@ void narrow_to_values(Model& model, const InputValues& values, const RunOptions&
 FedModel feed_model(std::shared_ptr<const ModelFile> file, const ModelOptions& options, const RunOptions& run,
                     const ValueOptions& values, const Bundle* bundle, Draw draw);
 
-/// An analysed graph as `run` runs it: at the options' stage, on their threads, whole or in pulses.
+/// Runs an analysed graph on whole inputs, as `run` does: in a `Context`, or if the options have a pulse, in a
+/// `StreamContext`. By default it uses every core.
 class Execution {
  public:
   Execution(Graph graph, const RunOptions& options);
-  ~Execution();
 
-  Session& session() { return session_; }
-  /// Plans, and gives a function that does the work of the steady state once: the next turn, or the next pulse.
-  std::function<void()> repeater(const std::vector<Tensors>& turns);
-  /// With `--pulse`: the stream for inputs of these sizes. Valid until the next call.
-  Stream& stream_for(const Tensors& inputs);
+  Session& session();
   /// The outputs may be kept.
   Tensors run(const Tensors& inputs);
   /// Gives the variables their first values again.
-  void reset() { session_.variables.clear(); }
+  void reset() { session().variables.clear(); }
+  /// Plans, and gives a function that does the work of the steady state once: the next run, or the next pulse. Call it
+  /// with the options in force.
+  std::function<void()> repeater(const std::vector<Tensors>& runs);
+  /// With a pulse: the pulsed graph for inputs of these sizes. Valid until the next call.
+  const PulsedGraph& pulsed_for(const Tensors& inputs);
 
  private:
-  Session session_;
-  Stage stage_;
-  std::optional<PulseOption> pulse_;
-  std::optional<Runner> runner_;
+  StreamContext& stream_for(const Tensors& inputs);
 
-  // With `--pulse`: the analysed graph, and its stream for the sizes of the other symbols that were met last.
+  std::shared_ptr<ContextSession> session_;
+  std::optional<Context> context_;
+
+  // With a pulse: the analysed graph, and its stream for the latest sizes of the other symbols.
   Graph graph_;
   Bindings sizes_;
-  std::unique_ptr<Stream> stream_;
+  std::optional<StreamContext> stream_;
 };
 
 }  // namespace tract

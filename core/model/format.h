@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/limits.h"
 #include "core/model/model_file.h"
 
 namespace tract {
@@ -17,6 +18,11 @@ struct ReadOptions {
   std::optional<std::string> checkpoint;
   /// Whether to take the first signature where there is no default one.
   bool takes_any_signature = false;
+  /// Maps files instead of copying them. That saves time and memory, but a mapping shows what is written over its file,
+  /// so call `require_mapped_files_unchanged` before trusting a result. It installs a handler of SIGBUS, by which a file
+  /// that is cut short reads as zeros.
+  bool maps_files = false;
+  Limits limits;
 };
 
 struct SupportedOp {

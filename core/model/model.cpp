@@ -109,6 +109,7 @@ std::vector<TensorInfo> describe(const Graph& graph, const std::vector<NamedOutl
 
 Model::Model(std::shared_ptr<const ModelFile> source, ModelOptions chosen, const Bundle* values)
     : file(std::move(source)), options(std::move(chosen)) {
+  const OptionScope scope = options.in_force();
   std::optional<Bundle> facts;
   if (options.facts_bundle) facts.emplace(*options.facts_bundle, *file);
   ModelOptions request = options;

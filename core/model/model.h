@@ -38,9 +38,12 @@ class Model : public ImportedGraph {
   std::vector<TensorInfo> inputs() const;
   std::vector<TensorInfo> outputs() const;
 
-  Runnable optimise() const;
+  /// Simplifies the graph, as far as the options' stage. The options are also the defaults of `Runnable::start`.
+  Runnable optimise(const RunOptions& run = {}) const;
   /// To stream along `symbol`, `frames` at a time. The inputs' other dims must be fixed.
-  Streamable pulse(int64_t frames, const std::string& symbol = "S") const;
+  Streamable pulse(int64_t frames, const std::string& symbol = "S", RunOptions run = {}) const;
+  /// The same by `run.pulse`. `sizes` binds the other symbols.
+  Streamable pulse(const RunOptions& run, const Bindings& sizes = {}) const;
 
   /// The stage `analyse`: solves the facts, names the inputs' unknown dims and binds the options' symbols. With a log,
   /// conflicts are recorded; without one, the first is thrown. The calls above analyse a copy if this was not called.

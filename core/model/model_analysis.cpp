@@ -43,6 +43,7 @@ void analyse_traced(Model& model, const Facts& inputs, AnalysisLog* log) {
 }  // namespace
 
 void Model::analyse(const std::optional<PulseOption>& pulse, AnalysisLog* log) {
+  const OptionScope scope = options.in_force();
   is_analysed_ = true;
   // The symbols of -i are bound first, so that the sizes are checked as if they had been typed there.
   Bindings bindings = options.bindings;
@@ -80,6 +81,7 @@ void Model::analyse(const std::optional<PulseOption>& pulse, AnalysisLog* log) {
 }
 
 void Model::fit_to(const Tensors& values) {
+  const OptionScope scope = options.in_force();
   Facts facts;
   for (const Tensor& input : values) facts.push_back(Fact::like(input));
   const Bindings bindings = match_inputs(graph, facts);

@@ -26,6 +26,14 @@ Stage parse_stage(std::string_view name) {
 
 int RunOptions::thread_count() const { return threads ? int(*threads) : kernels::usable_cores(); }
 
+RunOptions RunOptions::with_defaults(const Limits& other_limits, const OpSeed& other_seed) const {
+  RunOptions merged = *this;
+  if (!limits.memory) merged.limits.memory = other_limits.memory;
+  if (!limits.loop_iterations) merged.limits.loop_iterations = other_limits.loop_iterations;
+  if (!op_seed) merged.op_seed = other_seed;
+  return merged;
+}
+
 RunOptions RunOptions::without_pulse() const {
   RunOptions whole = *this;
   whole.pulse.reset();

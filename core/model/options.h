@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/option_scope.h"
 #include "core/model/format.h"
 #include "core/model/inputs/input_spec.h"
 #include "core/model/inputs/media_options.h"
@@ -8,7 +9,8 @@ namespace tract {
 
 /// What to take from a file, and what is known of its inputs. docs/models.md describes the flags that set these.
 struct ModelOptions {
-  ReadOptions read_options() const { return {signature, tags, checkpoint}; }
+  ReadOptions read_options() const { return {signature, tags, checkpoint, false, maps_files, limits}; }
+  OptionScope in_force() const { return OptionScope(limits, op_seed, maps_files); }
 
   /// Tensors to cut the graph at. The file's own inputs that the outputs still need come after these.
   std::vector<std::string> inputs;
@@ -32,6 +34,12 @@ struct ModelOptions {
   std::vector<std::string> offered;
   /// See `Cut`.
   bool keep_optional_inputs = false;
+
+  /// See `ReadOptions`.
+  bool maps_files = false;
+  /// For loading the model, and for all that is made from it unless `RunOptions` has others.
+  Limits limits;
+  OpSeed op_seed;
 };
 
 /// The steps from a file to a graph that is tuned for this CPU. docs/architecture.md says what each does.
@@ -53,11 +61,17 @@ struct RunOptions {
   int thread_count() const;
   /// For a run over the whole of a signal.
   RunOptions without_pulse() const;
+  /// With those limits and that seed, where it has none of its own.
+  RunOptions with_defaults(const Limits& other_limits, const OpSeed& other_seed) const;
+  OptionScope in_force() const { return OptionScope(limits, op_seed); }
 
   /// By default `Optimize`. An earlier one evaluates each op plainly.
   std::optional<Stage> stage;
   std::optional<PulseOption> pulse;
   std::optional<int64_t> threads;
+  /// By default the model's.
+  Limits limits;
+  OpSeed op_seed;
 };
 
 }  // namespace tract

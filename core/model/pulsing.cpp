@@ -55,14 +55,22 @@ void refuse_set_length(const Model& model, const PulseOption& option) {
     fail<UsageError>("--set {} has no effect here, as the stream has no set length", option.symbol);
 }
 
-Tensors stream_through(Stream& stream, const Tensors& inputs, bool flushes) {
+Bindings sizes_given_by(const Graph& graph, const PulseOption& option, const Tensors& inputs) {
+  Facts facts;
+  for (const Tensor& input : inputs) facts.push_back(Fact::like(input));
+  Bindings sizes = match_inputs(graph, facts);
+  sizes.erase(option.symbol);
+  return sizes;
+}
+
+Tensors stream_through(Stream& stream, const Tensors& inputs) {
   std::vector<FrameQueue> queues;
   for (const Tensor& ready : stream.push(inputs))
     queues.emplace_back(Fact::like(ready), stream.pulsed().outputs[queues.size()].axis).push(ready);
-  const Tensors rest = flushes ? stream.flush() : Tensors();
+  const Tensors& rest = stream.flush();
   Tensors outputs;
   for (size_t i = 0; i < queues.size(); ++i) {
-    if (flushes) queues[i].push(rest[i]);
+    queues[i].push(rest[i]);
     outputs.push_back(queues[i].copy());
   }
   return outputs;

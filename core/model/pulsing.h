@@ -20,8 +20,11 @@ PulsedGraph pulse_to_show(const Model& model, const PulseOption& option, Stage s
 /// For a command in which the stream has no length.
 void refuse_set_length(const Model& model, const PulseOption& option);
 
-/// Pushes the whole of the inputs, and unless the stream is to go on, flushes it. The outputs may be kept.
-Tensors stream_through(Stream& stream, const Tensors& inputs, bool flushes = true);
+/// The sizes that these inputs give the symbols that do not stream.
+Bindings sizes_given_by(const Graph& graph, const PulseOption& option, const Tensors& inputs);
+
+/// Pushes the whole of the inputs, and flushes the stream. The outputs may be kept.
+Tensors stream_through(Stream& stream, const Tensors& inputs);
 
 /// The first pulses of these inputs, each as a push takes it.
 std::vector<Tensors> cut_into_pulses(const PulsedGraph& pulsed, const Tensors& inputs);

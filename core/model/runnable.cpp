@@ -1,5 +1,6 @@
 #include "core/model/runnable.h"
 
+#include "core/model/context_session.h"
 #include "core/model/model.h"
 #include "core/model/stages.h"
 #include "core/ops/state/random_seed.h"
@@ -9,37 +10,72 @@ namespace tract {
 
 struct Runnable::Shared {
   Graph graph;
-  PlanOptions options;
+  RunOptions options;
+  PlanOptions plan_options;
+  InputOrder inputs;
+  NameIndex outputs;
 };
 
 struct Context::Parts {
-  Parts(const Runnable::Shared& shared, int threads)
-      : session(threads), runner(shared.graph, shared.options, session) {}
-  Session session;
+  Parts(std::shared_ptr<const Runnable::Shared> runnable, std::shared_ptr<ContextSession> own_session)
+      : model(std::move(runnable)),
+        session(std::move(own_session)),
+        runner(std::shared_ptr<const Graph>(model, &model->graph), model->plan_options, *session) {}
+
+  std::shared_ptr<const Runnable::Shared> model;
+  std::shared_ptr<ContextSession> session;
   Runner runner;
+  Tensors ordered_inputs;
 };
 
-Runnable Model::optimise() const {
-  Runnable::Shared shared{analysed_graph()};
-  shared.options = prepare_to_run(shared.graph, Stage::Optimize);
+Runnable Model::optimise(const RunOptions& run) const {
+  if (run.pulse) fail<UsageError>("optimise() is for whole inputs; pulse() makes a model that streams");
+  return Runnable::of(analysed_graph(), run.with_defaults(options.limits, options.op_seed), this);
+}
+
+Runnable Runnable::of(Graph graph, const RunOptions& options, const Model* model) {
+  const OptionScope scope = options.in_force();
+  Shared shared{std::move(graph), options};
+  shared.plan_options = prepare_to_run(shared.graph, options.stage.value_or(Stage::Optimize));
+  if (model) {
+    shared.inputs = InputOrder(*model);
+    shared.outputs = NameIndex::of_outputs(*model);
+  }
   Runnable runnable;
-  runnable.shared_ = std::make_shared<const Runnable::Shared>(std::move(shared));
+  runnable.shared_ = std::make_shared<const Shared>(std::move(shared));
   return runnable;
 }
 
-Context Runnable::start(int threads) const { return {*this, threads}; }
+Context Runnable::start(const RunOptions& options) const {
+  return {*this, ContextSession::start(options, shared_->options)};
+}
 
-Context::Context(const Runnable& runnable, int threads) : parts_(std::make_unique<Parts>(*runnable.shared_, threads)) {}
+Context Runnable::start(int threads) const { return start(RunOptions{.threads = threads}); }
+
+Context::Context(const Runnable& runnable, std::shared_ptr<ContextSession> session)
+    : parts_(std::make_unique<Parts>(runnable.shared_, std::move(session))) {}
 Context::Context(Context&&) noexcept = default;
 Context& Context::operator=(Context&&) noexcept = default;
 Context::~Context() = default;
 
-const Tensors& Context::run(const Tensors& inputs) { return parts_->runner.run(inputs); }
+Runner& Context::runner() { return parts_->runner; }
 
-void Context::set_seed(int64_t seed) { ops::set_session_seed(parts_->session, seed); }
+const Tensors& Context::run(const Tensors& inputs) {
+  const OptionScope scope = parts_->session->options.in_force();
+  return parts_->runner.state_for(inputs).run_in_place(inputs);
+}
 
-FrozenState Context::freeze() const { return parts_->session.variables; }
+NamedOutputs Context::run_named(const NamedInputs& inputs) {
+  parts_->model->inputs.arrange(inputs, parts_->ordered_inputs);
+  return {parts_->model->outputs, run(parts_->ordered_inputs)};
+}
 
-void Context::thaw(FrozenState frozen) { parts_->session.variables = std::move(frozen); }
+void Context::observe(Observer* observer) { parts_->session->observer = observer; }
+
+void Context::set_seed(int64_t seed) { ops::set_session_seed(*parts_->session, seed); }
+
+FrozenState Context::freeze() const { return parts_->session->variables; }
+
+void Context::thaw(FrozenState frozen) { parts_->session->variables = std::move(frozen); }
 
 }  // namespace tract

@@ -1,20 +1,32 @@
 #pragma once
 
 #include "core/graph/kernel.h"
+#include "core/model/named_tensors.h"
+#include "core/model/options.h"
 
 namespace tract {
 
 class Context;
+class Runner;
+struct ContextSession;
 
-/// An optimised model. It is immutable, and its copies share their weights: use it from any thread.
+/// A simplified model. Each context fuses its ops and picks kernels when it plans for a shape. It is immutable, and its
+/// copies and contexts share their weights: use it from any thread.
 class Runnable {
  public:
-  Context start(int threads = 1) const;
+  /// The threads, limits and seed that `options` leaves open are those given to `optimise`, or else the model's.
+  /// By default there is one thread.
+  Context start(const RunOptions& options = {}) const;
+  Context start(int threads) const;
 
  private:
   friend class Model;
   friend class Context;
+  friend class Execution;
   struct Shared;
+  /// Of an analysed graph. Without its model, it cannot be run by name.
+  static Runnable of(Graph graph, const RunOptions& options, const Model* model = nullptr);
+
   std::shared_ptr<const Shared> shared_;
 };
 
@@ -26,10 +38,15 @@ class Context {
   ~Context();
 
   /// The first run with new input shapes plans for them. The outputs are valid until the next run; `owned()` keeps one.
+  /// Inputs are read where they lie, and are never written to or kept.
   const Tensors& run(const Tensors& inputs);
+  /// The same by signature keys or tensor names. An optional input that is left out takes its default.
+  NamedOutputs run_named(const NamedInputs& inputs);
 
-  /// Fixes what random ops without a seed of their own draw, from their first numbers on. Otherwise each context draws
-  /// afresh.
+  /// Shows each step of the runs to come to `observer`, until it is replaced. Null for none.
+  void observe(Observer* observer);
+
+  /// Fixes what random ops without a seed of their own draw, from their first numbers on.
   void set_seed(int64_t seed);
 
   /// The variables that the model has assigned, as a value that can go to another context.
@@ -38,7 +55,10 @@ class Context {
 
  private:
   friend class Runnable;
-  Context(const Runnable& runnable, int threads);
+  friend class Execution;
+  Context(const Runnable& runnable, std::shared_ptr<ContextSession> session);
+  Runner& runner();
+
   struct Parts;
   std::unique_ptr<Parts> parts_;
 };

@@ -1,22 +1,35 @@
 #pragma once
 
 #include "core/graph/kernel.h"
+#include "core/model/options.h"
 
 namespace tract {
 
-struct StreamPlan;
+class Stream;
 class StreamContext;
+struct ContextSession;
+struct PulsedGraph;
 
 /// A pulsed and optimised model. It is immutable: any number of streams share it, on any threads.
 class Streamable {
  public:
-  StreamContext start(int threads = 1) const;
+  /// The options are as for `Runnable::start`.
+  StreamContext start(const RunOptions& options = {}) const;
+  StreamContext start(int threads) const;
   /// The frames that go in before the first one comes out.
   int64_t latency() const;
+  /// The graph of one pulse, with the axis and the rate of each input and output.
+  const PulsedGraph& pulsed() const;
 
  private:
   friend class Model;
-  std::shared_ptr<const StreamPlan> plan_;
+  friend class StreamContext;
+  friend class Execution;
+  struct Shared;
+  /// Of an analysed graph. Without its model, its states cannot be stored.
+  static Streamable of(Graph graph, const RunOptions& options, const Bindings& sizes, const Model* model = nullptr);
+
+  std::shared_ptr<const Shared> shared_;
 };
 
 /// One live signal. One thread uses it at a time.
@@ -31,14 +44,24 @@ class StreamContext {
   const Tensors& push(const Tensors& chunks);
   /// Ends the signal, and gives the rest of each output.
   const Tensors& flush();
+  /// Pushes the rest of the signal and flushes. The outputs may be kept.
+  Tensors finish(const Tensors& chunks);
 
   /// All that is needed to go on from here, in any stream of the same model.
   FrozenState freeze() const;
   void thaw(const FrozenState& frozen);
 
+  /// The same through a file, which `run --save-state` and `--load-state` share. The state of another model, or of
+  /// other weights, is refused.
+  void save_state(const std::string& path) const;
+  void load_state(const std::string& path);
+
  private:
   friend class Streamable;
-  StreamContext(std::shared_ptr<const StreamPlan> plan, int threads);
+  friend class Execution;
+  StreamContext(const Streamable& streamable, std::shared_ptr<ContextSession> session);
+  Stream& stream();
+
   struct Parts;
   std::unique_ptr<Parts> parts_;
 };

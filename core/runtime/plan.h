@@ -37,6 +37,8 @@ class State {
 
   /// The outputs are valid until the next call, and never share memory with an input of fixed shape.
   const Tensors& run(const Tensors& inputs);
+  /// The same, but reads inputs of fixed shape and plain type where they lie. It never writes to them.
+  const Tensors& run_in_place(const Tensors& inputs);
 
   /// The tensor that `run()` reads as an input. Fill one of fixed shape and plain type in place; assign any other.
   Tensor& input(size_t index);

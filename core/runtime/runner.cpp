@@ -21,6 +21,9 @@ struct Runner::Entry {
 };
 
 Runner::Runner(Graph graph, PlanOptions options, Session& session)
+    : Runner(std::make_shared<const Graph>(std::move(graph)), std::move(options), session) {}
+
+Runner::Runner(std::shared_ptr<const Graph> graph, PlanOptions options, Session& session)
     : graph_(std::move(graph)), options_(std::move(options)), session_(session) {}
 
 Runner::~Runner() = default;
@@ -36,7 +39,7 @@ State& Runner::state_for(const Tensors& inputs) {
     return cache_.back()->state;
   }
   if (cache_.size() == kCachedPlans) cache_.erase(cache_.begin());
-  auto plan = std::make_shared<const Plan>(graph_, facts_of(inputs), options_);
+  auto plan = std::make_shared<const Plan>(*graph_, facts_of(inputs), options_);
   Entry& entry = *cache_.emplace_back(std::make_unique<Entry>(Entry{{}, State(std::move(plan), session_)}));
   for (const Tensor& input : inputs) entry.inputs.emplace_back(input.type(), input.shape());
   return entry.state;

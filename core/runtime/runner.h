@@ -9,9 +9,10 @@ class Runner {
  public:
   /// The session must outlive the runner.
   Runner(Graph graph, PlanOptions options, Session& session);
+  Runner(std::shared_ptr<const Graph> graph, PlanOptions options, Session& session);
   ~Runner();
 
-  const Graph& graph() const { return graph_; }
+  const Graph& graph() const { return *graph_; }
   /// Valid until the next call.
   State& state_for(const Tensors& inputs);
   /// The outputs are valid until the next call.
@@ -19,7 +20,7 @@ class Runner {
 
  private:
   struct Entry;
-  Graph graph_;
+  std::shared_ptr<const Graph> graph_;
   PlanOptions options_;
   Session& session_;
   /// The most recently used comes last.

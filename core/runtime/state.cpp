@@ -87,18 +87,26 @@ class State::Machine {
     return outputs_;
   }
 
-  void set_inputs(const Tensors& values) {
-    const auto fits = [](const Slot& slot, const Tensor& value) { return describes(*slot.fact, value); };
-    if (!std::ranges::equal(schedule_.inputs, values, fits)) {
-      Facts facts;
-      for (const Tensor& value : values) facts.push_back(Fact::like(value));
-      match_inputs(plan->graph(), facts);
-    }
+  void copy_inputs(const Tensors& values) {
+    check_inputs(values);
+    for (size_t i = 0; i < values.size(); ++i) copy_input(i, values[i]);
+  }
+
+  void lend_inputs(const Tensors& values) {
+    check_inputs(values);
+    if (readers_.empty()) find_readers();
+    is_lent_ = true;
     for (size_t i = 0; i < values.size(); ++i) {
-      if (schedule_.inputs[i].home == Slot::Home::Arena) inputs[i].assign(values[i]);
-      // A copy too: the value may be the last run's output, or be refilled while an output still shares it.
-      if (schedule_.inputs[i].home == Slot::Home::Heap) inputs[i] = values[i].clone();
+      const bool lends = can_read_in_place(i, values[i]);
+      if (!lends) copy_input(i, values[i]);
+      read_input_from(i, lends ? values[i] : inputs[i]);
     }
+  }
+
+  void read_own_inputs() {
+    if (!is_lent_) return;
+    is_lent_ = false;
+    for (size_t i = 0; i < inputs.size(); ++i) read_input_from(i, inputs[i]);
   }
 
   void for_each_state(const std::string& prefix, FunctionRef<void(const std::string&, KernelState&)> visit) const {
@@ -115,6 +123,53 @@ class State::Machine {
   Tensors inputs;
 
  private:
+  void check_inputs(const Tensors& values) const {
+    const auto fits = [](const Slot& slot, const Tensor& value) { return describes(*slot.fact, value); };
+    if (std::ranges::equal(schedule_.inputs, values, fits)) return;
+    Facts facts;
+    for (const Tensor& value : values) facts.push_back(Fact::like(value));
+    match_inputs(plan->graph(), facts);
+  }
+
+  void copy_input(size_t index, const Tensor& value) {
+    if (schedule_.inputs[index].home == Slot::Home::Arena) inputs[index].assign(value);
+    // A copy too: the value may be the last run's output, or be refilled while an output still shares it.
+    if (schedule_.inputs[index].home == Slot::Home::Heap) inputs[index] = value.clone();
+  }
+
+  // No step writes to an input's place. But a value may lie in an output of the last run, which this one overwrites.
+  bool can_read_in_place(size_t index, const Tensor& value) const {
+    if (readers_[index].empty() || value.type() != inputs[index].type() || value.size() != inputs[index].size())
+      return false;
+    const auto start = reinterpret_cast<uintptr_t>(value.unaligned_data());
+    const auto holds_it = [&](const Tensor& own) {
+      return own && start - reinterpret_cast<uintptr_t>(own.unaligned_data()) < own.byte_size();
+    };
+    return value.size() > 0 && start % size_of(value.type()) == 0 && !holds_it(arena_) &&
+           std::ranges::none_of(outputs_, holds_it);
+  }
+
+  void find_readers() {
+    readers_.resize(inputs.size());
+    std::map<const std::byte*, size_t> by_address;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (schedule_.inputs[i].home == Slot::Home::Arena && inputs[i].size() > 0)
+        by_address.emplace(inputs[i].unaligned_data(), i);
+    }
+    const auto add = [&](Tensor& tensor) {
+      const auto input = by_address.find(tensor.unaligned_data());
+      if (input != by_address.end()) readers_[input->second].push_back(&tensor);
+    };
+    for (RunningStep& step : steps_) {
+      for (Tensors* tensors : {&step.in, &step.out, &step.homes}) std::ranges::for_each(*tensors, add);
+    }
+    for (PassedThrough& output : passed_through_) add(output.source);
+  }
+
+  void read_input_from(size_t index, const Tensor& value) {
+    for (Tensor* reader : readers_[index]) reader->borrow_again(value.unaligned_data());
+  }
+
   Tensors fixed_tensors(const std::vector<Slot>& slots) {
     Tensors tensors;
     tensors.reserve(slots.size());
@@ -271,6 +326,10 @@ class State::Machine {
   std::vector<PassedThrough> passed_through_;
   std::vector<RunningStep> steps_;
   std::vector<RunningStep*> working_steps_;
+  /// For each input in the arena, the tensors that lie on it: the steps' operands and its views. Found on first use.
+  std::vector<std::vector<Tensor*>> readers_;
+  /// Whether some of those may point at a caller's memory.
+  bool is_lent_ = false;
   kernels::ThreadTrial thread_trial_;
 };
 
@@ -283,10 +342,18 @@ const Plan& State::plan() const { return *machine_->plan; }
 
 Tensor& State::input(size_t index) { return machine_->inputs[index]; }
 
-const Tensors& State::run() { return machine_->run(); }
+const Tensors& State::run() {
+  machine_->read_own_inputs();
+  return machine_->run();
+}
+
+const Tensors& State::run_in_place(const Tensors& inputs) {
+  machine_->lend_inputs(inputs);
+  return machine_->run();
+}
 
 const Tensors& State::run(const Tensors& inputs) {
-  machine_->set_inputs(inputs);
+  machine_->copy_inputs(inputs);
   return run();
 }
 

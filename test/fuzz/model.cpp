@@ -93,7 +93,6 @@ extern "C" size_t LLVMFuzzerCustomCrossOver(const uint8_t* first, size_t first_s
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  set_iteration_limit(20);
   // Each input takes one way, which keeps it quick. Its mutants soon take the others.
   constexpr std::array kWays = {run_plainly, run_optimised, export_and_load, run_optimised, run_in_pulses};
   test::tolerate([&] { kWays[size % kWays.size()](load({data, data + size})); });

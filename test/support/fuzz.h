@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/error.h"
-#include "core/base/limits.h"
+#include "core/base/option_scope.h"
 #include "test/support/program.h"
 
 namespace tract::test {
@@ -14,7 +14,7 @@ inline const Scratch& fuzz_folder() {
 /// Refusing an input is fine. A crash, a hang or any other exception is a finding.
 template <class Action>
 void tolerate(Action action) {
-  set_memory_limit(1 << 20);  // which keeps each input quick
+  const OptionScope scope({MemoryBudget(1 << 20), 20});  // which keeps each input quick
   try {
     action();
   } catch (const Error&) {

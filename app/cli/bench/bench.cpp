@@ -57,6 +57,8 @@ class Bench : public Command {
     declare_flags(flags, values_);
   }
 
+  std::optional<int64_t> op_seed() const override { return values_.op_seed; }
+
   std::unique_ptr<Report> run(const Options& options) override {
     if (max_regression_ && !baseline_path_ && !other_path_)
       fail<UsageError>("--max-regression needs --baseline or --vs");
@@ -135,7 +137,7 @@ class Bench : public Command {
   std::optional<std::string> trace_path_, other_path_, baseline_path_;
   std::optional<double> max_regression_, max_latency_ms_;
   TimingOptions timing_;
-  ValueOptions values_;
+  ValueFlags values_;
 };
 
 }  // namespace

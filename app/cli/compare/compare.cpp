@@ -46,6 +46,8 @@ class Compare : public Command {
     tolerance_.declare(flags);
   }
 
+  std::optional<int64_t> op_seed() const override { return values_.op_seed; }
+
   std::unique_ptr<Report> run(const Options& options) override {
     check_usage(options);
     auto report = std::make_unique<CompareReport>();
@@ -102,7 +104,7 @@ class Compare : public Command {
   bool uses_tensorflow_ = false, compares_stream_ = false, is_cumulative_ = false;
   std::optional<Stage> stage_;
   std::optional<Shard> shard_;
-  ValueOptions values_;
+  ValueFlags values_;
   ToleranceOptions tolerance_;
 };
 

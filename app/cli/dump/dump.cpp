@@ -49,6 +49,8 @@ class Dump : public Command {
     declare_flags(flags, values_);
   }
 
+  std::optional<int64_t> op_seed() const override { return values_.op_seed; }
+
   std::unique_ptr<Report> run(const Options& options) override {
     refuse_idle_flags();
     refuse_overwriting({dot_path_, page_path_}, options, {values_.bundle});
@@ -113,7 +115,7 @@ class Dump : public Command {
   std::vector<std::string> names_, ops_;
   std::optional<std::string> dot_path_, page_path_;
   Assertions assertions_;
-  ValueOptions values_;
+  ValueFlags values_;
 };
 
 }  // namespace

@@ -26,6 +26,8 @@ class Optimize : public Command {
     tolerance_.declare(flags);
   }
 
+  std::optional<int64_t> op_seed() const override { return values_.op_seed; }
+
   std::unique_ptr<Report> run(const Options& options) override {
     refuse_idle_options(options);
     refuse_overwriting({path_}, options, {values_.bundle});
@@ -71,7 +73,7 @@ class Optimize : public Command {
   std::optional<std::string> path_;
   std::optional<Encoding> encoding_;
   bool requires_verification_ = false;
-  ValueOptions values_;
+  ValueFlags values_;
   ToleranceOptions tolerance_;
 };
 

@@ -42,6 +42,8 @@ class Run : public Command {
     tolerance_.declare(flags);
   }
 
+  std::optional<int64_t> op_seed() const override { return values_.op_seed; }
+
   std::unique_ptr<Report> run(const Options& options) override {
     if (tolerance_.is_given() && !reference_path_) fail<UsageError>("a tolerance needs --assert-output-bundle");
     if (options.pulse && watcher_.is_wanted()) fail<UsageError>("the steps of a run cannot be watched with --pulse");
@@ -113,7 +115,7 @@ class Run : public Command {
   Assertions assertions_;
   StreamOptions streaming_;
   MediaOutputs media_;
-  ValueOptions values_;
+  ValueFlags values_;
   ToleranceOptions tolerance_;
   // These last until the program ends, which spares the time to free them.
   std::optional<FedModel> model_;

@@ -2,10 +2,11 @@
 
 #include "app/cli/overwriting.h"
 #include "tract/execution.h"
+#include "tract/stream.h"
 
 namespace tract::app {
 
-/// What `run` does with a stream beyond pulsing it: pipes, suspending and resuming.
+/// The flags of `run` for pipes, suspending and resuming.
 class StreamOptions {
  public:
   /// The flags that `flags` has already are taken to be about the outputs, which a pipe does not keep.
@@ -20,7 +21,7 @@ class StreamOptions {
   /// The files that it reads and that no result may replace. The state that is loaded may be saved over.
   Paths read_paths() const;
   /// Streams stdin through the model to stdout.
-  void pipe(const Options& options, const ValueOptions& values);
+  void pipe(Options options, const ValueOptions& values) const;
 
   /// Runs one part of a signal, from the state that is to be loaded, and up to the one that is to be saved.
   Tensors run_part(const FedModel& model, const Options& options);
@@ -28,20 +29,12 @@ class StreamOptions {
   void save_state() const;
 
  private:
-  enum class Samples { Native, S16 };
-
-  void resume(Stream& stream, const Model& model, const Options& options);
-  /// False if the reader of stdout has gone.
-  bool pump(Stream& stream, Tensors chunks, size_t input);
-
   bool is_piped_ = false;
   std::string output_flag_;
-  std::optional<Samples> input_format_, output_format_;
+  std::optional<SampleFormat> input_format_, output_format_;
   std::optional<std::string> load_path_, save_path_;
 
-  int64_t frames_read_ = 0;
-  Fingerprint fingerprint_;
-  std::optional<FrozenState> suspended_;
+  std::optional<StreamContext> stream_;
 };
 
 }  // namespace tract::app

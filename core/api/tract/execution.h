@@ -8,5 +8,4 @@
 #include "core/model/execution.h"
 #include "core/model/pulsing.h"
 #include "core/model/stages.h"
-#include "core/ops/state/random_seed.h"
 #include "core/pulse/state_file.h"

@@ -10,7 +10,6 @@
 #include "core/graph/analysis.h"
 #include "core/model/inputs/input_file.h"
 #include "core/ops/state/random.h"
-#include "core/ops/state/random_seed.h"
 #include "core/runtime/arena.h"
 
 namespace tract {
@@ -73,10 +72,10 @@ class Gatherer {
   }
 
   void refuse_idle_seeds(bool draws_inputs) const {
-    if (!options_.seed && !options_.op_seed) return;
-    const bool ops_draw = ops::shared_seed_in_use() || ops::has_unseeded_op(model_.graph);  // initialisers have run
-    if (options_.op_seed && !ops_draw) fail<UsageError>("--op-seed has no effect, as no random op lacks a seed");
-    if (options_.seed && !draws_inputs && (options_.op_seed || !ops_draw))
+    if (!options_.seed && !options_.has_separate_op_seed) return;
+    const bool ops_draw = op_seed_in_force().used() || ops::has_unseeded_op(model_.graph);  // initialisers have run
+    if (options_.has_separate_op_seed && !ops_draw) fail<UsageError>("--op-seed has no effect, as no random op lacks a seed");
+    if (options_.seed && !draws_inputs && (options_.has_separate_op_seed || !ops_draw))
       fail_with_hint<UsageError>("--seed has no effect, as nothing is drawn", "add -R");
   }
 
@@ -208,6 +207,7 @@ bool InputValues::have_one_shape() const {
 
 InputValues gather_inputs(const Model& model, const ValueOptions& options, const Bundle* bundle, Draw draw,
                           Variation variation) {
+  const OptionScope scope = model.options.in_force();
   return Gatherer(model, options, bundle, variation).run(draw);
 }
 

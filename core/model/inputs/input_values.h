@@ -15,7 +15,10 @@ struct ValueOptions {
 
   std::optional<std::string> bundle;
   bool allow_random = false;
-  std::optional<int64_t> seed, op_seed;
+  /// Of the drawn inputs. It is an error if neither inputs nor ops draw.
+  std::optional<int64_t> seed;
+  /// Says that the ops were given a seed apart from that one, which is an error if none draws.
+  bool has_separate_op_seed = false;
   std::vector<Range> ranges;
 };
 

@@ -1,5 +1,5 @@
 // Files that claim more than they should get.
-#include "core/base/limits.h"
+#include "core/base/option_scope.h"
 
 #include "core/base/error.h"
 #include "core/base/files.h"
@@ -18,15 +18,10 @@ namespace {
 
 std::string bytes_of(const std::string& name) { return std::string(read_file(source_path(name)).bytes); }
 
-struct SmallMemory {
-  SmallMemory() { set_memory_limit(1 << 20); }
-  ~SmallMemory() { set_memory_limit(0); }
-};
-
 }  // namespace
 
 TEST_CASE("a GIF's frames count against the memory limit, however small its picture") {
-  const SmallMemory limit;
+  const OptionScope scope({.memory = MemoryBudget(1 << 20)});
   std::string gif = bytes_of("test/fuzz/seeds/frames.gif");
   CHECK(difference(media::decode_picture(gif, {}),
                    ints({2, 1, 2, 3}, {1, 2, 3, 0, 0, 0, 1, 2, 3, 4, 5, 6}, Type::U8)) == "");

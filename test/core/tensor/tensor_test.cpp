@@ -4,7 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/base/files.h"
-#include "core/base/limits.h"
+#include "core/base/option_scope.h"
 #include "core/tensor/npy.h"
 #include "test/support/catch.h"
 #include "test/support/program.h"
@@ -110,14 +110,13 @@ TEST_CASE("a failed write leaves nothing behind") {
 
 TEST_CASE("copied text counts against the memory limit") {
   const Tensor text = Tensor::scalar(std::string(1000, 'a'));
+  const OptionScope scope({.memory = MemoryBudget(1 << 20)});
   Tensor copies(Type::String, {2000});
-  set_memory_limit(1 << 20);
   const auto fill = [&](int64_t count) {
     for (int64_t i = 0; i < count; ++i) copy_elements(copies, i, text, 0, 1);
   };
   for (int repeat = 0; repeat < 4; ++repeat) CHECK_NOTHROW(fill(500));
   CHECK_THROWS_WITH(fill(2000), ContainsSubstring("a string needs"));
-  set_memory_limit(0);
 }
 
 TEST_CASE("an npy string with a code past Unicode is an error") {
