@@ -1,6 +1,5 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
-tract_find_library(CSV_CODE csv)
 
 # Nothing here is hot, and JSON and argument parsing are slow to optimise.
 add_compile_options($<$<CONFIG:Release>:-Os>)
@@ -8,7 +7,7 @@ add_compile_options($<$<CONFIG:Release>:-Os>)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp ${CMAKE_CURRENT_SOURCE_DIR}/heap.cpp)
 add_library(tract_app STATIC ${sources})
-target_link_libraries(tract_app PUBLIC tract_api PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json ${CSV_CODE})
+target_link_libraries(tract_app PUBLIC tract_api PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 tract_unite(tract_app)
 tract_precompile(tract_app <nlohmann/json.hpp>)
 tract_embed(tract_app dump/page/page.html kPageHtml)

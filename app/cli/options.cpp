@@ -4,10 +4,8 @@
 #include <cmath>
 #include <cstdlib>
 
-#include <filesystem>
 #include "app/cli/huge_pages.h"
 #include "app/cli/media_flags.h"
-#include "tract/execution.h"
 #include "tract/format.h"
 #include "tract/text.h"
 
@@ -113,9 +111,7 @@ void Options::check() const {
 Options Options::for_other_model(const std::string& path) const {
   Options other = *this;
   other.model = path;
-  other.checkpoint.reset();
-  if (!std::filesystem::is_directory(path) && std::filesystem::path(path).stem() != "saved_model")
-    other.signature = other.tags = std::nullopt;
+  static_cast<ModelOptions&>(other) = ModelOptions::for_other_model(path);
   return other;
 }
 

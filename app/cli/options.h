@@ -20,7 +20,7 @@ struct Options : ModelOptions, RunOptions {
   /// Refuses flags that do not go together.
   void check() const;
 
-  /// For a second model on one command line. What chooses within a SavedModel holds only if that is one too.
+  /// For a second model on one command line.
   Options for_other_model(const std::string& path) const;
 
   /// The path.

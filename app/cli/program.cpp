@@ -7,7 +7,6 @@
 
 #include "app/cli/arguments.h"
 #include "app/cli/render/json.h"
-#include "tract/execution.h"
 #include "tract/text.h"
 
 namespace tract::app {

@@ -46,8 +46,4 @@ std::shared_ptr<const ModelFile> open_model_bytes(FileBytes bytes, const std::st
   fail("cannot load '{}': it is in no format that tract reads", path);
 }
 
-Model Model::load(const std::string& path, const ModelOptions& options) {
-  return Model(open_model_file(path, options.read_options()), options);
-}
-
 }  // namespace tract

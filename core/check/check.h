@@ -8,7 +8,7 @@ namespace tract {
 
 /// The comparison of one of the user's tensors.
 struct Check : Comparison {
-  /// Over several runs, a turn key.
+  /// Over several runs, it starts with "turn_N/".
   std::string name;
   TensorId id;
   Fact fact;

@@ -17,7 +17,7 @@ constexpr size_t kReportedSamples = 10;
 struct SampleBundles {
   SampleBundles(const SampleFiles& files, const ModelFile& file, const ModelOptions& options)
       : given(open_bundle(files.inputs, file)),
-        expected(open_reference(files.expected, file, options, files.inputs ? files.inputs : files.expected)) {}
+        expected(open_expected(files.expected, file, options, files.inputs ? files.inputs : files.expected)) {}
 
   const Bundle* inputs() const { return given ? given.get() : expected.get(); }
 
@@ -26,7 +26,7 @@ struct SampleBundles {
 
 class Comparer {
  public:
-  Comparer(const ModelOptions& options, const RunOptions& run, const CompareOptions& compare, ModelComparison& result)
+  Comparer(const ModelOptions& options, const RunOptions& run, const CompareOptions& compare, ModelVerdict& result)
       : options_(options), run_(run), compare_(compare), result_(result) {}
 
   void run(const std::shared_ptr<const ModelFile>& file) {
@@ -37,17 +37,17 @@ class Comparer {
     if (samples.empty()) return result_.failures.push_back("nothing was compared: the shard holds no sample");
     SampleBundles bundles(samples[0], *file, options_);
     if (bundles.expected && bundles.expected->entries().empty()) {
-      result_.reference = "'" + stored->path + "'";
+      result_.reference_name = "'" + stored->path + "'";
       return result_.failures.push_back(fmt::format("nothing was compared: '{}' is empty", bundles.expected->path()));
     }
     Model model = analysed_model(file, bundles);
     InputValues values = gather(model, bundles);
     if (!result_.is_data_set) narrow_to_values(model, values, run_);
     const std::shared_ptr<Reference> reference = make_reference(model);
-    result_.reference = reference->name();
+    result_.reference_name = reference->name();
     const Feeding feeding = reference_as<WholeRun>() ? Feeding::Streamed
                             : compare_.is_cumulative ? Feeding::Cumulative
-                                                     : Feeding::Reference;
+                                                     : Feeding::Expected;
     Judge judge(model, run_, *reference, compare_.tolerance, feeding);
     if (compare_.save_path && result_.is_data_set) fs::create_directories(*compare_.save_path);
 
@@ -58,7 +58,7 @@ class Comparer {
           bundles = SampleBundles(files, *file, options_);
           values = gather(model, bundles);
         }
-        record(files.name, judge.judge({values.turns, bundles.expected.get()}, !result_.is_data_set, save_path(files)),
+        record(files.name, judge.judge({values.runs, bundles.expected.get()}, !result_.is_data_set, save_path(files)),
                values.notes);
       } catch (Error& error) {
         if (result_.is_data_set) error.details.push_back(fmt::format("in the sample '{}'", files.name));
@@ -131,7 +131,7 @@ class Comparer {
   const ModelOptions& options_;
   const RunOptions& run_;
   const CompareOptions& compare_;
-  ModelComparison& result_;
+  ModelVerdict& result_;
   size_t failed_ = 0;
   std::set<std::string> noted_;
 };
@@ -139,8 +139,10 @@ class Comparer {
 }  // namespace
 
 void compare_model(const std::shared_ptr<const ModelFile>& file, const ModelOptions& options, const RunOptions& run,
-                   const CompareOptions& compare, ModelComparison& result) {
+                   const CompareOptions& compare, ModelVerdict& result) {
   const OptionScope of_model = options.in_force(), of_run = run.in_force();
+  if (std::holds_alternative<WholeRun>(compare.reference) && !run.pulse)
+    fail<UsageError>("a comparison with the whole run needs a pulse");
   result.op_seed = common_op_seed();
   ModelOptions seeded = options;
   seeded.op_seed = result.op_seed;

@@ -34,11 +34,11 @@ struct CompareOptions {
   std::function<void(size_t done, size_t failed, size_t total)> on_progress;
 };
 
-struct ModelComparison {
+struct ModelVerdict {
   bool holds() const { return failures.empty(); }
 
   /// Completes "compared with ...".
-  std::string reference;
+  std::string reference_name;
   bool is_data_set = false;
   /// One per sample.
   std::vector<Verdict> verdicts;
@@ -55,6 +55,8 @@ struct ModelComparison {
 /// Holds a model's outputs and inner tensors against a reference, and finds where they part. If it throws, `result`
 /// holds the samples that were judged until then.
 void compare_model(const std::shared_ptr<const ModelFile>& file, const ModelOptions& options, const RunOptions& run,
-                   const CompareOptions& compare, ModelComparison& result);
+                   const CompareOptions& compare, ModelVerdict& result);
+ModelVerdict compare_model(const std::string& path, CompareOptions compare, const ModelOptions& options = {},
+                              const RunOptions& run = {});
 
 }  // namespace tract

@@ -31,7 +31,7 @@ Verdict Judge::judge(const Sample& sample, bool wants_inner, const std::optional
   const Stopwatch clock;
   std::vector<Tensors> outputs;
   execution_.reset();
-  for (const Tensors& turn : sample.turns) outputs.push_back(execution_.run(turn));
+  for (const Tensors& run : sample.runs) outputs.push_back(execution_.run(run));
 
   const bool has_inner = sample.expected || (reference_.judges_inner_tensors() && (wants_inner || save_path));
   Answers answers = reference_.answer(sample, has_inner);
@@ -65,8 +65,8 @@ void Judge::check_nodes(const Sample& sample, const Answers& answers, Verdict& v
     verdict.elements += is_inner(check.id) ? check.closeness.elements : 0;
     verdict.within_noise += is_inner(check.id) ? check.elements_within_noise : 0;
   }
-  for (const TurnAnswers& turn : answers.turns)
-    verdict.skipped += std::ranges::count_if(turn, is_inner, &TurnAnswers::value_type::first);
+  for (const RunAnswers& run : answers.runs)
+    verdict.skipped += std::ranges::count_if(run, is_inner, &RunAnswers::value_type::first);
   verdict.skipped -= verdict.inner_tensors;
 
   const auto first = std::ranges::find_if_not(verdict.nodes, &Check::holds);
@@ -118,7 +118,7 @@ void Judge::search_passes(const Sample& sample, const Answers& answers, Verdict&
   const auto agrees = [&](const std::vector<Tensors>& outputs) {
     return output_checker_.agree(sample, outputs, answers);
   };
-  verdict.faulty_pass = find_faulty_pass(model_.graph, pipeline, sample.turns, agrees, tolerance_);
+  verdict.faulty_pass = find_faulty_pass(model_.graph, pipeline, sample.runs, agrees, tolerance_);
   if (!verdict.faulty_pass) {
     verdict.advice = verdict.nodes.empty()
                          ? "The unoptimised graph is off too. To find the node, take a reference with inner tensors, "
@@ -137,16 +137,16 @@ void Judge::search_passes(const Sample& sample, const Answers& answers, Verdict&
 
 void Judge::save(const Sample& sample, const Answers& answers, const std::string& path) const {
   std::vector<NamedTensor> tensors;
-  for (size_t turn = 0; turn < sample.turns.size(); ++turn) {
+  for (size_t run = 0; run < sample.runs.size(); ++run) {
     std::set<TensorId> saved;
     const auto add = [&](const std::string& name, TensorId id, const Tensor& given = {}) {
-      const auto answer = answers.turns[turn].find(id);
-      if ((given || answer != answers.turns[turn].end()) && saved.insert(id).second)
-        tensors.push_back({name_in_turn(key_for(*model_.file, name, id), turn, sample.turns.size()),
+      const auto answer = answers.runs[run].find(id);
+      if ((given || answer != answers.runs[run].end()) && saved.insert(id).second)
+        tensors.push_back({name_in_run(key_for(*model_.file, name, id), run, sample.runs.size()),
                            given ? given : answer->second()});
     };
     for (size_t i = 0; i < model_.feeds.size(); ++i)
-      add(model_.graph.inputs()[i].name, model_.feeds[i].id, sample.turns[turn][i]);
+      add(model_.graph.inputs()[i].name, model_.feeds[i].id, sample.runs[run][i]);
     for (size_t i = 0; i < output_ids_.size(); ++i) add(model_.graph.outputs()[i].name, output_ids_[i]);
     for (const InnerTensor& tensor : node_checker_.tensors()) {
       // Read back, the key of an optional input would feed it.

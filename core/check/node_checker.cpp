@@ -25,7 +25,7 @@ std::vector<Check> NodeChecker::check(const Sample& sample, const Answers& answe
   const auto is_inner = [&](const auto& answer) {
     return positions_.contains(answer.first) && !std::ranges::count(outputs, answer.first);
   };
-  if (std::ranges::none_of(answers.turns, [&](const auto& turn) { return std::ranges::any_of(turn, is_inner); }))
+  if (std::ranges::none_of(answers.runs, [&](const auto& run) { return std::ranges::any_of(run, is_inner); }))
     return {};
 
   sample_ = &sample;
@@ -38,27 +38,27 @@ std::vector<Check> NodeChecker::check(const Sample& sample, const Answers& answe
   } else {
     plan(answers);
     execution_->reset();
-    for (turn_ = 0; turn_ < sample.turns.size(); ++turn_) execution_->run(sample.turns[turn_]);
+    for (run_ = 0; run_ < sample.runs.size(); ++run_) execution_->run(sample.runs[run_]);
   }
   explain_by_noise();
-  std::ranges::sort(checks_, {}, [](const Ranked& ranked) { return std::pair(ranked.turn, ranked.position); });
+  std::ranges::sort(checks_, {}, [](const Ranked& ranked) { return std::pair(ranked.run, ranked.position); });
   std::vector<Check> checks;
   for (Ranked& ranked : checks_) checks.push_back(std::move(ranked.check));
   return checks;
 }
 
 Tensor NodeChecker::probe(const InnerTensor& tensor, const Tensor& value) {
-  const auto answer = answers_->turns[turn_].find(tensor.id);
-  if (answer == answers_->turns[turn_].end()) return {};
+  const auto answer = answers_->runs[run_].find(tensor.id);
+  if (answer == answers_->runs[run_].end()) return {};
   const Tensor want = answer->second();
   Check check{Comparison(value, want, tolerance_),
-              name_in_turn(model_.file->nodes().name_of(tensor.id), turn_, answers_->turns.size()), tensor.id,
+              name_in_run(model_.file->nodes().name_of(tensor.id), run_, answers_->runs.size()), tensor.id,
               Fact::like(value)};
   const bool substitutes = check.closeness.mismatch.empty() && is_fed_reference(tensor);
   if (!tensor.is_drawn) {
     const bool is_computed = !model_.graph.node(tensor.outlet).as<Const>();
     if (is_computed && noise_->add(check, value, want)) suspects_.push_back(checks_.size());
-    checks_.push_back({turn_, positions_.at(tensor.id), std::move(check)});
+    checks_.push_back({run_, positions_.at(tensor.id), std::move(check)});
   }
   return substitutes ? want : Tensor();
 }
@@ -67,31 +67,31 @@ Tensor NodeChecker::probe(const InnerTensor& tensor, const Tensor& value) {
 void NodeChecker::explain_by_noise() {
   if (suspects_.empty()) return;
   std::map<std::pair<size_t, TensorId>, size_t> numbers;
-  for (const size_t i : suspects_) numbers.emplace(std::pair(checks_[i].turn, checks_[i].check.id), numbers.size());
+  for (const size_t i : suspects_) numbers.emplace(std::pair(checks_[i].run, checks_[i].check.id), numbers.size());
   std::vector<InnerTensor> answered = tensors_;
   std::erase_if(answered, [&](const InnerTensor& tensor) {
     return model_.graph.node(tensor.outlet).as<Const>() ||
-           std::ranges::none_of(answers_->turns, [&](const TurnAnswers& turn) { return turn.contains(tensor.id); });
+           std::ranges::none_of(answers_->runs, [&](const RunAnswers& run) { return run.contains(tensor.id); });
   });
   Tensors samples;
   Graph graph = model_.graph;
   add_probes(graph, answered, [&](const InnerTensor& tensor, const Tensor& value) {
-    if (const auto number = numbers.find({turn_, tensor.id}); number != numbers.end())
+    if (const auto number = numbers.find({run_, tensor.id}); number != numbers.end())
       samples[number->second] = value.owned();
-    const auto answer = answers_->turns[turn_].find(tensor.id);
+    const auto answer = answers_->runs[run_].find(tensor.id);
     const Tensor want =
-        is_fed_reference(tensor) && answer != answers_->turns[turn_].end() ? answer->second() : Tensor();
+        is_fed_reference(tensor) && answer != answers_->runs[run_].end() ? answer->second() : Tensor();
     return want && want.shape() == value.shape() && is_plain(want.type()) == is_plain(value.type()) ? want : Tensor();
   });
   noise_->measure(graph, [&](const Graph& variant) {
     samples.assign(suspects_.size(), {});
-    noise_runner_.run(variant, sample_->turns, [this](size_t turn) { turn_ = turn; });
+    noise_runner_.run(variant, sample_->runs, [this](size_t run) { run_ = run; });
     return samples;
   });
   for (size_t i = 0; i < suspects_.size(); ++i) noise_->explain(i, checks_[suspects_[i]].check);
 }
 
-// A probe would see a pulse at a time, junk included. So each tensor that streams becomes an output.
+// A probe would see a pulse at a time, padding frames included. So each tensor that streams becomes an output.
 void NodeChecker::run_streamed(const Sample& sample) {
   std::vector<InnerTensor> fetched;
   std::vector<NamedOutlet> outputs;
@@ -105,16 +105,16 @@ void NodeChecker::run_streamed(const Sample& sample) {
     }
   }
   Execution usual(graph, options_);
-  for (const std::string& name : usual.pulsed_for(sample.turns[0]).streamed_tensors) {
+  for (const std::string& name : usual.pulsed_for(sample.runs[0]).streamed_tensors) {
     const std::optional<TensorId> id = model_.file->nodes().find(name);
-    if (!id || !positions_.contains(*id) || !labelled.contains(name) || !answers_->turns[0].contains(*id)) continue;
+    if (!id || !positions_.contains(*id) || !labelled.contains(name) || !answers_->runs[0].contains(*id)) continue;
     fetched.push_back(tensors_[positions_[*id]]);
     outputs.push_back({name, labelled.at(name)});
   }
   graph.set_outputs(std::move(outputs));
   Execution execution(std::move(graph), options_);
-  for (turn_ = 0; turn_ < sample.turns.size(); ++turn_) {
-    const Tensors values = execution.run(sample.turns[turn_]);
+  for (run_ = 0; run_ < sample.runs.size(); ++run_) {
+    const Tensors values = execution.run(sample.runs[run_]);
     for (size_t i = 0; i < values.size(); ++i) probe(fetched[i], values[i]);
   }
 }
@@ -125,13 +125,13 @@ void NodeChecker::plan(const Answers& answers) {
   std::vector<TensorId> ids;
   std::vector<std::pair<Outlet, Tensor>> replacements;
   for (const InnerTensor& tensor : tensors_) {
-    const auto is_answered = [&](const TurnAnswers& turn) { return turn.contains(tensor.id); };
+    const auto is_answered = [&](const RunAnswers& run) { return run.contains(tensor.id); };
     const auto* constant = model_.graph.node(tensor.outlet).as<Const>();
-    if (!constant && std::ranges::any_of(answers.turns, is_answered)) {
+    if (!constant && std::ranges::any_of(answers.runs, is_answered)) {
       probes.push_back(tensor);
       ids.push_back(tensor.id);
     }
-    for (turn_ = 0; constant && turn_ < answers.turns.size(); ++turn_) {
+    for (run_ = 0; constant && run_ < answers.runs.size(); ++run_) {
       const Tensor want = probe(tensor, constant->value);
       if (want && !checks_.back().check.holds() && is_float(constant->value.type()))
         replacements.emplace_back(tensor.outlet, want.cast(constant->value.type()));

@@ -10,7 +10,7 @@ namespace tract {
 /// What a node is fed when it is checked.
 enum class Feeding {
   /// The reference's tensors, so that one fault shows as one failing node.
-  Reference,
+  Expected,
   Cumulative,
   /// Cumulative, and in pulses.
   Streamed,
@@ -31,12 +31,12 @@ class NodeChecker {
 
  private:
   struct Ranked {
-    size_t turn, position;
+    size_t run, position;
     Check check;
   };
 
   Tensor probe(const InnerTensor& tensor, const Tensor& value);
-  bool is_fed_reference(const InnerTensor& tensor) const { return tensor.is_drawn || feeding_ == Feeding::Reference; }
+  bool is_fed_reference(const InnerTensor& tensor) const { return tensor.is_drawn || feeding_ == Feeding::Expected; }
   void explain_by_noise();
   void plan(const Answers& answers);
   void run_streamed(const Sample& sample);
@@ -56,7 +56,7 @@ class NodeChecker {
   // Of the sample at hand.
   const Sample* sample_ = nullptr;
   const Answers* answers_ = nullptr;
-  size_t turn_ = 0;
+  size_t run_ = 0;
   std::vector<Ranked> checks_;
   std::optional<RoundingNoise> noise_;
   /// For each tensor that `noise_` holds, its place in `checks_`.

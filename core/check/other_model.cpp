@@ -10,13 +10,13 @@
 namespace tract {
 namespace {
 
-std::vector<std::string> names_of(const std::vector<NamedOutlet>& ends) {
+std::vector<std::string> names_of(const std::vector<NamedOutlet>& tensors) {
   std::vector<std::string> names;
-  for (const NamedOutlet& end : ends) names.push_back(end.name);
+  for (const NamedOutlet& named : tensors) names.push_back(named.name);
   return names;
 }
 
-// Ends are paired by name, and otherwise by position.
+// Inputs and outputs are paired by name, and otherwise by position.
 class ModelReference : public Reference {
  public:
   ModelReference(const Model& model, const RunOptions& run, const OtherModel& other, ModelOptions options)
@@ -37,15 +37,15 @@ class ModelReference : public Reference {
   bool judges_inner_tensors() const override { return false; }
 
   Answers answer(const Sample& sample, bool with_inner) override {
-    Answers answers{std::vector<TurnAnswers>(sample.turns.size()), failures_};
+    Answers answers{std::vector<RunAnswers>(sample.runs.size()), failures_};
     if (with_inner) add_namesakes(sample, answers);
     const std::vector<TensorId> ids = model_.output_ids();
     execution_->reset();
-    for (size_t turn = 0; turn < sample.turns.size(); ++turn) {
-      const Tensors outputs = execution_->run(inputs_for(sample.turns[turn]));
+    for (size_t run = 0; run < sample.runs.size(); ++run) {
+      const Tensors outputs = execution_->run(inputs_for(sample.runs[run]));
       for (size_t i = 0; i < ids.size(); ++i) {
-        answers.turns[turn].erase(ids[i]);
-        if (partners_[i]) answers.add(turn, ids[i], outputs[*partners_[i]]);
+        answers.runs[run].erase(ids[i]);
+        if (partners_[i]) answers.add(run, ids[i], outputs[*partners_[i]]);
       }
     }
     return answers;
@@ -56,17 +56,17 @@ class ModelReference : public Reference {
                                   const UnrewrittenRunner& runner) const override {
     std::vector<OutputPair> theirs = pairs;
     for (OutputPair& pair : theirs) pair.output = *partners_[pair.output];
-    std::vector<Tensors> turns;
-    for (const Tensors& turn : sample.turns) turns.push_back(inputs_for(turn));
-    return compare_outputs(theirs, tolerance, other_.graph, turns, runner);
+    std::vector<Tensors> runs;
+    for (const Tensors& run : sample.runs) runs.push_back(inputs_for(run));
+    return compare_outputs(theirs, tolerance, other_.graph, runs, runner);
   }
 
  private:
   [[noreturn]] void refuse_pairing(const char* what, const std::vector<NamedOutlet>& ours,
                                    const std::vector<NamedOutlet>& theirs) const {
     Error error(fmt::format("the {} of the two models pair up neither by name nor by position", what));
-    for (const auto& [path, ends] : {std::pair(&model_.file->path, &ours), std::pair(&std::as_const(path_), &theirs)})
-      error.details.push_back(fmt::format("'{}' has: {}", *path, join(names_of(*ends), ", ")));
+    for (const auto& [path, tensors] : {std::pair(&model_.file->path, &ours), std::pair(&std::as_const(path_), &theirs)})
+      error.details.push_back(fmt::format("'{}' has: {}", *path, join(names_of(*tensors), ", ")));
     error.hint = "name tensors that both have, with --input-node and --output-node";
     throw error;
   }
@@ -82,19 +82,19 @@ class ModelReference : public Reference {
       // An export leaves a key that names an input and an output to the input.
       if (!id || (other_.is_fed(*id) && !model_.is_fed(our_ids[i]) && other_.options.outputs.empty())) continue;
       names[i] = ours[i].name;
-      std::erase_if(unpaired, [&](const NamedOutlet& end) { return find_output(*other_.file, end.name) == id; });
+      std::erase_if(unpaired, [&](const NamedOutlet& named) { return find_output(*other_.file, named.name) == id; });
     }
     const auto missing = size_t(std::ranges::count(names, std::optional<std::string>()));
     if (missing == unpaired.size()) {
-      for (const NamedOutlet& end : unpaired) *std::ranges::find(names, std::optional<std::string>()) = end.name;
+      for (const NamedOutlet& named : unpaired) *std::ranges::find(names, std::optional<std::string>()) = named.name;
     } else if (missing == ours.size()) {
       refuse_pairing("outputs", ours, other_.graph.outputs());
     } else {
-      for (const NamedOutlet& end : unpaired) {
+      for (const NamedOutlet& named : unpaired) {
         failures_.push_back(
             fmt::format("the model lacks the output '{}' of {}; to leave it out, choose the outputs "
                         "with --output-node",
-                        end.name, "'" + path_ + "'"));
+                        named.name, "'" + path_ + "'"));
       }
     }
     std::vector<std::string> paired;
@@ -108,7 +108,7 @@ class ModelReference : public Reference {
   void pair_inputs() {
     const std::vector<NamedOutlet>& ours = model_.graph.inputs();
     for (const Model::Input& input : other_.feeds) {
-      const auto is_namesake = [&](const NamedOutlet& end) { return other_.file->find(end.name) == input.id; };
+      const auto is_namesake = [&](const NamedOutlet& named) { return other_.file->find(named.name) == input.id; };
       feeders_.push_back(std::ranges::find_if(ours, is_namesake) - ours.begin());
     }
     if (!std::ranges::count(feeders_, ours.size())) return;
@@ -128,15 +128,15 @@ class ModelReference : public Reference {
   // The tensors of nodes that have the same name and op in both models.
   void add_namesakes(const Sample& sample, Answers& answers) const {
     const FileGraph &ours = model_.file->nodes(), &theirs = other_.file->nodes();
-    size_t turn = 0;
+    size_t run = 0;
     Graph graph = other_.graph;
     add_probes(graph, inner_tensors(other_), [&](const InnerTensor& tensor, const Tensor& value) {
       const std::optional<TensorId> id = ours.find(theirs.name_of(tensor.id));
-      if (id && ours[id->node].op == theirs[tensor.id.node].op) answers.add(turn, *id, value.owned());
+      if (id && ours[id->node].op == theirs[tensor.id.node].op) answers.add(run, *id, value.owned());
       return Tensor();
     });
     Execution execution(std::move(graph), options_);
-    for (; turn < sample.turns.size(); ++turn) execution.run(inputs_for(sample.turns[turn]));
+    for (; run < sample.runs.size(); ++run) execution.run(inputs_for(sample.runs[run]));
   }
 
   const Model& model_;

@@ -30,16 +30,16 @@ OutputChecker::OutputChecker(const Model& model, const Reference& reference, Tol
 std::vector<OutputPair> OutputChecker::pair_outputs(const std::vector<Tensors>& outputs, const Answers& answers,
                                                     std::vector<std::string>& failures) const {
   std::vector<OutputPair> pairs;
-  for (size_t turn = 0; turn < outputs.size(); ++turn) {
+  for (size_t run = 0; run < outputs.size(); ++run) {
     for (size_t i = 0; i < output_ids_.size(); ++i) {
       const TensorId id = output_ids_[i];
       if (model_.is_fed(id)) continue;  // a fed tensor proves nothing
-      if (const auto answer = answers.turns[turn].find(id); answer != answers.turns[turn].end()) {
-        pairs.push_back({turn, i, outputs[turn][i], answer->second()});
+      if (const auto answer = answers.runs[run].find(id); answer != answers.runs[run].end()) {
+        pairs.push_back({run, i, outputs[run][i], answer->second()});
         continue;
       }
       const std::string& name = model_.graph.outputs()[i].name;
-      failures.push_back(describe_missing_reference(reference_.name(), name_in_turn(name, turn, outputs.size()), name,
+      failures.push_back(describe_missing_reference(reference_.name(), name_in_run(name, run, outputs.size()), name,
                                                     key_for(*model_.file, name, id)));
     }
   }
@@ -52,15 +52,15 @@ void OutputChecker::check(const Sample& sample, const std::vector<Tensors>& outp
   const std::vector<Comparison> comparisons =
       reference_.compare(pairs, tolerance_, model_.graph, sample, noise_runner_);
   for (size_t i = 0; i < pairs.size(); ++i) {
-    const auto& [turn, output, got, want] = pairs[i];
-    const NamedOutlet& end = model_.graph.outputs()[output];
+    const auto& [run, output, got, want] = pairs[i];
+    const NamedOutlet& named = model_.graph.outputs()[output];
     const TensorId id = output_ids_[output];
-    verdict.outputs.push_back({comparisons[i], name_in_turn(end.name, turn, outputs.size()), id, Fact::like(got),
+    verdict.outputs.push_back({comparisons[i], name_in_run(named.name, run, outputs.size()), id, Fact::like(got),
                                std::string(model_.file->nodes()[id.node].op)});
     const Check& check = verdict.outputs.back();
     verdict.elements += check.closeness.elements;
     verdict.within_noise += check.elements_within_noise;
-    evidence_.add(end.name, model_.graph.fact(end.outlet), want);
+    evidence_.add(named.name, model_.graph.fact(named.outlet), want);
     count_top_classes(got, want, verdict);
     if (!check.holds()) verdict.failures.push_back(fmt::format("the output '{}': {}", check.name, check.describe()));
   }
@@ -96,7 +96,7 @@ Verdict check_outputs(const Model& model, const InputValues& inputs, const std::
                       const Bundle& expected, const Tolerance& tolerance, const RunOptions& run) {
   const OptionScope of_model = model.options.in_force(), of_run = run.in_force();
   const std::unique_ptr<Reference> reference = npz_reference(model, expected.path());
-  const Sample sample{inputs.turns, &expected};
+  const Sample sample{inputs.runs, &expected};
   const Answers answers = reference->answer(sample, false);
   const UnrewrittenRunner runner(run.thread_count());
   OutputChecker checker(model, *reference, tolerance, runner);

@@ -12,7 +12,7 @@ class OutputChecker {
   /// The model is analysed. It, the reference and the runner, which measures rounding noise, must outlive the checker.
   OutputChecker(const Model& model, const Reference& reference, Tolerance tolerance, const UnrewrittenRunner& runner);
 
-  /// Adds a check for each output of each turn, and a failure for each that is off or has no answer.
+  /// Adds a check for each output of each run, and a failure for each that is off or has no answer.
   void check(const Sample& sample, const std::vector<Tensors>& outputs, const Answers& answers, Verdict& verdict);
   /// Whether those that have an answer hold.
   bool agree(const Sample& sample, const std::vector<Tensors>& outputs, const Answers& answers) const;

@@ -30,22 +30,22 @@ bool cancels_to_nothing(const OutputPair& pair, const Comparison& comparison, co
 
 }  // namespace
 
-std::vector<Tensors> UnrewrittenRunner::run(const Graph& graph, const std::vector<Tensors>& turns,
-                                            const std::function<void(size_t)>& before_turn) const {
+std::vector<Tensors> UnrewrittenRunner::run(const Graph& graph, const std::vector<Tensors>& runs,
+                                            const std::function<void(size_t)>& before_run) const {
   Session session(threads_);
   session.max_iterations = std::min(session.max_iterations, max_iterations);
   Runner runner(graph, options_, session);
   std::vector<Tensors> results;
-  for (const Tensors& turn : turns) {
-    if (before_turn) before_turn(results.size());
+  for (const Tensors& run : runs) {
+    if (before_run) before_run(results.size());
     Tensors& outputs = results.emplace_back();
-    for (const Tensor& output : runner.run(turn)) outputs.push_back(output.owned());
+    for (const Tensor& output : runner.run(run)) outputs.push_back(output.owned());
   }
   return results;
 }
 
 std::vector<Comparison> compare_outputs(const std::vector<OutputPair>& pairs, const Tolerance& tolerance,
-                                        const Graph& graph, const std::vector<Tensors>& turns,
+                                        const Graph& graph, const std::vector<Tensors>& runs,
                                         const UnrewrittenRunner& runner) {
   std::vector<Comparison> comparisons;
   std::vector<size_t> suspects;
@@ -55,9 +55,9 @@ std::vector<Comparison> compare_outputs(const std::vector<OutputPair>& pairs, co
     if (noise.add(comparison, pair.got, pair.want)) suspects.push_back(comparisons.size() - 1);
   }
   noise.measure(graph, [&](const Graph& variant) {
-    const std::vector<Tensors> results = runner.run(variant, turns);
+    const std::vector<Tensors> results = runner.run(variant, runs);
     Tensors samples;
-    for (const size_t i : suspects) samples.push_back(results[pairs[i].turn][pairs[i].output]);
+    for (const size_t i : suspects) samples.push_back(results[pairs[i].run][pairs[i].output]);
     return samples;
   });
   for (size_t i = 0; i < suspects.size(); ++i) {
@@ -65,7 +65,7 @@ std::vector<Comparison> compare_outputs(const std::vector<OutputPair>& pairs, co
     Comparison& comparison = comparisons[suspects[i]];
     noise.explain(i, comparison);
     comparison.is_drowned =
-        comparison.holds() && noise.is_mostly_far_off(i) && !cancels_to_nothing(pair, comparison, turns[pair.turn]);
+        comparison.holds() && noise.is_mostly_far_off(i) && !cancels_to_nothing(pair, comparison, runs[pair.run]);
   }
   return comparisons;
 }

@@ -11,9 +11,9 @@ class UnrewrittenRunner {
  public:
   explicit UnrewrittenRunner(int threads) : threads_(threads) {}
 
-  /// The outputs of successive runs. `before_turn` is told each one's number.
-  std::vector<Tensors> run(const Graph& graph, const std::vector<Tensors>& turns,
-                           const std::function<void(size_t)>& before_turn = {}) const;
+  /// The outputs of successive runs. `before_run` is told each one's number.
+  std::vector<Tensors> run(const Graph& graph, const std::vector<Tensors>& runs,
+                           const std::function<void(size_t)>& before_run = {}) const;
 
   /// Lowers the limit on the iterations of a loop.
   int64_t max_iterations = INT64_MAX;
@@ -25,14 +25,14 @@ class UnrewrittenRunner {
 
 /// An output of one of several successive runs, and its reference.
 struct OutputPair {
-  size_t turn, output;
+  size_t run, output;
   Tensor got, want;
 };
 
 /// A comparison for each pair. Where the default tolerance fails, rounding noise is measured on `graph` for the inputs
-/// `turns`. That is the reference's graph if it has one, so that a model cannot excuse itself by being noisy.
+/// `runs`. That is the reference's graph if it has one, so that a model cannot excuse itself by being noisy.
 std::vector<Comparison> compare_outputs(const std::vector<OutputPair>& pairs, const Tolerance& tolerance,
-                                        const Graph& graph, const std::vector<Tensors>& turns,
+                                        const Graph& graph, const std::vector<Tensors>& runs,
                                         const UnrewrittenRunner& runner);
 
 }  // namespace tract

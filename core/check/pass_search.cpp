@@ -18,7 +18,7 @@ std::vector<Pass> first(const std::vector<Pass>& passes, size_t count) {
 }
 
 // The steps are the decluttering passes, the switch to fast kernels, and the passes that generate code.
-Trial try_steps(Graph graph, const Pipeline& pipeline, size_t steps, const std::vector<Tensors>& turns,
+Trial try_steps(Graph graph, const Pipeline& pipeline, size_t steps, const std::vector<Tensors>& runs,
                 FunctionRef<bool(const std::vector<Tensors>&)> agrees) {
   PlanOptions options{first(pipeline.declutter, steps)};
   options.plain = steps <= pipeline.declutter.size();
@@ -30,9 +30,9 @@ Trial try_steps(Graph graph, const Pipeline& pipeline, size_t steps, const std::
     session.observer = &recorder;
     Runner runner(std::move(graph), options, session);
     std::vector<Tensors> outputs;
-    for (const Tensors& turn : turns) {
+    for (const Tensors& run : runs) {
       outputs.emplace_back();
-      for (const Tensor& output : runner.run(turn)) outputs.back().push_back(output.owned());
+      for (const Tensor& output : runner.run(run)) outputs.back().push_back(output.owned());
       session.observer = nullptr;
     }
     return {agrees(outputs), std::move(recorder.tensors)};
@@ -44,7 +44,7 @@ Trial try_steps(Graph graph, const Pipeline& pipeline, size_t steps, const std::
 }  // namespace
 
 std::optional<FaultyPass> find_faulty_pass(const Graph& analysed, const Pipeline& pipeline,
-                                           const std::vector<Tensors>& turns,
+                                           const std::vector<Tensors>& runs,
                                            FunctionRef<bool(const std::vector<Tensors>&)> agrees,
                                            const Tolerance& tolerance) {
   std::vector<std::string> steps;
@@ -52,12 +52,12 @@ std::optional<FaultyPass> find_faulty_pass(const Graph& analysed, const Pipeline
   steps.emplace_back("kernels");
   for (const Pass& pass : pipeline.codegen) steps.push_back(pass.name);
 
-  Trial good = try_steps(analysed, pipeline, 0, turns, agrees), bad;
+  Trial good = try_steps(analysed, pipeline, 0, runs, agrees), bad;
   if (!good.agrees) return std::nullopt;
   size_t low = 0, high = steps.size() + 1;
   while (high - low > 1) {
     const size_t middle = (low + high) / 2;
-    Trial trial = try_steps(analysed, pipeline, middle, turns, agrees);
+    Trial trial = try_steps(analysed, pipeline, middle, runs, agrees);
     (trial.agrees ? low : high) = middle;
     (trial.agrees ? good : bad) = std::move(trial);
   }

@@ -13,10 +13,10 @@ struct FaultyPass {
   std::string tensor;
 };
 
-/// Finds, by bisection, the first pass after which the outputs of `turns` no longer satisfy `agrees`, given that they
+/// Finds, by bisection, the first pass after which the outputs of `runs` no longer satisfy `agrees`, given that they
 /// do not after all passes. Nothing if they do not before any pass either.
 std::optional<FaultyPass> find_faulty_pass(const Graph& analysed, const Pipeline& pipeline,
-                                           const std::vector<Tensors>& turns,
+                                           const std::vector<Tensors>& runs,
                                            FunctionRef<bool(const std::vector<Tensors>& outputs)> agrees,
                                            const Tolerance& tolerance);
 

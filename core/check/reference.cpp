@@ -18,18 +18,18 @@ class NpzReference : public Reference {
 
   Answers answer(const Sample& sample, bool /*with_inner*/) override {
     const Bundle& bundle = *sample.expected;
-    Answers answers{std::vector<TurnAnswers>(sample.turns.size())};
-    if (bundle.turns() > sample.turns.size()) {
+    Answers answers{std::vector<RunAnswers>(sample.runs.size())};
+    if (bundle.run_count() > sample.runs.size()) {
       answers.failures.push_back(
-          fmt::format("'{}' has {} turns, and the inputs have {}", bundle.path(), bundle.turns(), sample.turns.size()));
+          fmt::format("'{}' has {} turns, and the inputs have {}", bundle.path(), bundle.run_count(), sample.runs.size()));
     }
     for (const Bundle::Entry& entry : bundle.entries()) {
       if (const std::string fault = fault_of(entry, bundle); !fault.empty()) {
         answers.failures.push_back(fmt::format("in '{}', {}", bundle.path(), fault));
         continue;
       }
-      for (size_t turn = 0; turn < answers.turns.size(); ++turn) {
-        if (bundle.find(*entry.id, turn) == &entry) answers.turns[turn][*entry.id] = [&] { return bundle.read(entry); };
+      for (size_t run = 0; run < answers.runs.size(); ++run) {
+        if (bundle.find(*entry.id, run) == &entry) answers.runs[run][*entry.id] = [&] { return bundle.read(entry); };
       }
     }
     return answers;
@@ -41,7 +41,7 @@ class NpzReference : public Reference {
     const auto ports = port_counts_.find(&model_.file->nodes()[entry.id->node]);
     if (ports != port_counts_.end() && entry.id->port >= ports->second && !model_.is_fed(*entry.id))
       return fmt::format("there is no '{}': that node has {}", entry.name, counted(int64_t(ports->second), "output"));
-    const Bundle::Entry& chosen = *bundle.find(*entry.id, entry.turn.value_or(SIZE_MAX));
+    const Bundle::Entry& chosen = *bundle.find(*entry.id, entry.run.value_or(SIZE_MAX));
     if (&chosen != &entry && bundle.read(chosen) != bundle.read(entry))
       return fmt::format("'{}' and '{}' name one tensor, and differ", chosen.key, entry.key);
     return {};
@@ -63,15 +63,15 @@ class OwnReference : public Reference {
     Answers answers;
     const std::vector<TensorId> ids = model_.output_ids();
     execution_.reset();
-    for (size_t turn = 0; turn < sample.turns.size(); ++turn) {
+    for (size_t run = 0; run < sample.runs.size(); ++run) {
       Recorder recorder;
       execution_.session().observer = with_inner ? &recorder : nullptr;
-      const Tensors outputs = execution_.run(sample.turns[turn]);
+      const Tensors outputs = execution_.run(sample.runs[run]);
       execution_.session().observer = nullptr;
       for (const auto& [label, value] : recorder.tensors) {
-        if (const std::optional<TensorId> id = model_.file->nodes().find(label)) answers.add(turn, *id, value);
+        if (const std::optional<TensorId> id = model_.file->nodes().find(label)) answers.add(run, *id, value);
       }
-      for (size_t i = 0; i < ids.size(); ++i) answers.add(turn, ids[i], outputs[i]);
+      for (size_t i = 0; i < ids.size(); ++i) answers.add(run, ids[i], outputs[i]);
     }
     return answers;
   }
@@ -84,9 +84,9 @@ class OwnReference : public Reference {
 
 }  // namespace
 
-void Answers::add(size_t turn, TensorId id, Tensor value) {
-  turns.resize(std::max(turns.size(), turn + 1));
-  turns[turn][id] = [value = std::move(value)] { return value; };
+void Answers::add(size_t run, TensorId id, Tensor value) {
+  runs.resize(std::max(runs.size(), run + 1));
+  runs[run][id] = [value = std::move(value)] { return value; };
 }
 
 std::unique_ptr<Reference> npz_reference(const Model& model, const std::string& path) {

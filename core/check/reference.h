@@ -8,19 +8,19 @@
 namespace tract {
 
 /// What a reference says of one run. A tensor may be decoded only when it is asked for.
-using TurnAnswers = std::map<TensorId, std::function<Tensor()>>;
+using RunAnswers = std::map<TensorId, std::function<Tensor()>>;
 
 struct Answers {
-  void add(size_t turn, TensorId id, Tensor value);
+  void add(size_t run, TensorId id, Tensor value);
 
-  std::vector<TurnAnswers> turns;
+  std::vector<RunAnswers> runs;
   /// What is wrong with the reference itself, such as a key that names no tensor.
   std::vector<std::string> failures;
 };
 
 /// Successive runs from a fresh state.
 struct Sample {
-  std::vector<Tensors> turns;
+  std::vector<Tensors> runs;
   /// The file of `--npz`.
   const Bundle* expected = nullptr;
 };
@@ -40,7 +40,7 @@ class Reference {
   virtual std::vector<Comparison> compare(const std::vector<OutputPair>& pairs, const Tolerance& tolerance,
                                           const Graph& graph, const Sample& sample,
                                           const UnrewrittenRunner& runner) const {
-    return compare_outputs(pairs, tolerance, graph, sample.turns, runner);
+    return compare_outputs(pairs, tolerance, graph, sample.runs, runner);
   }
 };
 
@@ -53,6 +53,7 @@ std::unique_ptr<Reference> own_reference(const Model& model, const RunOptions& o
 struct OtherModel {
   /// As the user gave it.
   std::string path;
+  /// The `compare_model` that takes a path opens it, if it is null.
   std::shared_ptr<const ModelFile> file;
 };
 

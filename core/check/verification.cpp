@@ -78,17 +78,17 @@ class Verifier {
       result_.failures.push_back("the new graph does not run: " + error.message());
     }
     for (const auto& [name, comparison] : drowned_) {
-      if (!std::ranges::count(result_.checks, name, &Verification::Check::output)) keep(name, comparison);
+      if (!std::ranges::count(result_.outputs, name, &Verification::Output::name)) keep(name, comparison);
     }
     if (result_.failures.empty()) find_obstacle(first->inputs.has_draws);
     return std::move(result_);
   }
 
  private:
-  // Each turn starts afresh, since the new graph takes its variables as inputs.
+  // Each run starts afresh, since the new graph takes its variables as inputs.
   OldRun answer(InputValues inputs) const {
     OldRun reference{std::move(inputs)};
-    for (const Tensors& turn : reference.inputs.turns) reference.results.push_back(runner_.run(old_.graph, {turn})[0]);
+    for (const Tensors& run : reference.inputs.runs) reference.results.push_back(runner_.run(old_.graph, {run})[0]);
     return reference;
   }
 
@@ -162,9 +162,9 @@ class Verifier {
     for (const std::string& note : reference.inputs.notes) {
       if (!std::ranges::count(result_.notes, note)) result_.notes.push_back(note);
     }
-    const size_t turns = reference.results.size();
-    for (size_t turn = 0; turn < turns; ++turn) {
-      const Tensors &inputs = reference.inputs.turns[turn], &wanted = reference.results[turn];
+    const size_t runs = reference.results.size();
+    for (size_t run = 0; run < runs; ++run) {
+      const Tensors &inputs = reference.inputs.runs[run], &wanted = reference.results[run];
       Tensors fed;
       for (const size_t i : feeders_) fed.push_back(inputs[i]);
       const Tensors results = runner_.run(new_graph_, {fed})[0];
@@ -174,13 +174,13 @@ class Verifier {
       }
       const std::vector<Comparison> comparisons =
           compare_outputs(pairs, trial_.tolerance, old_.graph, {inputs}, runner_);
-      for (size_t i = 0; i < pairs.size(); ++i) record(pairs[i], comparisons[i], turn, turns);
+      for (size_t i = 0; i < pairs.size(); ++i) record(pairs[i], comparisons[i], run, runs);
     }
   }
 
-  void record(const OutputPair& pair, const Comparison& comparison, size_t turn, size_t turns) {
+  void record(const OutputPair& pair, const Comparison& comparison, size_t run, size_t runs) {
     const std::string& output = trial_.exported.outputs.at(pair.output);
-    const std::string name = name_in_turn(output, turn, turns);
+    const std::string name = name_in_run(output, run, runs);
     if (comparison.is_drowned) {
       drowned_.emplace(name, comparison);
       return;
@@ -192,9 +192,9 @@ class Verifier {
   void keep(const std::string& name, const Comparison& comparison) {
     if (!comparison.holds())
       result_.failures.push_back(fmt::format("'{}' of the new graph: {}", name, comparison.describe()));
-    const auto known = std::ranges::find(result_.checks, name, &Verification::Check::output);
-    if (known == result_.checks.end()) {
-      result_.checks.push_back({name, comparison});
+    const auto known = std::ranges::find(result_.outputs, name, &Verification::Output::name);
+    if (known == result_.outputs.end()) {
+      result_.outputs.push_back({name, comparison});
     } else if (badness(comparison) > badness(known->comparison)) {
       known->comparison = comparison;
     }
@@ -228,7 +228,7 @@ class Verifier {
     if (!gaps.empty()) {
       result_.obstacle = gaps[0];
       if (are_inputs_drawn) result_.hint = kGiveInputs;
-    } else if (result_.checks.empty()) {
+    } else if (result_.outputs.empty()) {
       result_.obstacle = "its outputs are lists or resources";
     }
   }

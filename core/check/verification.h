@@ -7,13 +7,13 @@ namespace tract {
 
 /// What came of running a model and its export on the same inputs.
 struct Verification {
-  struct Check {
-    std::string output;
+  struct Output {
+    std::string name;
     Comparison comparison;
   };
 
-  /// For each output, from the inputs on which it came off worst.
-  std::vector<Check> checks;
+  /// For each output, from the inputs on which it differs most.
+  std::vector<Output> outputs;
   /// How the two differ.
   std::vector<std::string> failures;
   /// Why they were not compared, and what would help.
@@ -29,7 +29,7 @@ struct ExportTrial {
   int threads;
   const ValueOptions& values;
   Tolerance tolerance;
-  /// The graph that was written, and what its ends are called in the new file.
+  /// The graph that was written, and what its inputs and outputs are called in the new file.
   const Graph& graph;
   const ExportedModel& exported;
 };

@@ -7,7 +7,8 @@
 namespace tract {
 
 struct ExportOptions {
-  const Format& format;
+  /// By default `export_format()`, if the model is given by its path.
+  const Format* format = nullptr;
   Encoding encoding = Encoding::Binary;
   /// What the two models are run on. Inputs that get no value are drawn.
   ValueOptions values;
@@ -17,6 +18,11 @@ struct ExportOptions {
 
 /// A simplified model, as bytes that are not written anywhere yet, and what came of comparing it with the original.
 struct VerifiedExport {
+  /// Whether the two were compared, and agree.
+  bool holds() const { return verification.failures.empty() && verification.obstacle.empty(); }
+  /// Writes the new model, whole or not at all. One that differs from the original is an Error.
+  void write(const std::string& path) const;
+
   struct Figures {
     int64_t nodes = 0;
     Cost cost;
@@ -37,5 +43,6 @@ struct VerifiedExport {
 /// loads those bytes again, and runs both models.
 VerifiedExport export_verified(const std::shared_ptr<const ModelFile>& file, const ModelOptions& options,
                                const ExportOptions& request);
+VerifiedExport export_verified(const std::string& path, ExportOptions request = {}, const ModelOptions& options = {});
 
 }  // namespace tract

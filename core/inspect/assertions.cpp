@@ -48,15 +48,15 @@ class ShapeMatcher {
   std::map<std::string, Dim> sizes_;
 };
 
-size_t named_output(const ModelFile& file, const std::vector<NamedOutlet>& ends, const std::string& name) {
+size_t named_output(const ModelFile& file, const std::vector<NamedOutlet>& outputs, const std::string& name) {
   const std::optional<TensorId> id = find_output(file, name);
   if (!id) throw UsageError("--assert-output-fact: " + file.describe_unknown_name(name));
-  const auto found = std::ranges::find(ends, id, [&](const NamedOutlet& end) { return find_output(file, end.name); });
-  if (found == ends.end()) {
+  const auto found = std::ranges::find(outputs, id, [&](const NamedOutlet& named) { return find_output(file, named.name); });
+  if (found == outputs.end()) {
     fail_with_hint<UsageError>(fmt::format("--assert-output-fact: '{}' is not an output", name),
                                "make it one with " + option_text("--output-node", name));
   }
-  return found - ends.begin();
+  return found - outputs.begin();
 }
 
 bool has_values(const Fact& fact, const std::string& text) {
@@ -120,36 +120,36 @@ void Assertions::check_outputs(const ModelFile& file, const Graph& graph, Failur
   check_facts(file, graph.outputs(), facts, input_symbols(graph), failures);
 }
 
-void Assertions::check_outputs(const ModelFile& file, const std::vector<NamedOutlet>& ends, const Tensors& values,
+void Assertions::check_outputs(const ModelFile& file, const std::vector<NamedOutlet>& outputs, const Tensors& values,
                                Failures& failures) const {
   Facts facts;
   for (const Tensor& value : values) facts.push_back(Fact::constant(value));
-  check_facts(file, ends, facts, {}, failures);
+  check_facts(file, outputs, facts, {}, failures);
 }
 
-void Assertions::check_facts(const ModelFile& file, const std::vector<NamedOutlet>& ends, const Facts& facts,
+void Assertions::check_facts(const ModelFile& file, const std::vector<NamedOutlet>& outputs, const Facts& facts,
                              const std::vector<std::string>& fixed, Failures& failures) const {
-  std::vector<bool> is_named(ends.size());
+  std::vector<bool> is_named(outputs.size());
   for (const InputSpec& spec : output_facts) {
-    if (!spec.name.empty()) is_named[named_output(file, ends, spec.name)] = true;
+    if (!spec.name.empty()) is_named[named_output(file, outputs, spec.name)] = true;
   }
   ShapeMatcher matcher(fixed);
   size_t next = 0;
   for (const InputSpec& spec : output_facts) {
-    while (spec.name.empty() && next < ends.size() && is_named[next]) ++next;
-    const size_t at = spec.name.empty() ? next++ : named_output(file, ends, spec.name);
-    if (at >= ends.size()) {
+    while (spec.name.empty() && next < outputs.size() && is_named[next]) ++next;
+    const size_t at = spec.name.empty() ? next++ : named_output(file, outputs, spec.name);
+    if (at >= outputs.size()) {
       fail<UsageError>("--assert-output-fact {} has no output to describe: the model has {}", spec.text,
-                       counted(int64_t(ends.size()), "output"));
+                       counted(int64_t(outputs.size()), "output"));
     }
     const Fact &wanted = spec.fact, &got = facts[at];
     if ((wanted.type && wanted.type != got.type) ||
         (wanted.shape && !(got.shape && matcher.matches(*wanted.shape, *got.shape)))) {
       const Fact shown(wanted.type ? wanted.type : got.type, wanted.shape);
       failures.push_back(
-          fmt::format("the output '{}' is {}, not {}", ends[at].name, got.to_string(), shown.to_string()));
+          fmt::format("the output '{}' is {}, not {}", outputs[at].name, got.to_string(), shown.to_string()));
     } else if (spec.values && !has_values(got, *spec.values)) {
-      failures.push_back(fmt::format("the output '{}' is {}, not {}", ends[at].name,
+      failures.push_back(fmt::format("the output '{}' is {}, not {}", outputs[at].name,
                                      got.value ? values_text(got.value, 8) : "known only after a run", *spec.values));
     }
   }

@@ -18,7 +18,7 @@ class Assertions {
   bool describes_outputs() const { return !output_facts.empty(); }
   /// By what is known before a run.
   void check_outputs(const ModelFile& file, const Graph& graph, Failures& failures) const;
-  void check_outputs(const ModelFile& file, const std::vector<NamedOutlet>& ends, const Tensors& values,
+  void check_outputs(const ModelFile& file, const std::vector<NamedOutlet>& outputs, const Tensors& values,
                      Failures& failures) const;
 
   /// Patterns of ops, and how many nodes must match each.
@@ -30,7 +30,7 @@ class Assertions {
 
  private:
   /// `fixed` are the symbols that stand for themselves. Any other stands for one size, whatever that is.
-  void check_facts(const ModelFile& file, const std::vector<NamedOutlet>& ends, const Facts& facts,
+  void check_facts(const ModelFile& file, const std::vector<NamedOutlet>& outputs, const Facts& facts,
                    const std::vector<std::string>& fixed, Failures& failures) const;
 };
 

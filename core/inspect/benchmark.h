@@ -20,12 +20,19 @@ struct Timed {
 /// A model that is loaded and in its steady state, ready to be measured. Inputs are drawn if none is given.
 class Benchmark {
  public:
+  explicit Benchmark(const std::string& path, const ModelOptions& options = {}, const RunOptions& run = {},
+                     const ValueOptions& values = {});
   /// `open_file` is timed as part of the load.
   Benchmark(FunctionRef<std::shared_ptr<const ModelFile>()> open_file, const ModelOptions& options,
             const RunOptions& run, const ValueOptions& values);
+  Benchmark(const Benchmark&) = delete;
 
   /// Runs the model, or one pulse of it, that many times.
   void iterate(int64_t count) const;
+  /// For timing several models side by side. The benchmark must outlive it.
+  Workload workload() const;
+  /// Warms up, and times the steady state.
+  Latency measure(const TimingOptions& timing = {}) const;
   /// In runs of its own, since watching each step slows a run down.
   Profile profile(double seconds, size_t max_runs = 1000);
 

@@ -1,8 +1,10 @@
 #include "core/inspect/cost.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
+#include "core/facts/polynomial.h"
 #include "core/graph/leaves.h"
 
 namespace tract {
@@ -154,6 +156,23 @@ PeakMemory peak_activations(const Listing& listing) {
     return sum;
   };
   return {or_unknown(total), listing.rows[peak].name};
+}
+
+std::string describe_amount(const Dim& amount, std::string (*in_units)(double)) {
+  if (!amount.is_known()) return "?";
+  const Polynomial polynomial = to_polynomial(amount);
+  std::string text;
+  const auto add = [&](int64_t coefficient, const std::string& factors) {
+    text += text.empty() ? (coefficient < 0 ? "-" : "") : coefficient < 0 ? " - " : " + ";
+    text += in_units(std::abs(double(coefficient))) + factors;
+  };
+  for (const Monomial& term : polynomial.terms) {
+    const std::string factors = Dim(Polynomial{0, {{1, term.factors}}}).to_string();
+    const bool needs_brackets = term.factors.size() == 1 && term.factors[0].kind == Atom::Kind::FloorDiv;
+    add(term.coefficient, needs_brackets && !factors.starts_with("((") ? "*(" + factors + ")" : "*" + factors);
+  }
+  if (polynomial.constant != 0 || text.empty()) add(polynomial.constant, {});
+  return text;
 }
 
 double magnitude(const Dim& amount) {

@@ -30,6 +30,9 @@ struct PeakMemory {
 /// The most that tensors other than constants hold at once, if the rows run in order and views share memory.
 PeakMemory peak_activations(const Listing& listing);
 
+/// "2*N + 3", with each coefficient written by `in_units`; "?" if unknown.
+std::string describe_amount(const Dim& amount, std::string (*in_units)(double));
+
 /// A size to compare symbolic amounts by: their value if all symbols are large. 0 if unknown.
 double magnitude(const Dim& amount);
 

@@ -8,15 +8,15 @@
 namespace tract {
 
 Bundle::Bundle(const std::string& path, const ModelFile& file) : npz_(path) {
-  constexpr std::string_view kTurn = "turn_";
+  constexpr std::string_view kRunPrefix = "turn_";
   for (const std::string& key : npz_.keys()) {
     Entry entry{key, key, {}, file.find(key)};
-    if (size_t turn = 0; !entry.id && key.starts_with(kTurn)) {
-      const auto [end, error] = std::from_chars(key.data() + kTurn.size(), key.data() + key.size(), turn);
+    if (size_t run = 0; !entry.id && key.starts_with(kRunPrefix)) {
+      const auto [end, error] = std::from_chars(key.data() + kRunPrefix.size(), key.data() + key.size(), run);
       if (error == std::errc{} && *end == '/') {
-        if (turn > npz_.keys().size()) fail("'{}' has the key '{}', but not the turns before it", path, key);
-        entry = {key, end + 1, turn, file.find(end + 1)};
-        turns_ = std::max(turns_, turn + 1);
+        if (run > npz_.keys().size()) fail("'{}' has the key '{}', but not the turns before it", path, key);
+        entry = {key, end + 1, run, file.find(end + 1)};
+        runs_ = std::max(runs_, run + 1);
       }
     }
     entries_.push_back(std::move(entry));
@@ -27,20 +27,20 @@ Bundle::Bundle(const std::string& path, const ModelFile& file) : npz_(path) {
 void Bundle::index_entries() {
   by_tensor_.clear();
   for (size_t i = 0; i < entries_.size(); ++i) {
-    if (entries_[i].id) by_tensor_.emplace(std::pair(*entries_[i].id, entries_[i].turn), i);
+    if (entries_[i].id) by_tensor_.emplace(std::pair(*entries_[i].id, entries_[i].run), i);
   }
 }
 
 void Bundle::prefer_outputs(const ModelFile& file, FunctionRef<bool(TensorId)> feeds) {
   for (Entry& entry : entries_) {
     const std::optional<TensorId> output = find_output(file, entry.name);
-    if (output != entry.id && !feeds(*entry.id) && !find(*output, entry.turn.value_or(0))) entry.id = output;
+    if (output != entry.id && !feeds(*entry.id) && !find(*output, entry.run.value_or(0))) entry.id = output;
   }
   index_entries();
 }
 
-const Bundle::Entry* Bundle::find(TensorId id, size_t turn) const {
-  auto found = by_tensor_.find({id, turn});
+const Bundle::Entry* Bundle::find(TensorId id, size_t run) const {
+  auto found = by_tensor_.find({id, run});
   if (found == by_tensor_.end()) found = by_tensor_.find({id, std::nullopt});
   return found == by_tensor_.end() ? nullptr : &entries_[found->second];
 }
@@ -65,8 +65,8 @@ std::string describe_missing_reference(const std::string& reference, const std::
   return fmt::format("{} has no reference for the output '{}'; {}", reference, shown, advice);
 }
 
-std::string name_in_turn(const std::string& name, size_t turn, size_t turns) {
-  return turns > 1 ? fmt::format("turn_{}/{}", turn, name) : name;
+std::string name_in_run(const std::string& name, size_t run, size_t runs) {
+  return runs > 1 ? fmt::format("turn_{}/{}", run, name) : name;
 }
 
 }  // namespace tract

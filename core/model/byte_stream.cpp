@@ -59,8 +59,8 @@ ByteStream::ByteStream(const std::shared_ptr<const ModelFile>& file, const Model
   context_ = streamable.start(run.thread_count());
   input_ = stub_piped_input(model, sizes, *run.pulse, bundle.get());
   InputValues others = gather_inputs(model, formats.values, bundle.get(), Draw::OnRequest);
-  if (others.turns.size() > 1) fail<UsageError>("--stream-io carries one signal, and the inputs have turns");
-  chunks_ = std::move(others.turns[0]);
+  if (others.runs.size() > 1) fail<UsageError>("--stream-io carries one signal, and the inputs have turns");
+  chunks_ = std::move(others.runs[0]);
   notes = std::move(others.notes);
 
   const PulsedGraph& pulsed = streamable.pulsed();

@@ -14,7 +14,7 @@ std::unique_ptr<Bundle> open_bundle(const std::optional<std::string>& path, cons
   return path ? std::make_unique<Bundle>(*path, file) : nullptr;
 }
 
-std::unique_ptr<Bundle> open_reference(const std::optional<std::string>& path, const ModelFile& file,
+std::unique_ptr<Bundle> open_expected(const std::optional<std::string>& path, const ModelFile& file,
                                        const ModelOptions& options, const std::optional<std::string>& inputs) {
   std::unique_ptr<Bundle> bundle = open_bundle(path, file);
   if (!bundle) return nullptr;
@@ -32,7 +32,7 @@ std::unique_ptr<Bundle> open_reference(const std::optional<std::string>& path, c
 }
 
 void narrow_to_values(Model& model, const InputValues& values, const RunOptions& run) {
-  if (values.have_one_shape() && !run.pulse) model.fit_to(values.turns[0]);
+  if (values.have_one_shape() && !run.pulse) model.fit_to(values.runs[0]);
 }
 
 FedModel feed_model(std::shared_ptr<const ModelFile> file, const ModelOptions& options, const RunOptions& run,

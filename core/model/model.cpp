@@ -99,9 +99,9 @@ void apply_specs(Model& model, const std::vector<InputSpec>& specs, const MediaO
   media.require_used(has(InputFile::Kind::Picture), has(InputFile::Kind::Sound));
 }
 
-std::vector<TensorInfo> describe(const Graph& graph, const std::vector<NamedOutlet>& ends) {
+std::vector<TensorInfo> describe(const Graph& graph, const std::vector<NamedOutlet>& tensors) {
   std::vector<TensorInfo> infos;
-  for (const NamedOutlet& end : ends) infos.push_back({end.name, graph.fact(end.outlet)});
+  for (const NamedOutlet& named : tensors) infos.push_back({named.name, graph.fact(named.outlet)});
   return infos;
 }
 
@@ -156,7 +156,7 @@ std::vector<TensorInfo> Model::outputs() const { return describe(analysed_graph(
 
 std::vector<TensorId> Model::output_ids() const {
   std::vector<TensorId> ids;
-  for (const NamedOutlet& end : graph.outputs()) ids.push_back(*find_output(*file, end.name));
+  for (const NamedOutlet& named : graph.outputs()) ids.push_back(*find_output(*file, named.name));
   return ids;
 }
 

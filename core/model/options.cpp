@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
 #include "core/kernels/threads.h"
 
@@ -22,6 +23,14 @@ Stage parse_stage(std::string_view name) {
     fail<UsageError>("'{}' is not a stage: use load, analyse, type, declutter, pulse or optimize", name);
   }
   return Stage(found - kStages.begin());
+}
+
+ModelOptions ModelOptions::for_other_model(const std::string& path) const {
+  ModelOptions other = *this;
+  other.checkpoint.reset();
+  if (!std::filesystem::is_directory(path) && std::filesystem::path(path).stem() != "saved_model")
+    other.signature = other.tags = std::nullopt;
+  return other;
 }
 
 int RunOptions::thread_count() const { return threads ? int(*threads) : kernels::usable_cores(); }

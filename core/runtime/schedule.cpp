@@ -24,8 +24,8 @@ class Scheduler {
         throw;
       }
     }
-    for (const NamedOutlet& end : graph_.inputs()) schedule_.inputs.push_back(placed(end.outlet).slot);
-    for (const NamedOutlet& end : graph_.outputs()) schedule_.outputs.push_back(placed(end.outlet).slot);
+    for (const NamedOutlet& named : graph_.inputs()) schedule_.inputs.push_back(placed(named.outlet).slot);
+    for (const NamedOutlet& named : graph_.outputs()) schedule_.outputs.push_back(placed(named.outlet).slot);
     schedule_.arena_bytes = layout_.finish();
     settle_in_arena(schedule_.inputs);
     settle_in_arena(schedule_.outputs);

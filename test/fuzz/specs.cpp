@@ -1,5 +1,5 @@
 // What people type: dims, input specs and label files.
-#include "app/cli/run/labels.h"
+#include "core/inspect/outputs/labels.h"
 #include "core/model/inputs/input_spec.h"
 #include "test/support/fuzz.h"
 
@@ -18,6 +18,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     spec.fact.to_string();
     if (spec.values) parse_values(*spec.values, spec.fact);
   });
-  test::tolerate([&] { app::Labels(test::fuzz_folder().write("labels", text), {}).for_classes(10); });
+  test::tolerate([&] { Labels(test::fuzz_folder().write("labels", text), {}).for_classes(10); });
   return 0;
 }

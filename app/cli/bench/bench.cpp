@@ -10,8 +10,6 @@
 namespace tract::app {
 namespace {
 
-// Noise only ever slows a run down, so a gate fails only if that many measurements all say so.
-constexpr int kMaxRounds = 5;
 constexpr double kMaxProfileSeconds = 1;
 constexpr int64_t kMaxProfileRuns = 1000;
 
@@ -79,7 +77,7 @@ class Bench : public Command {
     report->is_machine_friendly = is_machine_friendly_;
     if (baseline_path_) report->baseline_seconds = report->read_baseline(*baseline_path_);
 
-    std::vector<Workload> workloads = {[&](int64_t count) { subject.iterate(count); }};
+    std::vector<Workload> workloads = {subject.workload()};
     std::unique_ptr<Benchmark> other;
     if (other_path_) {
       other.reset(new Benchmark(load_subject(options.for_other_model(*other_path_), values_)));
@@ -88,7 +86,7 @@ class Bench : public Command {
       if (other->timed.pulse != subject.timed.pulse)
         fail<UsageError>("the strides of the two models round the pulse differently, to {} and {} frames",
                          *subject.timed.pulse, *other->timed.pulse);
-      workloads.emplace_back([&](int64_t count) { other->iterate(count); });
+      workloads.push_back(other->workload());
     }
     measure_and_judge(workloads, *report);
     if (!other) report->peak_rss_mib = peak_rss_mib();
@@ -98,31 +96,19 @@ class Bench : public Command {
 
  private:
   void measure_and_judge(std::span<const Workload> workloads, BenchReport& report) const {
-    do {
-      const std::vector<Latency> latencies = measure(workloads, timing_);
-      const std::vector<std::string> failures = judge(latencies, report.baseline_seconds);
-      if (report.rounds++ > 0 && !failures.empty() && latencies[0].median >= report.timed.latency.median) continue;
-      report.timed.latency = latencies[0];
-      if (report.other) report.other->latency = latencies[1];
-      report.failures = failures;
-    } while (!report.failures.empty() && report.rounds < kMaxRounds);
-  }
-
-  std::vector<std::string> judge(const std::vector<Latency>& latencies, std::optional<double> baseline) const {
-    std::vector<std::string> failures;
-    const double median = latencies[0].median;
-    if (max_latency_ms_ && median * 1e3 > *max_latency_ms_) {
-      failures.push_back(
-          fmt::format("the median latency is {}, and the limit is {} ms", describe_seconds(median), *max_latency_ms_));
+    const GatedLatency result =
+        measure_with_gates(workloads, timing_, {max_latency_ms_, max_regression_, report.baseline_seconds});
+    report.rounds = result.rounds;
+    report.timed.latency = result.latencies[0];
+    if (report.other) report.other->latency = result.latencies[1];
+    const std::string median = describe_seconds(report.timed.latency.median);
+    if (result.is_too_slow)
+      report.failures.push_back(fmt::format("the median latency is {}, and the limit is {} ms", median, *max_latency_ms_));
+    if (result.has_regressed) {
+      report.failures.push_back(fmt::format("the median latency is {}, {:.1f}% above the {} of '{}'; the limit is {}%",
+                                            median, result.regression_percent, describe_seconds(result.reference_seconds),
+                                            baseline_path_ ? *baseline_path_ : *other_path_, *max_regression_));
     }
-    if (!max_regression_) return failures;
-    const double reference = baseline ? *baseline : latencies[1].median, percent = 100 * (median / reference - 1);
-    if (percent > *max_regression_) {
-      failures.push_back(fmt::format("the median latency is {}, {:.1f}% above the {} of '{}'; the limit is {}%",
-                                     describe_seconds(median), percent, describe_seconds(reference),
-                                     baseline ? *baseline_path_ : *other_path_, *max_regression_));
-    }
-    return failures;
   }
 
   void add_profile(Benchmark& subject, BenchReport& report) const {

@@ -168,7 +168,7 @@ std::string CompareReport::text(const Style& style) const {
   return text + fmt::format("{}: compared {} and {} ({}) with {}{}\n",
                             failures.empty() ? style.paint(Ink::Green, "passed") : style.paint(Ink::Red, "FAILED"),
                             counted(totals.outputs, "output"), counted(totals.inner_tensors, "inner tensor"),
-                            counted(totals.elements, "element"), printable(comparison.reference),
+                            counted(totals.elements, "element"), printable(comparison.reference_name),
                             totals.skipped ? fmt::format("; skipped {} that this run draws or does not hold",
                                                          counted(totals.skipped, "tensor"))
                                            : "");
@@ -177,7 +177,7 @@ std::string CompareReport::text(const Style& style) const {
 void CompareReport::json(Json& document) const {
   const Totals totals(comparison.verdicts);
   document["passed"] = failures.empty();
-  document["reference"] = comparison.reference;
+  document["reference"] = comparison.reference_name;
   document["notes"] = comparison.notes;
   Json& compared = document["compared"];
   compared["samples"] = comparison.verdicts.size();
@@ -203,7 +203,7 @@ void CompareReport::json(Json& document) const {
 std::string CompareReport::junit(const std::string& error) const {
   TestSuite suite(model);
   for (const Verdict& verdict : comparison.verdicts) {
-    suite.add(comparison.is_data_set ? verdict.sample : "agrees with " + comparison.reference, verdict.failures,
+    suite.add(comparison.is_data_set ? verdict.sample : "agrees with " + comparison.reference_name, verdict.failures,
               verdict.seconds);
     if (comparison.is_data_set) continue;
     for (const Check& check : verdict.outputs) suite.add("output " + check.name, check);

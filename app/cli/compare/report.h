@@ -12,7 +12,7 @@ struct CompareReport : Report {
   std::string junit(const std::string& error = {}) const;
 
   std::string model;
-  ModelComparison comparison;
+  ModelVerdict comparison;
   bool shows_all_nodes = false;
 };
 

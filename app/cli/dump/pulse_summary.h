@@ -3,7 +3,7 @@
 #include "app/cli/command.h"
 #include "app/cli/render/listing_text.h"
 #include "app/cli/render/summary.h"
-#include "tract/execution.h"
+#include "tract/stream.h"
 
 namespace tract::app {
 

@@ -34,12 +34,12 @@ class Optimize : public Command {
     auto report = std::make_unique<OptimizeReport>();
     report->result =
         export_verified(open_file(options), options,
-                        {export_format(), encoding(), values_, tolerance_.tolerance(), options.thread_count()});
+                        {&export_format(), encoding(), values_, tolerance_.tolerance(), options.thread_count()});
     report->set_steps(report->result.log);
     report->shows_steps = options.verbosity > 0;
     judge(*report);
     if (path_ && report->failures.empty()) {
-      write_file(*path_, report->result.model->bytes);
+      report->result.write(*path_);
       report->written = *path_;
     }
     return report;

@@ -22,15 +22,15 @@ Json figures_json(const VerifiedExport::Figures& figures) {
           {"file_bytes", figures.file_bytes}};
 }
 
-Json ends_json(const std::vector<std::pair<std::string, Fact>>& ends) {
+Json facts_json(const std::vector<std::pair<std::string, Fact>>& tensors) {
   Json list = Json::array();
-  for (const auto& [name, fact] : ends) list.push_back(tensor_json(name, fact));
+  for (const auto& [name, fact] : tensors) list.push_back(tensor_json(name, fact));
   return list;
 }
 
 Json verification_json(const Verification& verification) {
   Json checks = Json::array();
-  for (const auto& [output, comparison] : verification.checks)
+  for (const auto& [output, comparison] : verification.outputs)
     add_comparison(checks.emplace_back(Json{{"name", output}, {"holds", comparison.holds()}}), comparison);
   const bool is_skipped = !verification.obstacle.empty();
   return {{"status", !verification.failures.empty() ? "failed"
@@ -76,7 +76,7 @@ std::string OptimizeReport::verdict(const Style& style) const {
     return text +
            fmt::format("{}: {}\n", style.paint(Ink::Yellow, "not verified"), printable(result.verification.obstacle));
   }
-  for (const auto& [output, comparison] : result.verification.checks) {
+  for (const auto& [output, comparison] : result.verification.outputs) {
     text +=
         fmt::format("{} {}: {}\n", style.paint(Ink::Green, "verified"), printable(output), comparison_text(comparison));
   }
@@ -137,8 +137,8 @@ void OptimizeReport::json(Json& document) const {
                        {"declined", text_or_null(step.declined)}});
     }
   }
-  document["inputs"] = ends_json(result.inputs);
-  document["outputs"] = ends_json(result.outputs);
+  document["inputs"] = facts_json(result.inputs);
+  document["outputs"] = facts_json(result.outputs);
   document["verification"] = verification_json(result.verification);
   document["written"] = text_or_null(written);
 }

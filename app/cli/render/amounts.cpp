@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "tract/inspect.h"
 #include "tract/text.h"
-#include "tract/tract.h"
 
 namespace tract::app {
 namespace {
@@ -15,24 +15,6 @@ std::string scaled_text(double number) {
   return fmt::format("{:.3g}{}", number, " kMGTPE"[unit]);
 }
 
-// With each coefficient in the given units.
-std::string polynomial_text(const Dim& amount, std::string (*in_units)(double)) {
-  if (!amount.is_known()) return "?";
-  const Polynomial polynomial = to_polynomial(amount);
-  std::string text;
-  const auto add = [&](int64_t coefficient, const std::string& factors) {
-    text += text.empty() ? (coefficient < 0 ? "-" : "") : coefficient < 0 ? " - " : " + ";
-    text += in_units(std::abs(double(coefficient))) + factors;
-  };
-  for (const Monomial& term : polynomial.terms) {
-    const std::string factors = Dim(Polynomial{0, {{1, term.factors}}}).to_string();
-    const bool needs_brackets = term.factors.size() == 1 && term.factors[0].kind == Atom::Kind::FloorDiv;
-    add(term.coefficient, needs_brackets && !factors.starts_with("((") ? "*(" + factors + ")" : "*" + factors);
-  }
-  if (polynomial.constant != 0 || text.empty()) add(polynomial.constant, {});
-  return text;
-}
-
 }  // namespace
 
 std::string grouped(int64_t number) {
@@ -41,9 +23,9 @@ std::string grouped(int64_t number) {
   return text;
 }
 
-std::string amount_text(const Dim& amount) { return polynomial_text(amount, scaled_text); }
+std::string amount_text(const Dim& amount) { return describe_amount(amount, scaled_text); }
 
-std::string bytes_text(const Dim& bytes) { return polynomial_text(bytes, describe_bytes); }
+std::string bytes_text(const Dim& bytes) { return describe_amount(bytes, describe_bytes); }
 
 std::string describe_seconds(double seconds) {
   const auto scaled = [](double value, const char* unit) {

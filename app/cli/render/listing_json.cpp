@@ -55,9 +55,9 @@ Json row_json(const Listing& listing, const Listing::Row& row, const View& view)
   return node;
 }
 
-Json ends_json(const Graph& graph, const std::vector<NamedOutlet>& ends) {
+Json tensors_json(const Graph& graph, const std::vector<NamedOutlet>& tensors) {
   Json all = Json::array();
-  for (const NamedOutlet& end : ends) all.push_back(tensor_json(end.name, graph.fact(end.outlet)));
+  for (const NamedOutlet& named : tensors) all.push_back(tensor_json(named.name, graph.fact(named.outlet)));
   return all;
 }
 
@@ -74,8 +74,8 @@ void add_inspection(Json& document, const Inspection& inspection) {
   const Graph& graph = inspection.graph();
   document["stage"] = name_of(inspection.stage);
   document["format"] = inspection.model.file->kind;
-  document["inputs"] = ends_json(graph, graph.inputs());
-  document["outputs"] = ends_json(graph, graph.outputs());
+  document["inputs"] = tensors_json(graph, graph.inputs());
+  document["outputs"] = tensors_json(graph, graph.outputs());
   for (const auto& [name, inputs, outputs] : inspection.model.file->signatures)
     document["signatures"].push_back(
         {{"name", name}, {"inputs", entries_json(inputs)}, {"outputs", entries_json(outputs)}});

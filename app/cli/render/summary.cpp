@@ -11,12 +11,12 @@ namespace {
 
 constexpr size_t kHeadingWidth = 13, kWidestName = 48, kMaxConflicts = 5;
 
-std::vector<std::string> end_lines(const Graph& graph, const std::vector<NamedOutlet>& ends, size_t width,
+std::vector<std::string> tensor_lines(const Graph& graph, const std::vector<NamedOutlet>& tensors, size_t width,
                                    const Style& style) {
   std::vector<std::string> lines;
-  for (const NamedOutlet& end : ends) {
-    lines.push_back(padded(printable(end.name), width) + "  " +
-                    style.paint(Ink::Cyan, graph.fact(end.outlet).to_string()));
+  for (const NamedOutlet& named : tensors) {
+    lines.push_back(padded(printable(named.name), width) + "  " +
+                    style.paint(Ink::Cyan, graph.fact(named.outlet).to_string()));
   }
   if (lines.empty()) lines.emplace_back("none");
   return lines;
@@ -63,9 +63,9 @@ Sections interface_sections(const Inspection& inspection, const Style& style) {
   const Graph& graph = inspection.graph();
   const ModelFile& file = *inspection.model.file;
   size_t width = 0;
-  for (const auto* ends : {&graph.inputs(), &graph.outputs()}) {
-    for (const NamedOutlet& end : *ends)
-      width = std::max(width, std::min(display_width(printable(end.name)), kWidestName));
+  for (const auto* tensors : {&graph.inputs(), &graph.outputs()}) {
+    for (const NamedOutlet& named : *tensors)
+      width = std::max(width, std::min(display_width(printable(named.name)), kWidestName));
   }
   std::string model = fmt::format("{}: {}", file.path, file.kind);
   if (file.weight_files().empty()) model += ", " + describe_bytes(double(file.bytes.bytes.size()));
@@ -73,8 +73,8 @@ Sections interface_sections(const Inspection& inspection, const Style& style) {
   if (inspection.stage != Stage::Analyse) model += fmt::format(", at the stage {}", name_of(inspection.stage));
   return {{"Model", {printable(model)}},
           signatures_section(file, style),
-          {"Inputs", end_lines(graph, graph.inputs(), width, style)},
-          {"Outputs", end_lines(graph, graph.outputs(), width, style)}};
+          {"Inputs", tensor_lines(graph, graph.inputs(), width, style)},
+          {"Outputs", tensor_lines(graph, graph.outputs(), width, style)}};
 }
 
 Section parameters_section(const Listing& listing) {

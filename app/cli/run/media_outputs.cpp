@@ -1,78 +1,19 @@
 #include "app/cli/run/media_outputs.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "app/cli/media_flags.h"
-#include "app/cli/run/labels.h"
-#include "tract/inputs.h"
+#include "tract/outputs.h"
 #include "tract/text.h"
 
 namespace tract::app {
 namespace {
-
-using Ranking = RunReport::Ranking;
-
-std::optional<std::string> name_in(const ClassNames& names, int64_t index) {
-  const auto found = names.find(index);
-  return found == names.end() ? std::nullopt : std::optional(found->second);
-}
-
-Ranking best_classes(const Tensor& scores, int64_t top, const ClassNames& names) {
-  const int64_t count = std::min(top, scores.dim(-1));
-  const Tensors best = evaluate(*ops::top_k(count, Type::I64), {scores});
-  const std::vector<double> values = best[0].doubles();
-  Ranking ranking(best[0].size() / count);
-  for (int64_t i = 0; i < best[0].size(); ++i) {
-    const int64_t index = best[1].values<int64_t>()[i];
-    ranking[i / count].push_back({index, values[i], name_in(names, index)});
-  }
-  return ranking;
-}
-
-// For an output that holds the classes themselves. Empty if one of them has no name.
-Ranking named_classes(const Tensor& classes, const Labels& labels) {
-  if (classes.type() != Type::I32 && classes.type() != Type::I64) return {};
-  const ClassNames& names = labels.for_class_numbers();
-  Ranking ranking;
-  for (const int64_t index : classes.ints()) {
-    if (!names.contains(index)) return {};
-    ranking.push_back({{index, std::nullopt, name_in(names, index)}});
-  }
-  return ranking;
-}
 
 std::string describe(const std::vector<NamedTensor>& outputs) {
   std::vector<std::string> texts;
   for (const auto& [name, tensor] : outputs)
     texts.push_back(fmt::format("'{}' is {}", name, Fact::like(tensor).to_string()));
   return join(texts, ", ");
-}
-
-// As [rows, columns, channels], or no tensor.
-Tensor as_picture(const Tensor& tensor) {
-  Shape shape = tensor.shape();
-  while (shape.size() > 3 && shape[0] == 1) shape.erase(shape.begin());
-  if (shape.size() == 2) shape.push_back(1);
-  if (shape.size() != 3 || tensor.size() == 0 || !(is_real(tensor.type()) || tensor.type() == Type::Bool)) return {};
-  if (shape[2] <= 4) return tensor.reshaped(shape);
-  return shape[0] <= 4 ? ops::transposed(tensor.reshaped(shape), {1, 2, 0}) : Tensor();
-}
-
-// The first usual range that nearly holds the values, or else their own.
-std::pair<double, double> likely_range(const Tensor& picture) {
-  double least = INFINITY, greatest = -INFINITY;
-  for (const double value : picture.doubles()) {
-    if (!std::isfinite(value)) continue;
-    least = std::min(least, value);
-    greatest = std::max(greatest, value);
-  }
-  if (picture.type() == Type::U8 && greatest > 1) return {0, 255};
-  for (const auto& [low, high] : {std::pair(0.0, 1.0), {-1, 1}, {0, 255}}) {
-    const double slack = (high - low) / 5;
-    if (least >= low - slack && greatest <= high + slack && (high == 1 || greatest >= 32)) return {low, high};
-  }
-  return {least, greatest > least ? greatest : least + 1};
 }
 
 }  // namespace
@@ -116,12 +57,7 @@ void MediaOutputs::rank(RunReport& report) const {
   constexpr int64_t kUsualTop = 5;
   const std::optional<Labels> labels = labels_ ? std::optional(Labels(*labels_, label_offset_)) : std::nullopt;
   for (const auto& [name, tensor] : report.outputs) {
-    if (!is_real(tensor.type()) || tensor.size() == 0) continue;
-    const std::optional<ClassNames> names = tensor.rank() == 0 ? std::nullopt
-                                            : labels           ? labels->for_classes(tensor.dim(-1))
-                                                               : ClassNames();
-    Ranking ranking = labels ? named_classes(tensor, *labels) : Ranking();
-    if (ranking.empty() && names) ranking = best_classes(tensor, top_.value_or(kUsualTop), *names);
+    Ranking ranking = rank_classes(tensor, top_.value_or(kUsualTop), labels ? &*labels : nullptr);
     if (!ranking.empty()) report.rankings[name] = std::move(ranking);
   }
   if (!report.rankings.empty()) return;
@@ -150,12 +86,8 @@ void MediaOutputs::save_picture(const std::string& request, RunReport& report) c
   }
   const auto& [name, picture] = candidates[0];
   const auto [low, high] = picture_range_ ? *picture_range_ : likely_range(picture);
-  Tensor levels(Type::F32, picture.shape());
-  levels.assign(picture);
-  for (float& value : levels.mutable_values<float>())
-    value = std::isnan(value) ? 0 : float((value - low) * 255 / (high - low));
   const std::string path = names_one ? request.substr(name.size() + 1) : request;
-  write_file(path, media::encode_png(rounded_to(levels, Type::U8)));
+  write_file(path, png_of(picture, {low, high}));
   report.notes.push_back(fmt::format("'{}' is saved as '{}': {}x{}, with {:.6g}..{:.6g} as black to white{}", name,
                                      path, picture.dim(1), picture.dim(0), low, high,
                                      picture_range_ ? "" : " (see --png-range)"));

@@ -60,7 +60,7 @@ class Run : public Command {
     }
     auto file = open_file(options);
     const auto bundle = open_bundle(values_.bundle, *file);
-    const auto reference = open_reference(reference_path_, *file, options, values_.bundle);
+    const auto reference = open_expected(reference_path_, *file, options, values_.bundle);
     ModelOptions request = options;
     if (reference && options.outputs.empty())
       request.outputs = outputs_named_by(*reference, *file, options, bundle.get());
@@ -72,24 +72,24 @@ class Run : public Command {
     report->shows_all_values = shows_all_values_;
 
     assertions_.check_ops(model, options, report->failures);
-    const std::vector<NamedOutlet> ends = model.graph.outputs();
+    const std::vector<NamedOutlet> outlets = model.graph.outputs();
     // A copy, since the run uses up the graph and lets go of the file.
     const std::optional<Model> checked = reference ? std::optional<Model>(model) : std::nullopt;
     // The packed weights then take the memory of the parsed file.
     if (!assertions_.describes_outputs() && !streaming_.has_state()) model.file.reset();
-    const std::vector<Tensors> turns = run_turns(model, options);
-    for (size_t turn = 0; turn < turns.size(); ++turn) {
-      for (size_t i = 0; i < ends.size(); ++i) {
-        report->outputs.push_back({name_in_turn(ends[i].name, turn, turns.size()), turns[turn][i]});
+    const std::vector<Tensors> results = run_all(model, options);
+    for (size_t run = 0; run < results.size(); ++run) {
+      for (size_t i = 0; i < outlets.size(); ++i) {
+        report->outputs.push_back({name_in_run(outlets[i].name, run, results.size()), results[run][i]});
       }
-      if (model.file) assertions_.check_outputs(*model.file, ends, turns[turn], report->failures);
+      if (model.file) assertions_.check_outputs(*model.file, outlets, results[run], report->failures);
     }
     media_.finish(*report);
     watcher_.finish(*report);
     if (save_path_) write_npz(*save_path_, report->outputs);
     streaming_.save_state();
     if (reference) {
-      const Verdict verdict = check_outputs(*checked, model.values, turns, *reference, tolerance_.tolerance(), options);
+      const Verdict verdict = check_outputs(*checked, model.values, results, *reference, tolerance_.tolerance(), options);
       report->checks = verdict.outputs;
       std::ranges::copy(verdict.failures, std::back_inserter(report->failures));
     }
@@ -97,16 +97,16 @@ class Run : public Command {
   }
 
  private:
-  std::vector<Tensors> run_turns(FedModel& model, const Options& options) {
+  std::vector<Tensors> run_all(FedModel& model, const Options& options) {
     if (streaming_.has_state()) return {streaming_.run_part(model, options)};
     Execution& execution = execution_.emplace(std::move(model.graph), options);
-    if (watcher_.is_wanted()) execution.session().observer = &watcher_;
-    std::vector<Tensors> turns;
-    for (const Tensors& turn : model.values.turns) {
-      watcher_.set_prefix(name_in_turn({}, turns.size(), model.values.turns.size()));
-      turns.push_back(execution.run(turn));
+    watcher_.watch(execution.session());
+    std::vector<Tensors> results;
+    for (const Tensors& inputs : model.values.runs) {
+      watcher_.recorder.prefix = name_in_run({}, results.size(), model.values.runs.size());
+      results.push_back(execution.run(inputs));
     }
-    return turns;
+    return results;
   }
 
   bool shows_all_values_ = false;

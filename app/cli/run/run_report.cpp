@@ -37,7 +37,7 @@ std::string all_values_text(const Tensor& tensor) {
   return text;
 }
 
-std::string ranking_text(const RunReport::Ranking& ranking, bool shows_all, const Style& style) {
+std::string ranking_text(const Ranking& ranking, bool shows_all, const Style& style) {
   const size_t shown = shows_all ? ranking.size() : std::min<size_t>(ranking.size(), kShownValues);
   std::string text;
   for (size_t row = 0; row < shown; ++row) {
@@ -54,9 +54,9 @@ std::string ranking_text(const RunReport::Ranking& ranking, bool shows_all, cons
              : fmt::format("{}  and {} more rows; --dump shows all\n", text, ranking.size() - shown);
 }
 
-Json ranking_json(const RunReport::Ranking& ranking) {
+Json ranking_json(const Ranking& ranking) {
   Json rows = Json::array();
-  for (const std::vector<RunReport::Class>& classes : ranking) {
+  for (const std::vector<RankedClass>& classes : ranking) {
     Json& row = rows.emplace_back();
     for (const auto& [index, score, label] : classes) {
       Json& entry = row.emplace_back(Json{{"class", index}});
@@ -71,7 +71,7 @@ Json ranking_json(const RunReport::Ranking& ranking) {
 
 std::string RunReport::text(const Style& style) const {
   std::string text = notes_text(notes, style);
-  for (const Step& step : steps) {
+  for (const StepRecorder::Step& step : steps) {
     text += fmt::format("{} {} {}  {}\n", printable(step.name), style.paint(Ink::Blue, printable(step.op)),
                         style.paint(Ink::Cyan, step.fact.to_string()), step.values);
   }
@@ -98,7 +98,7 @@ std::string RunReport::text(const Style& style) const {
 
 void RunReport::json(Json& document) const {
   document["notes"] = notes;
-  for (const Step& step : steps) {
+  for (const StepRecorder::Step& step : steps) {
     document["steps"].push_back(tensor_json(step.name, step.fact));
     document["steps"].back()["op"] = step.op;
   }

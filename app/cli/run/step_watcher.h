@@ -1,34 +1,24 @@
 #pragma once
 
 #include "app/cli/run/run_report.h"
-#include "tract/tract.h"
 
 namespace tract::app {
 
-/// Does for each step of a run what `--steps`, `--save-steps` and `--assert-sane-floats` ask.
-class StepWatcher : public Observer {
+/// The flags `--steps`, `--save-steps` and `--assert-sane-floats`.
+class StepWatcher {
  public:
   void declare(Flags& flags);
-  bool is_wanted() const { return shows_ || path_ || checks_floats_; }
-
+  bool is_wanted() const { return recorder.lists_steps || path_ || recorder.checks_floats; }
   const std::optional<std::string>& save_path() const { return path_; }
-  /// What goes before the names of the steps to come.
-  void set_prefix(std::string prefix) { prefix_ = std::move(prefix); }
-  void before(const Node& node) override;
-  void after(const Node& node, const Tensors& in, const Tensors& out) override;
+
+  void watch(Session& session);
   /// Writes the file, and hands over what was seen.
   void finish(RunReport& report);
 
- private:
-  bool shows_ = false;
-  bool checks_floats_ = false;
-  std::optional<std::string> path_;
+  StepRecorder recorder;
 
-  std::string prefix_;
-  int depth_ = 0;
-  std::vector<RunReport::Step> steps_;
-  std::vector<NamedTensor> saved_;
-  std::string first_insane_;
+ private:
+  std::optional<std::string> path_;
 };
 
 }  // namespace tract::app

@@ -49,8 +49,8 @@ Paths StreamOptions::read_paths() const {
 }
 
 Tensors StreamOptions::run_part(const FedModel& model, const Options& options) {
-  if (model.values.turns.size() > 1) fail<UsageError>("a saved state belongs to one signal, and the inputs have turns");
-  const Tensors& inputs = model.values.turns[0];
+  if (model.values.runs.size() > 1) fail<UsageError>("a saved state belongs to one signal, and the inputs have turns");
+  const Tensors& inputs = model.values.runs[0];
   const Streamable pulsed = model.pulse(options, sizes_given_by(model.graph, *options.pulse, inputs));
   StreamContext& stream = stream_.emplace(pulsed.start(options.thread_count()));
   if (load_path_) stream.load_state(*load_path_);

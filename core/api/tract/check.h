@@ -1,6 +1,8 @@
 #pragma once
 
-// Holding a model against stored tensors, another model, an earlier stage or its format's own runtime.
+// Holding a model against stored tensors, another model, an earlier stage or its format's own runtime:
+// `compare_model`; and `check_outputs`, for outputs that you have already.
 
 #include "core/check/compare_model.h"
 #include "core/check/output_checker.h"
+#include "tract/tract.h"

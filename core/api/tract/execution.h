@@ -1,11 +1,8 @@
 #pragma once
 
-// Running a model at any stage, whole or in pulses, with its steps observed and its state stored.
+// Running a model as the command `run` does: `feed_model` gathers its inputs, `Execution` runs it whole or in pulses,
+// and `StepRecorder` records its steps.
 
-#include "core/base/limits.h"
-#include "core/cpu/ops/fused_layer.h"
-#include "core/kernels/isa.h"
+#include "core/inspect/step_recorder.h"
 #include "core/model/execution.h"
-#include "core/model/pulsing.h"
-#include "core/model/stages.h"
-#include "core/pulse/state_file.h"
+#include "tract/tract.h"

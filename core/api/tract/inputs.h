@@ -1,10 +1,7 @@
 #pragma once
 
-// Values for a model's inputs: typed, drawn at random, or read from arrays, pictures and sounds.
+// Values for a model's inputs, typed, drawn at random or read from arrays, pictures and sounds: `parse_input_spec`,
+// `ValueOptions`, `gather_inputs`.
 
-#include "core/graph/infer.h"
-#include "core/media/picture.h"
 #include "core/model/inputs/input_values.h"
-#include "core/model/inputs/media_input.h"
-#include "core/ops/array/search.h"
-#include "core/ops/copy.h"
+#include "tract/tract.h"

@@ -1,6 +1,7 @@
 #pragma once
 
-// What a model holds and costs, what is known of its tensors and why, and what it takes to run it.
+// What a model holds and costs, what is known of its tensors and why, and what it takes to run it: `Inspection`, with
+// its `Listing`; `total_cost`; `Assertions`.
 
 #include "core/inspect/advice.h"
 #include "core/inspect/assertions.h"
@@ -10,3 +11,4 @@
 #include "core/inspect/op_counts.h"
 #include "core/inspect/unknowns.h"
 #include "core/model/likely_inputs.h"
+#include "tract/tract.h"

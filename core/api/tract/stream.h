@@ -1,6 +1,6 @@
 #pragma once
 
-// Streaming raw bytes, as from a pipe or a sound card: `ByteStream`. For streaming tensors, tract.h is enough.
+// Streaming beyond `StreamContext`: `ByteStream` for raw bytes and PCM, and `PulsedGraph` for axes, rates and delays.
 
 #include "core/model/byte_stream.h"
 #include "core/model/pulsing.h"

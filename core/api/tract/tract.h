@@ -1,10 +1,9 @@
 #pragma once
 
-// Loading, optimising, running and streaming a model: `Model`, `Runnable`, `Context`, `Streamable`, `Tensor`.
-// Every failure is a tract::Error, whose message() names the node and the cause. See docs/library.md.
+// Loading, running and streaming a model: `Model`, `Runnable`, `Context`, `Streamable`, `StreamContext` and their
+// options; `Tensor`, `Fact` and `Npz`. Every failure is a tract::Error. See docs/library.md.
 
 #include "core/base/error.h"
-#include "core/facts/polynomial.h"
 #include "core/model/model.h"
 #include "core/model/runnable.h"
 #include "core/model/streamable.h"

@@ -42,11 +42,11 @@ class Gatherer {
     const bool may_draw =
         options_.allow_random || !options_.ranges.empty() || (draw == Draw::IfNoneGiven && none_given);
     refuse_idle_seeds(may_draw);
-    for (size_t turn = 0; turn < (bundle_ ? bundle_->turns() : 1); ++turn) {
-      Tensors& values = result_.turns.emplace_back();
+    for (size_t run = 0; run < (bundle_ ? bundle_->run_count() : 1); ++run) {
+      Tensors& values = result_.runs.emplace_back();
       Facts facts;
       for (size_t i = 0; i < model_.feeds.size(); ++i) {
-        values.push_back(given_value(i, turn));
+        values.push_back(given_value(i, run));
         facts.push_back(values.back() ? Fact::like(values.back()) : Fact());
       }
       Bindings bindings = match_inputs(model_.graph, facts);
@@ -93,9 +93,9 @@ class Gatherer {
     if (!model_.is_fed(*id)) fail<UsageError>("--random-range: '{}' is no input", wanted);
   }
 
-  Tensor given_value(size_t input, size_t turn) const {
+  Tensor given_value(size_t input, size_t run) const {
     if (model_.given[input]) return model_.given[input];
-    const Bundle::Entry* entry = bundle_ ? bundle_->find(model_.feeds[input].id, turn) : nullptr;
+    const Bundle::Entry* entry = bundle_ ? bundle_->find(model_.feeds[input].id, run) : nullptr;
     return entry ? convert_input(bundle_->read(*entry), name(input), fact(input).type) : Tensor();
   }
 
@@ -199,10 +199,10 @@ class Gatherer {
 }  // namespace
 
 bool InputValues::have_one_shape() const {
-  const auto is_like_first = [&](const Tensors& turn) {
-    return std::ranges::equal(turn, turns[0], {}, &Tensor::shape, &Tensor::shape);
+  const auto is_like_first = [&](const Tensors& run) {
+    return std::ranges::equal(run, runs[0], {}, &Tensor::shape, &Tensor::shape);
   };
-  return std::ranges::all_of(turns, is_like_first);
+  return std::ranges::all_of(runs, is_like_first);
 }
 
 InputValues gather_inputs(const Model& model, const ValueOptions& options, const Bundle* bundle, Draw draw,

@@ -24,7 +24,7 @@ struct ValueOptions {
 
 struct InputValues {
   /// For each successive run, a tensor per input.
-  std::vector<Tensors> turns;
+  std::vector<Tensors> runs;
   /// What was drawn, defaulted or bound, a line each. Every report lists them.
   std::vector<std::string> notes;
 

@@ -63,9 +63,9 @@ Tensor upright(const Tensor& picture, int orientation) {
     std::swap(copy.shape[0], copy.shape[1]);
     std::swap(copy.from_strides[0], copy.from_strides[1]);
   }
-  const int turn = (orientation - 1) % 4;
+  const int run = (orientation - 1) % 4;
   for (const int axis : {0, 1}) {
-    if (axis == 0 ? turn < 2 : turn == 0 || turn == 3) continue;
+    if (axis == 0 ? run < 2 : run == 0 || run == 3) continue;
     copy.from += (copy.shape[axis] - 1) * copy.from_strides[axis];
     copy.from_strides[axis] *= -1;
   }

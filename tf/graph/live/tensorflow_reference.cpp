@@ -55,16 +55,16 @@ class TensorFlowReference : public Reference {
   Answers answer(const Sample& sample, bool with_inner) override {
     Answers answers;
     const std::vector<TensorId> inner = with_inner ? inner_ : std::vector<TensorId>();
-    for (size_t turn = 0; turn < sample.turns.size(); ++turn) {
+    for (size_t run = 0; run < sample.runs.size(); ++run) {
       talk([&] {
-        python_->send(turn == 0 && (!std::exchange(is_open_, true) || has_state_) ? "1" : "0");
+        python_->send(run == 0 && (!std::exchange(is_open_, true) || has_state_) ? "1" : "0");
         send_names(inner);
-        for (const Tensor& value : sample.turns[turn]) python_->send(encode_npy(value));
+        for (const Tensor& value : sample.runs[run]) python_->send(encode_npy(value));
         for (const Tensor& value : fixed_) python_->send(encode_npy(value));
         if (const std::string fault = python_->receive(); !fault.empty()) refuse(split(fault, '\n'));
         for (const auto* ids : {&outputs_, &inner}) {
           for (const TensorId id : *ids) {
-            if (const std::string array = python_->receive(); !array.empty()) answers.add(turn, id, decode_npy(array));
+            if (const std::string array = python_->receive(); !array.empty()) answers.add(run, id, decode_npy(array));
           }
         }
       });

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace tract::app {
+namespace tract {
 
 using ClassNames = std::map<int64_t, std::string>;
 
@@ -20,8 +20,8 @@ bool is_name_heading(std::string_view text);
 /// "3", or "3.0" as a spreadsheet may have it.
 std::optional<int64_t> class_number(std::string_view text);
 
-std::string_view without_ends(std::string_view text, std::string_view unwanted = " \t");
+std::string_view trimmed(std::string_view text, std::string_view unwanted = " \t");
 /// Without the spaces and the quotes around it.
 std::string unquoted(std::string_view text);
 
-}  // namespace tract::app
+}  // namespace tract

@@ -1,11 +1,11 @@
-#include "app/cli/run/csv.h"
+#include "core/inspect/outputs/csv.h"
 
 #include <csv.h>
 
 #include <memory>
 #include <new>
 
-namespace tract::app {
+namespace tract {
 
 std::vector<CsvRow> read_csv(std::string_view text, char delimiter) {
   using Rows = std::vector<CsvRow>;
@@ -29,4 +29,4 @@ std::vector<CsvRow> read_csv(std::string_view text, char delimiter) {
   return rows;
 }
 
-}  // namespace tract::app
+}  // namespace tract

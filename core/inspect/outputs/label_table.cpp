@@ -1,4 +1,4 @@
-#include "app/cli/run/label_table.h"
+#include "core/inspect/outputs/label_table.h"
 
 #include <algorithm>
 #include <array>
@@ -7,11 +7,12 @@
 #include <cmath>
 #include <set>
 
-#include "app/cli/flags.h"
-#include "app/cli/run/csv.h"
-#include "tract/text.h"
+#include "core/inspect/outputs/csv.h"
+#include "core/base/error.h"
+#include "core/base/parse.h"
+#include "core/base/text.h"
 
-namespace tract::app {
+namespace tract {
 namespace {
 
 using CsvRows = std::vector<CsvRow>;
@@ -132,7 +133,7 @@ CsvRows list_rows(const std::string& text, bool is_number_last) {
   constexpr std::string_view kGap = " \t:=";
   CsvRows rows;
   for (const std::string& whole : split(text, '\n')) {
-    const std::string_view line = without_ends(whole, " \t{},;");
+    const std::string_view line = trimmed(whole, " \t{},;");
     if (line.empty() || line.starts_with('#')) continue;
     const size_t gap = is_number_last ? line.find_last_of(kGap) : line.find_first_of(kGap);
     if (gap == line.npos) {
@@ -140,8 +141,8 @@ CsvRows list_rows(const std::string& text, bool is_number_last) {
       continue;
     }
     const std::string_view left = line.substr(0, gap), right = line.substr(gap);
-    const std::string number = unquoted(without_ends(is_number_last ? right : left, " \t:=.)"));
-    const std::string name(without_ends(is_number_last ? left : right, kGap));
+    const std::string number = unquoted(trimmed(is_number_last ? right : left, " \t:=.)"));
+    const std::string name(trimmed(is_number_last ? left : right, kGap));
     const bool is_header = is_known_heading(number) && (name.empty() || is_known_heading(name));
     const bool is_title = whole.ends_with(':') && !class_number(number);
     if (!rows.empty() || !(is_header || is_title)) rows.push_back({number, name});
@@ -151,20 +152,20 @@ CsvRows list_rows(const std::string& text, bool is_number_last) {
 
 }  // namespace
 
-std::string_view without_ends(std::string_view text, std::string_view unwanted) {
+std::string_view trimmed(std::string_view text, std::string_view unwanted) {
   text.remove_prefix(std::min(text.find_first_not_of(unwanted), text.size()));
   return text.substr(0, text.find_last_not_of(unwanted) + 1);
 }
 
 std::string unquoted(std::string_view text) {
-  text = without_ends(text);
+  text = trimmed(text);
   if (text.size() < 2 || (text[0] != '"' && text[0] != '\'') || text.back() != text[0]) return std::string(text);
   const CsvRows rows = text[0] == '"' ? read_csv(text, ',') : CsvRows();
   return rows.size() == 1 && rows[0].size() == 1 ? rows[0][0] : std::string(text.substr(1, text.size() - 2));
 }
 
 std::optional<int64_t> class_number(std::string_view text) {
-  std::string plain(without_ends(text));
+  std::string plain(trimmed(text));
   if (plain.ends_with(",0") || plain.ends_with(",00")) plain.erase(plain.rfind(','));
   double number = 0;
   const auto [end, error] = std::from_chars(plain.data(), plain.data() + plain.size(), number);
@@ -198,4 +199,4 @@ ClassNames read_label_table(const std::string& text) {
   return {};
 }
 
-}  // namespace tract::app
+}  // namespace tract

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "app/cli/run/label_table.h"
+#include "core/inspect/outputs/label_table.h"
 
-namespace tract::app {
+namespace tract {
 
 /// The names of a model's classes, from a text or JSON file. docs/inputs.md lists the forms.
 class Labels {
  public:
   /// `offset` is the class of the first label.
-  Labels(const std::string& path, std::optional<int64_t> offset);
+  explicit Labels(const std::string& path, std::optional<int64_t> offset = {});
 
   /// The names of that many classes, or nothing if the file cannot be meant for them.
   std::optional<ClassNames> for_classes(int64_t count) const;
@@ -32,4 +32,4 @@ class Labels {
   bool may_have_heading_ = false;
 };
 
-}  // namespace tract::app
+}  // namespace tract

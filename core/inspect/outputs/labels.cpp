@@ -1,13 +1,17 @@
-#include "app/cli/run/labels.h"
+#include "core/inspect/outputs/labels.h"
 
 #include <algorithm>
 #include <cctype>
+#include <nlohmann/json.hpp>
 
-#include "app/cli/render/json.h"
-#include "app/cli/run/csv.h"
-#include "tract/text.h"
+#include "core/inspect/outputs/csv.h"
+#include "core/base/error.h"
+#include "core/base/files.h"
+#include "core/base/limits.h"
+#include "core/base/parse.h"
+#include "core/base/utf8.h"
 
-namespace tract::app {
+namespace tract {
 namespace {
 
 ClassNames renumbered(const ClassNames& names, int64_t by) {
@@ -91,7 +95,7 @@ std::string one_name_a_line(const std::string& text) {
   if (text.find('\n') != text.npos) return text;
   const size_t delimiter = std::min(text.find('\t'), text.find(',') == text.npos ? text.find(';') : text.npos);
   std::string lines;
-  for (const CsvRow& row : read_csv(without_ends(text, " \t[]"), delimiter == text.npos ? ',' : text[delimiter])) {
+  for (const CsvRow& row : read_csv(trimmed(text, " \t[]"), delimiter == text.npos ? ',' : text[delimiter])) {
     for (const std::string& cell : row) lines += cell + '\n';
   }
   return std::string(lines, 0, lines.size() - 1);
@@ -124,10 +128,10 @@ void Labels::read(std::string text) {
   if (text.empty()) return;
   // Before the bracket may stand a comment, or "classes =".
   const size_t bracket = std::min(text.find_first_of("[{"), text.size());
-  const std::string_view before = without_ends(std::string_view(text).substr(0, bracket), " \t\n");
+  const std::string_view before = trimmed(std::string_view(text).substr(0, bracket), " \t\n");
   if (bracket < text.size() &&
       (before.empty() || before.ends_with('=') || before.starts_with('#') || before.starts_with("//"))) {
-    if (const std::string json = python_to_json(text.substr(bracket)); Json::accept(json)) return read_json(json);
+    if (const std::string json = python_to_json(text.substr(bracket)); nlohmann::json::accept(json)) return read_json(json);
   }
   const bool may_be_dict = before.empty() && text[bracket] == '{';
   read_lines(one_name_a_line(text));
@@ -197,4 +201,4 @@ const ClassNames& Labels::for_class_numbers() const {
                  "give --label-offset -1 for a heading, or --label-offset 0 for a class");
 }
 
-}  // namespace tract::app
+}  // namespace tract

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tract::app {
+namespace tract {
 
 using CsvRow = std::vector<std::string>;
 
@@ -12,4 +12,4 @@ using CsvRow = std::vector<std::string>;
 /// out.
 std::vector<CsvRow> read_csv(std::string_view text, char delimiter);
 
-}  // namespace tract::app
+}  // namespace tract
