@@ -43,6 +43,7 @@ endforeach()
 foreach(folder core/passes core/control core/inspect core/api tf/graph)
   tract_tests(${folder} tract::tract tract_proto)
 endforeach()
+target_sources(test_api PRIVATE core/pulse/allocations.cpp)
 # Its loops over elements are most of the time that a random graph takes.
 set_source_files_properties(core/passes/error_bound.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 foreach(example classify custom_op)

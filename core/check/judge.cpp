@@ -31,7 +31,7 @@ Verdict Judge::judge(const Sample& sample, bool wants_inner, const std::optional
   const Stopwatch clock;
   std::vector<Tensors> outputs;
   execution_.reset();
-  for (const Tensors& run : sample.runs) outputs.push_back(execution_.run(run));
+  for (const Tensors& inputs : sample.runs) outputs.push_back(execution_.run(inputs));
 
   const bool has_inner = sample.expected || (reference_.judges_inner_tensors() && (wants_inner || save_path));
   Answers answers = reference_.answer(sample, has_inner);

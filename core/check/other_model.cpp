@@ -57,7 +57,7 @@ class ModelReference : public Reference {
     std::vector<OutputPair> theirs = pairs;
     for (OutputPair& pair : theirs) pair.output = *partners_[pair.output];
     std::vector<Tensors> runs;
-    for (const Tensors& run : sample.runs) runs.push_back(inputs_for(run));
+    for (const Tensors& inputs : sample.runs) runs.push_back(inputs_for(inputs));
     return compare_outputs(theirs, tolerance, other_.graph, runs, runner);
   }
 

@@ -36,10 +36,10 @@ std::vector<Tensors> UnrewrittenRunner::run(const Graph& graph, const std::vecto
   session.max_iterations = std::min(session.max_iterations, max_iterations);
   Runner runner(graph, options_, session);
   std::vector<Tensors> results;
-  for (const Tensors& run : runs) {
+  for (const Tensors& inputs : runs) {
     if (before_run) before_run(results.size());
     Tensors& outputs = results.emplace_back();
-    for (const Tensor& output : runner.run(run)) outputs.push_back(output.owned());
+    for (const Tensor& output : runner.run(inputs)) outputs.push_back(output.owned());
   }
   return results;
 }

@@ -30,9 +30,9 @@ Trial try_steps(Graph graph, const Pipeline& pipeline, size_t steps, const std::
     session.observer = &recorder;
     Runner runner(std::move(graph), options, session);
     std::vector<Tensors> outputs;
-    for (const Tensors& run : runs) {
+    for (const Tensors& inputs : runs) {
       outputs.emplace_back();
-      for (const Tensor& output : runner.run(run)) outputs.back().push_back(output.owned());
+      for (const Tensor& output : runner.run(inputs)) outputs.back().push_back(output.owned());
       session.observer = nullptr;
     }
     return {agrees(outputs), std::move(recorder.tensors)};

@@ -22,7 +22,7 @@ NameIndex index_names(std::string kind, std::vector<std::string> names, const st
     if (by_id.contains(id)) index.positions.emplace(key, by_id[id]);
   }
   for (const auto& [id, position] : by_id) {
-    const std::string& node = file.nodes()[id.node].name;
+    const std::string_view node = file.nodes()[id.node].name;
     index.positions.emplace(fmt::format("{}:{}", node, id.port), position);
     if (id.port == 0) index.positions.emplace(node, position);
   }
@@ -94,7 +94,7 @@ InputOrder::InputOrder(const Model& model) : index_(NameIndex::of_inputs(model))
     if (node.entry->role != NodeRole::OptionalInput) continue;
     const std::optional<TensorId> id = file.nodes().find(node.entry->name);
     if (!id || model.is_fed(*id)) continue;
-    names.push_back(node.entry->name);
+    names.emplace_back(node.entry->name);
     ids.push_back(*id);
   }
   not_offered_ = index_names("input", std::move(names), ids, file, file.signature_inputs);
