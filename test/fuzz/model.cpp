@@ -6,7 +6,11 @@
 #include "test/fuzz/graph_mutator.h"
 #include "test/support/tensors.h"
 #include "tf/graph/export/export_model.h"
-#include "tract/execution.h"
+#include "core/model/execution.h"
+#include "core/model/pulsing.h"
+#include "core/model/stages.h"
+#include "core/runtime/runner.h"
+#include "tract/tract.h"
 #include "tract/format.h"
 
 using namespace tract;

@@ -2,7 +2,9 @@
 #include "proto/saved_model.pb.h"
 #include "test/fuzz/graph_mutator.h"
 #include "tf/graph/graph_file.h"
-#include "tract/execution.h"
+#include "core/model/stages.h"
+#include "core/runtime/runner.h"
+#include "tract/tract.h"
 #include "tract/format.h"
 
 using namespace tract;

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "tract/execution.h"
+#include "core/model/stages.h"
+#include "core/runtime/runner.h"
+#include "tract/tract.h"
 #include "tract/format.h"
 
 namespace tract::test {

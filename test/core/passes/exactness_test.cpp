@@ -7,7 +7,9 @@
 #include "test/core/passes/sketch.h"
 #include "test/support/catch.h"
 #include "test/support/tensors.h"
-#include "tract/execution.h"
+#include "core/model/stages.h"
+#include "core/runtime/runner.h"
+#include "tract/tract.h"
 #include "tract/format.h"
 
 using namespace tract;

@@ -9,7 +9,9 @@
 #include "test/support/graph_text.h"
 #include "test/support/tensors.h"
 #include "tf/graph/export/export_model.h"
-#include "tract/execution.h"
+#include "core/model/stages.h"
+#include "core/runtime/runner.h"
+#include "tract/tract.h"
 #include "tract/format.h"
 
 namespace tract::test {

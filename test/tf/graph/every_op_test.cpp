@@ -16,7 +16,9 @@
 #include "tf/graph/export/export_model.h"
 #include "tf/graph/graph_index.h"
 #include "tf/graph/importer.h"
-#include "tract/execution.h"
+#include "core/model/stages.h"
+#include "core/runtime/runner.h"
+#include "tract/tract.h"
 #include "tract/format.h"
 
 using namespace tract;

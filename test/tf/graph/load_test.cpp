@@ -1,4 +1,6 @@
-#include "tract/execution.h"
+#include "core/model/stages.h"
+#include "core/runtime/runner.h"
+#include "tract/tract.h"
 #include "tract/format.h"
 
 #include <filesystem>

@@ -8,7 +8,9 @@
 #include "test/support/graph_text.h"
 #include "test/support/program.h"
 #include "test/support/tensors.h"
-#include "tract/execution.h"
+#include "core/model/stages.h"
+#include "core/runtime/runner.h"
+#include "tract/tract.h"
 #include "tract/format.h"
 
 using namespace tract;
