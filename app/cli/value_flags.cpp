@@ -27,8 +27,10 @@ void declare_flags(Flags& flags, ValueFlags& values) {
                      values.seed = parse_integer(words[0], 0);
                      if (!values.has_separate_op_seed) values.op_seed = values.seed;
                    });
-  flags.add_custom("--op-seed", "N", "Of unseeded random ops alone",
-                   [&values](auto words) { values.op_seed = parse_integer(words[0], 0); values.has_separate_op_seed = true; });
+  flags.add_custom("--op-seed", "N", "Of unseeded random ops alone", [&values](auto words) {
+    values.op_seed = parse_integer(words[0], 0);
+    values.has_separate_op_seed = true;
+  });
   const auto add_range = [&values](auto words) { values.ranges.push_back(parse_range(words[0])); };
   flags
       .add_custom("--random-range", "[NAME=]LO..HI",

@@ -16,7 +16,7 @@ Benchmark::Benchmark(const std::string& path, const ModelOptions& options, const
 }
 
 ModelVerdict compare_model(const std::string& path, CompareOptions compare, const ModelOptions& options,
-                              const RunOptions& run) {
+                           const RunOptions& run) {
   if (auto* other = std::get_if<OtherModel>(&compare.reference); other && !other->file)
     other->file = open_model_file(other->path, options.for_other_model(other->path).read_options());
   ModelVerdict result;

@@ -6,7 +6,8 @@
 
 namespace tract {
 
-/// The seed of random ops that have none of their own. All the contexts that are given one, or copies of it, draw alike.
+/// The seed of random ops that have none of their own. All the contexts that are given one, or copies of it, draw
+/// alike.
 class OpSeed {
  public:
   /// No seed: each context draws afresh.

@@ -57,6 +57,6 @@ struct ModelVerdict {
 void compare_model(const std::shared_ptr<const ModelFile>& file, const ModelOptions& options, const RunOptions& run,
                    const CompareOptions& compare, ModelVerdict& result);
 ModelVerdict compare_model(const std::string& path, CompareOptions compare, const ModelOptions& options = {},
-                              const RunOptions& run = {});
+                           const RunOptions& run = {});
 
 }  // namespace tract

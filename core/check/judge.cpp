@@ -142,8 +142,8 @@ void Judge::save(const Sample& sample, const Answers& answers, const std::string
     const auto add = [&](const std::string& name, TensorId id, const Tensor& given = {}) {
       const auto answer = answers.runs[run].find(id);
       if ((given || answer != answers.runs[run].end()) && saved.insert(id).second)
-        tensors.push_back({name_in_run(key_for(*model_.file, name, id), run, sample.runs.size()),
-                           given ? given : answer->second()});
+        tensors.push_back(
+            {name_in_run(key_for(*model_.file, name, id), run, sample.runs.size()), given ? given : answer->second()});
     };
     for (size_t i = 0; i < model_.feeds.size(); ++i)
       add(model_.graph.inputs()[i].name, model_.feeds[i].id, sample.runs[run][i]);

@@ -4,8 +4,8 @@
 
 #include "core/graph/leaves.h"
 #include "core/model/stages.h"
-#include "core/pulse/stream.h"
 #include "core/pulse/pulse.h"
+#include "core/pulse/stream.h"
 
 namespace tract {
 
@@ -79,8 +79,7 @@ void NodeChecker::explain_by_noise() {
     if (const auto number = numbers.find({run_, tensor.id}); number != numbers.end())
       samples[number->second] = value.owned();
     const auto answer = answers_->runs[run_].find(tensor.id);
-    const Tensor want =
-        is_fed_reference(tensor) && answer != answers_->runs[run_].end() ? answer->second() : Tensor();
+    const Tensor want = is_fed_reference(tensor) && answer != answers_->runs[run_].end() ? answer->second() : Tensor();
     return want && want.shape() == value.shape() && is_plain(want.type()) == is_plain(value.type()) ? want : Tensor();
   });
   noise_->measure(graph, [&](const Graph& variant) {

@@ -65,7 +65,8 @@ class ModelReference : public Reference {
   [[noreturn]] void refuse_pairing(const char* what, const std::vector<NamedOutlet>& ours,
                                    const std::vector<NamedOutlet>& theirs) const {
     Error error(fmt::format("the {} of the two models pair up neither by name nor by position", what));
-    for (const auto& [path, tensors] : {std::pair(&model_.file->path, &ours), std::pair(&std::as_const(path_), &theirs)})
+    for (const auto& [path, tensors] :
+         {std::pair(&model_.file->path, &ours), std::pair(&std::as_const(path_), &theirs)})
       error.details.push_back(fmt::format("'{}' has: {}", *path, join(names_of(*tensors), ", ")));
     error.hint = "name tensors that both have, with --input-node and --output-node";
     throw error;

@@ -20,8 +20,8 @@ class NpzReference : public Reference {
     const Bundle& bundle = *sample.expected;
     Answers answers{std::vector<RunAnswers>(sample.runs.size())};
     if (bundle.run_count() > sample.runs.size()) {
-      answers.failures.push_back(
-          fmt::format("'{}' has {} turns, and the inputs have {}", bundle.path(), bundle.run_count(), sample.runs.size()));
+      answers.failures.push_back(fmt::format("'{}' has {} turns, and the inputs have {}", bundle.path(),
+                                             bundle.run_count(), sample.runs.size()));
     }
     for (const Bundle::Entry& entry : bundle.entries()) {
       if (const std::string fault = fault_of(entry, bundle); !fault.empty()) {

@@ -88,7 +88,8 @@ class Verifier {
   // Each run starts afresh, since the new graph takes its variables as inputs.
   OldRun answer(InputValues inputs) const {
     OldRun reference{std::move(inputs)};
-    for (const Tensors& inputs : reference.inputs.runs) reference.results.push_back(runner_.run(old_.graph, {inputs})[0]);
+    for (const Tensors& inputs : reference.inputs.runs)
+      reference.results.push_back(runner_.run(old_.graph, {inputs})[0]);
     return reference;
   }
 

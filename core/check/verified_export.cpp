@@ -15,8 +15,9 @@ VerifiedExport::Figures figures_of(const ModelFile& file, const Graph& graph) {
   return {int64_t(file.stored_node_count()), total_cost(list_core_nodes(graph)), bytes};
 }
 
-std::vector<std::pair<std::string, Fact>> tensors_as_written(const Graph& graph, const std::vector<NamedOutlet>& tensors,
-                                                          const std::vector<std::string>& names) {
+std::vector<std::pair<std::string, Fact>> tensors_as_written(const Graph& graph,
+                                                             const std::vector<NamedOutlet>& tensors,
+                                                             const std::vector<std::string>& names) {
   std::vector<std::pair<std::string, Fact>> written;
   for (size_t i = 0; i < tensors.size(); ++i) {
     written.emplace_back(names[i], graph.fact(tensors[i].outlet));

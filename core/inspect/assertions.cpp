@@ -51,7 +51,8 @@ class ShapeMatcher {
 size_t named_output(const ModelFile& file, const std::vector<NamedOutlet>& outputs, const std::string& name) {
   const std::optional<TensorId> id = find_output(file, name);
   if (!id) throw UsageError("--assert-output-fact: " + file.describe_unknown_name(name));
-  const auto found = std::ranges::find(outputs, id, [&](const NamedOutlet& named) { return find_output(file, named.name); });
+  const auto found =
+      std::ranges::find(outputs, id, [&](const NamedOutlet& named) { return find_output(file, named.name); });
   if (found == outputs.end()) {
     fail_with_hint<UsageError>(fmt::format("--assert-output-fact: '{}' is not an output", name),
                                "make it one with " + option_text("--output-node", name));

@@ -21,7 +21,8 @@ void StepRecorder::after(const Node& node, const Tensors& in, const Tensors& out
       const std::vector<double> all = value.doubles();
       const auto bad = std::ranges::find_if(all, [](double x) { return !std::isfinite(x); });
       if (bad != all.end())
-        first_non_finite = fmt::format("'{}' ({}) gives {} at element {}", name, node.op->name(), *bad, bad - all.begin());
+        first_non_finite =
+            fmt::format("'{}' ({}) gives {} at element {}", name, node.op->name(), *bad, bad - all.begin());
     }
     if (is_nested) continue;
     if (lists_steps) steps.push_back({name, node.op->name(), Fact::like(value), values_text(value, 4)});

@@ -51,8 +51,9 @@ ByteStream::ByteStream(const std::shared_ptr<const ModelFile>& file, const Model
   refuse_set_length(model, *run.pulse);
   model.analyse(run.pulse);
   if (model.graph.outputs().size() != 1) {
-    fail_with_hint<UsageError>("--stream-io carries one output, and the model has " + quoted_names(model.graph.outputs()),
-                               "choose one with --output-node");
+    fail_with_hint<UsageError>(
+        "--stream-io carries one output, and the model has " + quoted_names(model.graph.outputs()),
+        "choose one with --output-node");
   }
   const Bindings sizes = default_sizes(model.graph, *run.pulse);
   const Streamable streamable = model.pulse(run, sizes);

@@ -2,7 +2,8 @@
 
 namespace tract {
 
-ContextSession::ContextSession(RunOptions chosen, int thread_count) : Session(thread_count), options(std::move(chosen)) {
+ContextSession::ContextSession(RunOptions chosen, int thread_count)
+    : Session(thread_count), options(std::move(chosen)) {
   max_iterations = options.limits.loop_iterations.value_or(max_iterations);
 }
 

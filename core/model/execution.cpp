@@ -15,7 +15,7 @@ std::unique_ptr<Bundle> open_bundle(const std::optional<std::string>& path, cons
 }
 
 std::unique_ptr<Bundle> open_expected(const std::optional<std::string>& path, const ModelFile& file,
-                                       const ModelOptions& options, const std::optional<std::string>& inputs) {
+                                      const ModelOptions& options, const std::optional<std::string>& inputs) {
   std::unique_ptr<Bundle> bundle = open_bundle(path, file);
   if (!bundle) return nullptr;
   std::error_code missing;

@@ -16,7 +16,7 @@ std::unique_ptr<Bundle> open_bundle(const std::optional<std::string>& path, cons
 
 /// The same for a file of expected tensors. `inputs` is the file that feeds the model, which may be the same one.
 std::unique_ptr<Bundle> open_expected(const std::optional<std::string>& path, const ModelFile& file,
-                                       const ModelOptions& options, const std::optional<std::string>& inputs);
+                                      const ModelOptions& options, const std::optional<std::string>& inputs);
 
 /// If all the runs have one shape, and do not stream, narrows the analysed graph to it.
 void narrow_to_values(Model& model, const InputValues& values, const RunOptions& run);

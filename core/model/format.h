@@ -19,8 +19,8 @@ struct ReadOptions {
   /// Whether to take the first signature where there is no default one.
   bool takes_any_signature = false;
   /// Maps files instead of copying them. That saves time and memory, but a mapping shows what is written over its file,
-  /// so call `require_mapped_files_unchanged` before trusting a result. It installs a handler of SIGBUS, by which a file
-  /// that is cut short reads as zeros.
+  /// so call `require_mapped_files_unchanged` before trusting a result. It installs a handler of SIGBUS, by which a
+  /// file that is cut short reads as zeros.
   bool maps_files = false;
   Limits limits;
 };

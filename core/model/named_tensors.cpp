@@ -106,8 +106,9 @@ void InputOrder::arrange(const NamedInputs& inputs, Tensors& ordered) const {
   std::ranges::fill(ordered, none);  // by copy, which keeps the memory of each shape
   for (const auto& [name, value] : inputs) {
     if (!index_.find(name) && not_offered_.find(name)) {
-      fail_with_hint<UsageError>(fmt::format("'{}' is an optional input, and the model was loaded with its default", name),
-                                 "to give it values, name it in ModelOptions::offered");
+      fail_with_hint<UsageError>(
+          fmt::format("'{}' is an optional input, and the model was loaded with its default", name),
+          "to give it values, name it in ModelOptions::offered");
     }
     const size_t position = index_.at(name);
     if (ordered[position]) fail<UsageError>("the input '{}' is given under two names", index_.names[position]);

@@ -12,7 +12,8 @@ namespace tract {
 struct ModelOptions {
   ReadOptions read_options() const { return {signature, tags, checkpoint, false, maps_files, limits}; }
   OptionScope in_force() const { return OptionScope(limits, op_seed, maps_files); }
-  /// For a second model that is cut and described alike. What chooses within a SavedModel holds only if that is one too.
+  /// For a second model that is cut and described alike. What chooses within a SavedModel holds only if that is one
+  /// too.
   ModelOptions for_other_model(const std::string& path) const;
 
   /// Tensors to cut the graph at. The file's own inputs that the outputs still need come after these.

@@ -1,17 +1,16 @@
 // Load, analyse, optimise, export, pulse and run. Most mutations change a graph by its structure.
 #include "core/graph/analysis.h"
+#include "core/model/execution.h"
+#include "core/model/pulsing.h"
+#include "core/model/stages.h"
 #include "core/passes/expose_state.h"
 #include "core/pulse/stream.h"
 #include "core/runtime/runner.h"
 #include "test/fuzz/graph_mutator.h"
 #include "test/support/tensors.h"
 #include "tf/graph/export/export_model.h"
-#include "core/model/execution.h"
-#include "core/model/pulsing.h"
-#include "core/model/stages.h"
-#include "core/runtime/runner.h"
-#include "tract/tract.h"
 #include "tract/format.h"
+#include "tract/tract.h"
 
 using namespace tract;
 

@@ -1,11 +1,11 @@
 // The readers of GraphDefs, SavedModels and meta graphs, binary and text, up to restoring variables and filling tables.
+#include "core/model/stages.h"
+#include "core/runtime/runner.h"
 #include "proto/saved_model.pb.h"
 #include "test/fuzz/graph_mutator.h"
 #include "tf/graph/graph_file.h"
-#include "core/model/stages.h"
-#include "core/runtime/runner.h"
-#include "tract/tract.h"
 #include "tract/format.h"
+#include "tract/tract.h"
 
 using namespace tract;
 

@@ -103,10 +103,12 @@ class Bench : public Command {
     if (report.other) report.other->latency = result.latencies[1];
     const std::string median = describe_seconds(report.timed.latency.median);
     if (result.is_too_slow)
-      report.failures.push_back(fmt::format("the median latency is {}, and the limit is {} ms", median, *max_latency_ms_));
+      report.failures.push_back(
+          fmt::format("the median latency is {}, and the limit is {} ms", median, *max_latency_ms_));
     if (result.has_regressed) {
       report.failures.push_back(fmt::format("the median latency is {}, {:.1f}% above the {} of '{}'; the limit is {}%",
-                                            median, result.regression_percent, describe_seconds(result.reference_seconds),
+                                            median, result.regression_percent,
+                                            describe_seconds(result.reference_seconds),
                                             baseline_path_ ? *baseline_path_ : *other_path_, *max_regression_));
     }
   }

@@ -6,7 +6,8 @@
 
 namespace tract::app {
 
-/// What `dump` and `analyse` share, but for the nodes: the stage, the inputs and outputs, unsupported ops and conflicts.
+/// What `dump` and `analyse` share, but for the nodes: the stage, the inputs and outputs, unsupported ops and
+/// conflicts.
 void add_inspection(Json& document, const Inspection& inspection);
 
 /// Adds to the object of a row.

@@ -12,7 +12,7 @@ namespace {
 constexpr size_t kHeadingWidth = 13, kWidestName = 48, kMaxConflicts = 5;
 
 std::vector<std::string> tensor_lines(const Graph& graph, const std::vector<NamedOutlet>& tensors, size_t width,
-                                   const Style& style) {
+                                      const Style& style) {
   std::vector<std::string> lines;
   for (const NamedOutlet& named : tensors) {
     lines.push_back(padded(printable(named.name), width) + "  " +

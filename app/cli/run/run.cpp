@@ -89,7 +89,8 @@ class Run : public Command {
     if (save_path_) write_npz(*save_path_, report->outputs);
     streaming_.save_state();
     if (reference) {
-      const Verdict verdict = check_outputs(*checked, model.values, results, *reference, tolerance_.tolerance(), options);
+      const Verdict verdict =
+          check_outputs(*checked, model.values, results, *reference, tolerance_.tolerance(), options);
       report->checks = verdict.outputs;
       std::ranges::copy(verdict.failures, std::back_inserter(report->failures));
     }

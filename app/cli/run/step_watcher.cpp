@@ -3,7 +3,8 @@
 namespace tract::app {
 
 void StepWatcher::declare(Flags& flags) {
-  flags.add("--steps", recorder.lists_steps, "Show the result of every step; with --pass type, of every node of the file");
+  flags.add("--steps", recorder.lists_steps,
+            "Show the result of every step; with --pass type, of every node of the file");
   flags.add("--save-steps", "FILE", path_, "Write those results to an .npz, under the model's tensor names");
   flags.add("--assert-sane-floats", recorder.checks_floats, "Fail at the first step that gives a NaN or an infinity");
 }

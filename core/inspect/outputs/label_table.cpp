@@ -7,10 +7,10 @@
 #include <cmath>
 #include <set>
 
-#include "core/inspect/outputs/csv.h"
 #include "core/base/error.h"
 #include "core/base/parse.h"
 #include "core/base/text.h"
+#include "core/inspect/outputs/csv.h"
 
 namespace tract {
 namespace {

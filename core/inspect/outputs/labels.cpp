@@ -4,12 +4,12 @@
 #include <cctype>
 #include <nlohmann/json.hpp>
 
-#include "core/inspect/outputs/csv.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/limits.h"
 #include "core/base/parse.h"
 #include "core/base/utf8.h"
+#include "core/inspect/outputs/csv.h"
 
 namespace tract {
 namespace {
@@ -131,7 +131,8 @@ void Labels::read(std::string text) {
   const std::string_view before = trimmed(std::string_view(text).substr(0, bracket), " \t\n");
   if (bracket < text.size() &&
       (before.empty() || before.ends_with('=') || before.starts_with('#') || before.starts_with("//"))) {
-    if (const std::string json = python_to_json(text.substr(bracket)); nlohmann::json::accept(json)) return read_json(json);
+    if (const std::string json = python_to_json(text.substr(bracket)); nlohmann::json::accept(json))
+      return read_json(json);
   }
   const bool may_be_dict = before.empty() && text[bracket] == '{';
   read_lines(one_name_a_line(text));

@@ -2,8 +2,8 @@
 
 #include "core/graph/kernel.h"
 
-// The seed of random ops that have none of their own. A session takes the `OpSeed` in force when it first draws, and keeps it
-// among its variables, so that a frozen state goes on with the same numbers.
+// The seed of random ops that have none of their own. A session takes the `OpSeed` in force when it first draws, and
+// keeps it among its variables, so that a frozen state goes on with the same numbers.
 namespace tract::ops {
 
 int64_t session_seed(Session& session);

@@ -2,8 +2,8 @@
 
 #include "core/model/stages.h"
 #include "core/runtime/runner.h"
-#include "tract/tract.h"
 #include "tract/format.h"
+#include "tract/tract.h"
 
 namespace tract::test {
 

@@ -6,13 +6,13 @@
 #include "core/graph/analysis.h"
 #include "core/graph/infer.h"
 #include "core/graph/leaves.h"
+#include "core/model/stages.h"
+#include "core/runtime/runner.h"
 #include "test/support/catch.h"
 #include "test/support/graph_text.h"
 #include "test/support/tensors.h"
-#include "core/model/stages.h"
-#include "core/runtime/runner.h"
-#include "tract/tract.h"
 #include "tract/format.h"
+#include "tract/tract.h"
 
 using namespace tract;
 using namespace tract::test;

@@ -3,14 +3,13 @@
 
 #include "core/control/branch.h"
 #include "core/cpu/ops/fused_layer.h"
+#include "core/model/stages.h"
 #include "core/runtime/runner.h"
 #include "test/core/passes/sketch.h"
 #include "test/support/catch.h"
 #include "test/support/tensors.h"
-#include "core/model/stages.h"
-#include "core/runtime/runner.h"
-#include "tract/tract.h"
 #include "tract/format.h"
+#include "tract/tract.h"
 
 using namespace tract;
 using namespace tract::test;

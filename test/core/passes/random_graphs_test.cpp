@@ -1,6 +1,7 @@
 #include <cstdlib>
 
 #include "core/base/error.h"
+#include "core/model/stages.h"
 #include "core/runtime/runner.h"
 #include "test/core/kernels/each_isa.h"
 #include "test/core/passes/error_bound.h"
@@ -8,10 +9,8 @@
 #include "test/core/passes/sketch.h"
 #include "test/support/tensors.h"
 #include "test/support/workers.h"
-#include "core/model/stages.h"
-#include "core/runtime/runner.h"
-#include "tract/tract.h"
 #include "tract/format.h"
+#include "tract/tract.h"
 
 using namespace tract;
 using namespace tract::test;

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/graph/analysis.h"
+#include "core/model/stages.h"
 #include "core/ops/array/pad.h"
 #include "core/ops/math/matmul.h"
 #include "core/ops/nn/conv.h"
@@ -9,10 +10,8 @@
 #include "test/support/graph_text.h"
 #include "test/support/tensors.h"
 #include "tf/graph/export/export_model.h"
-#include "core/model/stages.h"
-#include "core/runtime/runner.h"
-#include "tract/tract.h"
 #include "tract/format.h"
+#include "tract/tract.h"
 
 namespace tract::test {
 namespace {

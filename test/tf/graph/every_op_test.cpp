@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/graph/analysis.h"
 #include "core/graph/infer.h"
+#include "core/model/stages.h"
 #include "core/ops/math/unary.h"
 #include "core/ops/nn/window.h"
 #include "core/runtime/runner.h"
@@ -16,10 +17,8 @@
 #include "tf/graph/export/export_model.h"
 #include "tf/graph/graph_index.h"
 #include "tf/graph/importer.h"
-#include "core/model/stages.h"
-#include "core/runtime/runner.h"
-#include "tract/tract.h"
 #include "tract/format.h"
+#include "tract/tract.h"
 
 using namespace tract;
 using namespace tract::test;

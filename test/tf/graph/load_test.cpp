@@ -1,7 +1,7 @@
 #include "core/model/stages.h"
 #include "core/runtime/runner.h"
-#include "tract/tract.h"
 #include "tract/format.h"
+#include "tract/tract.h"
 
 #include <filesystem>
 

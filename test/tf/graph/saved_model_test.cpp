@@ -3,15 +3,14 @@
 
 #include "core/base/text.h"
 #include "core/graph/analysis.h"
+#include "core/model/stages.h"
 #include "core/runtime/runner.h"
 #include "test/support/catch.h"
 #include "test/support/graph_text.h"
 #include "test/support/program.h"
 #include "test/support/tensors.h"
-#include "core/model/stages.h"
-#include "core/runtime/runner.h"
-#include "tract/tract.h"
 #include "tract/format.h"
+#include "tract/tract.h"
 
 using namespace tract;
 using namespace tract::test;
