@@ -20,48 +20,49 @@ void merge_origins(Origins& into, const Origins& more) {
   }
 }
 
-/// The nodes that a patch replaces or leaves unread. Their names and origins pass to the nodes that it adds.
-class Legacy {
+/// Passes the names and origins of the nodes that a patch replaces or removes on to the nodes that it adds.
+class OriginTransfer {
  public:
-  explicit Legacy(bool has_heirs) : has_heirs_(has_heirs) {}
+  /// Most patches only add constants, which take no origins. Nothing is recorded for those.
+  explicit OriginTransfer(bool is_needed) : is_needed_(is_needed) {}
 
-  void add(NodeId id, const Node& node) {
-    if (!has_heirs_ || node.inputs.empty() || gone_.size() == kMaxOrigins || std::ranges::count(gone_, id, &Gone::id))
-      return;
-    gone_.push_back({id, node.op, node.name, node.origins});
+  void take_from(NodeId id, const Node& node) {
+    if (!is_needed_ || node.inputs.empty() || old_nodes_.size() == kMaxOrigins) return;
+    if (!std::ranges::count(old_nodes_, id, &OldNode::id)) old_nodes_.push_back({id, node.op, node.name, node.origins});
   }
 
-  /// An op that was only moved keeps its own. The other heirs share what is left.
-  void bequeath(const std::vector<Node*>& heirs) {
+  /// A node whose op was only moved keeps its name and origins. The other new nodes share the remaining origins.
+  void give_to(const std::vector<Node*>& new_nodes) {
     std::vector<Node*> others;
-    Origins all, rest;
-    for (Node* heir : heirs) {
-      const auto same = std::ranges::find(gone_, heir->op, &Gone::op);
-      if (same == gone_.end()) {
-        others.push_back(heir);
+    for (Node* node : new_nodes) {
+      const auto same = std::ranges::find(old_nodes_, node->op, &OldNode::op);
+      if (same == old_nodes_.end()) {
+        others.push_back(node);
         continue;
       }
-      heir->name = same->name;
-      heir->origins = same->origins;
+      node->name = same->name;
+      node->origins = same->origins;
       same->op = nullptr;
     }
-    for (const Gone& gone : gone_) {
-      merge_origins(all, gone.origins);
-      if (gone.op) merge_origins(rest, gone.origins);
+    Origins all, remaining;
+    for (const OldNode& old : old_nodes_) {
+      merge_origins(all, old.origins);
+      if (old.op) merge_origins(remaining, old.origins);
     }
-    for (Node* heir : others) heir->origins = rest.empty() ? all : rest;
-    if (others.empty() && !heirs.empty()) merge_origins(heirs.back()->origins, rest);
+    for (Node* node : others) node->origins = remaining.empty() ? all : remaining;
+    if (others.empty() && !new_nodes.empty()) merge_origins(new_nodes.back()->origins, remaining);
   }
 
  private:
-  struct Gone {
+  struct OldNode {
     NodeId id;
+    /// Null once a new node has taken its name.
     OpPtr op;
     std::string name;
     Origins origins;
   };
-  bool has_heirs_;
-  std::vector<Gone> gone_;
+  bool is_needed_;
+  std::vector<OldNode> old_nodes_;
 };
 
 template <class T>
@@ -130,84 +131,132 @@ void Patch::replace(Outlet old, Outlet by) {
 
 void Patch::remove(NodeId id) { removals_.push_back(id); }
 
-std::vector<NodeId> Patch::apply(Graph& graph) && {
-  const auto first_new = NodeId(graph.size());
-  const size_t old_sequence = graph.sequence_.size();
-  const bool has_heirs = std::ranges::any_of(nodes_, [](const Node& node) { return !node.inputs.empty(); });
-  constexpr size_t kUsualReach = 16;
-  std::vector<NodeId> touched, dying;
-  touched.reserve(kUsualReach);
-  dying.reserve(kUsualReach);
-  dying = removals_;
-  graph.is_compact_ = false;
-  for (Node& node : nodes_) touched.push_back(graph.append(std::move(node)));
-  for (const auto& [old, by] : replacements_) dying.push_back(old.node);
-  if (dying.empty()) return touched;
-  const NodeId root = dying[0];
-  const std::string& full_name = graph.node(root).name;
-  const std::string root_name = !nodes_.empty() ? full_name.substr(0, full_name.find('.')) : "";
-
-  if (graph.sequence_.size() > old_sequence) {
-    const auto added = graph.sequence_.begin() + ptrdiff_t(old_sequence);
-    std::rotate(std::find(graph.sequence_.begin(), added, root), added, graph.sequence_.end());
+/// The steps of `Patch::apply`, and what they share.
+class Patch::Application {
+ public:
+  Application(Patch& patch, Graph& graph)
+      : patch_(patch),
+        graph_(graph),
+        first_new_(NodeId(graph.size())),
+        origins_(std::ranges::any_of(patch.nodes_, [](const Node& node) { return !node.inputs.empty(); })) {
+    touched_.reserve(kUsualReach);
   }
 
-  Legacy legacy(has_heirs);
-  for (const auto& [old, by] : replacements_) {
-    Output &from = graph.mutable_output(old), &to = graph.mutable_output(by);
+  std::vector<NodeId> run() && {
+    const size_t old_sequence_size = graph_.sequence_.size();
+    append_nodes();
+    if (patch_.removals_.empty() && patch_.replacements_.empty()) return std::move(touched_);
+    // The new nodes take their place in the sequence, and the stem of their names, from this one.
+    const NodeId root = patch_.removals_.empty() ? patch_.replacements_[0].first.node : patch_.removals_[0];
+    const std::string& root_name = graph_.node(root).name;
+    const std::string stem = patch_.nodes_.empty() ? "" : root_name.substr(0, root_name.find('.'));
+    move_new_impure_nodes_before(root, old_sequence_size);
+    for (const auto& [old, by] : patch_.replacements_) replace(old, by);
+    remove_dead_nodes();
+    name_new_nodes(stem);
+    return std::move(touched_);
+  }
+
+ private:
+  static constexpr size_t kUsualReach = 16;
+
+  void append_nodes() {
+    graph_.is_compact_ = false;
+    for (Node& node : patch_.nodes_) touched_.push_back(graph_.append(std::move(node)));
+  }
+
+  void move_new_impure_nodes_before(NodeId root, size_t old_sequence_size) {
+    std::vector<NodeId>& sequence = graph_.sequence_;
+    const auto added = sequence.begin() + ptrdiff_t(old_sequence_size);
+    if (added != sequence.end()) std::rotate(std::find(sequence.begin(), added, root), added, sequence.end());
+  }
+
+  void replace(Outlet old, Outlet by) {
+    redirect_readers(old, by);
+    redirect_graph_outputs(old, by);
+    Output &from = graph_.mutable_output(old), &to = graph_.mutable_output(by);
+    move_all(from.labels, to.labels);
+    // Analysis may have learnt more of the old outlet from its readers.
+    if (!to.fact.value || !from.fact.value) Solver().equals(Port(&to.fact), from.fact);
+    if (graph_.node(by).name.empty()) graph_.nodes_[by.node].name = graph_.node(old).name;
+    origins_.take_from(old.node, graph_.node(old));
+    touched_.push_back(by.node);
+  }
+
+  void redirect_readers(Outlet old, Outlet by) {
+    Output &from = graph_.mutable_output(old), &to = graph_.mutable_output(by);
     std::vector<NodeId> staying;
     for (const NodeId reader : from.readers) {
-      if (reader >= first_new || reader == by.node) {
+      if (reader >= first_new_ || reader == by.node) {
         staying.push_back(reader);
         continue;
       }
-      find_near_last(graph.nodes_[reader].inputs, old) = by;
+      find_near_last(graph_.nodes_[reader].inputs, old) = by;
       to.readers.push_back(reader);
-      touched.push_back(reader);
+      touched_.push_back(reader);
     }
     from.readers = std::move(staying);
+  }
+
+  void redirect_graph_outputs(Outlet old, Outlet by) {
+    Output &from = graph_.mutable_output(old), &to = graph_.mutable_output(by);
     for (size_t i = 0; from.fetches > 0; ++i) {
-      if (graph.outputs_[i].outlet != old) continue;
-      graph.outputs_[i].outlet = by;
+      if (graph_.outputs_[i].outlet != old) continue;
+      graph_.outputs_[i].outlet = by;
       --from.fetches;
       ++to.fetches;
     }
-    move_all(from.labels, to.labels);
-    if (!to.fact.value || !from.fact.value)
-      Solver().equals(Port(&to.fact), from.fact);  // its readers may have taught it more
-    if (graph.nodes_[by.node].name.empty()) graph.nodes_[by.node].name = graph.node(old).name;
-    legacy.add(old.node, graph.node(old));
-    touched.push_back(by.node);
   }
 
-  for (NodeId id = first_new; id < graph.size(); ++id) dying.push_back(id);
-  while (!dying.empty()) {
-    const NodeId id = dying.back();
-    dying.pop_back();
-    Node& node = graph.nodes_[id];
+  bool is_dead(NodeId id) const {
+    const Node& node = graph_.node(id);
     const auto is_used = [](const Output& output) { return !output.readers.empty() || output.fetches > 0; };
-    if (!node.op || node.as<Source>() || std::ranges::any_of(node.outputs, is_used)) continue;
-    if (node.op->purity() == Purity::Effect && !std::ranges::count(removals_, id)) continue;
-    legacy.add(id, node);
-    for (const Outlet input : node.inputs) {
-      graph.drop_reader(input, id);
-      dying.push_back(input.node);
-      touched.push_back(input.node);
-      const std::vector<NodeId>& siblings = graph.output(input).readers;
-      if (siblings.size() <= kMaxWoken) touched.insert(touched.end(), siblings.begin(), siblings.end());
-    }
-    node = Node();
+    if (!node.op || node.as<Source>() || std::ranges::any_of(node.outputs, is_used)) return false;
+    return node.op->purity() != Purity::Effect || std::ranges::count(patch_.removals_, id) > 0;
   }
 
-  std::vector<Node*> heirs;
-  for (NodeId id = first_new; id < graph.size(); ++id) {
-    Node& node = graph.nodes_[id];
-    if (!node.op) continue;
-    if (node.name.empty()) node.name = root_name + '.' + node.op->name();
-    if (node.origins.empty() && !node.inputs.empty()) heirs.push_back(&node);
+  // Starts from the nodes that the patch names or adds, and goes upstream.
+  void remove_dead_nodes() {
+    std::vector<NodeId> candidates;
+    candidates.reserve(kUsualReach);
+    candidates = patch_.removals_;
+    for (const auto& [old, by] : patch_.replacements_) candidates.push_back(old.node);
+    for (NodeId id = first_new_; id < graph_.size(); ++id) candidates.push_back(id);
+    while (!candidates.empty()) {
+      const NodeId id = candidates.back();
+      candidates.pop_back();
+      if (!is_dead(id)) continue;
+      Node& node = graph_.nodes_[id];
+      origins_.take_from(id, node);
+      for (const Outlet input : node.inputs) {
+        graph_.drop_reader(input, id);
+        candidates.push_back(input.node);
+        touched_.push_back(input.node);
+        const std::vector<NodeId>& siblings = graph_.output(input).readers;
+        if (siblings.size() <= kMaxWoken) touched_.insert(touched_.end(), siblings.begin(), siblings.end());
+      }
+      node = Node();
+    }
   }
-  legacy.bequeath(heirs);
-  return touched;
-}
+
+  void name_new_nodes(const std::string& stem) {
+    std::vector<Node*> without_origins;
+    for (NodeId id = first_new_; id < graph_.size(); ++id) {
+      Node& node = graph_.nodes_[id];
+      if (!node.op) continue;
+      if (node.name.empty()) node.name = stem + '.' + node.op->name();
+      if (node.origins.empty() && !node.inputs.empty()) without_origins.push_back(&node);
+    }
+    origins_.give_to(without_origins);
+  }
+
+  Patch& patch_;
+  Graph& graph_;
+  const NodeId first_new_;
+  OriginTransfer origins_;
+  std::vector<NodeId> touched_;
+};
+
+std::vector<NodeId> Patch::apply(Graph& graph) && { return Application(*this, graph).run(); }
 
 }  // namespace tract

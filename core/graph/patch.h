@@ -30,6 +30,8 @@ class Patch : public Builder {
   std::vector<NodeId> apply(Graph& graph) &&;
 
  private:
+  class Application;
+
   const Graph* graph_;
   std::vector<Node> nodes_;
   std::vector<std::pair<Outlet, Outlet>> replacements_;
