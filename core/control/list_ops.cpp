@@ -19,7 +19,7 @@ struct Signature {
 };
 constexpr std::array<Signature, 14> kSignatures = {{
     // clang-format off
-    {"Reserve", 2}, {"Bounded", 2}, {"FromTensor", 1, 1}, {"Split", 2, 1}, {"Set", 3}, {"Scatter", 3}, {"Push", 2},
+    {"Reserve", 2}, {"Bounded", 2}, {"FromTensor", 1, 1}, {"Split", 2, 2}, {"Set", 3}, {"Scatter", 3}, {"Push", 2},
     {"Pop", 2}, {"Resize", 2}, {"Length", 1}, {"Get", 3}, {"Gather", 3}, {"Stack", 2}, {"Concat", 2, 1},
     // clang-format on
 }};
@@ -195,12 +195,27 @@ List split(const Tensor& x, const Ints& lengths, const std::optional<Dims>& item
   fail("the lengths {} do not add up to the first dim of {}", to_string(lengths), Fact::like(x).to_string());
 }
 
-List scatter(List list, const Tensor& x, const Ints& indices) {
+void require_length(const Dim& length, int64_t wanted) {
+  if (always_differ(length, wanted))
+    fail("it needs a list of {} and gets one of {}", counted(wanted, "item"), length.to_string());
+}
+
+void require_unset(const List& list, int64_t index) {
+  if (index >= 0 && index < list.size() && list.is_set(index)) fail("item {} of its array is written twice", index);
+}
+
+void require_replaceable(const List& list, int64_t length, const ListChecks& checks) {
+  require_length(list.size(), length);
+  for (int64_t i = 0; checks.writes_once && i < length; ++i) require_unset(list, i);
+}
+
+List scatter(List list, const Tensor& x, const Ints& indices, const ListChecks& checks) {
   if (int64_t(indices.size()) != x.dim(0)) fail("it has {} indices for {}", indices.size(), counted(x.dim(0), "item"));
   // Even with no frames, `x` tells the shape of the items.
   if (indices.empty() && list.size() == 0) return List(x, list.declared().shape);
   for (size_t i = 0; i < indices.size(); ++i) {
-    if (indices[i] >= list.size()) list.resize(checked_add(indices[i], 1));
+    if (checks.writes_once) require_unset(list, indices[i]);
+    if (!checks.keeps_length && indices[i] >= list.size()) list.resize(checked_add(indices[i], 1));
     list.set(indices[i], copy_frame(x, int64_t(i)));
   }
   return list;
@@ -260,6 +275,9 @@ Attributes ListOp::attributes() const {
   Attributes attributes;
   if (type) attributes.emplace_back("type", *type);
   if (grows) attributes.emplace_back("grows", true);
+  attributes.emplace_back("writes_once", AttributeValue(checks.writes_once).hidden());
+  attributes.emplace_back("keeps_length", AttributeValue(checks.keeps_length).hidden());
+  if (checks.length) attributes.emplace_back("length", AttributeValue(*checks.length).hidden());
   return attributes;
 }
 
@@ -276,6 +294,7 @@ void ListOp::rules(Solver& s, Ports in, Ports out) const {
   if (fn == ListFn::FromTensor && in.size() > 1) require_declared_shape(declared_item({}, *in[1]), frame_of(*in[0]));
   if ((fn == ListFn::Stack || fn == ListFn::Gather) && list_length(*in[0]).is_at_least(1))
     require_declared_shape(declared_item({}, *in.back()), list_item(*in[0]));
+  if (checks.length) require_length(list_length(*in[0]), *checks.length);
   const Facts facts = output_facts(*this, in);
   for (size_t i = 0; i < facts.size(); ++i) s.equals(out[i], facts[i]);
   if (fn == ListFn::Length) s.equals(out[0].value, Dims{list_length(*in[0])});
@@ -297,9 +316,15 @@ void ListOp::eval(const Tensors& in, Tensors& out) const {
       break;
     }
     case ListFn::FromTensor: out[0] = from_frames(in[0], optional_shape()).handle(); break;
-    case ListFn::Split: out[0] = split(in[0], in[1].ints(), optional_shape()).handle(); break;
-    case ListFn::Set: out[0] = with_set(list(), index_in(in[1]), in[2], grows).handle(); break;
-    case ListFn::Scatter: out[0] = scatter(list(), in[1], in[2].ints()).handle(); break;
+    case ListFn::Split:
+      if (in.size() > 3) require_replaceable(List::in(in[3]), in[1].size(), checks);
+      out[0] = split(in[0], in[1].ints(), optional_shape()).handle();
+      break;
+    case ListFn::Set:
+      if (checks.writes_once) require_unset(list(), index_in(in[1]));
+      out[0] = with_set(list(), index_in(in[1]), in[2], grows).handle();
+      break;
+    case ListFn::Scatter: out[0] = scatter(list(), in[1], in[2].ints(), checks).handle(); break;
     case ListFn::Push: out[0] = pushed(list(), in[1]).handle(); break;
     case ListFn::Pop:
       out[1] = list().get(list().size() - 1, expected());
@@ -313,7 +338,10 @@ void ListOp::eval(const Tensors& in, Tensors& out) const {
       out[0] = gather(list(), int64_t(indices.size()), &indices, expected());
       break;
     }
-    case ListFn::Stack: out[0] = gather(list(), list().size(), nullptr, expected()); break;
+    case ListFn::Stack:
+      if (checks.length) require_length(list().size(), *checks.length);
+      out[0] = gather(list(), list().size(), nullptr, expected());
+      break;
     case ListFn::Concat: concat(list(), expected(), in.size() > 2 ? in[2].ints() : Ints(), out); break;
   }
 }

@@ -26,9 +26,13 @@ bool counts_to(const Match& match, Outlet indices, const Dim& length) {
 
 // scatter(list of n or no items, x of n frames, 0...n) = list(x)
 std::optional<Patch> unstack_to_list(Match& match) {
-  if (!as_list_op(match.node, ListFn::Scatter)) return std::nullopt;
+  const ListOp* op = as_list_op(match.node, ListFn::Scatter);
+  if (!op) return std::nullopt;
   const Dim before = list_length(match.fact(match.input(0))), frames = match.fact(match.input(1)).dim(0);
   if (before.integer() != 0 && !same_size(before, frames)) return match.decline("the list may be longer");
+  if (op->checks.keeps_length && !same_size(before, frames)) return match.decline("the list may be too short");
+  if (op->checks.writes_once && !is_blank_list(match.fact(match.input(0))))
+    return match.decline("an item may be set already");
   if (!counts_to(match, match.input(2), frames)) return match.decline("the indices may be out of order");
   Outlets operands = {match.input(1)};
   const Node& blank = match.graph.node(match.input(0));
@@ -47,6 +51,8 @@ std::optional<Patch> read_stacked_list(Match& match) {
   const auto holds = [&](Outlet item_shape) { return takes_item(match.fact(item_shape), frame_of(match.fact(x))); };
   if ((list.inputs.size() > 1 && !holds(list.inputs[1])) || (op->fn != ListFn::Get && !holds(match.node.inputs.back())))
     return match.decline("the frames may not have the shape that is declared");
+  if (op->checks.length && match.fact(x).dim(0) != *op->checks.length)
+    return match.decline("the list may not have the length that is declared");
   if (op->fn == ListFn::Stack) return match.replace(x);
   if (match.fact(match.input(1)).rank() != (op->fn == ListFn::Gather ? 1 : 0)) return std::nullopt;
   if (counts_to(match, match.input(1), match.fact(x).dim(0))) return match.replace(x);

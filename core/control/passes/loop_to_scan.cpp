@@ -36,6 +36,7 @@ struct Write {
   std::optional<Outlet> length;
   /// The list has one item, which each iteration overwrites.
   bool keeps_last;
+  bool writes_once = false;
 };
 
 class Conversion {
@@ -65,6 +66,13 @@ class Conversion {
     for (const NodeId id : step_.order()) find_read(id);
     if (reads_.empty() && std::ranges::all_of(writes_, &Write::keeps_last)) return match_.decline("it walks no axis");
     count_ = iteration_count();
+    for (const Write& write : writes_) {
+      // The items past the last iteration become zeros that count as written.
+      if (write.writes_once && !is_count(scalar_of(match_.fact(*write.length))) &&
+          !is_only_read(match_.output(write.carried))) {
+        return match_.decline("it may leave items of an array for a later write");
+      }
+    }
     build();
     patch_.remove(match_.id);
     return std::move(patch_);
@@ -80,6 +88,14 @@ class Conversion {
 
   std::optional<int64_t> start_of(Outlet index) const { return start_of(input_position(step_, index)); }
 
+  bool is_only_read(Outlet list) const {
+    const Output& output = match_.graph.output(list);
+    return output.fetches == 0 && std::ranges::all_of(output.readers, [&](NodeId id) {
+             const auto* op = match_.graph.node(id).as<ListOp>();
+             return op && op->fn >= ListFn::Length;
+           });
+  }
+
   std::optional<Write> find_write(size_t carried) const {
     const Outlet before = step_.inputs()[carried].outlet, after = step_.outputs()[carried].outlet;
     const Node &blank = match_.graph.node(match_.input(carried)), &node = step_.node(after);
@@ -90,9 +106,11 @@ class Conversion {
     if (step_.fact(item).type != blank.as<ListOp>()->type || match_.fact(length).rank() != 0) return std::nullopt;
     if (!takes_item(match_.fact(blank.inputs[0]), step_.fact(item))) return std::nullopt;
     const std::optional<int64_t> size = match_.fact(length).integer();
-    if (set && size == 1 && step_.fact(node.inputs[1]).integer() == 0) return Write{carried, item, length, true};
+    const bool writes_once = set && set->checks.writes_once;
+    if (set && !writes_once && size == 1 && step_.fact(node.inputs[1]).integer() == 0)
+      return Write{carried, item, length, true};
     if (set && start_of(node.inputs[1]) != 0) return std::nullopt;
-    if (set && !set->grows) return Write{carried, item, length, false};
+    if (set && !set->grows) return Write{carried, item, length, false, writes_once};
     return size == 0 ? std::optional(Write{carried, item, std::nullopt, false}) : std::nullopt;
   }
 

@@ -1,16 +1,24 @@
 // TensorList, and TensorFlow 1's TensorArray.
 #include "core/control/list_ops.h"
+#include "core/ops/array/select.h"
+#include "core/ops/array/shape.h"
 #include "core/ops/build.h"
 #include "tf/graph/importer.h"
 
 namespace tract::tf {
 namespace {
 
+using ops::BinaryFn;
+using ops::ListChecks;
 using ops::ListFn;
 using ops::ListOp;
 
 Outlets add(Import& node, ListFn fn, Outlets inputs, std::optional<Type> type = {}, bool grows = false) {
   return node.add_all(make_op<ListOp>(fn, type, grows), std::move(inputs));
+}
+
+Outlets add_checked(Import& node, ListFn fn, Outlets inputs, const ListChecks& checks, bool grows = false) {
+  return node.add_all(make_op<ListOp>(fn, std::nullopt, grows, checks), std::move(inputs));
 }
 
 Type item_type(const Import& node) { return node.attrs.type("element_dtype"); }
@@ -30,12 +38,29 @@ Importer typed(ListFn fn) {
   return [=](Import& node) { return add(node, fn, node.inputs, item_type(node)); };
 }
 
-// (x, indices, item shape), and the least length.
+// The least length of a list that has these indices.
+Outlet length_for(Import& node, Outlet indices) {
+  const Outlet last = ops::reduce(node, ops::ReduceFn::Max, ops::reshape(node, indices, {-1}), {0}, false);
+  const Outlet length = ops::binary(node, BinaryFn::Add, last, node.constant(Type::I32, 1));
+  return ops::binary(node, BinaryFn::Maximum, length, node.constant(Type::I32, 0));
+}
+
+// (x, indices, item shape, [length]). A length of -1 follows from the indices.
 Outlets import_scatter(Import& node) {
-  const Outlet zero = node.constant(Type::I32, 0);
-  const Outlet length = node.inputs.size() > 3 ? ops::binary(node, ops::BinaryFn::Maximum, node.input(3), zero) : zero;
+  const bool grows = node.inputs.size() == 3 || node.fact(node.input(3)).integer() == -1;
+  Outlet length = grows ? node.constant(Type::I32, 0) : node.input(3);
+  if (!node.fact(length).integer()) {
+    const Outlet is_open = ops::binary(node, BinaryFn::Equal, length, node.constant(Type::I32, -1));
+    length = node.add(make_op<ops::Select>(), {is_open, length_for(node, node.input(1)), length});
+  }
   const Outlet blank = add(node, ListFn::Reserve, {node.input(2), length}, item_type(node))[0];
-  return add(node, ListFn::Scatter, {blank, node.input(0), node.input(1)});
+  return add_checked(node, ListFn::Scatter, {blank, node.input(0), node.input(1)}, {.keeps_length = !grows});
+}
+
+Outlets import_stack(Import& node) {
+  const int64_t length = node.attrs.integer("num_elements", -1);
+  const ListChecks checks{.length = length == -1 ? std::nullopt : std::optional(length)};
+  return node.add_all(make_op<ListOp>(ListFn::Stack, item_type(node), false, checks), node.inputs);
 }
 
 void register_tensor_list(Registry& r) {
@@ -60,7 +85,7 @@ void register_tensor_list(Registry& r) {
   r.add("TensorListLength", 1, plain(ListFn::Length));
   r.add("TensorListGetItem", 3, typed(ListFn::Get));
   r.add("TensorListGather", 3, typed(ListFn::Gather));
-  r.add("TensorListStack", 2, typed(ListFn::Stack));
+  r.add("TensorListStack", 2, import_stack);
   r.add("TensorListConcat", 1, [](Import& node) {
     return add(node, ListFn::Concat, {node.input(0), shape_constant(node, node.attrs.shape("element_shape"))},
                item_type(node));
@@ -69,21 +94,41 @@ void register_tensor_list(Registry& r) {
 }
 
 // An array has a handle, and a dummy "flow" that each op which changes it passes on. Here the flow is the list itself,
-// and the handle is a constant that says whether the array grows.
+// and the handle is a constant that says whether the array grows. Each op has the handle first and the flow last.
+
+// The array's list, made at least that long if the handle allows.
+Outlet grown_array(Import& node, Outlet wanted) {
+  const Outlet list = node.inputs.back(), length = add(node, ListFn::Length, {list})[0];
+  const Outlet longer = ops::binary(node, BinaryFn::Maximum, length, wanted);
+  return add(node, ListFn::Resize, {list, node.add(make_op<ops::Select>(), {node.input(0), longer, length})})[0];
+}
+
+// (handle, indices, x, flow)
+Outlets import_array_write(Import& node, ListFn fn) {
+  const Outlet indices = node.input(1), x = node.input(2);
+  const std::optional<int64_t> is_dynamic = node.fact(node.input(0)).integer();
+  const Outlet list = is_dynamic ? node.input(3) : grown_array(node, length_for(node, indices));
+  const bool grows = is_dynamic.value_or(0) != 0;
+  if (fn == ListFn::Set) return add_checked(node, fn, {list, indices, x}, {.writes_once = true}, grows);
+  return add_checked(node, fn, {list, x, indices}, {.writes_once = true, .keeps_length = !grows});
+}
+
+// (handle, x, lengths, flow)
+Outlets import_array_split(Import& node) {
+  const Outlet count = node.add(make_op<ops::ShapeOf>(ops::ShapeQuestion::Size, Type::I32), {node.input(2)});
+  const Outlets inputs = {node.input(1), node.input(2), shape_constant(node, std::nullopt), grown_array(node, count)};
+  return add_checked(node, ListFn::Split, inputs, {.writes_once = true});
+}
+
 void register_tensor_array(Registry& r) {
   const auto declared_shape = [](Import& node) { return shape_constant(node, node.attrs.shape("element_shape")); };
   r.add("TensorArrayV3", 1, [=](Import& node) -> Outlets {
     return {node.constant(Tensor::scalar(node.attrs.flag("dynamic_size", false))),
             add(node, ListFn::Reserve, {declared_shape(node), node.input(0)}, node.attrs.type("dtype"))[0]};
   });
-  r.add("TensorArrayWriteV3", 4, [](Import& node) {
-    const bool grows = node.fact(node.input(0)).integer() != 0;
-    return add(node, ListFn::Set, {node.input(3), node.input(1), node.input(2)}, {}, grows);
-  });
-  r.add("TensorArrayScatterV3", 4, [](Import& node) {
-    return add(node, ListFn::Scatter, {node.input(3), node.input(2), node.input(1)});
-  });
-  r.add("TensorArraySplitV3", 4, [](Import& node) { return add(node, ListFn::Split, {node.input(1), node.input(2)}); });
+  r.add("TensorArrayWriteV3", 4, [](Import& node) { return import_array_write(node, ListFn::Set); });
+  r.add("TensorArrayScatterV3", 4, [](Import& node) { return import_array_write(node, ListFn::Scatter); });
+  r.add("TensorArraySplitV3", 4, import_array_split);
   for (const auto& [op, fn] : {std::pair{"TensorArrayReadV3", ListFn::Get}, {"TensorArrayGatherV3", ListFn::Gather}}) {
     r.add(op, 3, [=, fn = fn](Import& node) {
       return add(node, fn, {node.input(2), node.input(1), declared_shape(node)}, node.attrs.type("dtype"));
