@@ -2,6 +2,7 @@
 
 #include "core/base/log.h"
 #include "core/base/text.h"
+#include "core/runtime/fallback.h"
 #include "core/runtime/profiler.h"
 
 namespace tract {
@@ -30,15 +31,16 @@ void advance(Graph& graph, Stage stage, PassLog* log) {
 }
 
 PlanOptions prepare_to_run(Graph& graph, Stage stage) {
+  const std::shared_ptr<const Fallback> fallback = stage < Stage::Declutter ? nullptr : Fallback::of(graph);
   if (stage < Stage::Optimize) {
     advance(graph, stage);
-    return {.plain = true};
+    return {.plain = true, .fallback = fallback};
   }
   const Pipeline pipeline = full_pipeline();
   const Stopwatch clock;
   run_passes(graph, pipeline.declutter);
   log_stage("declutter", graph, clock);
-  return {pipeline.declutter, pipeline.codegen};
+  return {.declutter = pipeline.declutter, .codegen = pipeline.codegen, .fallback = fallback};
 }
 
 }  // namespace tract

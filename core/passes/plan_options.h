@@ -5,6 +5,8 @@
 
 namespace tract {
 
+struct Fallback;
+
 struct PlanOptions {
   /// Run to a fixed point if the plan's inputs say more than the graph knew.
   std::vector<Pass> declutter;
@@ -12,6 +14,8 @@ struct PlanOptions {
   std::vector<Pass> codegen;
   /// Asks ops that have an `eval` to prepare no fast path, so that a run can serve as a reference.
   bool plain = false;
+  /// What to plan in place of the graph for some empty inputs. See fallback.h.
+  std::shared_ptr<const Fallback> fallback;
   /// Shared by all the plans of a model.
   std::shared_ptr<WeightCache> weights = std::make_shared<WeightCache>();
 };

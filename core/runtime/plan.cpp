@@ -1,10 +1,12 @@
 #include "core/runtime/plan.h"
 
 #include <set>
+#include <utility>
 
 #include "core/graph/analysis.h"
 #include "core/graph/leaves.h"
 #include "core/passes/driver.h"
+#include "core/runtime/fallback.h"
 #include "core/runtime/schedule.h"
 
 namespace tract {
@@ -47,6 +49,10 @@ bool specialise(Graph& graph, Facts inputs) {
 
 Plan::Plan(Graph graph, const Facts& inputs, PlanOptions options)
     : graph_(std::move(graph)), options_(std::move(options)) {
+  // It is taken out of the options, which the plans of bodies get too.
+  if (const auto fallback = std::exchange(options_.fallback, nullptr); fallback && fallback->is_needed(inputs)) {
+    graph_ = fallback->graph;
+  }
   if (specialise(graph_, inputs) && !options_.declutter.empty()) run_passes(graph_, options_.declutter);
   // A body is lowered by its own plan, which knows its shapes.
   for (const Pass& pass : options_.codegen) run_passes_outside_bodies(graph_, {pass});

@@ -9,6 +9,7 @@
 #include "test/core/control/script.h"
 #include "test/support/catch.h"
 #include "test/support/tensors.h"
+#include "tract/tract.h"
 
 using namespace tract;
 using namespace tract::test;
@@ -464,6 +465,72 @@ TEST_CASE("list and array ops") {
     INFO(message);
     CHECK(has(message, want));
   }
+}
+
+// TensorFlow 2.22 refuses and accepts the same.
+TEST_CASE("lists and arrays refuse a wrong length, an index past the end and a second write") {
+  const std::string start = "x f32 ?,2\nk i32\nrow GatherV2 x 0 0\nlengths Cast [1,2] DstT=i64\n";
+  const std::string list = "l TensorListFromTensor x [2]\ny TensorListStack l [2] element_dtype=f32 num_elements=";
+  const auto scatter = [](const std::string& length) {
+    return "m TensorListScatterV2 x [2,0,1] [2] " + length +
+           " element_dtype=f32\ny TensorListGetItem m 1 [2] element_dtype=f32";
+  };
+  const auto array = [](const std::string& options, const std::string& steps) {
+    return "a TensorArrayV3 " + options + " dtype=f32\n" + steps + "\ny TensorArrayReadV3 a 1 f dtype=f32";
+  };
+  const std::string all = "f TensorArrayScatterV3 a [0,1,2] x ", parts = "f TensorArraySplitV3 a x lengths ";
+  const std::string one = "w TensorArrayWriteV3 a k row a:1\n";
+  const std::pair<std::string, std::string> cases[] = {
+      {list + "3", "1, 2, 3, 4, 5, 6"},
+      {list + "2", "needs a list of 2 items and gets one of 3"},
+      {scatter("-1"), "5, 6"},
+      {"n Neg k\n" + scatter("n"), "5, 6"},
+      {scatter("0"), "index 2 is out of range"},
+      {scatter("k"), "index 2 is out of range"},
+      {scatter("-2"), "-2"},
+      {array("0", all + "a:1"), "index 0 is out of range"},
+      {array("2", all + "a:1"), "index 2 is out of range"},
+      {array("2 dynamic_size=true", all + "a:1"), "3, 4"},
+      {array("3", "f TensorArrayScatterV3 a [0,1,1] x a:1"), "item 1 of its array is written twice"},
+      {array("3", one + all + "w"), "item 1 of its array is written twice"},
+      {array("3", one + "f TensorArrayWriteV3 a 1 row w"), "item 1 of its array is written twice"},
+      {array("3", one + "f TensorArrayWriteV3 a 2 row w"), "1, 2"},
+      {array("2", parts + "a:1"), "3, 4, 5, 6"},
+      {array("0", parts + "a:1"), "needs a list of 2 items and gets one of 0"},
+      {array("3 dynamic_size=true", parts + "a:1"), "needs a list of 2 items and gets one of 3"},
+      {array("2", one + parts + "w"), "item 1 of its array is written twice"},
+  };
+  const Tensors inputs = {floats({3, 2}, {1, 2, 3, 4, 5, 6}), number(1)};
+  for (const auto& [steps, want] : cases) {
+    const std::string got = outcome(start + steps, inputs, {{"x", "k"}, {"y"}});
+    CAPTURE(steps, got);
+    CHECK((std::isdigit(want[0]) ? got == want : has(got, want)));
+  }
+}
+
+TEST_CASE("an array's item that a loop leaves out can be written once, and no other") {
+  const auto writing = [](const std::string& index) {
+    const std::string longer = replaced(kSwitchLoop, "out TensorArrayV3 n", "more AddV2 n 1\nout TensorArrayV3 more");
+    return replaced(longer, "y TensorArrayGatherV3 out all w/Exit_2",
+                    "last TensorArrayWriteV3 out " + index + " zeros w/Exit_2\ny TensorArrayGatherV3 out all last");
+  };
+  const Tensors x = {floats({2, 2}, {1, 2, 3, 4})};
+  const ModelOptions options = {{"x"}, {"y"}};
+  CHECK(run(writing("n"), x, options) == "1, 2, 4, 6, 0, 0");
+  CHECK(has(outcome(writing("0"), x, options), "item 0 of its array is written twice"));
+}
+
+// TensorFlow works out a -1 without the zeros of either shape.
+TEST_CASE("the shape of an empty reshape is not taken from its symbolic size") {
+  const std::string start = "x f32 ?,?,4\ns Shape x\nn GatherV2 s 0 0\nt GatherV2 s 1 0\nrows Mul n t\n";
+  const auto shape_for = [&](const std::string& first, const Shape& shape) {
+    const Model model = load_script(start + "to Pack " + first + " -1\nr Reshape x to\ny Shape r", {{"x"}, {"y"}});
+    return model.optimise().start().run({Tensor::zeros(Type::F32, shape)})[0].ints();
+  };
+  CHECK(shape_for("rows", {2, 3, 4}) == Ints{6, 4});
+  CHECK(shape_for("rows", {0, 3, 4}) == Ints{0, 12});
+  CHECK(shape_for("n", {0, 3, 4}) == Ints{0, 12});
+  CHECK(shape_for("n", {0, 0, 4}) == Ints{0, 4});
 }
 
 TEST_CASE("the fused recurrent cells") {
