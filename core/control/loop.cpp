@@ -65,11 +65,11 @@ While::While(std::shared_ptr<const Graph> condition, const std::shared_ptr<const
   if (this->body(kCondition).outputs().size() != 1) fail("its condition should give one result");
 }
 
-// The most that holds of the carried values at every iteration.
+// The facts of the carried values that hold at every iteration.
 Facts While::arguments(const Facts& in) const {
   Facts facts = in;
   for (size_t i = 0; i < layout.carried; ++i) {
-    // Numbers nearly always change, and this spares a round. A resource may well stay the same.
+    // Numbers nearly always change, so forgetting their values now saves a round. A resource may stay the same.
     if (facts[i].type != Type::Variant) facts[i] = Fact(facts[i].type, facts[i].shape);
   }
   for (bool is_settled = false; !is_settled;) {

@@ -45,7 +45,8 @@ class RunningBody {
   std::vector<Input> inputs_;
 };
 
-/// What the kernels of all nests share: a plan per body, and nested states that freeze and thaw with the outer one.
+/// What the kernels of all region ops share: a plan per body, and nested states that freeze and thaw with the outer
+/// one.
 class RegionKernel : public Kernel {
  public:
   RegionKernel(const RegionOp& op, const Preparation& preparation);

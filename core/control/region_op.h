@@ -37,7 +37,7 @@ class RegionOp : public Op {
   virtual Facts arguments(const Facts& in) const;
 
   const Graph& body(size_t index) const { return *bodies_[index]; }
-  /// A copy with the facts that follow from these inputs of the op. A node that conflicts teaches nothing.
+  /// A copy with the facts that follow from these inputs of the op. A node that conflicts is left without facts.
   Graph solved_body(size_t index, const Facts& in) const;
 
   const Layout layout;

@@ -52,7 +52,7 @@ class Analysis {
     waiting_.push(place);
   }
 
-  // The rules work on copies, so that a node that fails teaches nothing. A constant has nothing to learn.
+  // The rules work on copies, so that a node that fails changes no fact. A constant has nothing to learn.
   bool visit(NodeId id) {
     const Node& node = graph_.node(id);
     outlets_ = node.inputs;

@@ -12,7 +12,7 @@ bool same_ops(const Op& a, const Op& b) {
   if (&a == &b) return true;
   if (typeid(a) != typeid(b)) return false;
   if (const auto* constant = op_as<Const>(&a)) return constant->value == op_as<Const>(&b)->value;
-  // Attributes tell all of a pure op, and of one that only runs its bodies.
+  // The attributes describe an op completely if it is pure, or if it only runs its bodies.
   const bool is_described = !a.bodies().empty() || (a.has_eval() && a.purity() == Purity::Pure);
   return is_described && a.name() == b.name() && a.attributes() == b.attributes() && a.bodies() == b.bodies();
 }
@@ -51,11 +51,11 @@ bool same_graphs(const Graph& a, const Graph& b) {
   for (NodeId id = 0; id < a.size(); ++id) {
     if (!same_nodes(a.node(id), b.node(id))) return false;
   }
-  const auto same_ends = [](const NamedOutlet& p, const NamedOutlet& q) {
+  const auto same_outlets = [](const NamedOutlet& p, const NamedOutlet& q) {
     return p.name == q.name && p.outlet == q.outlet;
   };
-  return std::ranges::equal(a.inputs(), b.inputs(), same_ends) &&
-         std::ranges::equal(a.outputs(), b.outputs(), same_ends);
+  return std::ranges::equal(a.inputs(), b.inputs(), same_outlets) &&
+         std::ranges::equal(a.outputs(), b.outputs(), same_outlets);
 }
 
 }  // namespace tract

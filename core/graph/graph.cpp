@@ -146,7 +146,7 @@ std::vector<NodeId> Graph::order() const {
     for (const NamedOutlet& end : outputs_) visit(end.outlet.node);
   };
   walk([&](NodeId id) { return nodes_[id].op->purity() == Purity::Effect; });
-  // That found which impure nodes are needed. A second walk puts them all in sequence.
+  // The first walk found which impure nodes are needed. The second visits them in the order of the sequence.
   if (!sequence_.empty()) walk([needed = seen](NodeId id) { return bool(needed[id]); });
   return order;
 }

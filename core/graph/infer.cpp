@@ -53,7 +53,7 @@ void evaluate_constants(const Op& op, std::span<Fact* const> in, std::span<Fact*
   for (size_t i = 0; i < out.size(); ++i) solver.equals(Port(out[i]).value, results[i]);
 }
 
-// Runs the op on tickets that stand for the elements, and sees where each lands. Ticket 0 is a zero of the op's own.
+// Numbers the input elements from 1, runs the op on those numbers, and sees where each lands. A 0 is the op's padding.
 void move_symbolic_elements(const Op& op, std::span<Fact* const> in, std::span<Fact* const> out, Solver& solver) {
   const auto is_carrier = [](const Fact* fact) { return fact->type && is_integer(*fact->type) && fact->dims(); };
   if (!std::ranges::all_of(out, is_carrier)) return;
@@ -107,7 +107,7 @@ Facts infer_from(const Op& op, std::span<Fact* const> in) {
   try {
     solve(op, in, pointers_to(out), solver);
   } catch (Conflict& conflict) {
-    conflict.sides.clear();  // they point into this frame
+    conflict.sides.clear();  // they point to local variables
     throw;
   }
   return out;

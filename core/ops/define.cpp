@@ -10,7 +10,7 @@ namespace tract::ops {
 
 AxisMapper mixes_last_axes(int count) {
   return [count](size_t input, const Facts& in, const Facts& /*out*/) {
-    return leading_axes(in[input], input == 0 ? count : *in[input].rank());
+    return input == 0 ? leading_axes(in[0], count) : mixed_axes(in[input]);
   };
 }
 

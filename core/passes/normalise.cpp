@@ -14,7 +14,7 @@ Pass pass_of(std::string name, const std::vector<std::vector<Rewrite>>& groups) 
 std::vector<Pass> simplifying_passes() {
   return {pass_of("simplify", {identities(), neutral_arithmetic(), {reshape_merging(), einsum_lowering()}}),
           {"drop_checks", {}, drop_proven_checks},
-          {"merge_twins", {}, merge_twins}};
+          {"merge_twins", {}, merge_common_subexpressions}};
 }
 
 std::vector<Pass> reordering_passes() {

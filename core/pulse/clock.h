@@ -9,7 +9,7 @@ namespace tract::ops {
 // The clock is an i64 vector that all the stateful nodes of a pulsed graph read: the beats before this pulse, and
 // then the lengths of its signals.
 
-/// Each length, until the stream ends.
+/// What the clock gives for each signal's length while the stream has not ended.
 inline constexpr int64_t kEndless = INT64_MAX / 2;
 
 /// Where a signal lies among the frames that pass along its edge.
@@ -22,7 +22,7 @@ struct Extent {
   /// The frames of the signal that came before this pulse; negative while the delay lasts.
   int64_t elapsed(const Tensor& clock) const { return clock.values<int64_t>()[0] * frames_per_beat - delay; }
 
-  /// Those of this pulse that are no junk.
+  /// The frames of this pulse that belong to the signal. The others are padding frames.
   Range valid(const Tensor& clock, int64_t frames) const {
     const int64_t done = elapsed(clock);
     return {std::clamp<int64_t>(-done, 0, frames),

@@ -15,7 +15,7 @@ class Delay : public Stateful {
   struct Reach {
     int64_t back = 0, width = 1, blocks = 1, spacing = 0;
   };
-  /// The junk around the signal reads as a scalar.
+  /// The padding frames before and after the signal are filled with a scalar.
   struct Padding {
     Extent extent;
     Tensor value;

@@ -28,7 +28,7 @@ std::byte* FrameQueue::extend(int64_t count) {
   const auto bytes = int64_t(frame_bytes());
   if (size_ == 0) first_ = 0;
   if (checked_mul(first_ + size_ + count, bytes) > store_.size()) {
-    // With room for the waiting frames once more, they seldom have to move.
+    // Spare room for as many frames as are waiting means that they seldom have to move.
     const int64_t room = checked_mul(2 * size_ + count, bytes);
     Tensor larger = room > store_.size() ? Tensor(Type::U8, {room}) : Tensor();
     if (size_ > 0) std::memmove((larger ? larger : store_).mutable_data(), front(), size_ * bytes);

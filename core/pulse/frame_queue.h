@@ -6,7 +6,7 @@
 
 namespace tract {
 
-/// Frames that wait, first in, first out. Once it has held its most, it allocates nothing.
+/// Frames that wait, first in, first out. It allocates only when it holds more than ever before.
 class FrameQueue {
  public:
   /// For tensors like `like`, of any size along `axis`.

@@ -1,69 +1,17 @@
-// How the ops that keep frames apart pulse: they stay as they are, and only their shapes change.
+// Pulsing of ops that treat each frame separately. They stay as they are, and only their shapes change.
 #include <numeric>
 
 #include "core/base/checked.h"
 #include "core/control/loop.h"
-#include "core/ops/array/gather.h"
-#include "core/ops/array/join.h"
 #include "core/ops/array/layout.h"
-#include "core/ops/array/reorder.h"
 #include "core/ops/array/repeat.h"
-#include "core/ops/array/select.h"
 #include "core/ops/build.h"
-#include "core/ops/define.h"
-#include "core/ops/math/matmul.h"
-#include "core/ops/nn/conv.h"
-#include "core/ops/nn/normalise.h"
-#include "core/ops/nn/pool.h"
 #include "core/pulse/pulser.h"
 
 namespace tract::pulsing {
 namespace {
 
 using ops::BinaryFn;
-
-template <class... Ops>
-bool is_any(const Node& node) {
-  return (node.as<Ops>() || ...);
-}
-
-// What an op that refuses some values has to read in place of junk.
-std::optional<double> harmless_value(const Pulser& p, size_t slot) {
-  const auto* binary = p.node().as<ops::Binary>();
-  if (binary && ops::refuses_some_integers(binary->fn) && slot == 1 && is_integer(*p.whole_input(1).type)) return 1;
-  if ((p.node().as<ops::Gather>() && slot == 1) || p.node().as<ops::Defined>()) return 0;
-  return std::nullopt;
-}
-
-// How many of the last axes of its first input an op mixes. The others of these ops lose a time axis that they mix,
-// or change its length, which `pulse_each_frame` notices.
-std::optional<int> inner_axes(const Pulser& p) {
-  const Node& node = p.node();
-  if (is_any<ops::Softmax, ops::LayerNorm>(node)) return 1;
-  if (is_any<ops::Conv, ops::Pool, ops::SpaceToDepth>(node)) return *p.whole_input(0).rank() - 1;
-  if (node.as<ops::Defined>()) {
-    const AxisMap map = node.op->axis_map(0, {p.whole_input(0)}, {p.whole_output()});
-    if (!map.empty()) return int(std::ranges::count(map, kMixed));
-  }
-  const bool shows_mixing =
-      is_any<ops::Unary, ops::Binary, ops::Cast, ops::Select, ops::FillLike, ops::Reduce, ops::ArgExtreme, ops::MatMul,
-             ops::Transpose, ops::Concat, ops::Pack, ops::Unpack, ops::Split, ops::Tile, ops::Gather, ops::Reverse>(
-          node);
-  return shows_mixing ? std::optional(0) : std::nullopt;
-}
-
-void refuse_reordering(const Pulser& p) {
-  if (!p.signal(0)) return;
-  const int time = p.signal(0)->axis, rank = *p.whole_input(0).rank();
-  if (p.node().as<ops::Gather>()) {
-    const std::optional<int64_t> axis = p.whole_input(2).integer();
-    if (!axis || resolve_axis(*axis, rank) == time) p.refuse("it picks frames from anywhere in the signal");
-  } else if (p.node().as<ops::Reverse>()) {
-    const std::optional<Ints> axes = p.whole_input(1).ints();
-    const bool is_marked = p.whole_input(1).type == Type::Bool;
-    if (!axes || (is_marked ? (*axes)[time] != 0 : ops::listed_axes(*axes, rank)[time])) p.refuse("it reverses time");
-  }
-}
 
 int64_t volume_of(std::span<const Dim> dims) { return *product(dims).integer(); }
 
@@ -109,18 +57,38 @@ void pulse_range(Pulser& p, const Signal& signal) {
   p.give(ops::binary(p, BinaryFn::Add, y, p.operand(0)), signal);
 }
 
+// The shapes come first, since a time axis that goes or changes its length makes the clearer message.
+void require_whole_signal(Pulser& p, const Signal& signal) {
+  for (size_t port = 0; port < p.node().outputs.size(); ++port) {
+    const Dim length = p.whole_output(port).dim(p.time_axis(port)) / signal.lanes;
+    p.require_equal(signal.length, length, "it changes the length of the signal");
+  }
+}
+
+// Refuses unless the op maps the time axis of each input to that of its outputs.
+void require_separate_frames(Pulser& p, const std::vector<AxisMap>& maps) {
+  for (size_t slot = 0; slot < maps.size(); ++slot) {
+    const Signal* x = p.signal(slot);
+    if (!x) continue;
+    const int time = maps[slot][x->axis];
+    if (time == kIndexed) p.refuse("it picks frames from anywhere in the signal");
+    if (time == kReversed) p.refuse("it reverses time");
+    if (time == p.time_axis()) continue;
+    require_whole_signal(p, *x);
+    p.refuse("it works across the whole time axis");
+  }
+}
+
 }  // namespace
 
 void pulse_each_frame(Pulser& p) {
   for (size_t port = 0; port < p.node().outputs.size(); ++port) p.time_axis(port);
   Signal signal;
   Outlets operands = p.operands_in_step(signal);
-  for (size_t port = 0; port < p.node().outputs.size(); ++port) {
-    const Dim length = p.whole_output(port).dim(p.time_axis(port)) / signal.lanes;
-    p.require_equal(signal.length, length, "it changes the length of the signal");
-  }
+  require_whole_signal(p, signal);
+  const Facts inputs = p.whole_inputs();
   for (size_t slot = 0; slot < operands.size(); ++slot) {
-    const std::optional<double> value = p.signal(slot) ? harmless_value(p, slot) : std::nullopt;
+    const std::optional<double> value = p.signal(slot) ? p.node().op->harmless_value(slot, inputs) : std::nullopt;
     if (!value) continue;
     Flow x{signal, operands[slot]};
     x.axis = p.flow(slot).axis;
@@ -144,22 +112,22 @@ bool pulse_frames(Pulser& p) {
     pulse_blocks(p, *node.as<ops::SpaceToDepth>());
     return true;
   }
-  const std::optional<int> inner = inner_axes(p);
-  if (!inner) return false;
-  for (size_t slot = 0; *inner > 0 && slot < node.inputs.size(); ++slot) {
-    const Signal* x = p.signal(slot);
-    if (x && (slot > 0 || x->axis + *inner >= p.whole_input(0).rank())) p.refuse("it works across the whole time axis");
+  const std::optional<std::vector<AxisMap>> maps = p.whole_axis_maps();
+  if (!maps) {
+    if (!p.whole_output().shape) p.time_axis();  // says that the shape is to blame, and not the op
+    return false;
   }
-  refuse_reordering(p);
+  require_separate_frames(p, *maps);
   pulse_each_frame(p);
   return true;
 }
 
 bool pulse_generator(Pulser& p) {
-  if (!is_any<ops::Fill, ops::BroadcastTo, ops::Range>(p.node())) return false;
+  const Node& node = p.node();
+  if (!node.as<ops::Fill>() && !node.as<ops::BroadcastTo>() && !node.as<ops::Range>()) return false;
   Signal signal{.axis = p.time_axis(), .length = p.whole_output().dim(p.time_axis())};
   signal.frames = p.growth(signal.length);
-  p.node().as<ops::Range>() ? pulse_range(p, signal) : pulse_broadcast(p, signal);
+  node.as<ops::Range>() ? pulse_range(p, signal) : pulse_broadcast(p, signal);
   return true;
 }
 

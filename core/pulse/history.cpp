@@ -7,7 +7,7 @@
 namespace tract {
 namespace {
 
-// Namesakes are numbered as in State::freeze.
+// Equal names are numbered as in State::freeze.
 std::map<std::string, size_t> layout_at(const std::vector<HistoryUse>& uses, int64_t beats) {
   std::map<std::string, size_t> contents;
   std::map<std::string, int> namesakes;

@@ -12,7 +12,8 @@ struct Signal {
   int axis = 0;
   /// In each pulse.
   int64_t frames = 1;
-  /// The frames that pass before the tensor's first. They hold junk, as do those after its last.
+  /// The frames that pass before the tensor's first. These and the ones after its last are padding frames, whose
+  /// values mean nothing.
   int64_t delay = 0;
   /// Of the whole tensor, in frames.
   Dim length;

@@ -55,7 +55,7 @@ class PulsedScanKernel : public Kernel {
     std::copy(call.in.begin() + ptrdiff_t(carried_), call.in.end() - 1, carry.in.begin() + ptrdiff_t(carried_));
     std::ranges::copy(call.out, carry.out.begin() + ptrdiff_t(carried_));
     const auto [begin, end] = extent_.valid(clock, frames_);
-    // Junk must not depend on what the arena held, or a resumed stream could round differently.
+    // Padding frames must not depend on what the arena held, or a resumed stream could round differently.
     for (size_t i = 0; end - begin < frames_ && i < call.out.size(); ++i)
       std::fill_n(call.out[i].mutable_data(), call.out[i].byte_size(), std::byte{});
     if (begin < end) scan_.run_frames({carry.in, carry.out, call.scratch, carry.body.get(), call.session}, begin, end);

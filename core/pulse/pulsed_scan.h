@@ -6,7 +6,8 @@ namespace tract::ops {
 
 class Scan;
 
-/// (the inputs of a Scan..., clock): its stacked outputs. The carried values last from pulse to pulse, and see no junk.
+/// (the inputs of a Scan..., clock): its stacked outputs. The carried values last from pulse to pulse, and
+/// padding frames do not change them.
 class PulsedScan : public Stateful {
  public:
   PulsedScan(OpPtr scan, Extent extent) : scan_(std::move(scan)), extent_(extent) {}

@@ -17,7 +17,7 @@ namespace {
 constexpr int64_t kLongStream = 1 << 26;
 constexpr int64_t kMinPeriod = 16, kLongestPeriod = 4096;
 
-// Whether the op is pure but for awaiting values in its bodies, which it may as well do in each pulse.
+// Whether the op's only effects are Await nodes in its bodies. Those are safe to run in each pulse.
 bool only_awaits(const Op& op) {
   const Bodies bodies = nested_bodies(op);
   return !bodies.empty() && std::ranges::all_of(bodies, [](const auto& body) {

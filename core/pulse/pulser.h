@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/graph/axis_map.h"
 #include "core/pulse/delay.h"
 #include "core/pulse/pulse.h"
 
@@ -52,6 +53,7 @@ class Pulser : public GraphBuilder {
   const Node& node() const { return whole_.node(id_); }
   const Fact& whole_input(size_t slot) const { return whole_.fact(node().inputs[slot]); }
   Facts whole_inputs() const { return whole_.input_facts(id_); }
+  std::optional<std::vector<AxisMap>> whole_axis_maps() const { return axis_maps(whole_, id_); }
   const Fact& whole_output(size_t port = 0) const { return node().outputs[port].fact; }
 
   /// Null unless that input streams.
@@ -73,7 +75,7 @@ class Pulser : public GraphBuilder {
   Flow delayed(Flow x, int64_t frames);
   /// The first input, such that each pulse holds whole groups of that many of its frames.
   Flow in_groups(int64_t group);
-  /// With `value` in place of its junk.
+  /// With `value` in its padding frames.
   Outlet masked(const Flow& x, const Tensor& value);
   Reached reach(const Flow& x, const Slide& slide);
   ops::Extent extent(const Signal& signal);

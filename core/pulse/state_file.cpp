@@ -19,7 +19,7 @@ std::optional<uint64_t> take_number(FrozenState& state, const char* key) {
 
 }  // namespace
 
-// 64-bit FNV-1a, with a step for the length so that parts cannot trade bytes.
+// 64-bit FNV-1a, with the length mixed in so that ("ab", "c") and ("a", "bc") differ.
 void Fingerprint::add(std::string_view bytes) {
   constexpr uint64_t kPrime = 0x100000001b3;
   for (const unsigned char byte : bytes) value_ = (value_ ^ byte) * kPrime;

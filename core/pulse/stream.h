@@ -49,7 +49,7 @@ class Stream {
   };
 
   std::span<int64_t> clock();
-  /// That have passed along an edge.
+  /// The frames that have passed along an edge.
   int64_t frames_so_far(const Signal& signal) const { return beat_ * (signal.frames / pulsed().beats); }
   void check(const Tensors& chunks) const;
   Bindings total_length() const;

@@ -70,7 +70,7 @@ struct Hoisting {
           !node.op->has_eval() || !std::ranges::all_of(node.outputs, is_known)) {
         continue;
       }
-      // No frames have no values to fail on.
+      // With no frames, the op has no values to fail on.
       const bool is_frame = variance == Variance::Frame;
       if (!is_sure_to_run && !(is_frame ? shapes_always_fit(body, node) : cannot_fail(body, node))) continue;
       const OpPtr op = is_frame ? over_all_frames(body, node, variances) : node.op;
@@ -137,7 +137,7 @@ std::optional<Outlets> mixed_parts(const Graph& step, const Node& node, const st
   const auto has_width = [&](Outlet part) { return step.fact(part).dim(1).integer() > 0; };
   const std::optional<Type> type = node.outputs[0].fact.type;
   if (!shapes_always_fit(step, node)) return std::nullopt;  // slices of the weights would hide that they do not
-  // Halves would be rounded twice.
+  // In f16 or bf16, the partial products would add a rounding.
   if (!std::ranges::any_of(parts, is_frame) || !std::ranges::all_of(parts, has_width) ||
       (type != Type::F32 && type != Type::F64)) {
     return std::nullopt;

@@ -139,7 +139,8 @@ std::optional<Patch> settle_bodies(Match& match) {
   return std::move(draft).finish();
 }
 
-// Outputs, carried values and arguments that nothing needs go. Frames that are only passed on stack up to their input.
+// Drops the outputs, carried values and arguments that nothing needs. A stacked output whose frames are those of a
+// scanned input is replaced by that input.
 std::optional<Patch> prune_region(Match& match) {
   const RegionOp* region = region_with_bodies(match.node);
   if (!region) return std::nullopt;

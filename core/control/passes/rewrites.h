@@ -4,7 +4,7 @@
 
 namespace tract::ops {
 
-// nests.cpp
+// regions.cpp
 std::optional<Patch> take_branch(Match& match);
 std::optional<Patch> drop_true_assertion(Match& match);
 std::optional<Patch> drop_idle_await(Match& match);

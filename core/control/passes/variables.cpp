@@ -1,4 +1,4 @@
-// A nest that uses a variable = read it, the nest on its value, write it.
+// A region op that uses a variable becomes a read, the same op on the value, and a write.
 #include <algorithm>
 #include <map>
 

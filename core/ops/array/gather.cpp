@@ -1,5 +1,8 @@
 #include "core/ops/array/gather.h"
 
+#include <numeric>
+
+#include "core/graph/axis_map.h"
 #include "core/ops/array/rows.h"
 #include "core/ops/index_type.h"
 
@@ -26,6 +29,26 @@ void Gather::rules(Solver& s, Ports in, Ports out) const {
   for (int axis = 0; axis < picked; ++axis) s.equals(out[0].shape[at++], table.shape[axis]);
   for (int64_t axis = batch; axis < *indices->rank(); ++axis) s.equals(out[0].shape[at++], indices.shape[axis]);
   for (int axis = picked + 1; axis < *table->rank(); ++axis) s.equals(out[0].shape[at++], table.shape[axis]);
+}
+
+AxisMap Gather::axis_map(size_t input, const Facts& in, const Facts& out) const {
+  const std::optional<int64_t> axis = in[2].integer();
+  if (input == 2) return mixed_axes(in[2]);
+  if (!axis) return AxisMap(*in[input].rank(), kIndexed);
+  const int picked = resolve_axis(*axis, *in[0].rank());
+  const int added = *out[0].rank() - *in[0].rank() + 1;  // the axes of the indices, without the batch's
+  if (input == 0) {
+    AxisMap map = axes_around(in[0], picked, added - 1);
+    map[picked] = kIndexed;
+    return map;
+  }
+  AxisMap map = leading_axes(in[1], 0);
+  std::iota(map.end() - added, map.end(), picked);
+  return map;
+}
+
+std::optional<double> Gather::harmless_value(size_t input, const Facts& /*in*/) const {
+  return input == 1 ? std::optional(0.0) : std::nullopt;
 }
 
 void Gather::eval(const Tensors& in, Tensors& out) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/graph/axis_map.h"
 #include "core/ops/index_type.h"
 
 namespace tract::ops {
@@ -69,6 +70,10 @@ void Concat::rules(Solver& s, Ports in, Ports out) const {
   concatenation_rules(s, out[0], first_ports(in, std::max<size_t>(in.size(), 2) - 1), in.back());
 }
 
+AxisMap Concat::axis_map(size_t input, const Facts& in, const Facts& /*out*/) const {
+  return input + 1 < in.size() ? axes_around(in[input], in.back().integer()) : mixed_axes(in[input]);
+}
+
 std::vector<Copy> Concat::copies(const Facts& in, const Facts& out) const {
   return part_copies(out[0], std::span(in).first(in.size() - 1), *in.back().integer(), true);
 }
@@ -80,11 +85,21 @@ void Pack::rules(Solver& s, Ports in, Ports out) const {
   stack_rules(s, out[0], in, axis);
 }
 
+AxisMap Pack::axis_map(size_t input, const Facts& in, const Facts& /*out*/) const {
+  AxisMap map = leading_axes(in[input], 0);
+  for (size_t later = resolve_axis(axis, map.size() + 1); later < map.size(); ++later) ++map[later];
+  return map;
+}
+
 std::vector<Copy> Pack::copies(const Facts& in, const Facts& out) const { return part_copies(out[0], in, axis, true); }
 
 Attributes Unpack::attributes() const { return {{"axis", axis}, {"count", count}}; }
 
 void Unpack::rules(Solver& s, Ports in, Ports out) const { stack_rules(s, in[0], out, axis); }
+
+AxisMap Unpack::axis_map(size_t /*input*/, const Facts& in, const Facts& /*out*/) const {
+  return axes_around(in[0], axis, -1);
+}
 
 std::vector<Copy> Unpack::copies(const Facts& in, const Facts& out) const {
   return part_copies(in[0], out, axis, false);
@@ -110,6 +125,10 @@ void Split::rules(Solver& s, Ports in, Ports out) const {
   for (size_t i = 0; i < count; ++i) {
     if (sizes[i].integer() != -1) s.equals(out[i].shape[*axis], sizes[i]);
   }
+}
+
+AxisMap Split::axis_map(size_t input, const Facts& in, const Facts& /*out*/) const {
+  return input == 0 ? axes_around(in[0], in[1].integer()) : mixed_axes(in[input]);
 }
 
 std::vector<Copy> Split::copies(const Facts& in, const Facts& out) const {

@@ -9,6 +9,7 @@ class Concat : public CopyOp {
  public:
   std::string name() const override { return "Concat"; }
   void rules(Solver& s, Ports in, Ports out) const override;
+  AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const override;
   std::vector<Copy> copies(const Facts& in, const Facts& out) const override;
   bool moves(size_t input, size_t input_count) const override { return input + 1 < input_count; }
 };
@@ -20,6 +21,7 @@ class Pack : public CopyOp {
   std::string name() const override { return "Pack"; }
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
+  AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const override;
   std::vector<Copy> copies(const Facts& in, const Facts& out) const override;
   bool moves(size_t /*input*/, size_t /*input_count*/) const override { return true; }
 
@@ -33,6 +35,7 @@ class Unpack : public CopyOp {
   std::string name() const override { return "Unpack"; }
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
+  AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const override;
   std::vector<Copy> copies(const Facts& in, const Facts& out) const override;
   size_t output_count() const override { return count; }
 
@@ -47,6 +50,7 @@ class Split : public CopyOp {
   std::string name() const override { return "Split"; }
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
+  AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const override;
   std::vector<Copy> copies(const Facts& in, const Facts& out) const override;
   size_t output_count() const override { return count; }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/checked.h"
+#include "core/graph/axis_map.h"
 #include "core/ops/index_type.h"
 
 namespace tract::ops {
@@ -80,6 +81,13 @@ void Transpose::rules(Solver& s, Ports in, Ports out) const {
   for (size_t axis = 0; axis < order.size(); ++axis) s.equals(out[0].shape[int64_t(axis)], in[0].shape[order[axis]]);
 }
 
+AxisMap Transpose::axis_map(size_t input, const Facts& in, const Facts& /*out*/) const {
+  AxisMap map = mixed_axes(in[input]);
+  const Ints order = input == 0 ? checked_order(in[1].ints().value_or(Ints{})) : Ints{};
+  for (size_t axis = 0; axis < order.size(); ++axis) map[order[axis]] = int(axis);
+  return map;
+}
+
 std::vector<Copy> Transpose::copies(const Facts& in, const Facts& out) const {
   const Shape shape = *out[0].fixed_shape();
   const Ints strides = strides_of(*in[0].fixed_shape());
@@ -120,6 +128,10 @@ void SpaceToDepth::rules(Solver& s, Ports in, Ports out) const {
   s.equals(broad.shape[1], deep.shape[1] * block);
   s.equals(broad.shape[2], deep.shape[2] * block);
   s.equals(deep.shape[3], broad.shape[3] * (block * block));
+}
+
+AxisMap SpaceToDepth::axis_map(size_t /*input*/, const Facts& in, const Facts& /*out*/) const {
+  return leading_axes(in[0], 3);
 }
 
 std::vector<Copy> SpaceToDepth::copies(const Facts& in, const Facts& out) const {

@@ -9,6 +9,7 @@ class Transpose : public CopyOp {
  public:
   std::string name() const override { return "Transpose"; }
   void rules(Solver& s, Ports in, Ports out) const override;
+  AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const override;
   std::vector<Copy> copies(const Facts& in, const Facts& out) const override;
 };
 
@@ -35,6 +36,7 @@ class SpaceToDepth : public CopyOp {
   std::string name() const override { return inverse ? "DepthToSpace" : "SpaceToDepth"; }
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
+  AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const override;
   std::vector<Copy> copies(const Facts& in, const Facts& out) const override;
 
   const int64_t block;

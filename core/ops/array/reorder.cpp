@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/graph/axis_map.h"
 #include "core/ops/array/rows.h"
 #include "core/ops/define.h"
 #include "core/ops/math/reduce.h"
@@ -24,6 +25,17 @@ void Reverse::rules(Solver& s, Ports in, Ports out) const {
   if (in[1]->type == Type::Bool) return s.equals(in[1].shape[0], in[0].rank, "flags");
   expect_integers(s, in[1]);
   if (in[0]->shape && in[1]->value) distinct_axes(*in[1]->ints(), *in[0]->rank());
+}
+
+AxisMap Reverse::axis_map(size_t input, const Facts& in, const Facts& /*out*/) const {
+  if (input > 0) return mixed_axes(in[input]);
+  AxisMap map = leading_axes(in[0], 0);
+  const std::optional<Ints> axes = in[1].ints();
+  const bool has_flags = in[1].type == Type::Bool;
+  for (size_t axis = 0; axis < map.size(); ++axis) {
+    if (!axes || (has_flags ? (*axes)[axis] != 0 : bool(listed_axes(*axes, map.size())[axis]))) map[axis] = kReversed;
+  }
+  return map;
 }
 
 std::vector<Copy> Reverse::copies(const Facts& in, const Facts& /*out*/) const {

@@ -10,6 +10,7 @@ class Reverse : public CopyOp {
  public:
   std::string name() const override { return "Reverse"; }
   void rules(Solver& s, Ports in, Ports out) const override;
+  AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const override;
   std::vector<Copy> copies(const Facts& in, const Facts& out) const override;
 };
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/graph/axis_map.h"
 #include "core/ops/define.h"
 #include "core/ops/index_type.h"
 #include "core/ops/wide_type.h"
@@ -64,6 +65,10 @@ void FillLike::rules(Solver& s, Ports in, Ports out) const {
     s.equals(out[0].value, Dims(elements->size(), int64_t(ones)));
 }
 
+AxisMap FillLike::axis_map(size_t /*input*/, const Facts& in, const Facts& /*out*/) const {
+  return leading_axes(in[0], 0);
+}
+
 void FillLike::eval(const Tensors& in, Tensors& out) const {
   out[0] = ones ? Tensor::filled(in[0].type(), in[0].shape(), 1) : Tensor::zeros(in[0].type(), in[0].shape());
 }
@@ -80,6 +85,16 @@ void Tile::rules(Solver& s, Ports in, Ports out) const {
     s.equals(out[0].shape[axis],
              multiple.integer() > 0 ? in[0].shape[axis] * *multiple.integer() : in[0]->dim(axis) * multiple);
   }
+}
+
+AxisMap Tile::axis_map(size_t input, const Facts& in, const Facts& /*out*/) const {
+  if (input > 0) return mixed_axes(in[input]);
+  AxisMap map = leading_axes(in[0], 0);
+  const Dims multiples = in[1].dims().value_or(Dims(map.size()));
+  for (size_t axis = 0; axis < map.size(); ++axis) {
+    if (multiples[axis] != 1) map[axis] = kMixed;
+  }
+  return map;
 }
 
 std::vector<Copy> Tile::copies(const Facts& in, const Facts& /*out*/) const {

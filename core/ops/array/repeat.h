@@ -19,6 +19,7 @@ class FillLike : public Op {
   explicit FillLike(bool ones) : ones(ones) {}
   std::string name() const override { return ones ? "OnesLike" : "ZerosLike"; }
   void rules(Solver& s, Ports in, Ports out) const override;
+  AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const override;
   void eval(const Tensors& in, Tensors& out) const override;
 
   const bool ones;
@@ -29,6 +30,7 @@ class Tile : public CopyOp {
  public:
   std::string name() const override { return "Tile"; }
   void rules(Solver& s, Ports in, Ports out) const override;
+  AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const override;
   std::vector<Copy> copies(const Facts& in, const Facts& out) const override;
 };
 

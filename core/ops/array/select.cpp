@@ -1,5 +1,6 @@
 #include "core/ops/array/select.h"
 
+#include "core/graph/axis_map.h"
 #include "core/ops/copy.h"
 
 namespace tract::ops {
@@ -15,6 +16,10 @@ void Select::rules(Solver& s, Ports in, Ports out) const {
   s.equals(out[0].shape, in[1].shape);
   if (in[0]->rank() == 1) s.equals(in[0].shape[0], in[1].shape[0], "rows");
   if (in[0]->rank() > 1) s.equals(in[0].shape, in[1].shape);
+}
+
+AxisMap Select::axis_map(size_t input, const Facts& in, const Facts& out) const {
+  return by_row ? leading_axes(in[input], 0) : broadcast_axes(in[input], out[0]);
 }
 
 void Select::eval(const Tensors& in, Tensors& out) const {

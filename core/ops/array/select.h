@@ -11,6 +11,7 @@ class Select : public Op {
   std::string name() const override { return "Select"; }
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
+  AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const override;
   bool is_elementwise() const override { return !by_row; }
   void eval(const Tensors& in, Tensors& out) const override;
   std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;

@@ -26,8 +26,8 @@ Dim inferred_dim(Dims from, Dims to) {
   if (std::erase(to, Dim(0)) > 0) std::erase(from, Dim(0));
   // Dims that stand on both sides cancel, which keeps a quotient of polynomials short.
   std::erase_if(to, [&](const Dim& dim) {
-    const auto twin = dim.is_symbolic() ? std::ranges::find(from, dim) : from.end();
-    return twin != from.end() && (from.erase(twin), true);
+    const auto same = dim.is_symbolic() ? std::ranges::find(from, dim) : from.end();
+    return same != from.end() && (from.erase(same), true);
   });
   return product(from) / product(to);
 }
@@ -98,7 +98,7 @@ void Squeeze::rules(Solver& s, Ports in, Ports out) const {
   std::vector<bool> dropped = listed_axes(axes, *in[0]->rank());
   for (int axis = 0; axes.empty() && axis < *in[0]->rank(); ++axis) {
     dropped[axis] = in[0]->dim(axis).integer() == 1;
-    if (!dropped[axis] && !always_differ(in[0]->dim(axis), 1)) return;  // the rank hangs on this dim
+    if (!dropped[axis] && !always_differ(in[0]->dim(axis), 1)) return;  // the rank depends on this dim
   }
   relate_unit_axes(s, in[0], out[0], dropped);
 }

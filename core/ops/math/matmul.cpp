@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "core/graph/axis_map.h"
 #include "core/ops/copy.h"
 #include "core/ops/wide_type.h"
 
@@ -22,7 +23,7 @@ Tensor operand(Tensor x, bool is_transposed, const Tensor& result) {
 }  // namespace
 
 Attributes MatMul::attributes() const {
-  Attributes attributes;
+  Attributes attributes = {{"matrices_only", AttributeValue(matrices_only).hidden()}};
   if (transpose_a) attributes.emplace_back("transpose_a", true);
   if (transpose_b) attributes.emplace_back("transpose_b", true);
   return attributes;
@@ -40,6 +41,14 @@ void MatMul::rules(Solver& s, Ports in, Ports out) const {
   s.equals(in[0].shape[transpose_a ? -2 : -1], in[1].shape[transpose_b ? -1 : -2], transpose_a ? "rows" : "columns");
   s.equals(out[0].shape[-2], in[0].shape[transpose_a ? -1 : -2]);
   s.equals(out[0].shape[-1], in[1].shape[transpose_b ? -2 : -1]);
+}
+
+AxisMap MatMul::axis_map(size_t input, const Facts& in, const Facts& out) const {
+  AxisMap map = broadcast_axes(in[input], out[0]);
+  // The rows of `a` and the columns of `b` go through, and the depth is summed over.
+  map.end()[input == 0 ? -1 : -2] = kMixed;
+  if (input == 0 ? transpose_a : transpose_b) std::swap(map.end()[-1], map.end()[-2]);
+  return map;
 }
 
 void MatMul::eval(const Tensors& in, Tensors& out) const {

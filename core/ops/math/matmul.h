@@ -12,6 +12,7 @@ class MatMul : public Op {
   std::string name() const override { return "MatMul"; }
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
+  AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const override;
   bool settles_at_once() const override { return true; }
   void eval(const Tensors& in, Tensors& out) const override;
   std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;

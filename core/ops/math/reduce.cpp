@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/graph/axis_map.h"
 #include "core/ops/copy.h"
 #include "core/ops/define.h"
 #include "core/ops/index_type.h"
@@ -139,6 +140,17 @@ void Reduce::rules(Solver& s, Ports in, Ports out) const {
   if (in[0]->elements && out[0]->size().integer() == 1) solve_elements(fn, s, *in[0]->elements, out[0]);
 }
 
+AxisMap Reduce::axis_map(size_t input, const Facts& in, const Facts& /*out*/) const {
+  AxisMap map = mixed_axes(in[input]);
+  const std::optional<Ints> axes = in[1].ints();
+  if (input > 0 || !axes) return map;
+  const std::vector<bool> reduced = listed_axes(*axes, map.size());
+  for (int axis = 0, kept = 0; axis < int(map.size()); ++axis) {
+    if (!reduced[axis]) map[axis] = keep_dims ? axis : kept++;
+  }
+  return map;
+}
+
 void Reduce::eval(const Tensors& in, Tensors& out) const {
   const Tensor x = with_reduced_axes_last(in[0], distinct_axes(in[1].ints(), in[0].rank()));
   Tensor& y = out[0];
@@ -176,6 +188,10 @@ void ArgExtreme::rules(Solver& s, Ports in, Ports out) const {
   const int reduced = resolve_axis(*in[1]->integer(), *in[0]->rank());
   for (int axis = 0; axis < *out[0]->rank(); ++axis)
     s.equals(out[0].shape[axis], in[0].shape[axis + (axis >= reduced)]);
+}
+
+AxisMap ArgExtreme::axis_map(size_t input, const Facts& in, const Facts& /*out*/) const {
+  return input == 0 ? axes_around(in[0], in[1].integer(), -1) : mixed_axes(in[input]);
 }
 
 void ArgExtreme::eval(const Tensors& in, Tensors& out) const {

@@ -1,5 +1,6 @@
 #include "core/ops/nn/conv.h"
 
+#include "core/graph/axis_map.h"
 #include "core/ops/index_type.h"
 #include "core/ops/wide_type.h"
 
@@ -65,6 +66,10 @@ Conv::Conv(Window window, bool depthwise) : window(std::move(window)), depthwise
 
 void Conv::rules(Solver& s, Ports in, Ports out) const {
   convolution_rules(s, window, depthwise, in[0], in[1], out[0]);
+}
+
+AxisMap Conv::axis_map(size_t input, const Facts& in, const Facts& /*out*/) const {
+  return input == 0 ? leading_axes(in[0], *in[0].rank() - 1) : mixed_axes(in[input]);
 }
 
 void Conv::eval(const Tensors& in, Tensors& out) const {

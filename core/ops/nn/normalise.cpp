@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/graph/axis_map.h"
 #include "core/graph/infer.h"
 #include "core/kernels/element_loops.h"
 #include "core/ops/array/rows.h"
@@ -52,6 +53,10 @@ void Softmax::rules(Solver& s, Ports in, Ports out) const {
   s.require_rank(in[0], 1);
 }
 
+AxisMap Softmax::axis_map(size_t /*input*/, const Facts& in, const Facts& /*out*/) const {
+  return leading_axes(in[0], 1);
+}
+
 void Softmax::eval(const Tensors& in, Tensors& out) const {
   const Widened<double> x(in[0]);
   Accumulator<double> y(out[0]);
@@ -75,6 +80,10 @@ void LayerNorm::rules(Solver& s, Ports in, Ports out) const {
     s.equals(in[vector].rank, 1);
     s.equals(in[0].shape[-1], in[vector].shape[0], "channels");
   }
+}
+
+AxisMap LayerNorm::axis_map(size_t input, const Facts& in, const Facts& /*out*/) const {
+  return leading_axes(in[input], 1);
 }
 
 void LayerNorm::eval(const Tensors& in, Tensors& out) const {

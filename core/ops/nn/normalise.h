@@ -10,6 +10,7 @@ class Softmax : public Op {
   explicit Softmax(bool log = false) : log(log) {}
   std::string name() const override { return log ? "LogSoftmax" : "Softmax"; }
   void rules(Solver& s, Ports in, Ports out) const override;
+  AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const override;
   void eval(const Tensors& in, Tensors& out) const override;
   std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
 
@@ -24,6 +25,7 @@ class LayerNorm : public Op {
   std::string name() const override { return "LayerNorm"; }
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
+  AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const override;
   void eval(const Tensors& in, Tensors& out) const override;
   std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/graph/axis_map.h"
 #include "core/ops/wide_type.h"
 
 namespace tract::ops {
@@ -55,6 +56,10 @@ void Pool::rules(Solver& s, Ports in, Ports out) const {
   s.require(in[0].type, is_real, "real numbers");
   window.rules(s, in[0], out[0], to_dims(kernel));
   s.equals(out[0].shape[-1], in[0].shape[-1]);
+}
+
+AxisMap Pool::axis_map(size_t /*input*/, const Facts& in, const Facts& /*out*/) const {
+  return leading_axes(in[0], *in[0].rank() - 1);
 }
 
 void Pool::eval(const Tensors& in, Tensors& out) const {

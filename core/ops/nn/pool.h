@@ -13,6 +13,7 @@ class Pool : public Op {
   std::string name() const override { return fn == PoolFn::Max ? "MaxPool" : "AvgPool"; }
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
+  AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const override;
   void eval(const Tensors& in, Tensors& out) const override;
   std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
 

@@ -127,7 +127,8 @@ OpPtr read_table(std::string folder, TextColumns columns) {
   return define({.name = "ReadTable",
                  .attributes = {{"key_type", columns.key_type},
                                 {"value_type", columns.value_type},
-                                {"columns", to_string(numbers)}},
+                                {"columns", numbers},
+                                {"folder", AttributeValue(folder).hidden()}},
                  .rules = rules,
                  .eval = eval});
 }

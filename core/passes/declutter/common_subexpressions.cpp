@@ -1,4 +1,4 @@
-// Common subexpressions.
+// Common subexpression elimination.
 #include <algorithm>
 #include <bit>
 #include <unordered_map>
@@ -10,7 +10,7 @@
 namespace tract::declutter {
 namespace {
 
-// Weights are told apart by their ends, so that their pages stay unread.
+// Only the first and last bytes of a constant are hashed, so that mapped weights are not read from disk.
 constexpr size_t kSampledBytes = 64;
 // Keeps the work linear where many constants differ only in the middle.
 constexpr size_t kMaxCandidates = 8;
@@ -32,20 +32,20 @@ size_t hash_of(const Tensor& value) {
   return mixed(hash, of_bytes(bytes.substr(0, kSampledBytes)));
 }
 
-class Twins {
+class SubexpressionTable {
  public:
-  explicit Twins(const Graph& graph) : graph_(graph), first_(graph.size()) { seen_.reserve(graph.size()); }
+  explicit SubexpressionTable(const Graph& graph) : graph_(graph), first_(graph.size()) { seen_.reserve(graph.size()); }
 
   /// The first node seen that computes the same.
   NodeId first_like(NodeId id) {
     const Node& node = graph_.node(id);
     if (node.as<Source>() || node.op->purity() != Purity::Pure || node.outputs.empty()) return first_[id] = id;
-    // A lowered op holds constants that its attributes do not show.
-    if (!node.op->has_eval() && node.op->bodies().empty()) return first_[id] = id;
+    // The attributes of a lowered op do not show its constants, nor those of an opaque one its settings.
+    if (node.as<Opaque>() || (!node.op->has_eval() && node.op->bodies().empty())) return first_[id] = id;
     const auto* constant = node.as<Const>();
     size_t hash = constant ? hash_of(constant->value) : 0;
     for (const Outlet input : inputs_of(id)) hash = mixed(hash, size_t{input.node + 1} << 32 | input.port);
-    // Few nodes share their inputs with another, so the others are spared the listing of their attributes.
+    // Listing attributes is slow, so it is left to the few nodes that have the same inputs as another.
     const auto [first, is_new] = seen_.try_emplace(hash, id);
     if (is_new) return first_[id] = id;
     if (compute_the_same(id, first->second)) return first_[id] = first->second;
@@ -66,7 +66,7 @@ class Twins {
     Outlets inputs = graph_.node(id).inputs;
     for (Outlet& input : inputs) input.node = first_[input.node];
     const Value y(graph_, {id});
-    // The order of a maximum is free only for its present readers, and a twin brings others.
+    // max(0, -0) depends on the order. Its present readers may not care, but merging would give it others.
     const bool picks = y.is(ops::BinaryFn::Maximum) || y.is(ops::BinaryFn::Minimum);
     if (inputs.size() == 2 && !picks && is_commutative(y)) std::ranges::sort(inputs);
     return inputs;
@@ -90,11 +90,11 @@ class Twins {
 }  // namespace
 
 // Equal constants count as one input but stay apart, so that none gathers thousands of readers.
-size_t merge_twins(Graph& graph) {
+size_t merge_common_subexpressions(Graph& graph) {
   std::vector<std::pair<NodeId, NodeId>> merges;
-  Twins twins(graph);
+  SubexpressionTable table(graph);
   for (const NodeId id : graph.order()) {
-    const NodeId first = twins.first_like(id);
+    const NodeId first = table.first_like(id);
     if (first != id && !graph.node(id).inputs.empty()) merges.emplace_back(id, first);
   }
   for (const auto& [id, first] : merges) {

@@ -40,7 +40,7 @@ Result drop_double_negation(Match& match) {
   return std::nullopt;
 }
 
-// f(f(x)) = f(x) for a function that settles, and relu(relu6(x)) = relu6(x)
+// f(f(x)) = f(x) for an idempotent function, and relu(relu6(x)) = relu6(x)
 Result drop_repeated_function(Match& match) {
   const Value y(match);
   if (!y.as<ops::Unary>()) return std::nullopt;

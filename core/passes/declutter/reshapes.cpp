@@ -1,11 +1,11 @@
 // Reshapes sink towards the outputs, where they meet and cancel.
 #include <algorithm>
 
+#include "core/graph/axis_map.h"
 #include "core/graph/leaves.h"
 #include "core/ops/array/pad.h"
 #include "core/ops/array/view.h"
 #include "core/ops/math/matmul.h"
-#include "core/ops/nn/normalise.h"
 #include "core/passes/declutter/rewrites.h"
 #include "core/passes/declutter/value.h"
 
@@ -102,10 +102,20 @@ std::optional<Outlet> before_reshape(Patch& patch, Value operand, Value view) {
   return patch.constant(fact.value.reshaped(*to_ints(*shape)));
 }
 
+// Whether the op applies one function to each row of its first input, as a dense layer or a softmax does. Its other
+// inputs must be weights: an axis or a size would be tied to the rank.
 bool works_on_rows(Value y) {
-  const auto* product = y.as<ops::MatMul>();
-  return y.as<ops::Softmax>() || y.as<ops::LayerNorm>() ||
-         (product && !product->transpose_a && y[1].fact().rank() == 2);
+  const Node& node = y.node();
+  if (node.inputs.empty() || node.outputs.size() != 1 || y.fact().rank() < 1) return false;
+  if (y.fact().rank() != y[0].fact().rank()) return false;
+  for (size_t slot = 1; slot < node.inputs.size(); ++slot) {
+    if (!y[slot].fact().type || !is_inexact(*y[slot].fact().type)) return false;
+  }
+  const auto maps = axis_maps(y.graph(), Outlet(y).node);
+  if (!maps || maps->front() != leading_axes(y[0].fact(), 1)) return false;
+  const auto is_within_row = [&](int axis) { return is_mixed(axis) || axis == *y.fact().rank() - 1; };
+  return std::all_of(maps->begin() + 1, maps->end(),
+                     [&](const AxisMap& map) { return std::ranges::all_of(map, is_within_row); });
 }
 
 bool meets_a_reshape(Value y) {
@@ -136,7 +146,9 @@ Result sink_reshape(Match& match) {
 // reshape(f(reshape(x))) = reshape(f(x)) for an f that works on rows, such as a dense layer, if the rows stay whole
 Result sink_reshape_past_rows(Match& match) {
   const Value y(match);
-  if (!works_on_rows(y) || !y[0].is_reshaped() || !meets_a_reshape(y)) return std::nullopt;
+  if (match.node.inputs.empty() || match.node.outputs.empty() || !y[0].is_reshaped() || !meets_a_reshape(y) ||
+      !works_on_rows(y))
+    return std::nullopt;
   const Value x = y[0][0];
   if (x.fact().rank() < 2 || !same_size(x.fact().dim(-1), y[0].fact().dim(-1))) {
     return match.decline("the reshape changes the rows");
@@ -146,7 +158,11 @@ Result sink_reshape_past_rows(Match& match) {
   operands[0] = x;
   Patch patch(match.graph);
   const OpPtr op = product ? make_op<ops::MatMul>(false, product->transpose_b) : match.node.op;
-  return replace_reshaped(match, patch, patch.add(op, operands));
+  try {
+    return replace_reshaped(match, patch, patch.add(op, operands));
+  } catch (const Error&) {
+    return match.decline("the op does not take the rank that the reshape starts from");
+  }
 }
 
 // reshape(pad(reshape(x))) = reshape(pad(x)), where the first only moves axes of size 1 that are not padded

@@ -19,10 +19,10 @@ Rewrite reshape_merging();
 
 // In concatenations.cpp.
 Rewrite concatenation_merging();
-/// Saves nodes, but parts activations from the products that code generation would fuse them into.
+/// Saves nodes, but separates activations from the products that code generation would fuse them into.
 Rewrite activation_sharing();
 
-size_t merge_twins(Graph& graph);
+size_t merge_common_subexpressions(Graph& graph);
 size_t drop_proven_checks(Graph& graph);
 
 /// Passes that keep the graph as it was spelt, so that a front end can still recognise its idioms afterwards.

@@ -6,7 +6,6 @@
 #include "core/facts/polynomial.h"
 #include "core/graph/infer.h"
 #include "core/ops/array/layout.h"
-#include "core/ops/array/select.h"
 #include "core/ops/array/view.h"
 #include "core/ops/math/matmul.h"
 #include "core/ops/nn/conv.h"
@@ -54,10 +53,7 @@ bool Value::is(ops::BinaryFn fn) const {
 
 bool Value::is_reshaped() const { return as<ops::Reshape>() || as<ops::ExpandDims>() || as<ops::Squeeze>(); }
 
-bool Value::is_elementwise() const {
-  const auto* select = as<ops::Select>();
-  return as<ops::Unary>() || as<ops::Binary>() || as<ops::Cast>() || (select && !select->by_row);
-}
+bool Value::is_elementwise() const { return node().op->is_elementwise(); }
 
 bool Value::is_precise() const { return fact().type == Type::F32 || fact().type == Type::F64; }
 

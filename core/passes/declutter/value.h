@@ -39,7 +39,7 @@ class Value {
 
   /// Whether it has one use, so that it goes when its reader does.
   bool has_one_use() const { return graph_->uses(outlet_) == 1; }
-  /// The first output of the reader of a private value.
+  /// The first output of its reader, if it has one use.
   std::optional<Value> reader() const;
 
   /// The value of a real or boolean constant whose elements are all the same.

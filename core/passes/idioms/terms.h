@@ -16,9 +16,9 @@ struct Term {
   std::vector<Value> factors;
 };
 
-/// Opens `y`, and the private products, negations and scalar divisions under it.
+/// Expands `y`, and the products, negations and scalar divisions under it that have one use.
 Term term_of(Value y);
-/// Opens `y`, and the private sums and differences under it.
+/// Expands `y`, and the sums and differences under it that have one use.
 std::vector<Term> terms_of(Value y);
 
 /// slope * x + intercept.
@@ -26,7 +26,7 @@ struct Line {
   Value x;
   double slope = 1, intercept = 0;
 };
-/// Looks through private arithmetic with scalars.
+/// Looks through arithmetic with scalars, where each step has one use.
 Line line_of(Value y);
 
 /// The coefficients of 1, x, x^2 and x^3.

@@ -1,4 +1,4 @@
-// TensorFlow's detours around convolutions: for one spatial axis, for dilation and for padding.
+// The ops that exporters wrap around a convolution: for one spatial axis, for dilation and for padding.
 #include <algorithm>
 
 #include "core/ops/array/layout.h"

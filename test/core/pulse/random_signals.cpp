@@ -40,7 +40,7 @@ Outlet RandomSignals::conv(Outlet x, bool keeps_length) {
   const bool depthwise = between(0, 3) == 0;
   const Outlet y =
       add(make_op<ops::Conv>(window, depthwise), {x, weights({taps, channels(x), depthwise ? 1 : between(1, 4)})});
-  // The bias makes junk differ from padding.
+  // The bias makes unmasked padding frames differ from zeros.
   return ops::unary(*this, UnaryFn::Tanh, ops::binary(*this, BinaryFn::Add, y, weights({channels(y)})));
 }
 

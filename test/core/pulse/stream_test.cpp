@@ -204,7 +204,7 @@ TEST_CASE("frames that are regrouped, or summed as zeros, stream") {
   for (size_t i = 0; i < whole.size(); ++i) CHECK(difference(pulsed[i], whole[i]) == "");
 }
 
-TEST_CASE("junk reaches no op that would refuse it") {
+TEST_CASE("padding frames reach no op that would refuse them") {
   Graph graph;
   GraphBuilder b(graph);
   const Outlet ids = graph.add_input("ids", Fact(Type::I32, Dims{Dim::symbol("S")}));
