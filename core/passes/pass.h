@@ -55,7 +55,7 @@ struct Rewrite {
 struct Pass {
   std::string name;
   std::vector<Rewrite> rewrites;
-  /// For work that needs the whole graph, such as merging twins. Runs after the rewrites, and gives the number of
+  /// For work that needs the whole graph, such as merging common subexpressions. Runs after the rewrites, and gives the number of
   /// changes.
   size_t (*sweep)(Graph& graph) = nullptr;
 };

@@ -207,7 +207,7 @@ TEST_CASE("layers write into a concatenation along the channels") {
   }
 }
 
-TEST_CASE("fused layers that differ only in their weights are not twins") {
+TEST_CASE("fused layers that differ only in their weights are not merged") {
   Net net;
   const Outlet x = net.input({1, 4, 4, 3});
   net.lowered({net.conv(x, 1, 5), net.conv(x, 1, 5)});

@@ -202,11 +202,19 @@ Wires export_submodel(const ops::Submodel& op, const Export& e) {
   return e.writer.write(op.body(0), e.inputs);
 }
 
+// The same indices, by way of a gather that refuses any past the end of the list.
+Wire indices_within(Writer& writer, Wire list, Wire indices) {
+  const Wire zero = writer.scalar(Type::I32, 0), length = writer.add("TensorListLength", {list});
+  return writer.add("GatherV2", {writer.add("Range", {zero, length, writer.scalar(Type::I32, 1)}), indices, zero});
+}
+
 Wires export_list_op(const ops::ListOp& op, const Export& e) {
   using enum ops::ListFn;
   Writer& writer = e.writer;
   const auto typed = [&](const char* name, Wires inputs) {
-    return writer.add_all(name, std::move(inputs), {{"element_dtype", *op.type}});
+    AttrList attrs = {{"element_dtype", *op.type}};
+    if (op.checks.length) attrs.push_back({"num_elements", *op.checks.length});
+    return writer.add_all(name, std::move(inputs), attrs);
   };
   const auto reading = [&](const char* name, const Fact& item) {
     Wires inputs = e.inputs;
@@ -224,7 +232,10 @@ Wires export_list_op(const ops::ListOp& op, const Export& e) {
     case Split: return writer.add_all("TensorListSplit", {e.inputs[0], item_shape(2), e.inputs[1]});
     case Set:
       return e.emit("TensorListSetItem", op.grows ? AttrList{{"resize_if_index_out_of_bounds", true}} : AttrList{});
-    case Scatter: return e.emit("TensorListScatterIntoExistingList");
+    case Scatter: {
+      const Wire indices = op.checks.keeps_length ? indices_within(writer, e.inputs[0], e.inputs[2]) : e.inputs[2];
+      return writer.add_all("TensorListScatterIntoExistingList", {e.inputs[0], e.inputs[1], indices});
+    }
     case Push: return e.emit("TensorListPushBack");
     case Pop: return reading("TensorListPopBack", e.output_fact(1));
     case Resize: return e.emit("TensorListResize");
