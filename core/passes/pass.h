@@ -55,8 +55,8 @@ struct Rewrite {
 struct Pass {
   std::string name;
   std::vector<Rewrite> rewrites;
-  /// For work that needs the whole graph, such as merging common subexpressions. Runs after the rewrites, and gives the number of
-  /// changes.
+  /// For work that needs the whole graph, such as merging common subexpressions. Runs after the rewrites, and gives the
+  /// number of changes.
   size_t (*sweep)(Graph& graph) = nullptr;
 };
 
