@@ -140,6 +140,21 @@ TEST_CASE("each op gives the same answer once it is exported, with or without it
   }
 }
 
+TEST_CASE("an exported op keeps the types that follow from those of an unknown op") {
+  constexpr std::string_view kGraph = R"(
+      node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
+      node { name: "z" op: "Mystery" input: "x" }
+      node { name: "y" op: "Real" input: "z"
+             attr { key: "T" value { type: DT_COMPLEX128 } } attr { key: "Tout" value { type: DT_DOUBLE } } })";
+  Model model(open_model_bytes({kGraph}, "mystery.pbtxt"));
+  model.analyse();
+  const ExportedModel written = tf::export_model(model, model.graph);
+  const auto file = open_model_bytes({written.bytes}, "written");
+  const tf::Attrs attrs(tf::definition_of(file->nodes()[file->find("y")->node]), file->bytes);
+  CHECK(attrs.type("T") == Type::C128);
+  CHECK(attrs.type("Tout") == Type::F64);
+}
+
 TEST_CASE("each op's rules know all that TensorFlow infers") {
   for (const RecordedCall& call : all_calls()) {
     if (call.nodes("want").empty()) continue;

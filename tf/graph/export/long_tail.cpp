@@ -1,4 +1,6 @@
 // The ops of the long tail whose attributes do not map one to one onto TensorFlow's.
+#include <algorithm>
+
 #include "core/base/parse.h"
 #include "core/ops/image/pictures.h"
 #include "core/ops/state/random.h"
@@ -34,14 +36,16 @@ Wires export_cross(const Op& /*op*/, const Export& e) {
   const auto count = attribute<int64_t>(e, "sparse_inputs");
   const DataTypes types = e.writer.data_types(e.inputs);
   const bool hashes = find_attribute(e, "key").has_value();
-  return emit_typed(e, "SparseCross",
-                    {{"N", count},
-                     Attr::data_types("sparse_types", {types.begin() + count, types.begin() + 2 * count}),
-                     Attr::data_types("dense_types", {types.begin() + 3 * count, types.end()}),
-                     {"hashed_output", hashes},
-                     {"hash_key", hashes ? attribute<int64_t>(e, "key") : 0},
-                     {"num_buckets", hashes ? attribute<int64_t>(e, "buckets") : 0},
-                     {"internal_type", hashes ? Type::I64 : Type::String}});
+  AttrList attrs = {{"N", count},
+                    {"hashed_output", hashes},
+                    {"hash_key", hashes ? attribute<int64_t>(e, "key") : 0},
+                    {"num_buckets", hashes ? attribute<int64_t>(e, "buckets") : 0},
+                    {"internal_type", hashes ? Type::I64 : Type::String}};
+  if (std::ranges::count(types, 0) == 0) {  // otherwise they come from the original node
+    attrs.push_back(Attr::data_types("sparse_types", {types.begin() + count, types.begin() + 2 * count}));
+    attrs.push_back(Attr::data_types("dense_types", {types.begin() + 3 * count, types.end()}));
+  }
+  return emit_typed(e, "SparseCross", std::move(attrs));
 }
 
 Wires export_format_numbers(const Op& /*op*/, const Export& e) {

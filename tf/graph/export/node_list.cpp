@@ -53,10 +53,15 @@ void describe_inputs(const OpSignature& signature, std::span<const DataType> typ
   }
 }
 
-void borrow_missing_types(const OpSignature& signature, const pb::NodeDef& original, AttrList& attrs) {
+// For the types that only the file knows, since they follow from those of an unknown op.
+void borrow_missing_types(std::string_view op, const OpSignature& signature, const pb::NodeDef& original,
+                          AttrList& attrs) {
   for (const pb::AttrEntry& entry : original.attr()) {
-    const bool is_input_type = std::ranges::count(signature.inputs, entry.key(), &Argument::type_attr) > 0;
-    if (is_input_type && !find_attr(attrs, entry.key())) attrs.emplace_back(entry.key(), entry.value());
+    const auto is_type_of = [&](const std::vector<Argument>& arguments) {
+      return std::ranges::count(arguments, entry.key(), &Argument::type_attr) > 0;
+    };
+    const bool is_wanted = is_type_of(signature.inputs) || (original.op() == op && is_type_of(signature.outputs));
+    if (is_wanted && !find_attr(attrs, entry.key())) attrs.emplace_back(entry.key(), entry.value());
   }
 }
 
@@ -88,8 +93,8 @@ uint32_t NodeList::add(std::string_view op, Wires inputs, AttrList attrs, const 
   if (const OpSignature* signature = find_signature(op)) {
     DataTypes types;
     for (const Wire input : inputs) types.push_back(type(input));
+    if (original) borrow_missing_types(op, *signature, *original, attrs);
     describe_inputs(*signature, types, attrs);
-    if (original) borrow_missing_types(*signature, *original, attrs);
     results = output_types(*signature, attrs);
   }
   entries.push_back({.op = std::string(op), .inputs = std::move(inputs), .attrs = std::move(attrs), .types = results});
