@@ -30,10 +30,10 @@ size_t parse_size(std::string_view text) {
   return size_t(bytes);
 }
 
-void limit_isa(std::string_view name) {
+kernels::Isa isa_named(std::string_view name) {
   const std::optional<kernels::Isa> isa = kernels::parse_isa(name);
   if (!isa) fail<UsageError>("'{}' is not an instruction set: use avx512, avx2, neon or baseline", name);
-  kernels::limit_isa(*isa);
+  return *isa;
 }
 
 }  // namespace
@@ -93,7 +93,7 @@ void Options::declare_model_flags(Flags& flags) {
                      if (threads > kMaxThreads) fail<UsageError>("the limit is {}", kMaxThreads);
                    });
   flags.add_custom("--isa", "NAME", "Use no instruction set above avx512, avx2, neon or baseline (or set TRACT_ISA)",
-                   [](auto words) { limit_isa(words[0]); });
+                   [this](auto words) { isa = isa_named(words[0]); });
   flags.add_custom("--max-memory", "SIZE",
                    "Refuse what needs more, such as 512M or 4G. Default: all this process may use",
                    [this](auto words) { limits.memory = MemoryBudget(parse_size(words[0])); });
@@ -123,8 +123,8 @@ std::shared_ptr<const ModelFile> open_file(const Options& options, bool takes_an
   return file;
 }
 
-void apply_environment() {
-  if (const char* isa = std::getenv("TRACT_ISA"); isa && *isa) limit_isa(isa);
+void apply_environment(Options& options) {
+  if (const char* isa = std::getenv("TRACT_ISA"); isa && *isa) options.isa = isa_named(isa);
 }
 
 }  // namespace tract::app

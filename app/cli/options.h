@@ -35,6 +35,6 @@ struct Options : ModelOptions, RunOptions {
 std::shared_ptr<const ModelFile> open_file(const Options& options, bool takes_any_signature = false);
 
 /// Applies `TRACT_ISA`, which `--isa` overrides.
-void apply_environment();
+void apply_environment(Options& options);
 
 }  // namespace tract::app

@@ -56,7 +56,7 @@ std::unique_ptr<Report> run_on_unchanged_files(Command& command, const Options& 
 }
 
 ExitCode execute(const std::vector<std::string>& words, Options& options, Invocation& invocation, Json& document) {
-  apply_environment();
+  apply_environment(options);
   invocation = parse_arguments(words, options);
   if (!invocation.command) {
     if (options.json) document["text"] = invocation.answer;
@@ -68,6 +68,7 @@ ExitCode execute(const std::vector<std::string>& words, Options& options, Invoca
   options.op_seed = seed ? OpSeed(*seed) : OpSeed::fresh();
   options.maps_files = true;
   const OptionScope scope = options.in_force();  // also for the files that the command reads itself
+  const kernels::IsaScope isa(options.isa);  // also for what is computed while the model loads
   const std::unique_ptr<Report> report = run_on_unchanged_files(*invocation.command, options);
   std::vector<std::string> seed_notes = note_seed(options, document);
   if (options.json) {

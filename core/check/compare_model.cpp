@@ -141,6 +141,7 @@ class Comparer {
 void compare_model(const std::shared_ptr<const ModelFile>& file, const ModelOptions& options, const RunOptions& run,
                    const CompareOptions& compare, ModelVerdict& result) {
   const OptionScope of_model = options.in_force(), of_run = run.in_force();
+  const kernels::IsaScope isa(run.isa);
   if (std::holds_alternative<WholeRun>(compare.reference) && !run.pulse)
     fail<UsageError>("a comparison with the whole run needs a pulse");
   result.op_seed = common_op_seed();

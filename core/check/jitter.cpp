@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/cpu/ops/choose_kernel.h"
 #include "core/graph/kernel.h"
 #include "core/ops/define.h"
 #include "core/ops/image/resize.h"
@@ -143,7 +144,7 @@ double last_bits_of_sum(const Op& op, const Facts& in, const Facts& out) {
 class JitterKernel : public Kernel {
  public:
   JitterKernel(OpPtr op, Rounds rounds, uint64_t salt, const Preparation& preparation)
-      : op_(std::move(op)), kernel_(op_->prepare(preparation)), salt_(salt) {
+      : op_(std::move(op)), kernel_(choose_kernel(*op_, preparation)), salt_(salt) {
     if (rounds != Rounds::EachTerm) return;
     const Facts& in = preparation.in;
     last_bits_ = last_bits_of_sum(*op_, in, preparation.out);

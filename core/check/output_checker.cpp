@@ -95,6 +95,7 @@ std::vector<std::string> outputs_named_by(const Bundle& reference, const ModelFi
 Verdict check_outputs(const Model& model, const InputValues& inputs, const std::vector<Tensors>& outputs,
                       const Bundle& expected, const Tolerance& tolerance, const RunOptions& run) {
   const OptionScope of_model = model.options.in_force(), of_run = run.in_force();
+  const kernels::IsaScope isa(run.isa);
   const std::unique_ptr<Reference> reference = npz_reference(model, expected.path());
   const Sample sample{inputs.runs, &expected};
   const Answers answers = reference->answer(sample, false);

@@ -106,6 +106,7 @@ void Assertions::check_ops(const Model& model, const RunOptions& run, Failures& 
   const Stage stage = run.stage.value_or(Stage::Optimize);
   if (op_counts.empty() && allowed_ops.empty()) return;
   if (stage <= Stage::Analyse) return check_ops(list_user_nodes(model), *model.file->format, failures);
+  const kernels::IsaScope isa(run.isa);
   Graph graph = model.graph;
   if (run.pulse) {
     pulse_to_show(model, *run.pulse, stage, graph);

@@ -30,6 +30,7 @@ Inspection::Inspection(Model loaded, const RunOptions& run)
     : run(run), stage(run.stage.value_or(run.pulse ? Stage::Pulse : Stage::Analyse)), model(std::move(loaded)) {
   const ModelOptions& options = model.options;
   const OptionScope of_model = options.in_force(), of_run = run.in_force();
+  const kernels::IsaScope isa(run.isa);
   // The passes would fold a whole model away around the sample in a file.
   if (stage <= Stage::Type || std::ranges::none_of(options.input_specs, [](auto& spec) { return bool(spec.file); })) {
     for (size_t i = 0; i < model.given.size(); ++i) {

@@ -87,7 +87,7 @@ HWY_AFTER_NAMESPACE();
 namespace tract::kernels {
 namespace {
 
-Window window_of(const WindowAxis& time, size_t sequences) { return {.batch = sequences, .x = time}; }
+WindowGeometry window_of(const WindowAxis& time, size_t sequences) { return {.batch = sequences, .x = time}; }
 
 /// The products of the tiles, over those of the plain sums.
 double tiled_share(const WindowAxis& time, size_t points) {

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
-#include <atomic>
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
@@ -32,18 +32,15 @@ uint64_t float_mode() { return 0; }
 void set_float_mode(uint64_t) {}
 #endif
 
-Isa widest_up_to(Isa limit) {
-  const std::vector<Isa> supported = supported_isas();
-  Isa widest = supported.front();
-  for (Isa isa : supported) {
-    if (isa <= limit) widest = isa;
-  }
-  return widest;
-}
+constinit thread_local Isa thread_limit = Isa::Avx512;
 
-std::atomic<Isa>& chosen_isa() {
-  static std::atomic<Isa> chosen = widest_up_to(Isa::Avx512);
-  return chosen;
+/// For each limit, the widest supported set within it.
+std::array<Isa, kNames.size()> widest_by_limit() {
+  const std::vector<Isa> supported = supported_isas();
+  std::array<Isa, kNames.size()> widest;
+  widest.fill(supported.front());
+  for (const Isa isa : supported) std::fill(widest.begin() + static_cast<int>(isa), widest.end(), isa);
+  return widest;
 }
 
 }  // namespace
@@ -57,9 +54,13 @@ std::optional<Isa> parse_isa(std::string_view name) {
 
 std::string_view isa_name(Isa isa) { return kNames[static_cast<size_t>(isa)]; }
 
-void limit_isa(Isa widest) { chosen_isa() = widest_up_to(widest); }
+IsaScope::IsaScope(std::optional<Isa> limit) : outer_(thread_limit) { thread_limit = limit.value_or(outer_); }
+IsaScope::~IsaScope() { thread_limit = outer_; }
 
-Isa current_isa() { return chosen_isa().load(std::memory_order_relaxed); }
+Isa current_isa() {
+  static const auto widest = widest_by_limit();
+  return widest[static_cast<size_t>(thread_limit)];
+}
 
 std::vector<Isa> supported_isas() {
 #if defined(__x86_64__)

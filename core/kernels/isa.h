@@ -14,8 +14,20 @@ enum class Isa { Baseline, Neon, Avx2, Avx512 };
 std::optional<Isa> parse_isa(std::string_view name);
 std::string_view isa_name(Isa isa);
 
-/// Kernels prepared from now on use nothing wider than `widest`. Prepared ones keep their instruction set.
-void limit_isa(Isa widest);
+/// While it lives, this thread uses no instruction set wider than `limit`; without one, nothing changes. A plan opens
+/// one from its options whenever it prepares or runs kernels, and `Threads` hands it on to its workers.
+class IsaScope {
+ public:
+  explicit IsaScope(std::optional<Isa> limit);
+  ~IsaScope();
+  IsaScope(const IsaScope&) = delete;
+  IsaScope& operator=(const IsaScope&) = delete;
+
+ private:
+  Isa outer_;
+};
+
+/// The widest instruction set that this CPU has and this thread's innermost `IsaScope` allows.
 Isa current_isa();
 
 /// The instruction sets that this CPU has kernels for, from the narrowest, whatever the limit.

@@ -90,6 +90,7 @@ struct Threads::Workers {
     Workers& pool;
     FunctionRef<void(size_t, int)> body;
     bool flush_denormals = FlushDenormals::active();
+    Isa isa = current_isa();
     bool is_forced = forcing;
     std::atomic<bool> worker_came = false;
     std::thread::id caller = std::this_thread::get_id();
@@ -115,6 +116,7 @@ struct Threads::Workers {
       job.worker_came.notify_one();
     }
     const FlushDenormals mode(job.flush_denormals);
+    const IsaScope scope(job.isa);
     job.body(task, worker);
     happens_before(&job.caller_finished);
   }

@@ -73,6 +73,8 @@ struct RunOptions {
   std::optional<Stage> stage;
   std::optional<PulseOption> pulse;
   std::optional<int64_t> threads;
+  /// Use no wider instruction set than this. By default, the widest that the CPU has.
+  std::optional<kernels::Isa> isa;
   /// By default the model's.
   Limits limits;
   OpSeed op_seed;

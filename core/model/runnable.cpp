@@ -35,6 +35,7 @@ Runnable Model::optimise(const RunOptions& run) const {
 
 Runnable Runnable::of(Graph graph, const RunOptions& options, const Model* model) {
   const OptionScope scope = options.in_force();
+  const kernels::IsaScope isa(options.isa);
   Shared shared{std::move(graph), options};
   shared.plan_options = prepare_to_run(shared.graph, options.stage.value_or(Stage::Optimize));
   if (model) {

@@ -1,45 +1,11 @@
 #include "core/ops/copy.h"
 
 #include <algorithm>
-#include <array>
 
-#include "core/graph/kernel.h"
 #include "core/kernels/strided_copy.h"
 
 namespace tract::ops {
 namespace {
-
-// As wide as the widest plain element.
-alignas(16) constexpr std::array<std::byte, 16> kZeroBytes{};
-
-class CopyKernel : public Kernel {
- public:
-  CopyKernel(const std::vector<Copy>& copies, size_t element_size) {
-    for (const Copy& copy : copies) {
-      if (volume(copy.shape) == 0) continue;
-      parts_.push_back({copy.input, copy.output, copy.from * element_size, copy.to * element_size,
-                        kernels::StridedCopy(element_size, copy.shape, copy.to_strides, copy.from_strides)});
-    }
-  }
-
-  void run(const Call& call) const override {
-    for (const Part& part : parts_) {
-      std::byte* to = call.out[part.output].mutable_data();
-      const std::byte* from = part.input >= 0               ? call.in[part.input].data()
-                              : part.input == Copy::kOutput ? to
-                                                            : kZeroBytes.data();
-      part.copy.run(to + part.to, from + part.from, &call.session.threads);
-    }
-  }
-
- private:
-  struct Part {
-    int input, output;
-    size_t from, to;
-    kernels::StridedCopy copy;
-  };
-  std::vector<Part> parts_;
-};
 
 bool is_empty(const Fact& fact) { return fact.size().integer() == 0; }
 
@@ -97,15 +63,6 @@ void CopyOp::eval(const Tensors& in, Tensors& out) const {
                                            : Tensor::zeros(to.type(), {}),
              to);
   }
-}
-
-std::unique_ptr<Kernel> CopyOp::prepare(const Preparation& preparation) const {
-  const auto& [in, out, weights, options] = preparation;
-  for (size_t i = 0; i < in.size(); ++i) {
-    if (!moves(i, in.size()) && !in[i].value) return nullptr;
-  }
-  if (std::ranges::all_of(out, is_empty) || !is_plain(*out[0].type)) return nullptr;
-  return std::make_unique<CopyKernel>(copies(in, out), size_of(*out[0].type));
 }
 
 }  // namespace tract::ops

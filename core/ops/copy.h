@@ -36,7 +36,6 @@ class CopyOp : public Op {
 
   bool moves(size_t input, size_t /*input_count*/) const override { return input == 0; }
   void eval(const Tensors& in, Tensors& out) const final;
-  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const final;
 };
 
 }  // namespace tract::ops

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/cpu/ops/choose_kernel.h"
 #include "core/graph/infer.h"
 #include "core/ops/math/matmul.h"
 #include "core/ops/nn/conv.h"
@@ -33,7 +34,7 @@ Tensors evaluate_quickly(const Op& op, const Tensors& in) {
   Facts operands;
   for (const Tensor& value : in) operands.push_back(Fact::constant(value));
   const PlanOptions options;
-  const std::unique_ptr<Kernel> kernel = op.prepare({operands, results, *options.weights, options});
+  const std::unique_ptr<Kernel> kernel = choose_kernel(op, {operands, results, *options.weights, options});
   if (!kernel) return evaluate(op, in);
   Tensors out;
   for (const Fact& result : results) out.emplace_back(*result.type, *result.fixed_shape());

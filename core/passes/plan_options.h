@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/graph/kernel.h"
+#include "core/kernels/isa.h"
 #include "core/passes/pass.h"
 
 namespace tract {
@@ -18,6 +19,8 @@ struct PlanOptions {
   std::shared_ptr<const Fallback> fallback;
   /// Shared by all the plans of a model.
   std::shared_ptr<WeightCache> weights = std::make_shared<WeightCache>();
+  /// For every kernel of the plan and of its bodies, on whichever thread it is prepared or run.
+  kernels::Isa isa = kernels::current_isa();
 };
 
 }  // namespace tract

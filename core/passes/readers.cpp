@@ -84,7 +84,7 @@ Effect effect_of(ops::BinaryFn fn, size_t slot, const Tensor& other, Detail deta
 
 Effect effect_of(const ops::FusedLayer& layer, size_t slot) {
   using enum kernels::ElementFn;
-  const ops::Stage& last = layer.stages.back();
+  const ops::Sublayer& last = layer.sublayers.back();
   if (slot == layer.slots.x_slot() && last.weights) return Effect::Hides;
   const auto is_smooth = [](const kernels::EpilogueStep& step) {
     constexpr std::array kSmooth = {Mul, Clamp, Prelu, HardSwish, Tanh, Sigmoid, Gate, Swish, Gelu, GeluTanh, Elu};

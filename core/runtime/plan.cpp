@@ -49,6 +49,7 @@ bool specialise(Graph& graph, Facts inputs) {
 
 Plan::Plan(Graph graph, const Facts& inputs, PlanOptions options)
     : graph_(std::move(graph)), options_(std::move(options)) {
+  const kernels::IsaScope scope(options_.isa);
   // It is taken out of the options, which the plans of bodies get too.
   if (const auto fallback = std::exchange(options_.fallback, nullptr); fallback && fallback->is_needed(inputs)) {
     graph_ = fallback->graph;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/cpu/ops/choose_kernel.h"
 #include "core/graph/leaves.h"
 #include "core/runtime/arena.h"
 
@@ -153,7 +154,7 @@ Schedule::Schedule(const Graph& graph, const PlanOptions& options) { Scheduler(g
 
 std::unique_ptr<Kernel> prepare_kernel(const Op& op, const Facts& in, const Facts& out, const PlanOptions& options) {
   if (op.is_view() || (options.plain && op.has_eval())) return nullptr;
-  return op.prepare({in, out, *options.weights, options});
+  return choose_kernel(op, {in, out, *options.weights, options});
 }
 
 }  // namespace tract

@@ -53,6 +53,7 @@ class State::Machine {
  public:
   Machine(std::shared_ptr<const Plan> plan, Session& session)
       : plan(std::move(plan)), schedule_(*this->plan->schedule_), session_(session), heap_(schedule_.heap_tensors) {
+    const kernels::IsaScope scope(this->plan->options_.isa);
     arena_ = Tensor(Type::U8, {int64_t(schedule_.arena_bytes)});
     inputs = fixed_tensors(schedule_.inputs);
     outputs_ = fixed_tensors(schedule_.outputs);
@@ -69,6 +70,7 @@ class State::Machine {
 
   const Tensors& run() {
     const kernels::FlushDenormals flush;
+    const kernels::IsaScope scope(plan->options_.isa);
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (schedule_.inputs[i].home == Slot::Home::Heap) heap_[schedule_.inputs[i].place] = inputs[i];
     }

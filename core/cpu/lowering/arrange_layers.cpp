@@ -15,19 +15,19 @@ namespace tract {
 namespace {
 
 using ops::FusedLayer;
-using ops::Stage;
+using ops::Sublayer;
 
 // A node that is one fused convolution or pool of fixed shape, with no factors on its input.
 struct SimpleLayer {
   static std::optional<SimpleLayer> at(const Graph& graph, NodeId id) {
     const Node& node = graph.node(id);
     const auto* layer = node.as<FusedLayer>();
-    if (!layer || layer->stages.size() != 1 || layer->slots.has_scale || layer->slots.all_channels != 0)
+    if (!layer || layer->sublayers.size() != 1 || layer->slots.has_scale || layer->slots.all_channels != 0)
       return std::nullopt;
-    const Stage& stage = layer->stages[0];
+    const Sublayer& sublayer = layer->sublayers[0];
     const Fact& x = graph.fact(node.inputs.back());
-    if ((!stage.as<ops::Conv>() && !stage.as<ops::Pool>()) || !x.is_fixed()) return std::nullopt;
-    return SimpleLayer{id, node, stage, x, node.outputs[0].fact};
+    if ((!sublayer.as<ops::Conv>() && !sublayer.as<ops::Pool>()) || !x.is_fixed()) return std::nullopt;
+    return SimpleLayer{id, node, sublayer, x, node.outputs[0].fact};
   }
 
   // The only reader of `outlet`, which it takes as x.
@@ -43,7 +43,7 @@ struct SimpleLayer {
 
   NodeId id;
   const Node& node;
-  const Stage& stage;
+  const Sublayer& sublayer;
   const Fact& x;
   const Fact& y;
 };
@@ -61,43 +61,43 @@ Outlet add_in_place_of(const Node& node, Patch& patch, FusedLayer layer, const O
   return patch.inline_graph(one, inputs)[0];
 }
 
-Outlet add_in_place_of(const Node& node, Patch& patch, Stage stage, Outlets operands, Outlet x) {
-  const ops::StageSlots slots = {operands.size()};
+Outlet add_in_place_of(const Node& node, Patch& patch, Sublayer sublayer, Outlets operands, Outlet x) {
+  const ops::LayerSlots slots = {operands.size()};
   operands.push_back(x);
-  return add_in_place_of(node, patch, FusedLayer({std::move(stage)}, slots), operands);
+  return add_in_place_of(node, patch, FusedLayer({std::move(sublayer)}, slots), operands);
 }
 
 // A pool of one pixel, which copies every `steps`-th pixel of x.
-Stage copying_stage(const Fact& x, const Ints& steps) {
+Sublayer copying_sublayer(const Fact& x, const Ints& steps) {
   ops::Window window = ops::Window::plain(steps.size());
   window.strides = steps;
-  return *Stage::of(make_op<ops::Pool>(ops::PoolFn::Max, Ints(steps.size(), 1), std::move(window)), {x});
+  return *Sublayer::of(make_op<ops::Pool>(ops::PoolFn::Max, Ints(steps.size(), 1), std::move(window)), {x});
 }
 
-Stage with_window(Stage stage, ops::Window window) {
-  const auto* pool = stage.as<ops::Pool>();
-  stage.op = pool ? make_op<ops::Pool>(pool->fn, pool->kernel, std::move(window))
-                  : make_op<ops::Conv>(std::move(window), stage.is_depthwise());
-  return stage;
+Sublayer with_window(Sublayer sublayer, ops::Window window) {
+  const auto* pool = sublayer.as<ops::Pool>();
+  sublayer.op = pool ? make_op<ops::Pool>(pool->fn, pool->kernel, std::move(window))
+                     : make_op<ops::Conv>(std::move(window), sublayer.is_depthwise());
+  return sublayer;
 }
 
 // The same layer, giving only every `steps`-th output.
-Stage with_fewer_outputs(const SimpleLayer& layer, const Ints& steps) {
-  ops::Window window = *layer.stage.window();
-  const Ints kernel = layer.stage.kernel();
+Sublayer with_fewer_outputs(const SimpleLayer& layer, const Ints& steps) {
+  ops::Window window = *layer.sublayer.window();
+  const Ints kernel = layer.sublayer.kernel();
   for (size_t axis = 0; axis < window.rank(); ++axis) {
-    const auto [before, after] = layer.stage.window()->padding(axis, layer.x.dim(int64_t(axis) + 1), kernel[axis]);
+    const auto [before, after] = layer.sublayer.window()->padding(axis, layer.x.dim(int64_t(axis) + 1), kernel[axis]);
     window.before[axis] = *before.integer();
     window.after[axis] = *after.integer();
     window.strides[axis] *= steps[axis];
   }
   window.same = false;
-  return with_window(layer.stage, std::move(window));
+  return with_window(layer.sublayer, std::move(window));
 }
 
 Outlet subsample(const SimpleLayer& layer, Patch& patch, Outlet x, const Ints& steps) {
   if (patch.fact(x).shape != layer.y.shape) x = ops::reshape(patch, x, *layer.y.shape);
-  return add_in_place_of(layer.node, patch, copying_stage(patch.fact(x), steps), {}, x);
+  return add_in_place_of(layer.node, patch, copying_sublayer(patch.fact(x), steps), {}, x);
 }
 
 // If every reader of a layer takes single pixels with the same strides, the layer need not compute the others.
@@ -111,17 +111,17 @@ std::optional<Patch> push_strides_up(Match& match) {
   std::vector<SimpleLayer> readers;
   for (const NodeId id : ids) {
     const std::optional<SimpleLayer> reader = SimpleLayer::at(match.graph, id);
-    if (!reader || !reader->stage.is_pointwise() || std::ranges::count(reader->operands(), match.output()))
+    if (!reader || !reader->sublayer.is_pointwise() || std::ranges::count(reader->operands(), match.output()))
       return std::nullopt;
     readers.push_back(*reader);
-    if (reader->stage.window()->strides != readers[0].stage.window()->strides) return std::nullopt;
+    if (reader->sublayer.window()->strides != readers[0].sublayer.window()->strides) return std::nullopt;
   }
-  const Ints& steps = readers[0].stage.window()->strides;
+  const Ints& steps = readers[0].sublayer.window()->strides;
   const auto is_small = [](int64_t stride) { return stride <= 8; };
-  if (!std::ranges::all_of(steps, is_small) || !std::ranges::all_of(layer->stage.window()->strides, is_small) ||
+  if (!std::ranges::all_of(steps, is_small) || !std::ranges::all_of(layer->sublayer.window()->strides, is_small) ||
       volume(steps) == 1)
     return std::nullopt;
-  if (volume(steps) < 4 && volume(layer->stage.kernel()) > 1) return match.decline("Winograd saves as much");
+  if (volume(steps) < 4 && volume(layer->sublayer.kernel()) > 1) return match.decline("Winograd saves as much");
 
   Patch patch(match.graph);
   Outlets operands = layer->operands();
@@ -133,8 +133,8 @@ std::optional<Patch> push_strides_up(Match& match) {
   for (const SimpleLayer& reader : readers) {
     Outlets its_operands = reader.operands();
     for (const auto& [old, by] : moved) std::ranges::replace(its_operands, old, by);
-    const bool only_subsamples = reader.stage.as<ops::Pool>() && reader.stage.epilogue.empty();
-    const Stage dense = with_window(reader.stage, ops::Window::plain(steps.size()));
+    const bool only_subsamples = reader.sublayer.as<ops::Pool>() && reader.sublayer.epilogue.empty();
+    const Sublayer dense = with_window(reader.sublayer, ops::Window::plain(steps.size()));
     moved.emplace_back(reader.output(),
                        only_subsamples ? fewer : add_in_place_of(reader.node, patch, dense, its_operands, fewer));
     patch.replace(moved.back().first, moved.back().second);
@@ -142,13 +142,13 @@ std::optional<Patch> push_strides_up(Match& match) {
   return patch;
 }
 
-bool is_average(const Stage& stage) {
-  return stage.as<ops::Pool>() && stage.as<ops::Pool>()->fn == ops::PoolFn::Average;
+bool is_average(const Sublayer& sublayer) {
+  return sublayer.as<ops::Pool>() && sublayer.as<ops::Pool>()->fn == ops::PoolFn::Average;
 }
 
 // Two layers in the other order. The epilogue of the second, which alone has one, stays last.
 Patch swapped(const Graph& graph, const SimpleLayer& first, const SimpleLayer& second) {
-  Stage earlier = second.stage, later = first.stage;
+  Sublayer earlier = second.sublayer, later = first.sublayer;
   later.epilogue = std::exchange(earlier.epilogue, {});
   // An average of the bias would round it.
   if (!earlier.bias.empty()) {
@@ -165,9 +165,9 @@ Patch swapped(const Graph& graph, const SimpleLayer& first, const SimpleLayer& s
 // pointwise(average(x)) = average(pointwise(x)), which averages fewer channels.
 std::optional<Patch> pool_after_pointwise(Match& match) {
   const std::optional<SimpleLayer> pool = SimpleLayer::at(match.graph, match.id);
-  if (!pool || !is_average(pool->stage)) return std::nullopt;
+  if (!pool || !is_average(pool->sublayer)) return std::nullopt;
   const std::optional<SimpleLayer> conv = SimpleLayer::after(match.graph, match.output());
-  if (!conv || !conv->stage.mixes_channels_only(conv->x) || !pool->stage.epilogue.empty()) return std::nullopt;
+  if (!conv || !conv->sublayer.mixes_channels_only(conv->x) || !pool->sublayer.epilogue.empty()) return std::nullopt;
   if (pool->x.shape != pool->y.shape || *conv->y.dim(-1).integer() >= *conv->x.dim(-1).integer()) {
     return match.decline("the other order would be more work");
   }
@@ -177,21 +177,22 @@ std::optional<Patch> pool_after_pointwise(Match& match) {
 // The same identity the other way round, for an average that leaves fewer pixels to multiply.
 std::optional<Patch> pool_before_pointwise(Match& match) {
   const std::optional<SimpleLayer> conv = SimpleLayer::at(match.graph, match.id);
-  if (!conv || !conv->stage.mixes_channels_only(conv->x) || !conv->stage.epilogue.empty()) return std::nullopt;
+  if (!conv || !conv->sublayer.mixes_channels_only(conv->x) || !conv->sublayer.epilogue.empty()) return std::nullopt;
   const std::optional<SimpleLayer> pool = SimpleLayer::after(match.graph, match.output());
-  if (!pool || !is_average(pool->stage) || !(pool->y.size() * 2 - pool->x.size()).is_at_most(0) || pool->y.size() == 0)
+  if (!pool || !is_average(pool->sublayer) || !(pool->y.size() * 2 - pool->x.size()).is_at_most(0) ||
+      pool->y.size() == 0)
     return std::nullopt;
   return swapped(match.graph, *conv, *pool);
 }
 
 std::optional<Patch> join_bottleneck(Match& match) {
   const std::optional<SimpleLayer> depthwise = SimpleLayer::at(match.graph, match.id);
-  if (!depthwise || !depthwise->stage.is_depthwise() || depthwise->x.rank() != 4) return std::nullopt;
-  if (depthwise->stage.weights.dim(-1) != 1 || depthwise->x.dim(-1) == 1) return std::nullopt;
+  if (!depthwise || !depthwise->sublayer.is_depthwise() || depthwise->x.rank() != 4) return std::nullopt;
+  if (depthwise->sublayer.weights.dim(-1) != 1 || depthwise->x.dim(-1) == 1) return std::nullopt;
   const auto pays = [](const std::optional<SimpleLayer>& layer, const Fact& shared) {
     const Shape shape = *shared.fixed_shape();
-    return layer && layer->stage.mixes_channels_only(layer->x) &&
-           kernels::Bottleneck::pays(layer->stage.weights.size(), shape[1], shape[2], shape[3]);
+    return layer && layer->sublayer.mixes_channels_only(layer->x) &&
+           kernels::Bottleneck::pays(layer->sublayer.weights.size(), shape[1], shape[2], shape[3]);
   };
   const auto before = SimpleLayer::at(match.graph, depthwise->input().node);
   const auto after = SimpleLayer::after(match.graph, match.output());
@@ -200,16 +201,16 @@ std::optional<Patch> join_bottleneck(Match& match) {
   const bool projects = pays(after, depthwise->y) && depthwise->operands().empty();
   if (!expands && !projects) return std::nullopt;
 
-  std::vector<Stage> stages;
-  if (expands) stages.push_back(before->stage);
-  stages.push_back(depthwise->stage);
-  if (projects) stages.push_back(after->stage);
+  std::vector<Sublayer> sublayers;
+  if (expands) sublayers.push_back(before->sublayer);
+  sublayers.push_back(depthwise->sublayer);
+  if (projects) sublayers.push_back(after->sublayer);
   const SimpleLayer &first = expands ? *before : *depthwise, &last = projects ? *after : *depthwise;
   Patch patch(match.graph);
   Outlets inputs = last.operands();
-  const ops::StageSlots slots = {inputs.size()};
+  const ops::LayerSlots slots = {inputs.size()};
   inputs.push_back(first.input());
-  patch.replace(last.output(), patch.add(make_op<FusedLayer>(std::move(stages), slots), std::move(inputs)));
+  patch.replace(last.output(), patch.add(make_op<FusedLayer>(std::move(sublayers), slots), std::move(inputs)));
   return patch;
 }
 
@@ -258,14 +259,14 @@ std::optional<Patch> write_into_concat(Match& match) {
   for (const Outlet part : parts) {
     const FusedLayer* layer = writer(part);
     const Outlets own = layer ? graph.node(part).inputs : Outlets{part};
-    ops::StageSlots slots = layer ? layer->slots : ops::StageSlots();
+    ops::LayerSlots slots = layer ? layer->slots : ops::LayerSlots();
     slots.all_channels = *result.fact.dim(-1).integer();
     slots.first_channel = channel;
-    auto stages =
-        layer ? layer->stages : std::vector{copying_stage(match.fact(part), Ints(*result.fact.rank() - 2, 1))};
+    auto sublayers =
+        layer ? layer->sublayers : std::vector{copying_sublayer(match.fact(part), Ints(*result.fact.rank() - 2, 1))};
     so_far.insert(so_far.end(), own.begin(), own.end());
     so_far = {
-        add_in_place_of(layer ? graph.node(part) : match.node, patch, FusedLayer(std::move(stages), slots), so_far)};
+        add_in_place_of(layer ? graph.node(part) : match.node, patch, FusedLayer(std::move(sublayers), slots), so_far)};
     channel += *match.fact(part).dim(-1).integer();
   }
   return match.replace(patch, so_far[0]);

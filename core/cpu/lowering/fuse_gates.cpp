@@ -1,6 +1,7 @@
 #include "core/cpu/lowering/lowering.h"
 #include "core/cpu/lowering/strided_view.h"
 #include "core/cpu/ops/fused_layer.h"
+#include "core/cpu/ops/layer_weights.h"
 #include "core/kernels/gated_conv.h"
 #include "core/ops/nn/conv.h"
 
@@ -8,12 +9,12 @@ namespace tract {
 namespace {
 
 using kernels::GatedConv;
-using ops::Stage;
+using ops::Sublayer;
 
 /// Two layers on one input, of which the second gates the first's result with its own.
 struct Pair {
-  Stage first, second;
-  kernels::Window window;
+  Sublayer first, second;
+  kernels::WindowGeometry window;
   size_t points = 0;
 };
 
@@ -54,9 +55,9 @@ class FusedGatedConv : public Op {
 
   Attributes attributes() const override {
     Attributes all;
-    for (const Stage* stage : {&pair_.first, &pair_.second}) {
-      for (auto& [key, value] : stage->attributes())
-        all.emplace_back((stage == &pair_.first ? "1." : "2.") + key, value);
+    for (const Sublayer* sublayer : {&pair_.first, &pair_.second}) {
+      for (auto& [key, value] : sublayer->attributes())
+        all.emplace_back((sublayer == &pair_.first ? "1." : "2.") + key, value);
     }
     return all;
   }
@@ -79,25 +80,26 @@ class FusedGatedConv : public Op {
 };
 
 /// Null unless the node is one ordinary convolution of fixed shape, whose output is all its own.
-const Stage* convolution_at(const Graph& graph, const Node& node) {
+const Sublayer* convolution_at(const Graph& graph, const Node& node) {
   const auto* layer = node.as<ops::FusedLayer>();
-  if (!layer || layer->stages.size() != 1 || layer->slots.has_scale || layer->slots.all_channels != 0) return nullptr;
-  const Stage& stage = layer->stages[0];
+  if (!layer || layer->sublayers.size() != 1 || layer->slots.has_scale || layer->slots.all_channels != 0)
+    return nullptr;
+  const Sublayer& sublayer = layer->sublayers[0];
   const Fact& x = graph.fact(node.inputs.back());
-  const bool is_plain = stage.as<ops::Conv>() && !stage.is_depthwise() && x.dim(-1) == stage.weights.dim(-2);
-  return is_plain && x.is_fixed() && x.size() != 0 && node.outputs[0].fact.size() != 0 ? &stage : nullptr;
+  const bool is_plain = sublayer.as<ops::Conv>() && !sublayer.is_depthwise() && x.dim(-1) == sublayer.weights.dim(-2);
+  return is_plain && x.is_fixed() && x.size() != 0 && node.outputs[0].fact.size() != 0 ? &sublayer : nullptr;
 }
 
 // tanh(conv(x, a)) * sigmoid(conv(x, b)), along one axis, as one op.
 std::optional<Patch> fuse_gated_pair(Match& match) {
   const Graph& graph = match.graph;
-  const Stage* second = convolution_at(graph, match.node);
+  const Sublayer* second = convolution_at(graph, match.node);
   if (!second || match.node.inputs.size() != 2 || second->epilogue.size() != 1 ||
       second->epilogue[0].fn != kernels::ElementFn::Gate) {
     return std::nullopt;
   }
   const Node* other = sole_producer(graph, match.input(0));
-  const Stage* first = other ? convolution_at(graph, *other) : nullptr;
+  const Sublayer* first = other ? convolution_at(graph, *other) : nullptr;
   if (!first || !first->epilogue.empty()) return match.decline("the other half of the gate is no plain convolution");
   const StridedView x = dense_view(graph, match.input(1)), other_x = dense_view(graph, other->inputs[0]);
   if (x.source != other_x.source || x.shape != other_x.shape || *first->window() != *second->window() ||

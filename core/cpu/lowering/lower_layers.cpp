@@ -36,12 +36,12 @@ std::optional<ElementFn> element_fn(const Op& op) {
 // Follows a layer's result through the ops that alone read it, and takes them into the layer.
 class Absorber {
  public:
-  Absorber(const Graph& graph, Outlet result, ops::Stage& stage)
-      : end(result), graph_(graph), stage_(stage), channels_(*graph.fact(result).dim(-1).integer()) {
+  Absorber(const Graph& graph, Outlet result, ops::Sublayer& sublayer)
+      : end(result), graph_(graph), sublayer_(sublayer), channels_(*graph.fact(result).dim(-1).integer()) {
     // Each step is a pass over a block. A longer chain is left to the element-wise kernel.
     constexpr size_t kMaxSteps = 6;
     for (Outlet at = result;
-         graph.uses(at) == 1 && graph.output(at).fetches == 0 && stage.epilogue.size() < kMaxSteps;) {
+         graph.uses(at) == 1 && graph.output(at).fetches == 0 && sublayer.epilogue.size() < kMaxSteps;) {
       const Outlet next = {graph.output(at).readers[0], 0};
       const Node& reader = graph.node(next);
       if (is_plain_view(reader, at)) {
@@ -51,7 +51,7 @@ class Absorber {
       std::vector<Value> taken = fold({graph, at});
       if (taken.empty() && absorb(reader, at)) taken = {{graph, next}};
       if (taken.empty()) break;
-      for (const Value y : taken) (stage.absorbed += stage.absorbed.empty() ? "" : ", ") += y.node().op->name();
+      for (const Value y : taken) (sublayer.absorbed += sublayer.absorbed.empty() ? "" : ", ") += y.node().op->name();
       at = end = taken.back();
     }
   }
@@ -117,25 +117,25 @@ class Absorber {
       if (!is_scalar && x.fact().dim(-1) != channels_) break;
       x = steps.emplace_back(*y);
     }
-    if (steps.empty() || stage_.epilogue.empty()) return steps;
+    if (steps.empty() || sublayer_.epilogue.empty()) return steps;
     // (y + other) + bias = (y + bias) + other, but a second bias would pass a sum that may cancel the first.
     const auto adds_operand = [](const EpilogueStep& step) {
       return step.fn == ElementFn::Add && step.constants.empty();
     };
     const bool commutes =
-        steps[0].is(BinaryFn::Add) && stage_.bias.empty() && std::ranges::all_of(stage_.epilogue, adds_operand);
+        steps[0].is(BinaryFn::Add) && sublayer_.bias.empty() && std::ranges::all_of(sublayer_.epilogue, adds_operand);
     return commutes ? std::vector{steps[0]} : std::vector<Value>();
   }
 
   // Takes in as many of those as it can. They are judged together, since a batch norm's mean is small only once scaled.
   std::vector<Value> fold(Value x) {
-    if (!stage_.weights) return {};
+    if (!sublayer_.weights) return {};
     for (std::vector<Value> steps = affine_steps_after(x); !steps.empty(); steps.pop_back()) {
       std::optional<Affine> whole = merge_affine(folded_, steps, AffineInput::Product);
       if (!whole) continue;
       folded_ = std::move(*whole);
-      stage_.scale = per_channel(folded_.scale, 1);
-      stage_.bias = per_channel(folded_.offset, 0);
+      sublayer_.scale = per_channel(folded_.scale, 1);
+      sublayer_.bias = per_channel(folded_.offset, 0);
       return steps;
     }
     return {};
@@ -151,7 +151,7 @@ class Absorber {
     // One operand of each kind, or the first layer of a long sum would keep all the other terms waiting in memory.
     const std::optional<ElementFn> step = element_fn(ops::Binary(fn));
     const auto is_alike = [&](const EpilogueStep& other) { return other.fn == step && other.constants.empty(); };
-    if (!step || operands.size() == kernels::kMaxOperands || std::ranges::any_of(stage_.epilogue, is_alike))
+    if (!step || operands.size() == kernels::kMaxOperands || std::ranges::any_of(sublayer_.epilogue, is_alike))
       return false;
     if (fn == BinaryFn::Mul && absorb_gate(operand)) return true;
     operands.push_back(operand);
@@ -161,8 +161,8 @@ class Absorber {
   // tanh(a) * sigmoid(b) is one step, with one division.
   bool absorb_gate(Outlet operand) {
     const auto* other = graph_.node(operand).as<ops::Unary>();
-    if (!other || graph_.uses(operand) != 1 || stage_.epilogue.empty()) return false;
-    EpilogueStep& last = stage_.epilogue.back();
+    if (!other || graph_.uses(operand) != 1 || sublayer_.epilogue.empty()) return false;
+    EpilogueStep& last = sublayer_.epilogue.back();
     const bool tanh_first = last.fn == ElementFn::Tanh && other->fn == UnaryFn::Sigmoid;
     if (!tanh_first && !(last.fn == ElementFn::Sigmoid && other->fn == UnaryFn::Tanh)) return false;
     last = {.fn = ElementFn::Gate, .operand = operands.size(), .operand_first = !tanh_first};
@@ -171,20 +171,20 @@ class Absorber {
   }
 
   bool clamp(float min, float max) {
-    if (stage_.epilogue.empty() || stage_.epilogue.back().fn != ElementFn::Clamp) push({ElementFn::Clamp});
-    EpilogueStep& step = stage_.epilogue.back();
+    if (sublayer_.epilogue.empty() || sublayer_.epilogue.back().fn != ElementFn::Clamp) push({ElementFn::Clamp});
+    EpilogueStep& step = sublayer_.epilogue.back();
     step.min = std::clamp(step.min, min, max);
     step.max = std::clamp(step.max, min, max);
     return true;
   }
 
   bool push(EpilogueStep step) {
-    stage_.epilogue.push_back(std::move(step));
+    sublayer_.epilogue.push_back(std::move(step));
     return true;
   }
 
   const Graph& graph_;
-  ops::Stage& stage_;
+  ops::Sublayer& sublayer_;
   int64_t channels_;
   Affine folded_;
 };
@@ -214,18 +214,18 @@ bool is_layer(const Node& node) {
 
 std::optional<Patch> fuse_layer(Match& match) {
   if (!is_layer(match.node) || match.fact(match.output()).dim(-1).integer().value_or(0) == 0) return std::nullopt;
-  std::optional<ops::Stage> stage = ops::Stage::of(match.node.op, match.graph.input_facts(match.id));
-  if (!stage) return match.decline("only f32 with constant weights and an ordinary 1-D or 2-D window is fused");
+  std::optional<ops::Sublayer> sublayer = ops::Sublayer::of(match.node.op, match.graph.input_facts(match.id));
+  if (!sublayer) return match.decline("only f32 with constant weights and an ordinary 1-D or 2-D window is fused");
 
-  const Absorber absorber(match.graph, match.output(), *stage);
-  const Outlet x = match.input(stage->x_slot);
-  Outlets data = stage->mixes_channels_only(match.fact(x)) ? split_scaled_input(match.graph, x) : Outlets();
-  const ops::StageSlots slots = {absorber.operands.size(), !data.empty()};
+  const Absorber absorber(match.graph, match.output(), *sublayer);
+  const Outlet x = match.input(sublayer->x_slot);
+  Outlets data = sublayer->mixes_channels_only(match.fact(x)) ? split_scaled_input(match.graph, x) : Outlets();
+  const ops::LayerSlots slots = {absorber.operands.size(), !data.empty()};
   if (data.empty()) data = {x};
   data.insert(data.begin(), absorber.operands.begin(), absorber.operands.end());
 
   Patch patch(match.graph);
-  Outlet y = patch.add(make_op<ops::FusedLayer>(std::vector{std::move(*stage)}, slots), std::move(data));
+  Outlet y = patch.add(make_op<ops::FusedLayer>(std::vector{std::move(*sublayer)}, slots), std::move(data));
   const Fact& wanted = match.fact(absorber.end);
   if (wanted.is_fixed() && wanted.shape != match.fact(match.output()).shape) y = ops::reshape(patch, y, *wanted.shape);
   patch.replace(absorber.end, y);

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "core/cpu/ops/element_steps.h"
+#include "core/cpu/ops/op_kernels.h"
 #include "core/graph/kernel.h"
 #include "core/kernels/gather.h"
 #include "core/kernels/normalise.h"
@@ -136,66 +137,66 @@ class GatherKernel : public Kernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> Reduce::prepare(const Preparation& preparation) const {
+std::unique_ptr<Kernel> kernel_for(const Reduce& op, const Preparation& preparation) {
   const Fact& x = preparation.in[0];
   const std::optional<Ints> axes = preparation.in[1].ints();
   if (!axes) return nullptr;
   const std::vector<bool> reduced = listed_axes(*axes, *x.rank());
-  if (!fits_f32_kernels(x) || is_integer(*x.type)) return typed_fold_kernel(fn, x, reduced);
-  const kernels::Reduction reduction(fold_of(fn), *x.fixed_shape(), reduced);
+  if (!fits_f32_kernels(x) || is_integer(*x.type)) return typed_fold_kernel(op.fn, x, reduced);
+  const kernels::Reduction reduction(fold_of(op.fn), *x.fixed_shape(), reduced);
   return f32_kernel(preparation, reduction.scratch_bytes(), false,
                     [reduction](const float* from, float* to, std::byte* scratch, const Call& call) {
                       reduction.run(from, to, scratch, &call.session.threads);
                     });
 }
 
-std::unique_ptr<Kernel> ArgExtreme::prepare(const Preparation& preparation) const {
+std::unique_ptr<Kernel> kernel_for(const ArgExtreme& op, const Preparation& preparation) {
   const Fact& x = preparation.in[0];
   const std::optional<int64_t> axis = preparation.in[1].integer();
-  if (!axis || !fits_f32_kernels(x) || size_of(index_type) < 4) return nullptr;
+  if (!axis || !fits_f32_kernels(x) || size_of(op.index_type) < 4) return nullptr;
   const AxisSplit split = split_at(*x.fixed_shape(), resolve_axis(*axis, *x.rank()));
   if (split.length > std::numeric_limits<int32_t>::max()) return nullptr;
   const kernels::AroundAxis shape{size_t(split.outer), size_t(split.length), size_t(split.inner)};
   return f32_kernel(preparation, 0, false,
-                    [shape, size = size_of(index_type), greatest = greatest](const float* from, void* to, std::byte*,
-                                                                             const Call& call) {
+                    [shape, size = size_of(op.index_type), greatest = op.greatest](const float* from, void* to,
+                                                                                   std::byte*, const Call& call) {
                       kernels::arg_extreme(from, to, size, shape, greatest, &call.session.threads);
                     });
 }
 
-std::unique_ptr<Kernel> Softmax::prepare(const Preparation& preparation) const {
+std::unique_ptr<Kernel> kernel_for(const Softmax& op, const Preparation& preparation) {
   const Fact& x = preparation.in[0];
   if (!fits_f32_kernels(x)) return nullptr;
   const size_t columns = *x.dim(-1).integer();
   const size_t rows = count_of(x) / columns;
-  const auto normalise = log ? kernels::log_softmax : kernels::softmax;
+  const auto normalise = op.log ? kernels::log_softmax : kernels::softmax;
   return f32_kernel(preparation, 0, true, [=](const float* from, float* to, std::byte*, const Call& call) {
     normalise(from, to, rows, columns, &call.session.threads);
   });
 }
 
-std::unique_ptr<Kernel> LayerNorm::prepare(const Preparation& preparation) const {
+std::unique_ptr<Kernel> kernel_for(const LayerNorm& op, const Preparation& preparation) {
   const Fact& x = preparation.in[0];
   if (x.type != Type::F32 || count_of(x) == 0) return nullptr;
   const size_t columns = *x.dim(-1).integer();
   const size_t rows = count_of(x) / columns;
   return f32_kernel(preparation, 0, true,
-                    [=, floor = float(epsilon)](const float* from, float* to, std::byte*, const Call& call) {
+                    [=, floor = float(op.epsilon)](const float* from, float* to, std::byte*, const Call& call) {
                       kernels::layer_norm(from, to, rows, columns, call.in[1].values<float>().data(),
                                           call.in[2].values<float>().data(), floor, &call.session.threads);
                     });
 }
 
-std::unique_ptr<Kernel> Gather::prepare(const Preparation& preparation) const {
+std::unique_ptr<Kernel> kernel_for(const Gather& op, const Preparation& preparation) {
   const Fact &table = preparation.in[0], &indices = preparation.in[1];
   const std::optional<int64_t> axis = preparation.in[2].integer();
   if (!axis || !is_plain(*table.type) || count_of(preparation.out[0]) == 0) return nullptr;
   const AxisSplit split = split_at(*table.fixed_shape(), resolve_axis(*axis, *table.rank()));
   Shape batch = *indices.fixed_shape();
-  batch.resize(batch_dims < 0 ? batch_dims + batch.size() : batch_dims);
+  batch.resize(op.batch_dims < 0 ? op.batch_dims + batch.size() : op.batch_dims);
   const size_t size = size_of(*table.type);
-  if (indices.type == Type::I32) return std::make_unique<GatherKernel<int32_t>>(*this, split, size, volume(batch));
-  if (indices.type == Type::I64) return std::make_unique<GatherKernel<int64_t>>(*this, split, size, volume(batch));
+  if (indices.type == Type::I32) return std::make_unique<GatherKernel<int32_t>>(op, split, size, volume(batch));
+  if (indices.type == Type::I64) return std::make_unique<GatherKernel<int64_t>>(op, split, size, volume(batch));
   return nullptr;
 }
 

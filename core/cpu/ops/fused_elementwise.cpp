@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/cpu/ops/element_steps.h"
+#include "core/cpu/ops/op_kernels.h"
 #include "core/graph/kernel.h"
 #include "core/ops/array/select.h"
 #include "core/ops/math/binary.h"
@@ -124,19 +125,20 @@ std::unique_ptr<Kernel> FusedElementwise::prepare(const Preparation& /*preparati
   return std::make_unique<ElementwiseKernel>(definition);
 }
 
-std::unique_ptr<Kernel> Unary::prepare(const Preparation& preparation) const {
-  return prepare_alone(*this, preparation);
+std::unique_ptr<Kernel> kernel_for(const Unary& op, const Preparation& preparation) {
+  return prepare_alone(op, preparation);
 }
-std::unique_ptr<Kernel> Cast::prepare(const Preparation& preparation) const {
-  return prepare_alone(*this, preparation);
+std::unique_ptr<Kernel> kernel_for(const Cast& op, const Preparation& preparation) {
+  return prepare_alone(op, preparation);
 }
-std::unique_ptr<Kernel> Binary::prepare(const Preparation& preparation) const {
-  std::unique_ptr<Kernel> kernel = prepare_alone(*this, preparation);
-  const bool divides = (fn == BinaryFn::FloorDiv || fn == BinaryFn::FloorMod) && is_integer(*preparation.in[0].type);
-  return kernel && divides ? std::make_unique<DivisionKernel>(*this, std::move(kernel)) : std::move(kernel);
+std::unique_ptr<Kernel> kernel_for(const Binary& op, const Preparation& preparation) {
+  std::unique_ptr<Kernel> kernel = prepare_alone(op, preparation);
+  const bool divides =
+      (op.fn == BinaryFn::FloorDiv || op.fn == BinaryFn::FloorMod) && is_integer(*preparation.in[0].type);
+  return kernel && divides ? std::make_unique<DivisionKernel>(op, std::move(kernel)) : std::move(kernel);
 }
-std::unique_ptr<Kernel> Select::prepare(const Preparation& preparation) const {
-  return prepare_alone(*this, preparation);
+std::unique_ptr<Kernel> kernel_for(const Select& op, const Preparation& preparation) {
+  return prepare_alone(op, preparation);
 }
 
 }  // namespace tract::ops

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "core/cpu/ops/stage_kernel.h"
+#include "core/cpu/ops/layer_kernel.h"
 
 namespace tract::ops {
 
-/// The lowered form of a convolution, product or pool: one stage, or a depthwise one with pointwise ones around it.
+/// The lowered form of a convolution, product or pool: one sublayer, or a depthwise one with pointwise ones around it.
 /// An operand has as many elements as the result, or as one of its pixels.
 class FusedLayer : public Op {
  public:
-  FusedLayer(std::vector<Stage> stages, StageSlots slots) : stages(std::move(stages)), slots(slots) {}
+  FusedLayer(std::vector<Sublayer> sublayers, LayerSlots slots) : sublayers(std::move(sublayers)), slots(slots) {}
   std::string name() const override;
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
@@ -21,8 +21,8 @@ class FusedLayer : public Op {
   /// Whether it leaves part of its output unset, for the next layer to fill.
   bool is_unfinished(const Fact& x) const;
 
-  const std::vector<Stage> stages;
-  const StageSlots slots;
+  const std::vector<Sublayer> sublayers;
+  const LayerSlots slots;
 };
 
 }  // namespace tract::ops

@@ -26,7 +26,7 @@ class Bottleneck final : public Layer {
   void run_lines(const LayerRun& run, Interval lines, float* scratch) const;
   size_t worker_floats() const { return ring_floats_ + line_floats_ + pointwise_floats_; }
 
-  Window window_;
+  WindowGeometry window_;
   size_t channels_;
   // The pointwise layers are prepared for a single line.
   std::unique_ptr<Layer> expand_;

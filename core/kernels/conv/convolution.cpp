@@ -58,7 +58,7 @@ struct Phase {
 };
 
 ConvPart phase_of(ConvPart part, size_t row, size_t column) {
-  const Window whole = part.window;
+  const WindowGeometry whole = part.window;
   const Phase y(whole.y, row);
   const Phase x(whole.x, column);
   part.window = {whole.batch, y.axis, x.axis};

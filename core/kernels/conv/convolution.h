@@ -12,7 +12,7 @@ struct Convolution {
   /// Its inputs are those of one group, and its outputs those of all.
   std::shared_ptr<const Filter> filter;
   Epilogue epilogue;
-  Window window;
+  WindowGeometry window;
   size_t groups = 1;
   /// Floats from one input pixel to the next.
   size_t input_stride = 0;

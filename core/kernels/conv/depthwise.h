@@ -32,7 +32,7 @@ class Depthwise final : public Layer {
   void convolve_side_by_side(const DepthwiseLine& line) const;
 
   Isa isa_ = current_isa();
-  Window window_;
+  WindowGeometry window_;
   Epilogue epilogue_;
   size_t channels_;
   size_t multiplier_;

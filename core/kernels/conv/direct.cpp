@@ -98,7 +98,7 @@ size_t DirectConv::cost(const ConvPart& part) {
 size_t DirectConv::scratch_floats(size_t workers) const { return padded_floats_ + workers * worker_floats(); }
 
 void DirectConv::pad_input(const LayerRun& run, float* padded) const {
-  const Window& window = part_.window;
+  const WindowGeometry& window = part_.window;
   const WindowAxis& x = window.x;
   const size_t height = window.y.reach();
   const Interval columns = WindowAxis{.input = x.input}.inside(-x.pad, x.reach());

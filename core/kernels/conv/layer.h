@@ -36,7 +36,7 @@ struct WindowAxis {
 };
 
 /// Sizes are at least 1. A matrix product is a window of one pixel over a row of pixels.
-struct Window {
+struct WindowGeometry {
   size_t batch = 1;
   WindowAxis y;
   WindowAxis x;

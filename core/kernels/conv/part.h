@@ -14,7 +14,7 @@ struct ConvPart {
   std::shared_ptr<const Filter> filter;
   std::shared_ptr<const Epilogue> epilogue;
   Taps taps;
-  Window window;
+  WindowGeometry window;
   size_t input_channel = 0;
   size_t output_channel = 0;
 

@@ -27,9 +27,9 @@ struct Patch {
   size_t column_step;
 };
 
-template <Pool::Kind kKind, size_t Vectors>
+template <PoolLayer::Kind kKind, size_t Vectors>
 HWY_INLINE void pool_channels(const Patch& patch, size_t channel, size_t count, float* to) {
-  constexpr bool kMax = kKind == Pool::Kind::Max;
+  constexpr bool kMax = kKind == PoolLayer::Kind::Max;
   Vector results[Vectors];
   TRACT_UNROLL for (size_t v = 0; v < Vectors; ++v) results[v] = splat(kMax ? -math::kInfinity : 0);
   for (size_t row = 0; row < patch.rows; ++row) {
@@ -47,7 +47,7 @@ HWY_INLINE void pool_channels(const Patch& patch, size_t channel, size_t count, 
   }
 }
 
-template <Pool::Kind kKind>
+template <PoolLayer::Kind kKind>
 void pool_line(const WindowAxis x, Patch patch, size_t input_stride, size_t channels, float* to, size_t to_stride) {
   const float* line = patch.first;
   for (size_t pixel = 0; pixel < x.output; ++pixel, to += to_stride) {
@@ -63,10 +63,11 @@ void pool_line(const WindowAxis x, Patch patch, size_t input_stride, size_t chan
 
 }  // namespace
 
-void pool_lines(Pool::Kind kind, const Window& window, size_t channels, Pixels input, Interval lines,
+void pool_lines(PoolLayer::Kind kind, const WindowGeometry& window, size_t channels, Pixels input, Interval lines,
                 const Destination& to) {
   const auto& [batch, y, x] = window;
-  const auto run_line = kind == Pool::Kind::Max ? pool_line<Pool::Kind::Max> : pool_line<Pool::Kind::Average>;
+  const auto run_line =
+      kind == PoolLayer::Kind::Max ? pool_line<PoolLayer::Kind::Max> : pool_line<PoolLayer::Kind::Average>;
   for (size_t line = lines.begin; line < lines.end; ++line) {
     const ptrdiff_t top = y.first_input(line % y.output);
     const Interval taps = y.inside(top, y.kernel);
@@ -84,10 +85,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tract::kernels {
 
-Pool::Pool(Kind kind, const Window& window, size_t channels, Epilogue epilogue)
+PoolLayer::PoolLayer(Kind kind, const WindowGeometry& window, size_t channels, Epilogue epilogue)
     : kind_(kind), window_(window), channels_(channels), epilogue_(with_repeated_constants(std::move(epilogue))) {}
 
-void Pool::run(const LayerRun& run) const {
+void PoolLayer::run(const LayerRun& run) const {
   const Destination to(run.output, run.output_stride, epilogue_, run.operands, Destination::InRegisters::Nothing);
   const size_t lines = window_.batch * window_.y.output;
   const size_t cycles = window_.output_pixels() * window_.y.kernel * window_.x.kernel * divide_up(channels_, 8);

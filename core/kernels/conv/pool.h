@@ -6,11 +6,11 @@
 namespace tract::kernels {
 
 /// The maximum or the average of each window of an NHWC image. Padding counts in neither, and a NaN wins.
-class Pool final : public Layer {
+class PoolLayer final : public Layer {
  public:
   enum class Kind { Max, Average };
 
-  Pool(Kind kind, const Window& window, size_t channels, Epilogue epilogue = {});
+  PoolLayer(Kind kind, const WindowGeometry& window, size_t channels, Epilogue epilogue = {});
 
   size_t scratch_floats(size_t) const override { return 0; }
   void run(const LayerRun& run) const override;
@@ -18,7 +18,7 @@ class Pool final : public Layer {
  private:
   Isa isa_ = current_isa();
   Kind kind_;
-  Window window_;
+  WindowGeometry window_;
   size_t channels_;
   Epilogue epilogue_;
 };

@@ -27,7 +27,7 @@ PanelLayout layout_of_one_point(const ConvPart& part, Points points) {
 /// An odd number of cache lines, so that successive tiles or points fall in different sets of the cache.
 size_t staggered(size_t floats) { return (divide_up(floats, kLineFloats) | 1) * kLineFloats; }
 
-size_t count_tiles(const Window& window, Points points) {
+size_t count_tiles(const WindowGeometry& window, Points points) {
   return window.batch * count_tiles(window.y, points.y) * count_tiles(window.x, points.x);
 }
 
@@ -167,7 +167,7 @@ void WinogradConv::for_each_tile(Interval tiles, Visit visit) const {
 }
 
 void WinogradConv::transform_inputs(const Pixels& input, Interval tiles, float* points) const {
-  const Window& window = part_.window;
+  const WindowGeometry& window = part_.window;
   const size_t channels = part_.taps.inputs();
   const size_t down = window.y.dilation * window.x.input * input.stride;
   const size_t across = window.x.dilation * input.stride;

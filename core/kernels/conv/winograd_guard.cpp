@@ -146,7 +146,7 @@ bool has_exact_sums(const Taps& taps) {
   return false;
 }
 
-WinogradGuard::WinogradGuard(const Window& window, Points points, size_t channels, double tiled_share)
+WinogradGuard::WinogradGuard(const WindowGeometry& window, Points points, size_t channels, double tiled_share)
     : window_(window),
       channels_(channels),
       tiled_share_(tiled_share),

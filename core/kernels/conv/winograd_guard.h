@@ -24,7 +24,7 @@ double min_window_share(Points points, size_t depth);
 class WinogradGuard {
  public:
   /// `tiled_share` is the time that the tiles take, over that of computing every window directly.
-  WinogradGuard(const Window& window, Points points, size_t channels, double tiled_share);
+  WinogradGuard(const WindowGeometry& window, Points points, size_t channels, double tiled_share);
 
   /// The start of the scratch memory, which holds the routes. What follows is free between the calls below.
   size_t route_floats() const { return round_up(divide_up(window_.output_pixels(), sizeof(float)), kLineFloats); }
@@ -39,7 +39,7 @@ class WinogradGuard {
   size_t route_windows(const float* energies, size_t tile_row, float* scratch, Route* routes) const;
 
   Isa isa_ = current_isa();
-  Window window_;
+  WindowGeometry window_;
   size_t channels_;
   double tiled_share_;
   float min_share_;

@@ -14,7 +14,6 @@ class Gather : public Op {
   AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const override;
   std::optional<double> harmless_value(size_t input, const Facts& in) const override;
   void eval(const Tensors& in, Tensors& out) const override;
-  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
   bool moves(size_t input, size_t /*input_count*/) const override { return input == 0; }
 
   const int64_t batch_dims;

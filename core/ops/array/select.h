@@ -14,7 +14,6 @@ class Select : public Op {
   AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const override;
   bool is_elementwise() const override { return !by_row; }
   void eval(const Tensors& in, Tensors& out) const override;
-  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
   bool moves(size_t input, size_t /*input_count*/) const override { return input > 0; }
 
   /// The choices have one shape, and the condition has that shape, is a scalar, or is a vector along the first axis.

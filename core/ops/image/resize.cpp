@@ -4,10 +4,9 @@
 #include <array>
 #include <cmath>
 
-#include "core/graph/kernel.h"
-#include "core/kernels/resize.h"
 #include "core/ops/array/rows.h"
 #include "core/ops/define.h"
+#include "core/ops/image/resizer.h"
 
 namespace tract::ops {
 namespace {
@@ -86,37 +85,6 @@ kernels::ImageBatch batch_of(const Shape& shape) {
   return {size_t(shape[0]), size_t(shape[1]), size_t(shape[2]), size_t(shape[3])};
 }
 
-// Nearest or bilinear.
-class ResizeKernel : public Kernel {
- public:
-  ResizeKernel(const Resize& op, const Shape& from, const Shape& to) : images_(batch_of(from)) {
-    for (const int side : {0, 1}) {
-      const Axis axis(op.grid, from[side + 1], to[side + 1]);
-      if (op.method == ResizeMethod::Nearest) sources_[side] = nearest_sources(axis);
-      if (op.method == ResizeMethod::Bilinear) blends_[side] = bilinear_blends(axis);
-    }
-  }
-
-  size_t scratch_bytes(int threads) const override {
-    return kernels::bilinear_scratch_bytes(blends_[1].size(), images_.channels, threads);
-  }
-  void run(const Call& call) const override { resize(call.in[0], call.out[0], call.scratch, &call.session.threads); }
-
-  void resize(const Tensor& x, Tensor& y, std::byte* scratch, kernels::Threads* threads) const {
-    if (blends_[0].empty()) {
-      return kernels::resize_nearest(x.data(), images_, size_of(x.type()), sources_[0], sources_[1], y.mutable_data(),
-                                     threads);
-    }
-    kernels::resize_bilinear(x.values<float>().data(), images_, blends_[0], blends_[1],
-                             y.mutable_values<float>().data(), scratch, threads);
-  }
-
- private:
-  kernels::ImageBatch images_;
-  Ints sources_[2];
-  std::vector<kernels::Blend> blends_[2];
-};
-
 void image_rules(Solver& s, const Port& images, const Port& size, const Port& result) {
   s.require(images.type, is_real, "real numbers");
   s.equals(images.rank, 4);
@@ -176,6 +144,27 @@ void crop_boxes(const Tensors& in, Tensor& crops, bool nearest, float outside) {
 
 }  // namespace
 
+Resizer::Resizer(const Resize& op, const Shape& from, const Shape& to) : images_(batch_of(from)) {
+  for (const int side : {0, 1}) {
+    const Axis axis(op.grid, from[side + 1], to[side + 1]);
+    if (op.method == ResizeMethod::Nearest) sources_[side] = nearest_sources(axis);
+    if (op.method == ResizeMethod::Bilinear) blends_[side] = bilinear_blends(axis);
+  }
+}
+
+size_t Resizer::scratch_bytes(int threads) const {
+  return kernels::bilinear_scratch_bytes(blends_[1].size(), images_.channels, threads);
+}
+
+void Resizer::run(const Tensor& x, Tensor& y, std::byte* scratch, kernels::Threads* threads) const {
+  if (blends_[0].empty()) {
+    return kernels::resize_nearest(x.data(), images_, size_of(x.type()), sources_[0], sources_[1], y.mutable_data(),
+                                   threads);
+  }
+  kernels::resize_bilinear(x.values<float>().data(), images_, blends_[0], blends_[1], y.mutable_values<float>().data(),
+                           scratch, threads);
+}
+
 std::string Resize::name() const {
   return std::array{"ResizeNearest", "ResizeBilinear", "ResizeBicubic", "ResizeArea"}[size_t(method)];
 }
@@ -194,17 +183,11 @@ void Resize::eval(const Tensors& in, Tensors& out) const {
   if (out[0].size() == 0) return;
   const Tensor x = in[0].cast(out[0].type());
   if (method <= ResizeMethod::Bilinear) {
-    const ResizeKernel kernel(*this, x.shape(), out[0].shape());
-    return kernel.resize(x, out[0], Tensor(Type::U8, {int64_t(kernel.scratch_bytes(1))}).mutable_data(), nullptr);
+    const Resizer resizer(*this, x.shape(), out[0].shape());
+    return resizer.run(x, out[0], Tensor(Type::U8, {int64_t(resizer.scratch_bytes(1))}).mutable_data(), nullptr);
   }
   const auto taps = method == ResizeMethod::Area ? area_taps : bicubic_taps;
   media::resample(x, taps({grid, x.dim(1), out[0].dim(1)}), taps({grid, x.dim(2), out[0].dim(2)}), out[0]);
-}
-
-std::unique_ptr<Kernel> Resize::prepare(const Preparation& preparation) const {
-  const Fact &x = preparation.in[0], &y = preparation.out[0];
-  if (method > ResizeMethod::Bilinear || x.type != y.type || !y.is_fixed() || y.size() == 0) return nullptr;
-  return std::make_unique<ResizeKernel>(*this, *x.fixed_shape(), *y.fixed_shape());
 }
 
 Dim Resize::multiply_adds(const Facts& in, const Facts& out) const {

@@ -25,7 +25,6 @@ class Resize : public Op {
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
   void eval(const Tensors& in, Tensors& out) const override;
-  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
   Dim multiply_adds(const Facts& in, const Facts& out) const override;
 
   const ResizeMethod method;

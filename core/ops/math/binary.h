@@ -31,7 +31,6 @@ class Binary : public Op {
   std::optional<double> harmless_value(size_t input, const Facts& in) const override;
   bool settles_at_once() const override { return true; }
   void eval(const Tensors& in, Tensors& out) const override;
-  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
 
   const BinaryFn fn;
   const Operands operands;

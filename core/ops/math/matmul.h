@@ -15,7 +15,6 @@ class MatMul : public Op {
   AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const override;
   bool settles_at_once() const override { return true; }
   void eval(const Tensors& in, Tensors& out) const override;
-  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
   Dim multiply_adds(const Facts& in, const Facts& out) const override;
 
   const bool transpose_a, transpose_b;

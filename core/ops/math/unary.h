@@ -15,7 +15,6 @@ class Unary : public Op {
   bool is_elementwise() const override { return true; }
   bool settles_at_once() const override { return true; }
   void eval(const Tensors& in, Tensors& out) const override;
-  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
 
   const UnaryFn fn;
   /// The slope of LeakyRelu.
@@ -30,7 +29,6 @@ class Cast : public Op {
   void rules(Solver& s, Ports in, Ports out) const override;
   bool is_elementwise() const override { return true; }
   void eval(const Tensors& in, Tensors& out) const override;
-  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
 
   const Type to;
 };

@@ -15,7 +15,6 @@ class Conv : public Op {
   AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const override;
   bool settles_at_once() const override { return true; }
   void eval(const Tensors& in, Tensors& out) const override;
-  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
   Dim multiply_adds(const Facts& in, const Facts& out) const override;
 
   const Window window;
@@ -30,7 +29,6 @@ class ConvTranspose : public Op {
   Attributes attributes() const override { return window.attributes(); }
   void rules(Solver& s, Ports in, Ports out) const override;
   void eval(const Tensors& in, Tensors& out) const override;
-  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
   Dim multiply_adds(const Facts& in, const Facts& out) const override;
 
   const Window window;

@@ -15,7 +15,6 @@ class Pool : public Op {
   void rules(Solver& s, Ports in, Ports out) const override;
   AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const override;
   void eval(const Tensors& in, Tensors& out) const override;
-  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
 
   const PoolFn fn;
   const Ints kernel;

@@ -44,7 +44,7 @@ std::vector<float> draw_hard_input(Dice& dice, size_t pixels, size_t channels) {
   return values;
 }
 
-std::shared_ptr<Filter> filter_from(std::vector<float> weights, const Window& window, size_t inputs,
+std::shared_ptr<Filter> filter_from(std::vector<float> weights, const WindowGeometry& window, size_t inputs,
                                     std::vector<float> bias = {}) {
   const auto kept = std::make_shared<std::vector<float>>(std::move(weights));
   const size_t outputs = kept->size() / (window.y.kernel * window.x.kernel * inputs);
@@ -53,7 +53,7 @@ std::shared_ptr<Filter> filter_from(std::vector<float> weights, const Window& wi
 }
 
 /// Its output channels are in turn noise, positive, of sum zero, and mostly about the first input channel.
-std::shared_ptr<Filter> draw_hard_filter(Dice& dice, const Window& window, size_t inputs, size_t outputs) {
+std::shared_ptr<Filter> draw_hard_filter(Dice& dice, const WindowGeometry& window, size_t inputs, size_t outputs) {
   const size_t depth = window.y.kernel * window.x.kernel * inputs;
   std::vector<float> weights(depth * outputs);
   for (size_t column = 0; column < outputs; ++column) {
@@ -128,7 +128,7 @@ void require_within(const Layer& layer, const Convolution& conv, const std::vect
   });
 }
 
-Window same_window(size_t side, size_t kernel) {
+WindowGeometry same_window(size_t side, size_t kernel) {
   const WindowAxis axis = {.input = side, .output = side, .kernel = kernel, .pad = static_cast<ptrdiff_t>(kernel / 2)};
   return {1, axis, axis};
 }
@@ -144,7 +144,7 @@ TEST_CASE("every Winograd transform keeps each output's error to its own window"
           count == 1 ? dice.between(1, max_plain_taps) : dice.between(std::max<int>(2, int(count) - 5), count - 1);
       return draw_axis(dice, taps, count == 1 ? dice.between(1, 2) : 1, dice.chance(4) ? 2 : 1, count == 1 ? 5 : 24);
     };
-    const Window window = {dice.chance(4) ? 2U : 1U, axis(points.y, 3), axis(points.x, 1)};
+    const WindowGeometry window = {dice.chance(4) ? 2U : 1U, axis(points.y, 3), axis(points.x, 1)};
     const size_t inputs = dice.chance(8) ? 16 * dice.between(1, 8) : dice.between(1, 9);
     const Convolution conv = {draw_hard_filter(dice, window, inputs, 4), {}, window, 1, inputs};
     const std::vector<float> input = draw_hard_input(dice, window.input_pixels(), inputs);
@@ -156,7 +156,7 @@ TEST_CASE("every Winograd transform keeps each output's error to its own window"
 TEST_CASE("whichever kernel is chosen keeps each output's error to its own window") {
   const test::WorkersMustRun workers;
   for_each_seed(30, [](Dice& dice) {
-    const Window window = same_window(dice.between(1, 12), 1 + 2 * dice.between(0, 1));
+    const WindowGeometry window = same_window(dice.between(1, 12), 1 + 2 * dice.between(0, 1));
     const bool is_depthwise = dice.chance(4);
     const size_t channels = 16 * dice.between(1, 2), outputs = is_depthwise ? channels : dice.between(1, 80);
     const Convolution conv = {draw_hard_filter(dice, window, is_depthwise ? 1 : channels, outputs),
@@ -172,7 +172,7 @@ TEST_CASE("whichever kernel is chosen keeps each output's error to its own windo
 TEST_CASE("a gated convolution keeps each output's error to its own window") {
   const test::WorkersMustRun workers;
   for_each_seed(40, [](Dice& dice) {
-    const Window window = {
+    const WindowGeometry window = {
         dice.chance(3) ? 2U : 1U, {}, draw_axis(dice, dice.between(2, 5), 1, dice.between(1, 3), 150)};
     const size_t inputs = dice.between(1, 20), outputs = dice.between(1, 20);
     const Convolution signal = {draw_hard_filter(dice, window, inputs, outputs), {}, window, 1, inputs};
@@ -195,7 +195,7 @@ TEST_CASE("a gated convolution keeps each output's error to its own window") {
 
 TEST_CASE("sums of whole numbers are exact, and a bias rounds them once") {
   for_each_seed(16, [](Dice& dice) {
-    const Window window = same_window(dice.chance(4) ? 1 : 12, dice.chance(3) ? 1 : 3);
+    const WindowGeometry window = same_window(dice.chance(4) ? 1 : 12, dice.chance(3) ? 1 : 3);
     const bool is_depthwise = dice.chance(4);
     const size_t channels = 32, inputs = is_depthwise ? 1 : channels, outputs = is_depthwise ? channels : 64;
     const auto whole = [&](size_t count, float low) {
@@ -217,7 +217,7 @@ TEST_CASE("sums of whole numbers are exact, and a bias rounds them once") {
 TEST_CASE("one output channel with exact sums keeps a filter from Winograd") {
   constexpr size_t kChannels = 64;
   Dice dice(0);
-  const Window window = same_window(40, 3);
+  const WindowGeometry window = same_window(40, 3);
   const auto is_chosen = [&](auto last_column) {
     std::vector<float> weights = dice.floats(9 * kChannels * kChannels);
     for (size_t row = 0; row < 9 * kChannels; ++row) {

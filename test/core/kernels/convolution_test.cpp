@@ -15,9 +15,11 @@ WindowAxis draw_any_axis(Dice& dice, size_t most_outputs) {
   return draw_axis(dice, kernel, stride, dice.chance(3) ? dice.between(2, 3) : 1, most_outputs);
 }
 
-Window draw_window(Dice& dice) { return {dice.chance(3) ? 2U : 1U, draw_any_axis(dice, 5), draw_any_axis(dice, 9)}; }
+WindowGeometry draw_window(Dice& dice) {
+  return {dice.chance(3) ? 2U : 1U, draw_any_axis(dice, 5), draw_any_axis(dice, 9)};
+}
 
-Convolution draw_convolution(Dice& dice, const Window& window, size_t groups, size_t inputs, size_t outputs,
+Convolution draw_convolution(Dice& dice, const WindowGeometry& window, size_t groups, size_t inputs, size_t outputs,
                              bool outputs_first = false) {
   return {draw_filter(dice, window.y.kernel, window.x.kernel, inputs, groups * outputs, outputs_first),
           draw_epilogue(dice, groups * outputs), window, groups, groups * inputs + dice.between(0, 1)};
@@ -50,7 +52,7 @@ TEST_CASE("every way to run one-tap windows over images of one line or column eq
       const auto stride = static_cast<size_t>(dice.between(1, 3));
       return WindowAxis{.input = input, .output = divide_up(input, stride), .stride = stride};
     };
-    const Window window = {static_cast<size_t>(dice.between(1, 3)), axis(), axis()};
+    const WindowGeometry window = {static_cast<size_t>(dice.between(1, 3)), axis(), axis()};
     const Convolution conv = draw_convolution(dice, window, 1, dice.between(1, 5), dice.between(1, 9));
     check(*prepare_convolution(conv), conv, dice, dice.chance(4));
   });
@@ -68,7 +70,7 @@ TEST_CASE("convolutions whose outputs end halfway through a wide vector equal th
   const test::WorkersMustRun workers;
   for_each_seed(60, [](Dice& dice) {
     const size_t outputs = std::array{8, 16, 24, 40}[dice.between(0, 3)] - dice.between(0, 3);
-    const Window window = {1, draw_any_axis(dice, 3), draw_any_axis(dice, 30)};
+    const WindowGeometry window = {1, draw_any_axis(dice, 3), draw_any_axis(dice, 30)};
     const Convolution conv = draw_convolution(dice, window, 1, dice.between(5, 40), outputs);
     check(DirectConv(whole_of(conv), conv.input_stride), conv, dice, true);
   });
@@ -124,7 +126,7 @@ TEST_CASE("a zero that meets an infinite weight gives a NaN") {
 TEST_CASE("transposed convolutions equal the plain sum") {
   const test::WorkersMustRun workers;
   for_each_seed(100, [](Dice& dice) {
-    Window window = draw_window(dice);
+    WindowGeometry window = draw_window(dice);
     std::swap(window.y.input, window.y.output);
     std::swap(window.x.input, window.x.output);
     const Convolution conv = draw_convolution(dice, window, 1, dice.between(1, 12), dice.between(1, 20), true);
@@ -135,7 +137,7 @@ TEST_CASE("transposed convolutions equal the plain sum") {
 TEST_CASE("depthwise convolutions equal the plain sum") {
   const test::WorkersMustRun workers;
   for_each_seed(200, [](Dice& dice) {
-    Window window = draw_window(dice);
+    WindowGeometry window = draw_window(dice);
     if (!dice.chance(4)) {
       const size_t kernel = 3 + 2 * dice.between(0, 2);
       const size_t stride = dice.between(1, 2);
@@ -149,7 +151,7 @@ TEST_CASE("depthwise convolutions equal the plain sum") {
 TEST_CASE("depthwise convolutions of a few channels on long lines equal the plain sum") {
   const test::WorkersMustRun workers;
   for_each_seed(80, [](Dice& dice) {
-    Window window = draw_window(dice);
+    WindowGeometry window = draw_window(dice);
     window.x = draw_axis(dice, dice.between(1, 5), 1, dice.between(1, 3), 160);
     const Convolution conv = draw_convolution(dice, window, dice.between(2, 9), 1, dice.chance(5) ? 2 : 1);
     check(*prepare_convolution(conv), conv, dice, true);
@@ -176,7 +178,7 @@ TEST_CASE("every Winograd transform equals the plain sum, with and without NaNs 
       const size_t stride = count == 1 ? dice.between(1, 2) : 1;
       return draw_axis(dice, kernel, stride, dice.chance(4) ? 2 : 1, 13);
     };
-    const Window window = {dice.chance(3) ? 2U : 1U, axis(points.y, 4), axis(points.x, 1)};
+    const WindowGeometry window = {dice.chance(3) ? 2U : 1U, axis(points.y, 4), axis(points.x, 1)};
     const bool deep = dice.chance(4);
     const Convolution conv =
         draw_convolution(dice, window, 1, dice.between(1, deep ? 80 : 5), dice.between(1, deep ? 5 : 80));
@@ -189,7 +191,7 @@ TEST_CASE("square Winograd tiles of whole vectors equal the plain sum") {
   const test::WorkersMustRun workers;
   for_each_seed(24, [](Dice& dice) {
     const auto axis = [&] { return draw_axis(dice, 3, 1, dice.chance(4) ? 2 : 1, 20); };
-    const Window window = {1, axis(), axis()};
+    const WindowGeometry window = {1, axis(), axis()};
     const Convolution conv = draw_convolution(dice, window, 1, 16, 16 * dice.between(1, 2));
     const size_t points = dice.chance(2) ? 4 : 6;
     check(WinogradConv(whole_of(conv), {points, points}), conv, dice, dice.chance(3), 1e-4);
@@ -240,8 +242,8 @@ TEST_CASE("a pointwise convolution scales its input by image and channel") {
 TEST_CASE("a bottleneck equals its convolutions one after another") {
   const test::WorkersMustRun workers;
   for_each_seed(100, [](Dice& dice) {
-    const Window window = {dice.chance(3) ? 2U : 1U, draw_any_axis(dice, 12),
-                           draw_axis(dice, 3, dice.between(1, 2), 1, 12)};
+    const WindowGeometry window = {dice.chance(3) ? 2U : 1U, draw_any_axis(dice, 12),
+                                   draw_axis(dice, 3, dice.between(1, 2), 1, 12)};
     const size_t channels = dice.between(2, 20);
     const auto pointwise = [&](size_t height, size_t width, size_t inputs, size_t outputs) {
       return draw_convolution(dice, {window.batch, {height, height}, {width, width}}, 1, inputs, outputs);
@@ -271,7 +273,7 @@ TEST_CASE("a bottleneck equals its convolutions one after another") {
 TEST_CASE("pools equal the plain maximum and average") {
   const test::WorkersMustRun workers;
   for_each_seed(100, [](Dice& dice) {
-    const Window window = draw_window(dice);
+    const WindowGeometry window = draw_window(dice);
     const size_t channels = dice.between(1, 120);
     const bool is_max = dice.chance(2);
     std::vector<float> input = dice.floats(window.input_pixels() * channels);
@@ -288,7 +290,7 @@ TEST_CASE("pools equal the plain maximum and average") {
     });
     for (size_t i = 0; i < want.size() && !is_max; ++i) want[i] /= counts[i / channels];
     const Epilogue epilogue = draw_epilogue(dice, channels);
-    require_layer_gives(Pool(is_max ? Pool::Kind::Max : Pool::Kind::Average, window, channels, epilogue),
+    require_layer_gives(PoolLayer(is_max ? PoolLayer::Kind::Max : PoolLayer::Kind::Average, window, channels, epilogue),
                         {.input = {input.data(), channels}}, want, channels, epilogue, dice);
   });
 }

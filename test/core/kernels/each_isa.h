@@ -8,13 +8,9 @@ namespace tract::kernels {
 /// Runs `test` once on each instruction set that this CPU has.
 template <class Test>
 void for_each_isa(Test test) {
-  struct Restore {
-    Isa isa = current_isa();
-    ~Restore() { limit_isa(isa); }
-  } restore;
   for (Isa isa : supported_isas()) {
     INFO("instruction set " << isa_name(isa));
-    limit_isa(isa);
+    const IsaScope scope(isa);
     test();
   }
 }

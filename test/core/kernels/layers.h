@@ -93,7 +93,7 @@ inline std::shared_ptr<Filter> draw_filter(Dice& dice, size_t height, size_t wid
 
 /// Calls `visit(output pixel, input pixel, y tap, x tap)` for each tap that is inside the image.
 template <class Visit>
-void for_each_tap(const Window& window, bool transposed, Visit visit) {
+void for_each_tap(const WindowGeometry& window, bool transposed, Visit visit) {
   const auto& [batch, y, x] = window;
   const size_t height = transposed ? y.input : y.output;
   const size_t width = transposed ? x.input : x.output;

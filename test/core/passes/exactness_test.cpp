@@ -120,7 +120,7 @@ TEST_CASE("batch norms fold into the convolutions of a residual network") {
   int scaled_layers = 0;
   for (const NodeId id : plan.graph().order()) {
     const auto* layer = plan.graph().node(id).as<ops::FusedLayer>();
-    scaled_layers += layer && !layer->stages[0].scale.empty() && layer->stages[0].epilogue.size() <= 2;
+    scaled_layers += layer && !layer->sublayers[0].scale.empty() && layer->sublayers[0].epilogue.size() <= 2;
   }
   CHECK(scaled_layers == 50);
 }

@@ -10,9 +10,9 @@ namespace tract::ops {
 
 /// A Conv, ConvTranspose, MatMul or Pool over f32, with its constants and the element-wise work that follows it:
 /// y = epilogue(op(x) * scale + bias).
-struct Stage {
+struct Sublayer {
   /// Nothing if the op is of another kind, its weights are not constant, or no kernel covers it.
-  static std::optional<Stage> of(OpPtr op, const Facts& inputs);
+  static std::optional<Sublayer> of(OpPtr op, const Facts& inputs);
 
   template <class T>
   const T* as() const {
@@ -24,7 +24,7 @@ struct Stage {
   Facts inputs_with(const Fact& x) const;
   Fact result_for(const Fact& x) const;
   /// The kernels' view of it: always an image, of which a product or a 1-D window has one line.
-  kernels::Window window_for(const Fact& x, const Fact& y) const;
+  kernels::WindowGeometry window_for(const Fact& x, const Fact& y) const;
 
   /// Null for a product.
   const Window* window() const;
@@ -47,6 +47,6 @@ struct Stage {
   std::string absorbed;
 };
 
-Fact result_of(const std::vector<Stage>& stages, Fact x);
+Fact result_of(const std::vector<Sublayer>& sublayers, Fact x);
 
 }  // namespace tract::ops
