@@ -23,22 +23,21 @@ void advance_lstm(const Lstm::Step& given, size_t first_block, size_t end_block)
   constexpr size_t kRow = 4 * kLanes;
   const Lstm::Step step = given;
   const size_t units = step.units;
-  for (size_t turn = first_block; turn < end_block; ++turn) {
-    const size_t block = step.backwards ? first_block + end_block - 1 - turn : turn;
+  for (size_t visit = first_block; visit < end_block; ++visit) {
+    const size_t block = step.backwards ? first_block + end_block - 1 - visit : visit;
     const size_t unit = block * kLanes;
     const size_t count = std::min(kLanes, units - unit);
     for (size_t sequence = 0; sequence < step.sequences; ++sequence) {
       const float* weights = step.weights + block * (units + 1) * kRow;
+      const float* bias = weights + units * kRow;
       const float* frame = step.frame + sequence * 4 * units + unit;
       const float* h = step.h + sequence * units;
       Vector even[4];
       Vector odd[4];
       TRACT_UNROLL for (size_t gate = 0; gate < 4; ++gate) {
         __builtin_prefetch(frame + step.gates[gate]);
-        even[gate] = load(weights + gate * kLanes);
-        odd[gate] = splat(0);
+        even[gate] = odd[gate] = splat(0);
       }
-      weights += kRow;
       for (const float* end = h + units / 2 * 2; h < end; h += 2, weights += 2 * kRow) {
         TRACT_UNROLL for (size_t gate = 0; gate < 4; ++gate) {
           even[gate] = hn::MulAdd(splat(h[0]), load(weights + gate * kLanes), even[gate]);
@@ -50,7 +49,9 @@ void advance_lstm(const Lstm::Step& given, size_t first_block, size_t end_block)
       Vector z[4];
       TRACT_UNROLL for (size_t gate = 0; gate < 4; ++gate) {
         if (units % 2 != 0) even[gate] = hn::MulAdd(splat(h[0]), load(weights + gate * kLanes), even[gate]);
-        z[gate] = hn::Add(hn::Add(even[gate], odd[gate]), load_first(frame + step.gates[gate], count));
+        // The bias joins the finished sum, so that a large one does not round each term.
+        const Vector offset = hn::Add(load_first(frame + step.gates[gate], count), load(bias + gate * kLanes));
+        z[gate] = hn::Add(hn::Add(even[gate], odd[gate]), offset);
       }
       const size_t at = sequence * units + unit;
       const Vector c = hn::MulAdd(math::sigmoid(z[1]), load_first(step.c + at, count), math::gate(z[2], z[0]));
@@ -76,7 +77,7 @@ Lstm::Lstm(const Matrix& recurrent, const float* bias, Gates gates)
     const size_t count = std::min(lanes, units_ - unit);
     for (size_t row = 0; row <= units_; ++row) {
       for (const size_t gate : gates) {
-        std::memcpy(to, row == 0 ? bias + gate + unit : recurrent.at(row - 1, gate + unit), count * sizeof(float));
+        std::memcpy(to, row == units_ ? bias + gate + unit : recurrent.at(row, gate + unit), count * sizeof(float));
         to = std::fill_n(to + count, lanes - count, 0.0F);
       }
     }

@@ -52,7 +52,7 @@ class Lstm {
   Gates gates_;
   size_t units_;
   size_t blocks_;
-  /// For each vector of units, the bias and then each row of U, as four vectors.
+  /// For each vector of units, each row of U and then the bias, as four vectors.
   AlignedFloats weights_;
   void (*advance_)(const Step& step, size_t first_block, size_t end_block);
 };
