@@ -5,6 +5,7 @@
 
 #include "core/kernels/normalise.h"
 #include "core/kernels/split_work.h"
+#include "core/kernels/tuning.h"
 
 namespace tract::kernels {
 namespace {
@@ -19,9 +20,9 @@ Attention::Attention(AttentionShape shape)
       value_layout_(shape_.keys, shape_.value_depth),
       key_scales_(shape_.scale == 1 ? 0 : shape_.keys, shape_.scale) {
   for (int64_t size : shape_.batch) items_ *= size;
-  // Scores take half of the L1 cache, but a band has enough tiles to repay reading the keys and the values.
   const size_t tile = key_layout_.tile_rows;
-  const size_t tiles = std::max<size_t>(cache_sizes().l1 / 2 / sizeof(float) / shape_.keys / tile, 4);
+  const size_t tiles = std::max<size_t>(tuning::kScoresOfL1.of(cache_sizes().l1) / sizeof(float) / shape_.keys / tile,
+                                        tuning::kMinAttentionTiles);
   const size_t bands = divide_up(shape_.queries, tiles * tile);
   band_ = std::min(shape_.queries, round_up(divide_up(shape_.queries, bands), tile));
   floats_per_worker_ = whole_lines(key_layout_.size()) + whole_lines(value_layout_.size()) +

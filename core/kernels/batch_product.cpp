@@ -5,6 +5,7 @@
 
 #include "core/kernels/conv/layer.h"
 #include "core/kernels/strided_copy.h"
+#include "core/kernels/tuning.h"
 
 namespace tract::kernels {
 
@@ -16,9 +17,10 @@ BatchProduct::BatchProduct(std::vector<Pair> pairs, size_t rows, size_t depth, s
       transpose_b_(transpose_b),
       layout_(depth, columns) {
   // The packed panels and a block of rows share the L2 cache.
-  const size_t fitting = cache_sizes().l2 / 3 / sizeof(float) / std::max<size_t>(depth, 1);
-  block_rows_ = round_up(std::clamp<size_t>(fitting, 24, 96), layout_.tile_rows);
-  panels_per_packing_ = layout_.panels_within(cache_sizes().l2 / 3);
+  const size_t fitting = tuning::kBatchOperandOfL2.of(cache_sizes().l2) / sizeof(float) / std::max<size_t>(depth, 1);
+  block_rows_ =
+      round_up(std::clamp<size_t>(fitting, tuning::kMinBatchBlockRows, tuning::kMaxBatchBlockRows), layout_.tile_rows);
+  panels_per_packing_ = layout_.panels_within(tuning::kBatchOperandOfL2.of(cache_sizes().l2));
   packing_floats_ = layout_.floats_of_any(panels_per_packing_);
   transposing_floats_ = transpose_a_ ? round_up(std::min(rows, block_rows_) * depth, kLineFloats) : 0;
 }
@@ -37,7 +39,7 @@ void BatchProduct::run_part(const float* a, const float* b, float* c, Interval r
                          .a_stride = depth,
                          .c = c + row * columns + layout_.span(some).begin,
                          .c_stride = columns,
-                         .split_few_rows = rows_ <= 3};
+                         .split_few_rows = rows_ <= tuning::kFewRows};
       if (transpose_a_) {
         using Axes = std::array<int64_t, 2>;
         const auto length = static_cast<int64_t>(depth);
@@ -57,7 +59,7 @@ void BatchProduct::run(const float* a, const float* b, float* c, float* scratch,
   // Whole products are shared out where there are enough of them. Otherwise each is cut, along its longer side.
   const bool by_columns = layout_.columns >= rows_ && layout_.panels >= workers;
   const size_t cuts = by_columns ? layout_.panels : rows_ / layout_.tile_rows;
-  const bool whole = pairs_.size() % workers == 0 || pairs_.size() >= 4 * workers;
+  const bool whole = pairs_.size() % workers == 0 || pairs_.size() >= tuning::kMaxTasksPerWorker * workers;
   const size_t parts = whole ? 1 : std::min(workers, task_count(cycles, cuts, workers));
   const size_t items = pairs_.size() * parts;
   const size_t tasks = task_count(cycles * pairs_.size(), items, workers);

@@ -8,6 +8,7 @@
 #include "core/kernels/conv/convolution.h"
 #include "core/kernels/dispatch.h"
 #include "core/kernels/split_work.h"
+#include "core/kernels/tuning.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/kernels/gated_conv.cpp"
@@ -133,12 +134,12 @@ GatedConv::Weights::Weights(std::shared_ptr<const Filter> signal_filter, std::sh
 }
 
 size_t GatedConv::choose_points(const WindowAxis& time, const Taps& signal, const Taps& opening) {
-  constexpr double kMaxTiledShare = 0.8;
-  // Larger layers spend their time on products, which the general kernels block for the caches.
   if (time.stride != 1 || time.kernel < 2 || time.kernel > 5) return 0;
-  if (16 * signal.inputs() * signal.outputs() * sizeof(float) > cache_sizes().l2) return 0;
+  if (signal.inputs() * signal.outputs() * sizeof(float) > tuning::kGatedTapOfL2.of(cache_sizes().l2)) return 0;
   const size_t points = tiled_share(time, 8) < tiled_share(time, 6) ? 8 : 6;
-  return tiled_share(time, points) >= kMaxTiledShare || has_exact_sums(signal) || has_exact_sums(opening) ? 0 : points;
+  return tiled_share(time, points) >= tuning::kMaxGatedProductShare || has_exact_sums(signal) || has_exact_sums(opening)
+             ? 0
+             : points;
 }
 
 GatedConv::GatedConv(std::shared_ptr<const Weights> weights, const WindowAxis& time, size_t sequences)

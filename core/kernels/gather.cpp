@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/kernels/sizes.h"
+#include "core/kernels/tuning.h"
 
 namespace tract::kernels {
 namespace {
@@ -32,10 +33,9 @@ void gather(char* dst, const char* table, size_t bytes, std::span<const Index> i
   if (bytes <= 32) return gather_short<16, true>(dst, table, bytes, indices);
   if (bytes <= 64) return gather_short<32, true>(dst, table, bytes, indices);
   // The rows of a large table are out of cache, and the hardware cannot guess which comes next.
-  constexpr size_t kRowsAhead = 4;
-  const size_t fetched = std::min(bytes, 4 * kCacheLine);
+  const size_t fetched = std::min(bytes, tuning::kGatherLinesAhead * kCacheLine);
   for (size_t i = 0; i < indices.size(); ++i, dst += bytes) {
-    const char* ahead = table + indices[std::min(i + kRowsAhead, indices.size() - 1)] * bytes;
+    const char* ahead = table + indices[std::min(i + tuning::kGatherRowsAhead, indices.size() - 1)] * bytes;
     for (size_t at = 0; at < fetched; at += kCacheLine) __builtin_prefetch(ahead + at);
     std::memcpy(dst, table + indices[i] * bytes, bytes);
   }

@@ -9,6 +9,8 @@
 #include <xmmintrin.h>
 #endif
 
+#include "core/kernels/tuning.h"
+
 namespace tract::kernels {
 namespace {
 
@@ -82,7 +84,7 @@ std::vector<Isa> supported_isas() {
 
 CacheSizes cache_sizes() {
   static const CacheSizes sizes = [] {
-    CacheSizes found = {.l1 = 32 << 10, .l2 = 512 << 10};  // what the system does not tell, as on Arm
+    CacheSizes found = {.l1 = tuning::kAssumedL1, .l2 = tuning::kAssumedL2};
 #ifdef _SC_LEVEL1_DCACHE_SIZE
     if (const long l1 = sysconf(_SC_LEVEL1_DCACHE_SIZE); l1 > 0) found.l1 = l1;
     if (const long l2 = sysconf(_SC_LEVEL2_CACHE_SIZE); l2 > 0) found.l2 = l2;

@@ -13,6 +13,7 @@
 
 #include "core/kernels/math-inl.h"
 #include "core/kernels/registers-inl.h"
+#include "core/kernels/tuning.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tract::kernels::HWY_NAMESPACE {
@@ -150,14 +151,11 @@ void multiply_tiles(PanelWork& work, size_t row, size_t end) {
   work.ahead = ahead;
 }
 
-/// Sums that must be in flight to hide the latency of a multiply-add.
-constexpr size_t kBusySums = 8;
-
-/// A few rows have fewer sums than that, so they keep several for each result.
+/// A few rows have too few sums to hide the latency of a multiply-add, so they keep several for each result.
 template <size_t Rows, size_t Vectors>
 void multiply_few_rows(const PanelWork& work) {
   constexpr size_t kWidth = Vectors * kLanes;
-  constexpr size_t kParts = divide_up(kBusySums, Rows * Vectors);
+  constexpr size_t kParts = divide_up(tuning::kBusySums, Rows * Vectors);
   const Product& p = work.product;
   const float* a[Rows];
   Vector sums[kParts][Rows][Vectors];
@@ -206,13 +204,12 @@ HWY_INLINE void multiply_rows(PanelWork& work) {
     }
   }
 
-  // The stores of a tile of 24 sums hold up the next tile, which a shallow product cannot afford.
-  constexpr size_t kShallowRows = kRegisters == 32 && Vectors >= 3 ? 4 : kRows, kShallowDepth = 96;
-  const bool is_shallow = work.tap_depth * p.taps <= kShallowDepth;
+  constexpr size_t kShallowRows = kRegisters == 32 && Vectors >= 3 ? tuning::kShallowTileRows : kRows;
+  const bool is_shallow = work.tap_depth * p.taps <= tuning::kShallowDepth;
   const size_t height = is_shallow ? kShallowRows : kRows;
   size_t rest = is_shallow ? rows % kShallowRows : rows % kRows;
   // A short last tile would wait on latency, so it shares out its rows with the one before.
-  if (rest != 0 && rest * Vectors <= kBusySums && rows > height) rest += height;
+  if (rest != 0 && rest * Vectors <= tuning::kBusySums && rows > height) rest += height;
   size_t row = rows - rest;
   if (row != 0) kTiles[height - 1](work, 0, row);
   if (rest > kRows) {

@@ -8,6 +8,7 @@
 #include "core/kernels/aligned_memory.h"
 #include "core/kernels/isa.h"
 #include "core/kernels/sizes.h"
+#include "core/kernels/tuning.h"
 
 namespace tract::kernels {
 
@@ -45,8 +46,10 @@ struct PanelLayout {
   }
   /// Room, in whole cache lines, for any `count` consecutive panels.
   size_t floats_of_any(size_t count) const { return round_up(depth * (count * width + lanes), kLineFloats); }
-  /// At two vector multiply-adds a cycle.
-  size_t cycles_per_row() const { return (depth + 6) * padded_columns() / lanes / 2; }
+  /// An estimate.
+  size_t cycles_per_row() const {
+    return (depth + tuning::kTileOverheadSteps) * padded_columns() / lanes / tuning::kMultiplyAddsPerCycle;
+  }
   /// The columns of one panel. It starts `depth * begin` floats into the packed matrix.
   Interval panel(size_t index) const { return span({index, index + 1}); }
   /// The columns of consecutive panels.

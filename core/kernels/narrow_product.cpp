@@ -14,6 +14,7 @@
 #include "core/kernels/lane_sums-inl.h"
 #include "core/kernels/math-inl.h"
 #include "core/kernels/registers-inl.h"
+#include "core/kernels/tuning.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tract::kernels::HWY_NAMESPACE {
@@ -121,7 +122,7 @@ void multiply_pairs(const Product& given, const float* weights, size_t depth, si
 }  // namespace
 
 void multiply_paired(const Product& product, const float* weights, size_t depth, size_t columns) {
-  if constexpr (kLanes >= NarrowMatrix::kMinLanesForPairs) {
+  if constexpr (kLanes >= tuning::kMinLanesForPairs) {
     switch (divide_up(2 * columns, kLanes)) {
       case 1: return multiply_pairs<1>(product, weights, depth, columns);
       case 2: return multiply_pairs<2>(product, weights, depth, columns);
@@ -155,12 +156,12 @@ std::optional<Form> best_form(const PanelLayout& layout, size_t taps) {
   const size_t depth = layout.depth / taps, vectors = divide_up(2 * layout.columns, layout.lanes);
   std::optional<Form> best;
   if (layout.columns <= 4)
-    best = {layout.lanes, 6 + taps * divide_up(depth, layout.lanes) * (2 * layout.columns + 1) / 4};
-  // Large weights wait for memory, whatever their form.
-  const bool may_pair =
-      layout.lanes >= NarrowMatrix::kMinLanesForPairs && layout.size() * sizeof(float) <= cache_sizes().l2 / 4;
+    best = {layout.lanes,
+            tuning::kNarrowRowCycles + taps * divide_up(depth, layout.lanes) * (2 * layout.columns + 1) / 4};
+  const bool may_pair = layout.lanes >= tuning::kMinLanesForPairs &&
+                        layout.size() * sizeof(float) <= tuning::kPairedWeightsOfL2.of(cache_sizes().l2);
   if (!may_pair || vectors == 4 || vectors > 5) return best;
-  const size_t cycles = taps * divide_up(depth, 2) * vectors / 2 + vectors + 3;
+  const size_t cycles = taps * divide_up(depth, 2) * vectors / 2 + vectors + tuning::kPairedRowCycles;
   return best && best->cycles_per_row <= cycles ? best : Form{2, cycles};
 }
 

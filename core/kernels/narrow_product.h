@@ -13,9 +13,6 @@ namespace tract::kernels {
 /// lanes.
 class NarrowMatrix {
  public:
-  /// Narrower vectors waste too few lanes to gain by pairs.
-  static constexpr size_t kMinLanesForPairs = 16;
-
   /// `parts` are the matrix, one below the other. Its products have that many `taps`.
   NarrowMatrix(std::span<const Matrix> parts, size_t taps, const float* column_scale);
 

@@ -7,6 +7,7 @@
 #include "core/kernels/sizes.h"
 #include "core/kernels/split_work.h"
 #include "core/kernels/strided_copy.h"
+#include "core/kernels/tuning.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/kernels/normalise.cpp"
@@ -21,10 +22,9 @@ namespace {
 
 using namespace lanes;
 
-/// Each pass over a row waits for the one before, so a few rows take each pass together.
-constexpr size_t kGroup = 8;
+constexpr size_t kGroup = tuning::kRowsNormalisedTogether;
 
-size_t group_size(size_t columns) { return std::clamp<size_t>(2048 / columns, 1, kGroup); }
+size_t group_size(size_t columns) { return std::clamp<size_t>(tuning::kFloatsNormalisedTogether / columns, 1, kGroup); }
 
 struct ExpBelow {
   float top;
@@ -46,34 +46,35 @@ struct SquaredDistance {
 
 constexpr size_t kShortRow = 3 * kCount;
 
-/// Short rows are turned, so that each lane holds one.
+/// Short rows are transposed, so that each lane holds one.
 void softmax_of_short_rows(const float* x, float* y, size_t rows, size_t columns, bool log) {
   constexpr size_t kRows = 112;
-  HWY_ALIGN float turned[kShortRow][kRows];
+  HWY_ALIGN float transposed[kShortRow][kRows];
   const int64_t along_rows[] = {static_cast<int64_t>(columns), 1};
   const int64_t along_columns[] = {1, kRows};
   for (size_t first = 0; first < rows; first += kRows, x += kRows * columns, y += kRows * columns) {
     const size_t count = std::min(kRows, rows - first);
     const int64_t shape[] = {static_cast<int64_t>(count), static_cast<int64_t>(columns)};
-    for (size_t column = 0; column < columns; ++column) store(splat(0), &turned[column][(count - 1) / kCount * kCount]);
-    strided_copy(turned, x, sizeof(float), shape, along_columns, along_rows);
+    for (size_t column = 0; column < columns; ++column)
+      store(splat(0), &transposed[column][(count - 1) / kCount * kCount]);
+    strided_copy(transposed, x, sizeof(float), shape, along_columns, along_rows);
     for (size_t row = 0; row < count; row += kCount) {
-      Vector top = load(&turned[0][row]);
-      for (size_t column = 1; column < columns; ++column) top = hn::Max(top, load(&turned[column][row]));
+      Vector top = load(&transposed[0][row]);
+      for (size_t column = 1; column < columns; ++column) top = hn::Max(top, load(&transposed[column][row]));
       Vector sum = splat(0);
       for (size_t column = 0; column < columns; ++column) {
-        const Vector shifted = hn::Sub(load(&turned[column][row]), top);
+        const Vector shifted = hn::Sub(load(&transposed[column][row]), top);
         const Vector power = math::exp_of_bounded(shifted);
         sum = hn::Add(sum, power);
-        store(log ? shifted : power, &turned[column][row]);
+        store(log ? shifted : power, &transposed[column][row]);
       }
       const Vector norm = log ? math::log(sum) : hn::Div(splat(1), sum);
       for (size_t column = 0; column < columns; ++column) {
-        const Vector v = load(&turned[column][row]);
-        store(log ? hn::Sub(v, norm) : hn::Mul(v, norm), &turned[column][row]);
+        const Vector v = load(&transposed[column][row]);
+        store(log ? hn::Sub(v, norm) : hn::Mul(v, norm), &transposed[column][row]);
       }
     }
-    strided_copy(y, turned, sizeof(float), shape, along_rows, along_columns);
+    strided_copy(y, transposed, sizeof(float), shape, along_rows, along_columns);
   }
 }
 
@@ -127,8 +128,8 @@ void multiply_rows(float* x, size_t rows, size_t columns, size_t row_stride, con
   for (size_t row = 0; row < rows; ++row, x += row_stride) map_row(x, x, columns, Times{factors[row]});
 }
 
-void softmax_rows(const float* x, float* y, size_t rows, size_t columns, bool log, bool turn) {
-  if (turn && columns < kShortRow) return softmax_of_short_rows(x, y, rows, columns, log);
+void softmax_rows(const float* x, float* y, size_t rows, size_t columns, bool log, bool may_transpose) {
+  if (may_transpose && columns < kShortRow) return softmax_of_short_rows(x, y, rows, columns, log);
   const size_t group = group_size(columns);
   float found[kGroup];
   for (size_t first = 0; first < rows; first += group, x += group * columns, y += group * columns) {
@@ -191,7 +192,8 @@ namespace {
 void either_softmax(const float* x, float* y, size_t rows, size_t columns, bool log, Threads* threads) {
   if (columns == 0) return;
   split_work(threads, rows, 10 + 3 * columns / 2, [&](size_t begin, size_t end, int) {
-    TRACT_DISPATCH(softmax_rows)(x + begin * columns, y + begin * columns, end - begin, columns, log, rows >= 16);
+    TRACT_DISPATCH(softmax_rows)
+    (x + begin * columns, y + begin * columns, end - begin, columns, log, rows >= tuning::kMinRowsToTranspose);
   });
 }
 

@@ -6,6 +6,7 @@
 #include "core/kernels/dispatch.h"
 #include "core/kernels/sizes.h"
 #include "core/kernels/split_work.h"
+#include "core/kernels/tuning.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/kernels/reduce.cpp"
@@ -25,7 +26,7 @@ constexpr size_t kTile = Reduction::kWidestPiece;
 /// y[i] = fold of y[i] and x[row * stride + i], for i < width.
 template <class Fold>
 HWY_NOINLINE void fold_into(const float* x, size_t rows, size_t stride, size_t width, float* y) {
-  constexpr size_t kBand = 8;  // rows that are read side by side: the prefetcher follows that many
+  constexpr size_t kBand = tuning::kRowsReducedTogether;
   const Vector neutral = splat(Fold::kNeutral);
   for (size_t first = 0; first < rows; first += kBand, x += kBand * stride) {
     const size_t band = std::min(kBand, rows - first);
@@ -123,7 +124,7 @@ void put_position(void* positions, size_t size, size_t at, int32_t position) {
   }
 }
 
-/// The greatest of the floats whose signs `flip` turns; NaNs never count.
+/// The greatest of the floats after `flip` has inverted their signs; NaNs never count.
 struct Candidate {
   float flip;
   HWY_INLINE Vector operator()(Vector v) const {
@@ -195,7 +196,7 @@ namespace {
 template <class Body>
 void for_each_piece(AroundAxis shape, Threads* threads, Body body) {
   constexpr size_t kWidth = Reduction::kWidestPiece;
-  constexpr size_t kElements = 1 << 14;
+  constexpr size_t kElements = tuning::kReducedPieceElements;
   const size_t tiles = divide_up(shape.inner, kWidth);
   const size_t matrix = shape.count * shape.inner;
   if (tiles == 1 && shape.outer * matrix <= kElements) return body(0, 0, shape, shape.inner);
@@ -214,11 +215,11 @@ void for_each_piece(AroundAxis shape, Threads* threads, Body body) {
 /// A few large matrices, such as the image under a global pool, are first reduced in bands of rows. Workers can then
 /// share them, each reading the rows that it wrote.
 void cut_into_bands(std::vector<AroundAxis>& passes) {
-  constexpr size_t kMaxBands = 8, kMinRows = 7, kMinElements = 1 << 15;
+  constexpr size_t kMaxBands = 8;
   const auto [outer, count, inner] = passes[0];
-  if (outer >= kMaxBands || count * inner < kMinElements) return;
+  if (outer >= kMaxBands || count * inner < tuning::kMinBandedElements) return;
   for (const size_t bands : {8, 6, 4, 2, 7, 5, 3}) {
-    if (count % bands != 0 || count / bands < kMinRows) continue;
+    if (count % bands != 0 || count / bands < tuning::kMinBandRows) continue;
     passes[0].count = bands;
     passes.insert(passes.begin(), {outer * bands, count / bands, inner});
     return;

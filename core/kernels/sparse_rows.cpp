@@ -11,6 +11,7 @@
 
 #include "core/kernels/math-inl.h"
 #include "core/kernels/non_zeros-inl.h"
+#include "core/kernels/tuning.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tract::kernels::HWY_NAMESPACE {
@@ -21,9 +22,7 @@ using namespace lanes;
 // One row is multiplied by a group of panels at a time. That takes a load for each multiply-add, so the group's
 // weights must be in L1, and the depth is cut into slabs that fit. A slab of a row has a mask of its non-zeros.
 constexpr size_t kWidth = kPanelVectors * kLanes;
-constexpr size_t kFewestVectors = 4;
 constexpr size_t kMaxVectors = kLanes == 16 ? 8 : 12;
-constexpr size_t kFewestRows = 12;
 
 /// The vectors of the panels that can join a group. Any that are left over take the dense product.
 size_t usable_vectors(const PanelLayout& layout) {
@@ -31,7 +30,7 @@ size_t usable_vectors(const PanelLayout& layout) {
   // With 16 registers the last panel may be wider than the others.
   const bool takes_last = kWidestPanel == kPanelVectors && layout.columns % kLanes == 0;
   const size_t vectors = takes_last ? layout.columns / kLanes : layout.whole_panels() * kPanelVectors;
-  return vectors < kFewestVectors ? 0 : vectors;
+  return vectors < tuning::kMinSparseVectors ? 0 : vectors;
 }
 
 /// How many of `vectors` make the next group.
@@ -41,7 +40,8 @@ size_t next_group(size_t vectors) {
 
 struct Slabs {
   Slabs(const PanelLayout& layout, size_t taps) : tap_depth(layout.depth / taps) {
-    const size_t fitting = cache_sizes().l1 * 3 / 4 / (kMaxVectors * sizeof(Vector)) / kLanes * kLanes;
+    const size_t fitting =
+        tuning::kSparseSlabOfL1.of(cache_sizes().l1) / (kMaxVectors * sizeof(Vector)) / kLanes * kLanes;
     const size_t most = std::clamp(fitting, kLanes, kMaskBits);
     depth = round_up(divide_up(tap_depth, divide_up(tap_depth, most)), kLanes);
     count = taps * divide_up(tap_depth, depth);
@@ -64,7 +64,7 @@ constexpr size_t kSparePieces = 4;
 size_t sums_floats(size_t rows) { return rows * kMaxVectors * kLanes; }
 
 float sample_density(const Product& p, size_t tap_depth) {
-  constexpr size_t kRows = 8;
+  constexpr size_t kRows = tuning::kSampledRows;
   const size_t depth = std::min(tap_depth, kMaskBits);
   size_t count = 0;
   for (size_t i = 0; i < kRows; ++i) {
@@ -192,7 +192,7 @@ HWY_NOINLINE void multiply_slab(const Product& p, const SlabWork& work) {
 
 template <size_t Vectors = kMaxVectors>
 void multiply_slab(size_t vectors, bool is_last, const Product& p, const SlabWork& work) {
-  if constexpr (Vectors > kFewestVectors) {
+  if constexpr (Vectors > tuning::kMinSparseVectors) {
     constexpr size_t kStep = kWidestPanel == kPanelVectors ? 1 : kPanelVectors;
     if (vectors < Vectors) return multiply_slab<Vectors - kStep>(vectors, is_last, p, work);
   }
@@ -201,15 +201,16 @@ void multiply_slab(size_t vectors, bool is_last, const Product& p, const SlabWor
 
 /// The share of values that are not zero below which skipping the others is faster.
 float break_even_density(size_t vectors) {
-  // Some Arm cores do fewer loads than multiply-adds.
-  constexpr float kAtBest = HWY_ARCH_X86 ? 0.72F : 0.58F;
-  return kAtBest - 0.45F / static_cast<float>(vectors);
+  constexpr float kAtBest = HWY_ARCH_X86 ? tuning::kSparseDensityX86 : tuning::kSparseDensityArm;
+  return kAtBest - tuning::kSparseDensityLoss / static_cast<float>(vectors);
 }
 
 }  // namespace
 
 size_t sparse_scratch(const PanelLayout& layout, size_t taps, size_t rows) {
-  if (!HWY_NATIVE_FMA || rows < kFewestRows || layout.depth < 32 * taps || usable_vectors(layout) == 0) return 0;
+  if (!HWY_NATIVE_FMA || rows < tuning::kMinSparseRows || layout.depth < tuning::kMinSparseDepth * taps ||
+      usable_vectors(layout) == 0)
+    return 0;
   const size_t pieces = rows * Slabs(layout, taps).count + kSparePieces;
   return round_up(sums_floats(rows) + pieces * sizeof(Piece) / sizeof(float), kLineFloats);
 }
@@ -217,7 +218,7 @@ size_t sparse_scratch(const PanelLayout& layout, size_t taps, size_t rows) {
 /// Gives the number of panels that it has done.
 size_t multiply_sparse(const Product& p, const Panels& b, float* memory) {
   const size_t vectors = usable_vectors(b.layout);
-  if (!HWY_NATIVE_FMA || p.rows < kFewestRows || vectors == 0) return 0;
+  if (!HWY_NATIVE_FMA || p.rows < tuning::kMinSparseRows || vectors == 0) return 0;
   const Slabs slabs(b.layout, p.taps);
   if (sample_density(p, slabs.tap_depth) > break_even_density(vectors)) return 0;
   auto* const pieces = reinterpret_cast<Piece*>(memory + sums_floats(p.rows));

@@ -4,18 +4,17 @@
 #include <cstddef>
 
 #include "core/kernels/threads.h"
+#include "core/kernels/tuning.h"
 
 namespace tract::kernels {
 
 /// Into how many tasks to cut `cycles` of work that has `items` independent parts. There are a few for each worker,
 /// so that one which is held up loses its last tasks to the others.
 inline size_t task_count(size_t cycles, size_t items, size_t workers) {
-  // Even small work is cut, since its input lies in the caches of the workers that made it.
-  constexpr size_t kMinCyclesPerWorker = 1'500;
-  constexpr size_t kCyclesPerExtraTask = 50'000;
   if (workers == 1) return 1;
-  const size_t wanted = std::max(std::min(workers, cycles / kMinCyclesPerWorker), cycles / kCyclesPerExtraTask);
-  const size_t tasks = std::clamp<size_t>(std::min(items, wanted), 1, 4 * workers);
+  const size_t wanted =
+      std::max(std::min(workers, cycles / tuning::kMinCyclesPerWorker), cycles / tuning::kCyclesPerExtraTask);
+  const size_t tasks = std::clamp<size_t>(std::min(items, wanted), 1, tuning::kMaxTasksPerWorker * workers);
   return tasks > workers ? tasks / workers * workers : tasks;
 }
 

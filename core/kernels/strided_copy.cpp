@@ -6,6 +6,7 @@
 
 #include "core/kernels/dispatch.h"
 #include "core/kernels/split_work.h"
+#include "core/kernels/tuning.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/kernels/strided_copy.cpp"
@@ -98,13 +99,10 @@ void transpose_words(char* dst, const char* src, const Axis& rows, const Axis& c
   const int64_t last_column = columns.size - kLanes;
   const int64_t dst_stride = rows.dst / 4;
   const int64_t src_stride = columns.src / 4;
-  // A band of source lines stays in cache until it is used up, and a band of target lines until it is filled.
-  constexpr int64_t kBandColumns = 32;
-  constexpr int64_t kBandRows = 128;
-  for (int64_t top = 0; top < last_row + 4; top += kBandRows) {
-    for (int64_t left = 0; left < last_column + kLanes; left += kBandColumns) {
-      const int64_t bottom = std::min(top + kBandRows, last_row + 4);
-      const int64_t right = std::min(left + kBandColumns, last_column + kLanes);
+  for (int64_t top = 0; top < last_row + 4; top += tuning::kTransposeBandRows) {
+    for (int64_t left = 0; left < last_column + kLanes; left += tuning::kTransposeBandColumns) {
+      const int64_t bottom = std::min(top + tuning::kTransposeBandRows, last_row + 4);
+      const int64_t right = std::min(left + tuning::kTransposeBandColumns, last_column + kLanes);
       for (int64_t next_row = top; next_row < bottom; next_row += 4) {
         const int64_t row = std::min(next_row, last_row);
         for (int64_t next_column = left; next_column < right; next_column += kLanes) {

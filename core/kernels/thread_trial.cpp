@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "core/kernels/forced_workers.h"
+#include "core/kernels/tuning.h"
 
 namespace tract::kernels {
 namespace {
@@ -32,9 +33,6 @@ void ThreadTrial::run(FunctionRef<void()> body) {
 }
 
 void ThreadTrial::note(double seconds) {
-  constexpr double kLongRun = 2e-3;  // which threads always help
-  constexpr double kBetweenTrials = 0.1;
-  constexpr double kFewestRunsBetween = 500;  // so that trials stay out of the 99th percentile
   if (runs_to_trial_ > 0) {
     --runs_to_trial_;
     return;
@@ -42,11 +40,12 @@ void ThreadTrial::note(double seconds) {
   double& best = next_is_alone() ? best_alone_ : best_shared_;
   best = trial_step_ % kRunsEachWay == 0 ? seconds : std::min(best, seconds);
   ++trial_step_;
-  const bool is_long = trial_step_ == kRunsEachWay && best_shared_ > kLongRun;
+  const bool is_long = trial_step_ == kRunsEachWay && best_shared_ > tuning::kLongRunSeconds;
   if (!is_long && trial_step_ < 2 * kRunsEachWay) return;
   keeps_alone_ = !is_long && best_alone_ < best_shared_;
   trial_step_ = 0;
-  runs_to_trial_ = static_cast<int64_t>(std::max(kFewestRunsBetween, kBetweenTrials / std::max(best, 1e-7)));
+  runs_to_trial_ = static_cast<int64_t>(
+      std::max(tuning::kMinRunsBetweenTrials, tuning::kSecondsBetweenTrials / std::max(best, 1e-7)));
 }
 
 }  // namespace tract::kernels

@@ -17,12 +17,13 @@
 #include "core/base/signals.h"
 #include "core/kernels/forced_workers.h"
 #include "core/kernels/isa.h"
+#include "core/kernels/tuning.h"
 
 namespace tract::kernels {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using namespace std::chrono_literals;
+using std::chrono::milliseconds;
 
 // ThreadSanitizer cannot see inside pthreadpool, so it is told of the order that the pool keeps.
 #ifdef TRACT_THREAD_SANITIZER
@@ -40,9 +41,9 @@ class StallGuard {
   bool resting(Clock::time_point now) const { return now < rest_until_; }
 
   void note(Clock::duration waited, Clock::duration one_task, Clock::time_point now) {
-    if (waited < 1ms + 2 * one_task) return;
-    rest_factor_ = now - rest_until_ < 4 * waited ? std::min(2 * rest_factor_ + 1, 63) : 0;
-    rest_until_ = now + std::min<Clock::duration>(rest_factor_ * waited, 500ms);
+    if (waited < milliseconds(tuning::kStallMs) + 2 * one_task) return;
+    rest_factor_ = now - rest_until_ < 4 * waited ? std::min(2 * rest_factor_ + 1, tuning::kMaxRestFactor) : 0;
+    rest_until_ = now + std::min<Clock::duration>(rest_factor_ * waited, milliseconds(tuning::kMaxRestMs));
   }
 
  private:
@@ -125,7 +126,7 @@ struct Threads::Workers {
   /// number of tasks that it has done.
   size_t start_when_worthwhile(int threads, size_t tasks, FunctionRef<void(size_t, int)> body) {
     size_t done = 0;
-    for (; done < tasks && worked_alone < 3ms && !forcing; ++done) {
+    for (; done < tasks && worked_alone < milliseconds(tuning::kWorkBeforeWorkersMs) && !forcing; ++done) {
       const Clock::time_point start = Clock::now();
       body(done, 0);
       worked_alone += Clock::now() - start;

@@ -2,6 +2,7 @@
 
 #include "core/cpu/ops/choose_kernel.h"
 #include "core/graph/infer.h"
+#include "core/kernels/tuning.h"
 #include "core/ops/math/matmul.h"
 #include "core/ops/nn/conv.h"
 #include "core/passes/plan_options.h"
@@ -13,8 +14,6 @@ namespace {
 constexpr int64_t kMaxGrowth = 4096;
 // But weights are worth more as a constant, which can be packed once.
 constexpr int64_t kMaxWeightsGrowth = 1 << 24;
-// From this many elements on, a kernel repays its preparation.
-constexpr int64_t kLarge = 256;
 
 bool has_value(const Output& output) { return bool(output.fact.value); }
 
@@ -27,7 +26,7 @@ bool is_read_as_weights(const Match& match) {
 }
 
 Tensors evaluate_quickly(const Op& op, const Tensors& in) {
-  const auto is_large = [](const Tensor& value) { return value.size() >= kLarge; };
+  const auto is_large = [](const Tensor& value) { return value.size() >= kernels::tuning::kMinElementsToFoldByKernel; };
   if (op.is_view() || std::ranges::none_of(in, is_large)) return evaluate(op, in);
   const Facts results = infer(op, in);
   if (!std::ranges::all_of(results, &Fact::is_fixed)) return evaluate(op, in);

@@ -6,6 +6,7 @@
 #include "core/cpu/lowering/lowering.h"
 #include "core/cpu/ops/fused_layer.h"
 #include "core/kernels/conv/bottleneck.h"
+#include "core/kernels/tuning.h"
 #include "core/ops/array/join.h"
 #include "core/ops/build.h"
 #include "core/ops/nn/conv.h"
@@ -121,7 +122,8 @@ std::optional<Patch> push_strides_up(Match& match) {
   if (!std::ranges::all_of(steps, is_small) || !std::ranges::all_of(layer->sublayer.window()->strides, is_small) ||
       volume(steps) == 1)
     return std::nullopt;
-  if (volume(steps) < 4 && volume(layer->sublayer.kernel()) > 1) return match.decline("Winograd saves as much");
+  if (volume(steps) < kernels::tuning::kMinSubsamplingOverWinograd && volume(layer->sublayer.kernel()) > 1)
+    return match.decline("Winograd saves as much");
 
   Patch patch(match.graph);
   Outlets operands = layer->operands();

@@ -4,6 +4,7 @@
 #include "core/cpu/lowering/lowering.h"
 #include "core/cpu/lowering/strided_view.h"
 #include "core/kernels/lstm.h"
+#include "core/kernels/tuning.h"
 #include "core/ops/math/binary.h"
 #include "core/ops/math/matmul.h"
 #include "core/ops/math/unary.h"
@@ -174,8 +175,6 @@ class CellReader {
 
 // A scan whose step is an ordinary LSTM cell runs as one kernel.
 std::optional<Patch> fuse_lstm(Match& match) {
-  // With more sequences the weights are read often enough for a general product to be as fast.
-  constexpr int64_t kMaxSequences = 4;
   const auto* scan = match.node.as<ops::Scan>();
   if (!scan || scan->layout.carried != 2 || scan->layout.scanned != 1 || match.node.inputs.size() != 3 ||
       match.node.outputs.size() > 3 || scan->purity() != Purity::Pure) {
@@ -185,7 +184,7 @@ std::optional<Patch> fuse_lstm(Match& match) {
   const auto is_usable = [](const Fact& fact) { return fact.type == Type::F32 && fact.is_fixed() && fact.size() != 0; };
   if (!std::ranges::all_of(in, is_usable) || !std::ranges::all_of(out, is_usable) || in[0].rank() != 2 ||
       in[0].shape != in[1].shape || in[2].size() != in[2].dim(0) * in[0].size() * 4 ||
-      !in[0].dim(0).is_at_most(kMaxSequences)) {
+      !in[0].dim(0).is_at_most(kernels::tuning::kMaxLstmSequences)) {
     return std::nullopt;
   }
   const Graph body = scan->solved_body(0, in);

@@ -6,6 +6,7 @@
 #include "core/cpu/ops/element_steps.h"
 #include "core/cpu/ops/fused_layer.h"
 #include "core/kernels/matmul.h"
+#include "core/kernels/tuning.h"
 #include "core/ops/build.h"
 #include "core/ops/math/matmul.h"
 #include "core/ops/nn/conv.h"
@@ -38,10 +39,8 @@ class Absorber {
  public:
   Absorber(const Graph& graph, Outlet result, ops::Sublayer& sublayer)
       : end(result), graph_(graph), sublayer_(sublayer), channels_(*graph.fact(result).dim(-1).integer()) {
-    // Each step is a pass over a block. A longer chain is left to the element-wise kernel.
-    constexpr size_t kMaxSteps = 6;
-    for (Outlet at = result;
-         graph.uses(at) == 1 && graph.output(at).fetches == 0 && sublayer.epilogue.size() < kMaxSteps;) {
+    for (Outlet at = result; graph.uses(at) == 1 && graph.output(at).fetches == 0 &&
+                             sublayer.epilogue.size() < kernels::tuning::kMaxEpilogueSteps;) {
       const Outlet next = {graph.output(at).readers[0], 0};
       const Node& reader = graph.node(next);
       if (is_plain_view(reader, at)) {

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "core/kernels/tuning.h"
+
 namespace tract::kernels {
 
 Bottleneck::Bottleneck(const std::optional<Convolution>& expand, const Convolution& depthwise,
@@ -28,9 +30,10 @@ Bottleneck::Bottleneck(const std::optional<Convolution>& expand, const Convoluti
 }
 
 bool Bottleneck::pays(size_t weights, size_t height, size_t width, size_t channels) {
-  constexpr size_t kFewestPixels = 12;  // two tiles of the product, for each time that it reads its weights
   const size_t l2_floats = cache_sizes().l2 / sizeof(float);
-  return width >= kFewestPixels && height >= 8 && weights <= l2_floats / 4 && height * width * channels > l2_floats / 2;
+  return width >= tuning::kMinBottleneckWidth && height >= tuning::kMinBottleneckHeight &&
+         weights <= tuning::kBottleneckWeightsOfL2.of(l2_floats) &&
+         height * width * channels > tuning::kBottleneckImageOfL2.of(l2_floats);
 }
 
 void Bottleneck::run_lines(const LayerRun& run, Interval lines, float* scratch) const {
@@ -75,8 +78,9 @@ void Bottleneck::run_lines(const LayerRun& run, Interval lines, float* scratch) 
 
 void Bottleneck::run(const LayerRun& run) const {
   const size_t lines = window_.batch * window_.y.output;
-  // Each task expands again the lines that it shares with its neighbour, so tasks are few and tall.
-  const size_t tasks = task_count(cycles_, std::max(lines / 24, std::min(run.workers(), lines / 4)), run.workers());
+  const size_t bands =
+      std::max(lines / tuning::kBottleneckTaskLines, std::min(run.workers(), lines / tuning::kMinBottleneckTaskLines));
+  const size_t tasks = task_count(cycles_, bands, run.workers());
   run.for_each(tasks, [&](size_t task, int worker) {
     run_lines(run, part_of(lines, task, tasks), run.scratch + worker * worker_floats());
   });

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "core/kernels/conv/row_passes.h"
+#include "core/kernels/tuning.h"
 
 namespace tract::kernels {
 
@@ -108,13 +109,11 @@ Pixels Depthwise::repeat_channels(const LayerRun& run) const {
 }
 
 void Depthwise::run_lines(Interval lines, Interval channels, Pixels input, const Destination& to) const {
-  // Many channels go down a band of lines a slice at a time, so that each line is still in L1 for its next window.
-  constexpr size_t kSliceChannels = 128;
   const size_t line_bytes = window_.x.input * channels.size() * sizeof(float);
   const bool is_sliced =
-      channels.size() >= 2 * kSliceChannels && (window_.y.kernel + 1) * line_bytes > cache_sizes().l1;
-  const size_t slices = is_sliced ? divide_up(channels.size(), kSliceChannels) : 1;
-  const size_t band = is_sliced ? std::max<size_t>(cache_sizes().l2 / 4 / line_bytes, 1) : 1;
+      channels.size() >= 2 * tuning::kDepthwiseSliceChannels && (window_.y.kernel + 1) * line_bytes > cache_sizes().l1;
+  const size_t slices = is_sliced ? divide_up(channels.size(), tuning::kDepthwiseSliceChannels) : 1;
+  const size_t band = is_sliced ? std::max<size_t>(tuning::kDepthwiseBandOfL2.of(cache_sizes().l2) / line_bytes, 1) : 1;
   const size_t whole = channels.size() / kLineFloats * kLineFloats;
   for (size_t first = lines.begin; first < lines.end; first += band) {
     const size_t end = std::min(first + band, lines.end);

@@ -6,29 +6,29 @@
 
 #include "core/kernels/conv/row_passes.h"
 #include "core/kernels/sparse_rows.h"
+#include "core/kernels/tuning.h"
 
 namespace tract::kernels {
 namespace {
-
-constexpr size_t kMaxBlockRows = 240;
-constexpr size_t kSparseBlockRows = 96;
 
 /// How many rows to take through all the panels at once.
 size_t choose_block_rows(const PanelLayout& layout, size_t floats_per_row) {
   const CacheSizes cache = cache_sizes();
   const size_t row_bytes = std::max<size_t>(floats_per_row, 1) * sizeof(float);
   // Weights that stay in L2 are cheap to read again, so a block can be small enough to stay in L1.
-  const size_t rows = layout.size() * sizeof(float) <= cache.l2 / 2
-                          ? std::max<size_t>(cache.l1 * 3 / 4 / (row_bytes + layout.columns * sizeof(float)), 24)
-                          : std::max<size_t>(cache.l2 / 2 / row_bytes, 72);
-  return std::min(rows, kMaxBlockRows) / layout.tile_rows * layout.tile_rows;
+  const size_t rows =
+      layout.size() * sizeof(float) <= tuning::kResidentWeightsOfL2.of(cache.l2)
+          ? std::max<size_t>(tuning::kRowBlockOfL1.of(cache.l1) / (row_bytes + layout.columns * sizeof(float)),
+                             tuning::kMinRowsInL1)
+          : std::max<size_t>(tuning::kRowBlockOfL2.of(cache.l2) / row_bytes, tuning::kMinRowsInL2);
+  return std::min(rows, tuning::kMaxBlockRows) / layout.tile_rows * layout.tile_rows;
 }
 
 bool narrow_is_faster(const PanelLayout& layout, size_t taps, size_t rows) {
   const std::optional<size_t> narrow = NarrowMatrix::cycles_per_row(layout, taps);
-  // A tile one vector wide waits for its loads.
-  const size_t plain = layout.cycles_per_row() * (layout.columns <= layout.lanes ? 8 : 7) / 7;
-  return narrow && rows > 3 && *narrow * round_up(rows, layout.tile_rows) < plain * rows;
+  size_t plain = layout.cycles_per_row();
+  if (layout.columns <= layout.lanes) plain = tuning::kOneVectorSlowdown.of(plain);
+  return narrow && rows > tuning::kFewRows && *narrow * round_up(rows, layout.tile_rows) < plain * rows;
 }
 
 }  // namespace
@@ -76,13 +76,12 @@ DirectConv::DirectConv(ConvPart part, size_t input_stride)
     narrow_.emplace(taps, tap_offsets_.size(), part_.filter->scale(part_.output_channel));
   }
   block_rows_ = choose_block_rows(layout, channels * y.kernel * std::min(x.kernel, x.stride));
-  // Skipping zeros brings weights into L1 for each block, which takes more rows to repay.
   if (sparse_scratch_floats(layout, tap_offsets_.size(), rows) != 0) {
-    block_rows_ = std::max(block_rows_, kSparseBlockRows);
+    block_rows_ = std::max(block_rows_, tuning::kSparseBlockRows);
     sparse_floats_ = sparse_scratch_floats(layout, tap_offsets_.size(), std::min(rows, block_rows_));
   }
   prefetch_ = !weights_.is_small();
-  first_run_packs_ = !weights_.is_small() && rows <= 16 * block_rows_;
+  first_run_packs_ = !weights_.is_small() && rows <= tuning::kMaxBlocksToPackInPassing * block_rows_;
   panels_per_packing_ = weights_.panels_per_packing();
   if (first_run_packs_) packing_floats_ = layout.floats_of_any(panels_per_packing_);
   if (y.is_identity() && x.is_identity()) rows_floats_ = round_up(std::min(rows, block_rows_) * channels, kLineFloats);
@@ -134,8 +133,7 @@ void DirectConv::run(const LayerRun& run) const {
   // Every worker reads all of the operand that is not cut, so cut the larger.
   const size_t rows = part_.window.output_pixels();
   const bool by_columns = cuts_channels(rows, layout.columns, run.workers()) && layout.panels >= run.workers();
-  constexpr size_t kTaskRows = 48;  // that repay reading large weights once more
-  const size_t most_by_rows = prefetch_ ? std::max(run.workers(), rows / kTaskRows) : rows;
+  const size_t most_by_rows = prefetch_ ? std::max(run.workers(), rows / tuning::kMinRowsPerExtraTask) : rows;
   const size_t tasks =
       task_count(cycles_, by_columns ? layout.panels : std::min(most_by_rows, rows / layout.tile_rows), run.workers());
   run.for_each(tasks, [&](size_t index, int worker) {
@@ -190,10 +188,10 @@ void DirectConv::multiply_rows(const Task& task, Interval rows, const Panels& we
                      .max = to.max,
                      .tap_offsets = tap_offsets_.data(),
                      .taps = tap_offsets_.size(),
-                     .split_few_rows = part_.window.output_pixels() <= 3,
+                     .split_few_rows = part_.window.output_pixels() <= tuning::kFewRows,
                      .prefetch = prefetch_};
 
-  std::array<size_t, kMaxBlockRows> offsets;
+  std::array<size_t, tuning::kMaxBlockRows> offsets;
   if (task.run.input_scale != nullptr) {
     scale_rows(task, rows, product);
   } else if (evenly_spaced_) {

@@ -2,13 +2,14 @@
 
 #include <array>
 
+#include "core/kernels/tuning.h"
+
 namespace tract::kernels {
 
 Epilogue with_repeated_constants(Epilogue epilogue) {
-  constexpr size_t kFewChannels = 128;
   for (EpilogueStep& step : epilogue) {
     const size_t channels = step.constants.size();
-    if (channels <= 1 || channels >= kFewChannels) continue;
+    if (channels <= 1 || channels >= tuning::kRepeatConstantsBelow) continue;
     step.constants.resize(channels * kWidestVector);
     for (size_t i = channels; i < step.constants.size(); ++i) step.constants[i] = step.constants[i - channels];
     step.repeats = kWidestVector;

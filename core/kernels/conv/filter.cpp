@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/kernels/conv/winograd_transforms.h"
+#include "core/kernels/tuning.h"
 
 namespace tract::kernels {
 
@@ -39,10 +40,9 @@ bool PackedTaps::begin_run(bool can_pack) {
 }
 
 size_t PackedTaps::panels_per_packing() const {
-  // Each row of the source lies in a page of its own, and each visit misses the TLB, so runs should be long.
-  constexpr size_t kLongRun = 256;
-  const size_t cached = layout_.panels_within(cache_sizes().l2 / 4);
-  return std::max(cached, std::min(kLongRun / layout_.width, layout_.panels_within(1 << 20)));
+  const size_t cached = layout_.panels_within(tuning::kPackedPanelsOfL2.of(cache_sizes().l2));
+  return std::max(cached,
+                  std::min(tuning::kMinPackedColumns / layout_.width, layout_.panels_within(tuning::kMaxPackedBytes)));
 }
 
 void PackedTaps::store() {
@@ -51,12 +51,11 @@ void PackedTaps::store() {
     return done_packing();
   }
   // The largest weights are those of one matrix. They are let go piece by piece, or both forms would be in memory.
-  constexpr size_t kPieceFloats = 256 << 10;
   Matrix piece = taps_.first;
   for (size_t row = 0; row < taps_.inputs(); row += piece.rows) {
     piece.data = taps_.first.at(row, 0);
-    piece.rows =
-        std::min(taps_.inputs() - row, piece.column_stride == 1 ? divide_up(kPieceFloats, piece.columns) : SIZE_MAX);
+    piece.rows = std::min(taps_.inputs() - row,
+                          piece.column_stride == 1 ? divide_up(tuning::kStoredPieceFloats, piece.columns) : SIZE_MAX);
     pack_rows(piece, row, layout_, memory_.data(), scale_);
     done_packing();
   }

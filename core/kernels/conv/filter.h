@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "core/kernels/matmul.h"
+#include "core/kernels/tuning.h"
 
 namespace tract::kernels {
 
@@ -64,7 +65,7 @@ class PackedTaps {
   size_t panels_per_packing() const;
 
   /// Whether the weights are so few that storing them at once costs nothing to speak of.
-  bool is_small() const { return layout_.size() * sizeof(float) <= (64 << 10); }
+  bool is_small() const { return layout_.size() * sizeof(float) <= tuning::kSmallWeightsBytes; }
 
  private:
   void store();

@@ -8,6 +8,7 @@
 #include "core/kernels/conv/epilogue.h"
 #include "core/kernels/sizes.h"
 #include "core/kernels/split_work.h"
+#include "core/kernels/tuning.h"
 
 namespace tract::kernels {
 
@@ -65,8 +66,8 @@ struct LayerRun {
   }
 };
 
-/// A kernel that is prepared for one shape. Runs allocate nothing, may overlap in time, and give the same bits on
-/// any number of threads.
+/// A kernel that is prepared for one shape. Runs may overlap in time, and give the same bits on any number of
+/// threads. Only the run that stores the packed weights allocates; see `PackedTaps`.
 class Layer {
  public:
   virtual ~Layer() = default;
@@ -78,8 +79,7 @@ class Layer {
 /// Whether to share a layer out by its channels, not by its pixels. Pixels stay in the cache of the worker that made
 /// them from layer to layer, but each worker must then read all the weights, which a few pixels do not repay.
 inline bool cuts_channels(size_t pixels, size_t channels, size_t workers) {
-  constexpr size_t kMinPixelsPerWorker = 24;
-  return channels > pixels && pixels < kMinPixelsPerWorker * workers;
+  return channels > pixels && pixels < tuning::kMinPixelsPerWorker * workers;
 }
 
 }  // namespace tract::kernels

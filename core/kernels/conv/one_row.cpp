@@ -13,6 +13,7 @@
 
 #include "core/kernels/math-inl.h"
 #include "core/kernels/non_zeros-inl.h"
+#include "core/kernels/tuning.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tract::kernels::HWY_NAMESPACE {
@@ -53,7 +54,7 @@ HWY_INLINE void multiply_panels(const Product& p, const Panels& b, size_t column
 
 /// Gives the number of panels that it has done: all that are of the usual width.
 size_t multiply_row(const Product& p, const Panels& b, bool skips_zeros, bool backwards) {
-  constexpr size_t kGroup = 8 / kPanelVectors;  // enough sums to hide the latency of a multiply-add
+  constexpr size_t kGroup = tuning::kBusySums / kPanelVectors;
   const size_t panels = b.layout.whole_panels();
   size_t panel = 0;
   for (const size_t grouped = panels / kGroup * kGroup; panel < grouped; panel += kGroup) {

@@ -5,6 +5,7 @@
 
 #include "core/kernels/conv/direct.h"
 #include "core/kernels/conv/winograd_points.h"
+#include "core/kernels/tuning.h"
 
 namespace tract::kernels {
 namespace {
@@ -12,13 +13,6 @@ namespace {
 using winograd::count_tiles;
 using winograd::kMaxTilePoints;
 using winograd::Tile;
-
-/// Channels that go through both passes of a transform at once, so that the tile between them stays in L1.
-constexpr size_t kChannelsPerPass = 64;
-/// That of 6 by 8 points, or of 10 on one axis. The largest error of a layer is then about 2e-5 of a typical output.
-constexpr double kMaxErrorGrowth = 10;
-/// A guard that asked more of a window would often refuse those of an ordinary input.
-constexpr double kMaxWindowShare = 0.2;
 
 PanelLayout layout_of_one_point(const ConvPart& part, Points points) {
   return {points.plain_lines(part.taps.height) * part.taps.inputs(), part.taps.outputs()};
@@ -32,10 +26,11 @@ size_t count_tiles(const WindowGeometry& window, Points points) {
 }
 
 size_t choose_block_tiles(size_t tiles, Points points, const PanelLayout& one_point) {
-  // Small blocks let the image arrive while the products run. Weights beyond L2 need more tiles to hide their own
-  // arrival, and the more so the wider the vectors that consume them.
-  const bool weights_stay = points.count() * one_point.size() * sizeof(float) <= cache_sizes().l2 * 3 / 4;
-  const size_t wanted = weights_stay ? 12 : std::max<size_t>(18, 9 * one_point.lanes / 4);
+  const bool weights_stay =
+      points.count() * one_point.size() * sizeof(float) <= tuning::kWinogradWeightsOfL2.of(cache_sizes().l2);
+  const size_t wanted = weights_stay ? tuning::kBlockTiles
+                                     : std::max(tuning::kMinStreamingBlockTiles,
+                                                tuning::kStreamingTilesPerFourLanes * one_point.lanes / 4);
   const size_t blocks = tiles < 2 * wanted ? 1 : divide_up(tiles, wanted);
   return std::min(tiles, round_up(divide_up(tiles, blocks), one_point.tile_rows));
 }
@@ -47,26 +42,29 @@ bool has_square_transforms(const ConvPart& part, Points points) {
 
 /// An estimate, in cycles.
 double cost(const ConvPart& part, Points points) {
-  constexpr double kBytesPerCycle = 7;  // from memory to one core
   const PanelLayout layout = layout_of_one_point(part, points);
   const auto tiles = static_cast<double>(count_tiles(part.window, points));
   const auto count = static_cast<double>(points.count());
   const auto input_vectors = static_cast<double>(divide_up(layout.depth, layout.lanes));
   const auto output_vectors = static_cast<double>(divide_up(layout.columns, layout.lanes));
 
-  const double products = count * (std::max(tiles, 4.0) + 0.5) * (layout.depth + 4.0) * output_vectors / 2;
-  const double loading = count * static_cast<double>(layout.size() * sizeof(float)) / kBytesPerCycle;
-  const auto per_point = [](size_t n) { return n == 1 ? 0 : 1.2 + 0.12 * n; };
-  const double passes = (per_point(points.y) + per_point(points.x)) * (has_square_transforms(part, points) ? 0.75 : 1);
-  const double transforms = tiles * (count * passes * (input_vectors + output_vectors) + 60 * passes);
-  return std::max(products, loading) + 0.3 * std::min(products, loading) + transforms + 500;
+  const double products = count * (std::max(tiles, tuning::kMinCostedTiles) + tuning::kExtraTiles) *
+                          (layout.depth + tuning::kExtraDepth) * output_vectors / tuning::kMultiplyAddsPerCycle;
+  const double loading = count * static_cast<double>(layout.size() * sizeof(float)) / tuning::kBytesPerCycle;
+  const auto per_point = [](size_t n) { return n == 1 ? 0 : tuning::kPassCycles + tuning::kPassCyclesPerPoint * n; };
+  const double passes = (per_point(points.y) + per_point(points.x)) *
+                        (has_square_transforms(part, points) ? tuning::kSquareTransformShare : 1);
+  const double transforms =
+      tiles * (count * passes * (input_vectors + output_vectors) + tuning::kTileOverheadVectors * passes);
+  return std::max(products, loading) + tuning::kUnhiddenShare * std::min(products, loading) + transforms +
+         tuning::kLayerOverheadCycles;
 }
 
 std::vector<size_t> candidate_points(const WindowAxis& axis) {
   std::vector<size_t> candidates = {1};
   if (axis.stride != 1 || axis.kernel == 1) return candidates;
   for (size_t points = 4; points <= winograd::kMaxPoints; points += 2) {
-    if (points > axis.kernel && points <= axis.kernel + 5) candidates.push_back(points);
+    if (points > axis.kernel && points <= axis.kernel + tuning::kMaxExtraPoints) candidates.push_back(points);
   }
   return candidates;
 }
@@ -76,16 +74,15 @@ std::vector<size_t> candidate_points(const WindowAxis& axis) {
 std::optional<Points> WinogradConv::choose(const ConvPart& part) {
   if (part.taps.height * part.taps.width > winograd::kMaxTaps) return std::nullopt;
   std::optional<Points> best;
-  // Near a tie the direct form wins, being more exact and smaller.
-  double best_cost = 0.85 * static_cast<double>(DirectConv::cost(part));
+  double best_cost = tuning::kWinogradMargin * static_cast<double>(DirectConv::cost(part));
   for (size_t y : candidate_points(part.window.y)) {
     for (size_t x : candidate_points(part.window.x)) {
       if (y * x == 1 || (x == 1 && part.window.x.kernel > 1)) continue;
-      if (winograd::error_growth(y) * winograd::error_growth(x) > kMaxErrorGrowth) continue;
-      if (min_window_share({y, x}, layout_of_one_point(part, {y, x}).depth) > kMaxWindowShare) continue;
-      // Large tiles of a small kernel save little, and deep networks magnify their errors.
+      if (winograd::error_growth(y) * winograd::error_growth(x) > tuning::kMaxErrorGrowth) continue;
+      if (min_window_share({y, x}, layout_of_one_point(part, {y, x}).depth) > tuning::kMaxWindowShare) continue;
       if (y > 1 && x > 1 &&
-          (y > std::max<size_t>(6, part.taps.height + 4) || x > std::max<size_t>(6, part.taps.width + 4)))
+          (y > part.taps.height + tuning::kMaxExtraPointsOnBothAxes ||
+           x > part.taps.width + tuning::kMaxExtraPointsOnBothAxes))
         continue;
       if (const double cycles = cost(part, {y, x}); cycles < best_cost) {
         best = Points{y, x};
@@ -126,14 +123,15 @@ WinogradConv::WinogradConv(ConvPart part, Points points)
   input_point_stride_ = line_offsets_.size() * line_floats;
   input_tile_stride_ = staggered(points.count() * input_point_stride_);
 
-  const size_t fitting_columns = cache_sizes().l2 / 4 / sizeof(float) / (points.count() * block_tiles_);
-  panels_per_group_ = std::max<size_t>(1, std::min(fitting_columns, kChannelsPerPass) / layout.width);
+  const size_t fitting_columns =
+      tuning::kWinogradResultsOfL2.of(cache_sizes().l2) / sizeof(float) / (points.count() * block_tiles_);
+  panels_per_group_ = std::max<size_t>(1, std::min(fitting_columns, tuning::kChannelsPerPass) / layout.width);
   result_tile_stride_ = std::min(layout.padded_columns(), (panels_per_group_ + 1) * layout.width);
   if (layout.padded_columns() <= layout.panels * layout.width) {
     result_tile_stride_ = std::min(result_tile_stride_, panels_per_group_ * layout.width);
   }
   result_point_stride_ = staggered(block_tiles_ * result_tile_stride_);
-  if (!weights_.is_small() && tiles_ <= 8 * block_tiles_) {
+  if (!weights_.is_small() && tiles_ <= tuning::kMaxWinogradBlocksToPackInPassing * block_tiles_) {
     packing_floats_ = layout.floats_of_any(panels_per_group_);
   }
 }
@@ -173,7 +171,7 @@ void WinogradConv::transform_inputs(const Pixels& input, Interval tiles, float* 
   const size_t across = window.x.dilation * input.stride;
   const bool in_registers =
       has_square_transforms(part_, {y_.points, x_.points}) && channels % weights_.layout().lanes == 0;
-  alignas(kCacheLine) float between[kMaxTilePoints * kChannelsPerPass];
+  alignas(kCacheLine) float between[kMaxTilePoints * tuning::kChannelsPerPass];
   for_each_tile(tiles, [&](size_t index, size_t image, const Tile& y, const Tile& x) {
     const size_t pixel = (image * window.y.input + y.first_input) * window.x.input + x.first_input;
     const float* from = input.at(pixel, part_.input_channel);
@@ -200,15 +198,15 @@ void WinogradConv::transform_inputs(const Pixels& input, Interval tiles, float* 
       }
       return;
     }
-    for (size_t channel = 0; channel < channels; channel += kChannelsPerPass) {
-      const size_t count = std::min(kChannelsPerPass, channels - channel);
+    for (size_t channel = 0; channel < channels; channel += tuning::kChannelsPerPass) {
+      const size_t count = std::min(tuning::kChannelsPerPass, channels - channel);
       const size_t column = round_up(count, kLineFloats);
       const size_t row = column * x_.points;
       y_.transforms.input({{from + channel, down, across}, {between, row, column}, x.present.size(), count, y.present});
       x_.transforms.input({{between, column, row},
                            {to + channel, input_point_stride_, x_.points * input_point_stride_},
                            y_.points,
-                           std::min(kChannelsPerPass, input_point_stride_ - channel),
+                           std::min(tuning::kChannelsPerPass, input_point_stride_ - channel),
                            x.present});
     }
   });
@@ -222,7 +220,7 @@ bool WinogradConv::transform_outputs(const Task& task, Interval tiles, Interval 
   const bool vertical = x_.points == 1;
   const TiledAxis& last = vertical ? y_ : x_;
   const size_t step = vertical ? down : across;
-  alignas(kCacheLine) float between[kMaxTilePoints * (kChannelsPerPass + kLineFloats)];
+  alignas(kCacheLine) float between[kMaxTilePoints * (tuning::kChannelsPerPass + kLineFloats)];
   const size_t first_channel = part_.output_channel + columns.begin;
   winograd::OutputPass pass = {.to = {nullptr, step * to.stride, down * to.stride},
                                .channels = columns.size(),

@@ -1,6 +1,4 @@
-#include "core/control/passes.h"
 #include "core/control/scan.h"
-#include "core/cpu/lowering/lowering.h"
 #include "core/ops/array/join.h"
 #include "core/ops/build.h"
 #include "core/ops/math/matmul.h"
@@ -44,7 +42,6 @@ TEST_CASE("a scan of an ordinary LSTM cell is one kernel, and a near miss is not
     CAPTURE(kind, size);
     kernels::for_each_isa([&] {
       test::Trial t;
-      t.passes.push_back(lstm_fusion());
       const Outlets in = {t.input({sequences, units}), t.input({sequences, units}),
                           t.input({steps, sequences, 4 * units})};
       if (sequences > 1) t.values[2].mutable_values<float>()[3] = NAN;
