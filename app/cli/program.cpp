@@ -68,7 +68,7 @@ ExitCode execute(const std::vector<std::string>& words, Options& options, Invoca
   options.op_seed = seed ? OpSeed(*seed) : OpSeed::fresh();
   options.maps_files = true;
   const OptionScope scope = options.in_force();  // also for the files that the command reads itself
-  const kernels::IsaScope isa(options.isa);  // also for what is computed while the model loads
+  const kernels::IsaScope isa(options.isa);      // also for what is computed while the model loads
   const std::unique_ptr<Report> report = run_on_unchanged_files(*invocation.command, options);
   std::vector<std::string> seed_notes = note_seed(options, document);
   if (options.json) {

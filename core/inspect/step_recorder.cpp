@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/cpu/ops/fused_layer.h"
 #include "core/graph/graph.h"
+#include "core/model/runnable.h"
 
 namespace tract {
 
@@ -12,7 +12,7 @@ void StepRecorder::before(const Node& /*node*/) { ++depth_; }
 
 void StepRecorder::after(const Node& node, const Tensors& in, const Tensors& out) {
   const bool is_nested = --depth_ > 0;
-  if (const auto* layer = node.as<ops::FusedLayer>(); layer && layer->is_unfinished(Fact::like(in.back()))) return;
+  if (is_partial_result(node, in)) return;
   for (size_t port = 0; port < out.size(); ++port) {
     const Tensor& value = out[port];
     const std::vector<std::string>& labels = node.outputs[port].labels;

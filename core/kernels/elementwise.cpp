@@ -6,6 +6,7 @@
 
 #include "core/kernels/isa.h"
 #include "core/kernels/split_work.h"
+#include "core/kernels/tuning.h"
 
 namespace tract::kernels {
 namespace {
@@ -108,9 +109,10 @@ Elementwise::Elementwise(ElementProgram program, std::span<const int64_t> shape,
   if (std::ranges::find(shape, 0) != shape.end()) return;
   join_steps(program);
   const std::vector<int64_t> axes = merge_axes(shape, inputs);
-  // The blocks of all inputs and outputs, and a few buffers, take half of the cache.
-  cut_into_blocks(axes,
-                  std::max<size_t>(cache_sizes().l1 / 2 / sizeof(float) / (inputs.size() + outputs.size() + 2), 256));
+  // The blocks of all inputs and outputs, and a few buffers, share the cache.
+  cut_into_blocks(axes, std::max<size_t>(tuning::kElementBlocksOfL1.of(cache_sizes().l1) / sizeof(float) /
+                                             (inputs.size() + outputs.size() + 2),
+                                         tuning::kMinElementBlock));
 
   struct Place {
     Slot slot = 0;
@@ -172,7 +174,7 @@ Elementwise::Elementwise(ElementLoop loop, std::span<const int> operands, std::s
                          std::vector<ElementInput> inputs, Storage output) {
   if (std::ranges::find(shape, 0) != shape.end()) return;
   const std::vector<int64_t> axes = merge_axes(shape, inputs);
-  cut_into_blocks(axes, cache_sizes().l1 / 8 / sizeof(double));
+  cut_into_blocks(axes, tuning::kTypedBlockOfL1.of(cache_sizes().l1) / sizeof(double));
   block_ *= sizeof(double) / sizeof(float);
   writers_.push_back({slot_count_++, static_cast<uint8_t>(size_of(output))});
   Instruction& instruction = instructions_.emplace_back(Instruction{loop, writers_[0].slot});
@@ -185,10 +187,10 @@ Elementwise::Elementwise(ElementLoop loop, std::span<const int> operands, std::s
 /// A block is some whole axes and a piece of the one above them. Long rows are read where they lie, one at a time;
 /// short ones are gathered, so that each loop has enough to do.
 void Elementwise::cut_into_blocks(const std::vector<int64_t>& shape, size_t most) {
-  constexpr size_t kLongRow = 192;
   size_t axis = shape.size() - 1;
   tail_ = 1;
-  while (axis > 0 && tail_ * shape[axis] < kLongRow && 2 * tail_ * shape[axis] <= most) tail_ *= shape[axis--];
+  while (axis > 0 && tail_ * shape[axis] < tuning::kLongElementRow && 2 * tail_ * shape[axis] <= most)
+    tail_ *= shape[axis--];
   row_ = tail_ * shape[axis];
   // Pieces start on cache lines where they can.
   size_t steps = most / tail_;

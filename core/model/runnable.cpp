@@ -1,5 +1,6 @@
 #include "core/model/runnable.h"
 
+#include "core/cpu/ops/fused_layer.h"
 #include "core/model/context_session.h"
 #include "core/model/model.h"
 #include "core/model/stages.h"
@@ -78,5 +79,10 @@ void Context::set_seed(int64_t seed) { ops::set_session_seed(*parts_->session, s
 FrozenState Context::freeze() const { return parts_->session->variables; }
 
 void Context::thaw(FrozenState frozen) { parts_->session->variables = std::move(frozen); }
+
+bool is_partial_result(const Node& node, const Tensors& in) {
+  const auto* layer = node.as<ops::FusedLayer>();
+  return layer && layer->is_unfinished(Fact::like(in.back()));
+}
 
 }  // namespace tract

@@ -63,4 +63,7 @@ class Context {
   std::unique_ptr<Parts> parts_;
 };
 
+/// For an `Observer`: whether that step sets only part of its output, and leaves the rest to later steps.
+bool is_partial_result(const Node& node, const Tensors& in);
+
 }  // namespace tract

@@ -1,3 +1,5 @@
+#include <future>
+
 #include "test/support/catch.h"
 #include "test/support/program.h"
 #include "test/support/tensors.h"
@@ -44,4 +46,19 @@ TEST_CASE("a stream that is frozen midway goes on in another, and equals the who
   frames.push_back(after.flush()[0].clone());
   Context whole = model.optimise().start();
   CHECK(difference(values_of(frames), values_of(whole.run({values_of({first, second})}))) == "");
+}
+
+TEST_CASE("two models in one process use the instruction sets of their own options") {
+  const Model model = Model::load(source_path("docs/examples/digits.pb"));
+  const std::vector<kernels::Isa> isas = kernels::supported_isas();
+  const Runnable narrow = model.optimise({.isa = isas.front()}), widest = model.optimise();
+  const Tensors image = {random_tensor({1, 28, 28, 1}, 1)};
+  const auto result_of = [&](const Runnable& runnable) { return runnable.start().run(image)[0].clone(); };
+  auto in_background = std::async(std::launch::async, result_of, narrow);
+  const Tensor of_widest = result_of(widest), of_narrow = in_background.get();
+  CHECK(of_narrow == result_of(narrow));
+  CHECK(difference(of_narrow, of_widest) == "");
+  // The baseline of x86-64 has no fused multiply-add, so its last bits differ.
+  CHECK((of_narrow == of_widest) == (isas.size() == 1));
+  CHECK_THROWS_WITH(widest.start({.isa = isas.front()}), ContainsSubstring("an option of optimise()"));
 }
