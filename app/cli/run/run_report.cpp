@@ -14,16 +14,8 @@ constexpr int64_t kShownValues = 10;
 
 std::string statistics_text(const Tensor& tensor) {
   if (!is_real(tensor.type()) || tensor.size() <= kShownValues) return {};
-  double least = INFINITY, greatest = -INFINITY, sum = 0;
-  int64_t nans = 0;
-  for (const double value : tensor.doubles()) {
-    nans += std::isnan(value);
-    least = std::fmin(least, value);
-    greatest = std::fmax(greatest, value);
-    sum += value;
-  }
-  const std::string text =
-      fmt::format("min {:.6g}, mean {:.6g}, max {:.6g}", least, sum / double(tensor.size()), greatest);
+  const auto [min, max, mean, nans] = statistics_of(tensor);
+  const std::string text = fmt::format("min {:.6g}, mean {:.6g}, max {:.6g}", min, mean, max);
   return nans ? fmt::format("{}, {} NaN", text, nans) : text;
 }
 

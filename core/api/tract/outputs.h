@@ -1,7 +1,9 @@
 #pragma once
 
 // Outputs as people read them: `rank_classes` and `Labels` for scores, `as_picture` and `png_of` for pictures.
+// `statistics_of` sums up any numbers.
 
 #include "core/inspect/outputs/picture_output.h"
 #include "core/inspect/outputs/ranking.h"
+#include "core/tensor/statistics.h"
 #include "tract/tract.h"

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <xtensor/xindex_view.hpp>
+#include <xtensor/xtensor.hpp>
 
 #include "core/graph/axis_map.h"
 #include "core/graph/infer.h"
@@ -10,6 +12,7 @@
 #include "core/ops/array/rows.h"
 #include "core/ops/define.h"
 #include "core/ops/wide_type.h"
+#include "core/tensor/xtensor.h"
 
 namespace tract::ops {
 namespace {
@@ -131,12 +134,11 @@ OpPtr sparse_cross_entropy() {
   const auto eval = [](const Tensors& in, Tensors& out) {
     Ints places = in[1].ints();
     for (size_t i = 0; i < places.size(); ++i) places[i] = checked_index(places[i], in[0].dim(1)) + i * in[0].dim(1);
-    std::vector<double> values = evaluate(Softmax(true), {in[0].cast(Type::F64)})[0].doubles(), losses;
-    for (const int64_t place : places) losses.push_back(-values[place]);
-    for (double& value : values) value = std::exp(value);
-    for (const int64_t place : places) values[place] -= 1;
-    out[0].assign(losses);
-    out[1].assign(values);
+    const Tensor logs = evaluate(Softmax(true), {in[0].cast(Type::F64)})[0];
+    xt::xtensor<double, 1> gradient = xt::exp(flat_view_of<double>(logs));
+    xt::index_view(gradient, places) -= 1;
+    out[0].assign(tensor_of(-xt::index_view(flat_view_of<double>(logs), places)));
+    out[1].assign(tensor_of(gradient));
   };
   return define({.name = "SparseCrossEntropy", .outputs = 2, .rules = rules, .eval = eval});
 }
