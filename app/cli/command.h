@@ -24,7 +24,7 @@ class Report {
   std::exception_ptr error;
 };
 
-/// What was drawn, defaulted or bound, a dim line each.
+/// Notes on inputs that were drawn or defaulted, and on symbols that were bound, a dim line each.
 std::string notes_text(const std::vector<std::string>& notes, const Style& style);
 
 class Command {

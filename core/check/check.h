@@ -6,7 +6,7 @@
 
 namespace tract {
 
-/// The comparison of one of the user's tensors.
+/// A `Comparison`, with the name of the model's tensor that it is about.
 struct Check : Comparison {
   /// Over several runs, it starts with "turn_N/".
   std::string name;

@@ -26,7 +26,7 @@ struct CompareOptions {
   Tolerance tolerance;
   /// Lets errors flow from node to node, instead of feeding each the reference's tensors.
   bool is_cumulative = false;
-  /// Of a data set.
+  /// The part of a data set to compare.
   std::optional<Shard> shard;
   /// Where to write the inputs and the reference's tensors: a file, or a folder for a data set.
   std::optional<std::string> save_path;
@@ -42,17 +42,17 @@ struct ModelVerdict {
   bool is_data_set = false;
   /// One per sample.
   std::vector<Verdict> verdicts;
-  /// Those of the first few samples that fail, and then the gaps.
+  /// The failures of the first few failing samples, followed by `gaps`.
   std::vector<std::string> failures;
-  /// The failures that come of outputs with nothing in them.
+  /// Failures for outputs that prove nothing, because they were empty or never finite.
   std::vector<std::string> gaps;
-  /// What was drawn, defaulted or bound.
+  /// Notes on inputs that were drawn or defaulted, and on symbols that were bound.
   std::vector<std::string> notes;
   /// What both sides' unseeded ops drew from.
   OpSeed op_seed;
 };
 
-/// Holds a model's outputs and inner tensors against a reference, and finds where they part. If it throws, `result`
+/// Compares a model's outputs and inner tensors with a reference, and finds where they diverge. If it throws, `result`
 /// holds the samples that were judged until then.
 void compare_model(const std::shared_ptr<const ModelFile>& file, const ModelOptions& options, const RunOptions& run,
                    const CompareOptions& compare, ModelVerdict& result);

@@ -4,14 +4,14 @@
 
 namespace tract {
 
-/// One tensor held against its reference: by the tolerance, and then perhaps by its rounding noise.
+/// How one tensor compares with its expected value: by the tolerance, and where that fails, by its rounding noise.
 struct Comparison {
   Comparison(const Tensor& got, const Tensor& want, const Tolerance& tolerance);
 
   int64_t elements_off() const { return closeness.elements_off - elements_within_noise; }
   bool holds() const { return closeness.mismatch.empty() && elements_off() == 0 && !is_drowned; }
 
-  /// Makes that element the worst.
+  /// Records that element as the worst one.
   void point_at(int64_t position, const Tensor& got, const Tensor& want);
   /// For one that does not hold: the share of elements that are off, the worst, and the largest errors.
   std::string describe() const;

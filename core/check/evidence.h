@@ -18,7 +18,7 @@ class Evidence {
   std::vector<std::string> gaps(bool are_inputs_drawn) const;
 
  private:
-  /// From the least telling to the most.
+  /// From the weakest evidence to the strongest.
   enum class Seen { AlwaysEmpty, Empty, Infinities, NaN, Values };
   std::map<std::string, Seen> outputs_;
 };

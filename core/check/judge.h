@@ -5,7 +5,7 @@
 
 namespace tract {
 
-/// Holds one model against one reference, sample by sample.
+/// Compares one model with one reference, sample by sample.
 class Judge {
  public:
   /// The model is analysed. It and the reference must outlive the judge.
@@ -33,7 +33,7 @@ class Judge {
   UnrewrittenRunner noise_runner_;
   OutputChecker output_checker_;
   NodeChecker node_checker_;
-  /// The search is slow, and what it finds for one sample stands for all.
+  /// The search is slow, so it is made for the first failing sample only.
   bool has_searched_passes_ = false;
 };
 

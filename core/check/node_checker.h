@@ -16,7 +16,7 @@ enum class Feeding {
   Streamed,
 };
 
-/// Holds each node of a model against a reference, in a run of its own.
+/// Compares each node of a model with a reference, in a run of its own.
 class NodeChecker {
  public:
   /// The runner measures rounding noise, and must outlive the checker.
@@ -53,7 +53,7 @@ class NodeChecker {
   /// What `execution_` probes; empty if it cannot serve another sample.
   std::vector<TensorId> probed_;
 
-  // Of the sample at hand.
+  // For the current sample.
   const Sample* sample_ = nullptr;
   const Answers* answers_ = nullptr;
   size_t run_ = 0;

@@ -6,7 +6,7 @@
 
 namespace tract {
 
-/// Holds a model's outputs against a reference's answers.
+/// Compares a model's outputs with a reference's answers.
 class OutputChecker {
  public:
   /// The model is analysed. It, the reference and the runner, which measures rounding noise, must outlive the checker.

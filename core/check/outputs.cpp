@@ -17,7 +17,8 @@ double largest_magnitude(const Tensor& tensor) {
   return largest;
 }
 
-// As the mean of residuals does, or the edges of a flat picture. Noise is all that such an output should hold.
+// Whether the exact output is zero, like the mean of residuals or the edges of a flat picture. It then holds only
+// noise.
 bool cancels_to_nothing(const OutputPair& pair, const Comparison& comparison, const Tensors& inputs) {
   // The bound on its size keeps out what is left of a large mean: small beside the inputs too, but no zero.
   constexpr double kShareOfInputs = 1e-5, kMaxSize = 0.01;

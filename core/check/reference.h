@@ -31,11 +31,11 @@ class Reference {
   virtual ~Reference() = default;
   /// Completes "compared with ...".
   virtual std::string name() const = 0;
-  /// False if inner tensors may differ by right, and so only help to find out why an output does.
+  /// False if inner tensors may validly differ. They then serve only to locate the cause of a differing output.
   virtual bool judges_inner_tensors() const { return true; }
   /// Inner tensors may be left out unless they are asked for.
   virtual Answers answer(const Sample& sample, bool with_inner) = 0;
-  /// Holds outputs of `graph` against their answers. Rounding noise is measured on it, unless the reference has a
+  /// Compares outputs of `graph` with their answers. Rounding noise is measured on it, unless the reference has a
   /// graph of its own.
   virtual std::vector<Comparison> compare(const std::vector<OutputPair>& pairs, const Tolerance& tolerance,
                                           const Graph& graph, const Sample& sample,

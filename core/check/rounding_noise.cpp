@@ -119,7 +119,7 @@ class RoundingNoise::Suspects {
     }
   }
 
-  // An index between two others is no nearer to being right.
+  // An index must match one that was seen; lying between two is not enough.
   void see_others(const std::vector<Complex>& values) {
     const std::vector<Complex> got = read(got_, positions_, false), want = read(want_, positions_, false);
     for (size_t i = 0; i < elements_.size(); ++i) {

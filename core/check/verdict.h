@@ -10,7 +10,7 @@ struct Divergence {
   Check check;
   Attributes attributes;
   std::vector<std::pair<std::string, Fact>> inputs;
-  /// Of a constant, which says little by itself.
+  /// If the node is a constant, the nodes that read it.
   std::vector<std::string> readers;
 };
 

@@ -47,7 +47,7 @@ struct OldRun {
   std::vector<Tensors> results;
 };
 
-// Failed, past the tolerance, or just nearer to it.
+// Orders comparisons: failed ones are worst, then those past the tolerance, then those nearest to it.
 auto badness(const Comparison& comparison) {
   const Closeness& c = comparison.closeness;
   return std::tuple(!comparison.holds(), c.elements_off, c.atol > 0 ? c.max_absolute_error / c.atol : 0);
@@ -216,7 +216,7 @@ class Verifier {
     return true;
   }
 
-  // Values in -1..1 never meet a clip at 255, nor the mean of 1e6 that a model subtracts.
+  // Other ranges are tried too, since values in -1..1 would not exercise a clip at 255 or a mean of 1e6.
   void compare_variations() {
     using enum Variation::Kind;
     for (size_t i = 0; compare_variation({ModelRange, i});) ++i;
@@ -245,7 +245,7 @@ class Verifier {
   /// For each input of the new graph, one of the old model's.
   std::vector<size_t> feeders_;
   Evidence evidence_;
-  /// The outputs that rounding noise drowned on some inputs. They fail unless other inputs vouch for them.
+  /// Outputs that were too noisy to judge on some inputs. They fail unless they pass on others.
   std::map<std::string, Comparison> drowned_;
   Verification result_;
 };

@@ -18,7 +18,7 @@ struct Verification {
   std::vector<std::string> failures;
   /// Why they were not compared, and what would help.
   std::string obstacle, hint;
-  /// What was drawn, defaulted or bound.
+  /// Notes on inputs that were drawn or defaulted, and on symbols that were bound.
   std::vector<std::string> notes;
 };
 

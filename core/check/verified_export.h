@@ -30,7 +30,7 @@ struct VerifiedExport {
   };
 
   std::shared_ptr<const ExportedModel> model;
-  /// Of the new graph.
+  /// The inputs and outputs of the new graph.
   std::vector<std::pair<std::string, Fact>> inputs, outputs;
   Figures before, after;
   PassLog log;

@@ -36,7 +36,7 @@ class Benchmark {
   /// In runs of its own, since watching each step slows a run down.
   Profile profile(double seconds, size_t max_runs = 1000);
 
-  /// What was drawn, defaulted or bound.
+  /// Notes on inputs that were drawn or defaulted, and on symbols that were bound.
   std::vector<std::string> notes;
   /// Its model and latency are for the caller to fill in.
   Timed timed;

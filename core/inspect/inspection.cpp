@@ -9,7 +9,7 @@
 namespace tract {
 namespace {
 
-// Analysis leaves out what nothing needs, such as batch norm's statistics. They are shown, but teach nothing.
+// Analysis leaves out what nothing needs, such as batch norm's statistics. This infers their facts for display only.
 void infer_by_products(Graph& graph) {
   std::vector<bool> is_needed(graph.size());
   for (const NodeId id : graph.order()) is_needed[id] = true;

@@ -36,7 +36,7 @@ class ByteStream {
   /// The bytes at the end of the input that do not make a whole frame yet.
   size_t partial_bytes() const { return pending_.size(); }
 
-  /// What was drawn, defaulted or bound.
+  /// Notes on inputs that were drawn or defaulted, and on symbols that were bound.
   std::vector<std::string> notes;
 
  private:

@@ -1,6 +1,6 @@
 #pragma once
 
-// Holding a model against stored tensors, another model, an earlier stage or its format's own runtime:
+// Comparing a model with stored tensors, another model, an earlier stage or its format's own runtime:
 // `compare_model`; and `check_outputs`, for outputs that you have already.
 
 #include "core/check/compare_model.h"

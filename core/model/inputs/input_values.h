@@ -25,7 +25,8 @@ struct ValueOptions {
 struct InputValues {
   /// For each successive run, a tensor per input.
   std::vector<Tensors> runs;
-  /// What was drawn, defaulted or bound, a line each. Every report lists them.
+  /// Notes on inputs that were drawn or defaulted, and on symbols that were bound, a line each. Every report lists
+  /// them.
   std::vector<std::string> notes;
 
   bool has_draws = false;
