@@ -1,7 +1,9 @@
 #include "core/media/sound.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <set>
 
 #include "core/media/bytes.h"
 
@@ -9,14 +11,14 @@ namespace tract::media {
 namespace {
 
 constexpr uint16_t kPcm = 1, kFloat = 3, kExtensible = 0xfffe;
+// A program that writes to a pipe cannot go back to set the size, and leaves a huge one.
+constexpr size_t kUnsetSize = 0x7fff0000;
 
 std::string_view find_chunk(std::string_view file, std::string_view name) {
   for (size_t at = 12; at + 8 <= file.size();) {
     const size_t size = number_at<uint32_t>(file, at + 4);
     if (file.substr(at, 4) == name) {
-      // A program that writes to a pipe cannot go back to set the size, and leaves a huge one.
-      constexpr size_t kUnset = 0x7fff0000;
-      if (size > file.size() - at - 8 && size < kUnset) fail("the WAV file is truncated");
+      if (size > file.size() - at - 8 && size < kUnsetSize) fail("the WAV file is truncated");
       return file.substr(at + 8, size);
     }
     at += 8 + size + size % 2;
@@ -24,20 +26,30 @@ std::string_view find_chunk(std::string_view file, std::string_view name) {
   fail("the WAV file has no '{}' chunk", name);
 }
 
-// Whether the bytes are whole chunks with names in text, as the notes after a sound's samples are.
-bool are_chunks(std::string_view bytes) {
+// Without the whole chunks, such as tags, that end the bytes. Samples can look like a short chunk, so after samples
+// the first must have a known name.
+std::string_view without_trailing_chunks(std::string_view bytes) {
+  constexpr std::array<std::string_view, 16> kNames = {"LIST", "id3 ", "ID3 ", "cue ", "bext", "iXML", "axml", "_PMX",
+                                                       "smpl", "inst", "acid", "cart", "fact", "PEAK", "JUNK", "PAD "};
   const auto is_text = [](char letter) { return letter >= ' ' && letter <= '~'; };
-  while (bytes.size() >= 8 && std::ranges::all_of(bytes.substr(0, 4), is_text)) {
-    const size_t size = number_at<uint32_t>(bytes, 4);
-    if (size > bytes.size() - 8) return false;
-    bytes.remove_prefix(std::min(8 + size + size % 2, bytes.size()));
+  size_t end = bytes.size();
+  std::set<size_t> boundaries = {end};
+  for (ptrdiff_t at = std::ssize(bytes) - 8; at >= 0; --at) {
+    const std::string_view name = bytes.substr(at, 4);
+    if (!std::ranges::all_of(name, is_text)) continue;
+    const size_t size = number_at<uint32_t>(bytes, at + 4), next = at + 8 + size;
+    if (next != bytes.size() && !boundaries.contains(next + size % 2)) continue;
+    boundaries.insert(at);
+    if (at == 0 || std::ranges::count(kNames, name) > 0) end = at;
   }
-  return bytes.empty();
+  return bytes.substr(0, end);
 }
 
 std::string_view find_samples(std::string_view file, ZeroSize zero_size) {
-  const std::string_view data = find_chunk(file, "data"), rest = file.substr(data.data() - file.data());
-  return data.empty() && zero_size == ZeroSize::IsUnset && !are_chunks(rest) ? rest : data;
+  const std::string_view data = find_chunk(file, "data");
+  const size_t start = data.data() - file.data(), size = number_at<uint32_t>(file, start - 4);
+  const bool is_unset = size > data.size() || (size == 0 && zero_size == ZeroSize::IsUnset);
+  return is_unset ? without_trailing_chunks(file.substr(start)) : data;
 }
 
 void append(std::string& file, int64_t number, int bytes) {

@@ -209,6 +209,20 @@ TEST_CASE("a WAV file without a data size is read to its end") {
   CHECK(media::decode_wav(sized(0) + whole.substr(44)).samples.size() == 0);
 }
 
+TEST_CASE("the chunks after a WAV file's unsized samples are not sound") {
+  const std::string whole = wav({2, 1}, {0.5, -1});
+  const auto file = [&](uint32_t size, const std::string& tail) {
+    return whole.substr(0, 40) + little_endian({size}) + whole.substr(44) + tail;
+  };
+  const std::string list = "LIST\4\0\0\0INFO"s;
+  for (const uint32_t size : {0U, 0xffffffffU}) {
+    for (const std::string& tail : {list, "id3 \1\0\0\0x"s, "id3 \1\0\0\0x\0"s + list + "mine\2\0\0\0ab"s})
+      CHECK(Echo("?").values(file(size, tail)) == "f32[2] 0.5, -1");
+  }
+  for (const std::string& samples : {"loud\0\0\0\0"s, "LIST\7\0\0\0"s})
+    CHECK(media::decode_wav(file(0, samples), media::ZeroSize::IsUnset).samples.size() == 6);
+}
+
 TEST_CASE("resampling keeps a tone, and drops one that the new rate cannot hold") {
   std::vector<float> samples(4410);
   const auto tone = [](double hz, double time) { return float(0.4 * std::sin(2 * M_PI * hz * time)); };
