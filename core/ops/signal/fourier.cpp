@@ -98,6 +98,24 @@ void require_enough_samples(FftKind kind, const Fact& x, const Dims& lengths) {
   }
 }
 
+// In the spectrum of reals, a bin that is its own mirror image is real: the one at 0, or at half of an even length, on
+// every axis. A phase shows the sign of what rounding leaves in its imaginary part, and that of any zero.
+template <class T>
+void settle_zeros(Tensor& spectrum, const Ints& lengths) {
+  Ints real_bins = {0};
+  int64_t bins = 1;
+  for (int64_t axis = -1; axis >= -std::ssize(lengths); bins *= spectrum.dim(axis--)) {
+    const int64_t length = lengths.end()[axis];
+    if (length % 2 != 0) continue;
+    for (const int64_t bin : Ints(real_bins)) real_bins.push_back(bin + length / 2 * bins);
+  }
+  const std::span values = spectrum.mutable_values<std::complex<T>>();
+  for (std::complex<T>& value : values) value += std::complex<T>();  // -0 + 0 is 0
+  for (int64_t first = 0; first < std::ssize(values); first += bins) {
+    for (const int64_t bin : real_bins) values[first + bin].imag(0);
+  }
+}
+
 void transform(FftKind kind, int rank, const Tensors& in, Tensor& y) {
   const int64_t length = kind == RealForward ? in[1].ints().back() : y.dim(-1);
   if (length <= 0 || (kind == RealForward && length / 2 + 1 != y.dim(-1)))
@@ -107,6 +125,8 @@ void transform(FftKind kind, int rank, const Tensors& in, Tensor& y) {
   const Tensor x = fitted(in[0], shape);
   transform_rows(kind, is_inverse(kind) ? across_rows(true, x, rank) : x, y, length);
   if (!is_inverse(kind) && rank > 1) y.assign(across_rows(false, y, rank));
+  if (kind != RealForward) return;
+  y.type() == Type::C64 ? settle_zeros<float>(y, in[1].ints()) : settle_zeros<double>(y, in[1].ints());
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "core/ops/signal/fourier.h"
 
 #include <cmath>
+#include <complex>
 
 #include "core/graph/infer.h"
 #include "test/core/kernels/each_isa.h"
@@ -38,4 +39,34 @@ TEST_CASE("a NaN or an infinity spoils its own row only") {
     CHECK(!std::isfinite(y[0]));
     CHECK(std::vector(y.begin() + 3, y.end()) == std::vector{4.0, 0.0, 0.0});
   }
+}
+
+TEST_CASE("the real bins of a real signal have a phase of 0 or pi, and silence has one of 0") {
+  const Ints lengths = GENERATE(Ints{2}, Ints{8}, Ints{7}, Ints{400}, Ints{134}, Ints{512}, Ints{8, 8}, Ints{6, 10},
+                                Ints{3, 8}, Ints{4, 6, 5});
+  CAPTURE(lengths);
+  Shape shape = {5};
+  for (const int64_t length : lengths) shape.push_back(length);
+  const auto spectrum = [&](const Tensor& x) {
+    return evaluate(*ops::fourier(FftKind::RealForward, int(lengths.size())),
+                    {x, ints({std::ssize(lengths)}, lengths)})[0];
+  };
+  kernels::for_each_isa([&] {
+    const Tensor y = spectrum(random_tensor(shape, 1, -1, 1, Type::F32));
+    const Tensor silence = spectrum(Tensor::zeros(Type::F32, shape));
+    int wrong_real_bins = 0, other_real_bins = 0, negative_zeros = 0;
+    for (int64_t i = 0; i < y.size(); ++i) {
+      bool is_real_bin = true;
+      for (int64_t axis = -1, rest = i; axis >= -std::ssize(lengths); rest /= y.dim(axis--))
+        is_real_bin = is_real_bin && 2 * (rest % y.dim(axis)) % lengths.end()[axis] == 0;
+      const std::complex<float> value = y.values<std::complex<float>>()[i],
+                                zero = silence.values<std::complex<float>>()[i];
+      wrong_real_bins += is_real_bin && (value.imag() != 0 || std::signbit(value.imag()));
+      other_real_bins += !is_real_bin && value.imag() == 0;
+      negative_zeros += std::signbit(zero.real()) || std::signbit(zero.imag());
+    }
+    CHECK(wrong_real_bins == 0);
+    CHECK(other_real_bins == 0);
+    CHECK(negative_zeros == 0);
+  });
 }
