@@ -1,12 +1,12 @@
 #include "core/inspect/outputs/label_table.h"
 
 #include <algorithm>
-#include <array>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <set>
+#include <tuple>
 
+#include "core/inspect/outputs/label_headings.h"
 #include "core/base/error.h"
 #include "core/base/parse.h"
 #include "core/base/text.h"
@@ -19,25 +19,6 @@ using CsvRows = std::vector<CsvRow>;
 
 // Columns beyond these are not searched for the numbers.
 constexpr size_t kMaxColumns = 64;
-
-// In lower case and without spaces or punctuation. Of several, the earliest here wins.
-constexpr std::array kNameHeadings = {"displayname", "classname", "labelname", "categoryname", "name",    "names",
-                                      "label",       "labels",    "class",     "classes",      "category"};
-constexpr std::array kNumberHeadings = {"index",      "idx", "classindex", "labelindex", "classid", "labelid",
-                                        "categoryid", "id",  "class",      "label",      "number",  "no"};
-
-// Its place among `words`, or their count if it is none of them.
-size_t heading_rank(std::string_view heading, std::span<const char* const> words) {
-  std::string plain;
-  for (const unsigned char letter : heading) {
-    if (letter >= 0x80 || std::isalnum(letter)) plain += char(std::tolower(letter));
-  }
-  return std::ranges::find(words, plain) - words.begin();
-}
-
-bool is_known_heading(std::string_view text) {
-  return is_name_heading(text) || heading_rank(text, kNumberHeadings) < kNumberHeadings.size();
-}
 
 // The rows of a file, read with the classes' numbers in one of their columns.
 struct LabelTable {
@@ -57,11 +38,9 @@ struct LabelTable {
     return column < row.size() ? class_number(row[column]) : std::nullopt;
   }
   const CsvRow* header() const { return !above.empty() && above.back().size() > 1 ? &above.back() : nullptr; }
-  size_t number_rank() const {
-    return heading_rank(header() && column < header()->size() ? (*header())[column] : "", kNumberHeadings);
-  }
+  std::string heading() const { return header() && column < header()->size() ? (*header())[column] : ""; }
   bool counts_classes() const {
-    return numbered > 0 && (*numbers.begin() <= 1 || number_rank() < kNumberHeadings.size());
+    return numbered > 0 && (*numbers.begin() <= 1 || number_heading(heading()) <= NumberHeading::Counter);
   }
   bool is_whole() const { return numbers.size() == body.size(); }
 
@@ -77,7 +56,7 @@ size_t name_column(const LabelTable& table, const CsvRow& header) {
   size_t best = 0;
   for (size_t column = 0; column < std::min(header.size(), kMaxColumns); ++column) {
     const auto has_text = [&](const CsvRow& row) { return column < row.size() && !class_number(row[column]); };
-    const std::pair rank(std::ranges::none_of(table.body, has_text), heading_rank(header[column], kNameHeadings));
+    const std::pair rank(std::ranges::none_of(table.body, has_text), name_heading_rank(header[column]));
     if (column == table.column || rank > best_rank) continue;
     best_rank = rank;
     best = column;
@@ -109,21 +88,48 @@ ClassNames names_of(const LabelTable& table, std::string_view glue) {
   return names;
 }
 
+// Of the columns that could hold the classes' numbers, the least is the likeliest.
+auto rank_of(const LabelTable& table) {
+  using enum NumberHeading;
+  NumberHeading kind = number_heading(table.heading());
+  const auto is_text = [](const std::string& cell) { return !cell.empty() && !class_number(cell); };
+  // In "id,label" with digits for names, the label is the name.
+  if (is_name_heading(table.heading()) && std::ranges::none_of(table.body.back(), is_text)) kind = OtherId;
+  // "No." may count the rows as well as the classes.
+  if (kind == Counter) kind = Unknown;
+  return std::tuple(kind == Unknown, !table.is_whole(), kind);
+}
+
+void require_same_numbers(const LabelTable& one, const LabelTable& other) {
+  const auto agree = [&](const CsvRow& row) { return one.number_in(row) == other.number_in(row); };
+  if (std::ranges::all_of(one.body, agree)) return;
+  const auto title = [](const LabelTable& table) {
+    return fmt::format("column {}{}", table.column + 1, table.heading().empty() ? "" : " ('" + table.heading() + "')");
+  };
+  fail_with_hint(fmt::format("either {} or {} could be the class numbers, and they differ", title(one), title(other)),
+                 "give the right one the heading 'class_index', or delete the other");
+}
+
 std::optional<LabelTable> find_table(const CsvRows& rows) {
   size_t columns = 0, wide_rows = 0;
   for (const CsvRow& row : rows) {
     columns = std::max(columns, std::min(row.size(), kMaxColumns));
     wide_rows += row.size() > 1;
   }
-  std::optional<LabelTable> best;
-  const auto rank = [](const LabelTable& table) { return std::pair(!table.is_whole(), table.number_rank()); };
+  std::vector<LabelTable> candidates;
   for (size_t column = 0; column < columns; ++column) {
     LabelTable table(rows, column);
     const bool is_mostly_numbered = 2 * table.numbered > table.body.size() && 2 * wide_rows > table.body.size();
     const bool has_header = table.header() && std::ranges::any_of(*table.header(), is_known_heading);
     if (!table.counts_classes() || !is_mostly_numbered || (!has_header && table.above.size() >= table.numbered))
       continue;
-    if (!best || rank(table) < rank(*best)) best = std::move(table);
+    candidates.push_back(std::move(table));
+  }
+  if (candidates.empty()) return std::nullopt;
+  const LabelTable& best = *std::ranges::min_element(candidates, {}, rank_of);
+  for (const LabelTable& other : candidates) {
+    // Of only two columns, one is the names.
+    if (columns > 2 && rank_of(other) == rank_of(best)) require_same_numbers(best, other);
   }
   return best;
 }
@@ -173,8 +179,6 @@ std::optional<int64_t> class_number(std::string_view text) {
       error == std::errc() && *end == '\0' && number >= 0 && number <= INT32_MAX && number == std::floor(number);
   return is_class ? std::optional(int64_t(number)) : std::nullopt;
 }
-
-bool is_name_heading(std::string_view text) { return heading_rank(text, kNameHeadings) < kNameHeadings.size(); }
 
 ClassNames read_label_table(const std::string& text) {
   for (const std::string_view glue : {"\t", "; ", ", ", "|"}) {

@@ -14,9 +14,6 @@ using ClassNames = std::map<int64_t, std::string>;
 /// are only names. A table that gives a class twice, or has a row without a number, is an Error.
 ClassNames read_label_table(const std::string& text);
 
-/// Whether it is a word that would head a column of names, such as "label".
-bool is_name_heading(std::string_view text);
-
 /// "3", or "3.0" as a spreadsheet may have it.
 std::optional<int64_t> class_number(std::string_view text);
 

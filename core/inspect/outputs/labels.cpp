@@ -4,6 +4,7 @@
 #include <cctype>
 #include <nlohmann/json.hpp>
 
+#include "core/inspect/outputs/label_headings.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/limits.h"

@@ -283,6 +283,19 @@ TEST_CASE("label files are read as people save them") {
   CHECK_THAT(best("1 euro\n10 cent\n2 euro\n"), ContainsSubstring(" 10 cent (class 1)"));
   CHECK_THAT(best("50 mph\n30 mph\n70 mph\n"), ContainsSubstring(" 30 mph (class 1)"));
   CHECK_THAT(best("0,a\n1,\"12\"\" disc\"\n2,c"), ContainsSubstring(" 12\" disc (class 1)"));
+  for (const char* heading : {",class_idx,species", R"("","code","animal")", R"("","target","animal")",
+                              "Unnamed: 0,species_id,species", "Nr,Klasse,Bezeichnung", "id,label,name"}) {
+    CAPTURE(heading);
+    CHECK_THAT(best(heading + "\n0,2,c\n1,0,a\n2,1,b"s), ContainsSubstring(" b (class 1)"));
+  }
+  for (const char* heading : {"ClassId,SignName,Notes", "id,sign_name,maker", "id,species,file_name"}) {
+    CAPTURE(heading);
+    CHECK_THAT(best(heading + "\n2,c,z\n0,a,x\n1,b,y"s), ContainsSubstring(" b (class 1)"));
+  }
+  CHECK_THAT(best("id,label\n0,1\n1,2\n2,0"), ContainsSubstring(" 2 (class 1)"));
+  CHECK_THAT(best(",kind,name\n0,0,a\n1,1,b\n2,2,c"), ContainsSubstring(" b (class 1)"));
+  CHECK_THAT(best(",kind,name\n0,2,c\n1,0,a\n2,1,b"), ContainsSubstring("either column 1 or column 2 ('kind') could"));
+  CHECK_THAT(best("index,class,name\n0,2,c\n1,0,a\n2,1,b"), ContainsSubstring("('index') or column 2 ('class')"));
   CHECK_THAT(best("0 a\n1 b\n1 c"), ContainsSubstring("class 1 is both 'b' and 'c'"));
   CHECK_THAT(best("0,a\n,b\n2,c"), ContainsSubstring("the row ', b' has no class number"));
   CHECK_THAT(best("{'a': 0, 'b: 1, 'c': 2}"), ContainsSubstring("labels of 'labels'"));
