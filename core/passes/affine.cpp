@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
+#include "core/kernels/short_fraction.h"
 #include "core/passes/readers.h"
 
 namespace tract {
@@ -23,6 +25,8 @@ struct Course {
   double scale, offset;
   /// The largest offset that a later step worked on, and what the last step added, both at the scale of the result.
   double carried = 0, added = 0;
+  /// The largest scale after any step.
+  double peak = 0;
 };
 
 /// x * factor + addend, x / factor, or addend - x.
@@ -44,6 +48,7 @@ struct AffineStep {
     const double by = channel_of(factor, channel);
     const auto scaled = [&](double value) { return divides ? value / by : value * by; };
     course.scale = scaled(course.scale);
+    course.peak = std::max(course.peak, std::abs(course.scale));
     course.carried = std::abs(scaled(std::max(course.carried, std::abs(course.offset))));
     course.added = channel_of(addend, channel);
     course.offset = adds ? scaled(course.offset) + course.added : scaled(course.offset);
@@ -54,8 +59,34 @@ struct AffineStep {
   bool divides, is_f32, adds = false;
 };
 
+// Read in place, since to align a model's weights would copy them. Learned ones fail at once.
+template <class T>
+bool are_short_fractions(const Tensor& weights) {
+  for (int64_t i = 0; i < weights.size(); ++i) {
+    T weight = 0;
+    std::memcpy(&weight, weights.unaligned_data() + i * sizeof weight, sizeof weight);
+    if (!kernels::is_short_fraction(weight)) return false;
+  }
+  return true;
+}
+
+bool scales_exactly(double scale) {
+  int exponent = 0;
+  return scale == 0 || std::abs(std::frexp(scale, &exponent)) == 0.5;
+}
+
+// A step that a later one scales down again may overflow, where the merged scale would not.
+bool hides_overflow(const Course& course) { return course.peak > std::max(1., std::abs(course.scale)); }
+
+// Recognising one leaves a factor behind it, such as hard-swish's 6, for the model's own next step to cancel.
+bool is_gated_activation(Value x) {
+  using enum ops::UnaryFn;
+  return x.is(HardSwish) || x.is(Swish) || x.is(Gelu) || x.is(GeluTanh);
+}
+
 bool is_harmless(const Course& course, AffineInput input) {
   if (!std::isfinite(float(course.offset))) return false;
+  if (input == AffineInput::ExactProduct && !scales_exactly(course.scale)) return false;
   // Scaled weights round anew, so even the last offset would cancel against other digits than the model's.
   if (input == AffineInput::Product) return std::max(course.carried, std::abs(course.offset)) <= kMaxCarriedOffset;
   if (course.scale != 0 && !std::isnormal(float(course.scale))) return false;
@@ -70,6 +101,12 @@ double largest(const Channels& values) {
 }
 
 bool are_all(const Channels& values, double wanted) { return std::ranges::count(values, wanted) == std::ssize(values); }
+
+AffineInput product_input(const Tensor& weights) {
+  const bool is_exact = weights && ((weights.type() == Type::F32 && are_short_fractions<float>(weights)) ||
+                                    (weights.type() == Type::F64 && are_short_fractions<double>(weights)));
+  return is_exact ? AffineInput::ExactProduct : AffineInput::Product;
+}
 
 std::optional<Value> affine_operand(Value y) {
   if (y.is(ops::UnaryFn::Neg)) return y.is_precise() ? std::optional(y[0]) : std::nullopt;
@@ -104,14 +141,20 @@ std::optional<Affine> merge_affine(const Affine& first, std::span<const Value> s
   if (!std::ranges::all_of(courses, [&](const Course& course) { return is_harmless(course, input); }))
     return std::nullopt;
 
+  // Scales per channel are a batch norm's, whose first step brings its input to a size of about 1.
+  const bool may_overflow = input == AffineInput::Other && scales == 1 && !is_gated_activation(*affine_operand(steps[0]));
+  if (may_overflow && std::ranges::any_of(courses, hides_overflow)) return std::nullopt;
+
   Affine whole{Channels(scales), Channels(channels)};
   for (size_t i = 0; i < scales; ++i) whole.scale[i] = courses[i].scale;
   for (size_t i = 0; i < channels; ++i) whole.offset[i] = courses[i].offset;
   if (are_all(whole.offset, whole.offset[0])) whole.offset.resize(1);
 
   const Value y = steps.back();
-  const bool keeps_zeros = input == AffineInput::Product && are_all(whole.scale, 1);
-  if (is_last_bit_read(y.graph(), y) || (!keeps_zeros && is_zero_sign_read(y.graph(), y))) return std::nullopt;
+  const bool is_rounded = input == AffineInput::Product || input == AffineInput::Normalised;
+  if (is_rounded ? is_last_bit_read(y.graph(), y) : is_exact_value_read(y.graph(), y)) return std::nullopt;
+  const bool is_product = input == AffineInput::Product || input == AffineInput::ExactProduct;
+  if (!(is_product && are_all(whole.scale, 1)) && is_zero_sign_read(y.graph(), y)) return std::nullopt;
   return whole;
 }
 

@@ -27,8 +27,16 @@ std::optional<declutter::Value> affine_operand(declutter::Value y);
 enum class AffineInput {
   /// A convolution or a matrix product, whose sum is rounded already.
   Product,
+  /// One whose weights are whole numbers or short fractions, so that its sums may be exact.
+  ExactProduct,
+  /// A layer norm's centred and scaled values, which are rounded already and cannot be large.
+  Normalised,
+  /// It may be exact, and of any size.
   Other,
 };
+
+/// Which kind of product has these weights. They are null if they are not constant.
+AffineInput product_input(const Tensor& weights);
 
 /// `first` and then `steps`, in running order, as one scale and one offset. Nothing if that could differ from the steps
 /// by more than rounding, or if a reader of the last step could tell. Every rewrite that merges them asks here.

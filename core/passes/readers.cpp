@@ -21,13 +21,13 @@ namespace {
 // Keeps a rewrite's work on each node bounded. The shortcuts of a deep residual network fit.
 constexpr int kMaxFollowedReaders = 256;
 
-enum class Detail { LastBit, ZeroSign };
+enum class Detail { LastBit, ExactValue, ZeroSign };
 
 /// What a reader does with a detail of its operand.
 enum class Effect { Hides, PassesOn, Reads };
 
 Effect by_detail(Detail detail, Effect last_bit, Effect zero_sign) {
-  return detail == Detail::LastBit ? last_bit : zero_sign;
+  return detail == Detail::ZeroSign ? zero_sign : last_bit;
 }
 
 Effect effect_of(ops::UnaryFn fn, Detail detail) {
@@ -66,7 +66,7 @@ Effect effect_of(ops::BinaryFn fn, size_t slot, const Tensor& other, Detail deta
   // clang-format off
   switch (fn) {
     case Add: case Sub: case SquaredDifference:
-      return detail == Detail::LastBit && is_large_offset(other) ? Effect::Reads : Effect::PassesOn;
+      return detail != Detail::ZeroSign && is_large_offset(other) ? Effect::Reads : Effect::PassesOn;
     case Mul: case Maximum: case Minimum: case Prelu:
       return Effect::PassesOn;
     case Div:
@@ -82,10 +82,21 @@ Effect effect_of(ops::BinaryFn fn, size_t slot, const Tensor& other, Detail deta
   // clang-format on
 }
 
-Effect effect_of(const ops::FusedLayer& layer, size_t slot) {
+bool keeps_exact(const Tensor& weights, Detail detail) {
+  return detail == Detail::ExactValue && product_input(weights) == AffineInput::ExactProduct;
+}
+
+bool may_have_one_term(const Graph& graph, const Node& reduction) {
+  const Fact& x = graph.fact(reduction.inputs[0]);
+  const Tensor& axes = graph.fact(reduction.inputs[1]).value;
+  if (!x.shape || !axes) return true;
+  return std::ranges::none_of(axes.ints(), [&](int64_t axis) { return x.dim(axis).is_at_least(2); });
+}
+
+Effect effect_of(const ops::FusedLayer& layer, size_t slot, Detail detail) {
   using enum kernels::ElementFn;
   const ops::Sublayer& last = layer.sublayers.back();
-  if (slot == layer.slots.x_slot() && last.weights) return Effect::Hides;
+  if (slot == layer.slots.x_slot() && last.weights && !keeps_exact(last.weights, detail)) return Effect::Hides;
   const auto is_smooth = [](const kernels::EpilogueStep& step) {
     constexpr std::array kSmooth = {Mul, Clamp, Prelu, HardSwish, Tanh, Sigmoid, Gate, Swish, Gelu, GeluTanh, Elu};
     const auto is_small = [](float offset) { return std::abs(offset) <= kMaxCarriedOffset; };
@@ -100,16 +111,20 @@ Effect effect_of(const Graph& graph, const Node& reader, size_t slot, Detail det
   if (const auto* binary = reader.as<ops::Binary>()) {
     return effect_of(binary->fn, slot, graph.fact(reader.inputs[1 - slot]).value, detail);
   }
-  if (const auto* layer = reader.as<ops::FusedLayer>()) return effect_of(*layer, slot);
+  if (const auto* layer = reader.as<ops::FusedLayer>()) return effect_of(*layer, slot, detail);
   if (const auto* cast = reader.as<ops::Cast>()) {
     if (cast->to == Type::F32 || cast->to == Type::F64) return Effect::PassesOn;
     return by_detail(detail, Effect::Reads, is_integer(cast->to) ? Effect::Hides : Effect::PassesOn);
   }
   if (const auto* reduce = reader.as<ops::Reduce>()) {
-    return reduce->fn == ops::ReduceFn::Sum || reduce->fn == ops::ReduceFn::Mean ? Effect::Hides : Effect::PassesOn;
+    const bool adds = reduce->fn == ops::ReduceFn::Sum || reduce->fn == ops::ReduceFn::Mean;
+    const bool hides = detail == Detail::LastBit || (detail == Detail::ZeroSign && !may_have_one_term(graph, reader));
+    return adds && hides ? Effect::Hides : Effect::PassesOn;
   }
+  const bool multiplies = reader.as<ops::Conv>() || reader.as<ops::MatMul>() || reader.as<ops::ConvTranspose>();
+  if (multiplies && slot < 2 && keeps_exact(graph.fact(reader.inputs[1 - slot]).value, detail)) return Effect::PassesOn;
   // Sums round in an order of their own.
-  const bool sums = reader.as<ops::Conv>() || reader.as<ops::MatMul>() || reader.as<ops::ConvTranspose>() ||
+  const bool sums = multiplies ||
                     reader.as<ops::Einsum>() || reader.as<ops::Softmax>() || reader.as<ops::LayerNorm>() ||
                     reader.as<ops::FusedAttention>();
   if (sums || reader.as<ops::ShapeOf>() || reader.as<ops::FillLike>()) return Effect::Hides;
@@ -143,6 +158,8 @@ bool is_read(const Graph& graph, Outlet value, Detail detail) {
 }  // namespace
 
 bool is_last_bit_read(const Graph& graph, Outlet value) { return is_read(graph, value, Detail::LastBit); }
+
+bool is_exact_value_read(const Graph& graph, Outlet value) { return is_read(graph, value, Detail::ExactValue); }
 
 bool is_zero_sign_read(const Graph& graph, Outlet value) { return is_read(graph, value, Detail::ZeroSign); }
 

@@ -10,6 +10,9 @@ namespace tract {
 
 /// Whether its last bit may decide between two integers, between two branches, or between a number and NaN.
 bool is_last_bit_read(const Graph& graph, Outlet value);
+/// The same for a value that may be exact, such as a scaled pixel. A sum of such values, or their product with whole
+/// numbers, may be exact too, and so does not hide the last bit.
+bool is_exact_value_read(const Graph& graph, Outlet value);
 /// Whether it matters on which side of zero it lies, -0 and 0 included: to a divisor, an Atan2 or a Sqrt, say.
 bool is_zero_sign_read(const Graph& graph, Outlet value);
 

@@ -130,7 +130,7 @@ class Absorber {
   std::vector<Value> fold(Value x) {
     if (!sublayer_.weights) return {};
     for (std::vector<Value> steps = affine_steps_after(x); !steps.empty(); steps.pop_back()) {
-      std::optional<Affine> whole = merge_affine(folded_, steps, AffineInput::Product);
+      std::optional<Affine> whole = merge_affine(folded_, steps, product_input(sublayer_.weights));
       if (!whole) continue;
       folded_ = std::move(*whole);
       sublayer_.scale = per_channel(folded_.scale, 1);

@@ -48,7 +48,7 @@ Result merge_chain(Match& match, bool after_product) {
     const bool follows_product = is_product(x) && x.has_one_use();
     if (is_mul_then_add(y, steps.size()) || (steps.size() == 1 && !follows_product)) break;
     const std::optional<Affine> whole =
-        merge_affine({}, steps, follows_product ? AffineInput::Product : AffineInput::Other);
+        merge_affine({}, steps, follows_product ? product_input(x[1].fact().value) : AffineInput::Other);
     if (!whole) {
       match.decline("the result would differ by more than rounding, or what reads it is sensitive to that");
       continue;
@@ -73,7 +73,7 @@ Result merge_affine_into_layer_norm(Match& match) {
   const Tensor &scale = norm[1].fact().value, &offset = norm[2].fact().value;
   if (!affine_operand(y) || !scale || !offset || scale.size() == 0)
     return match.decline("it is not a constant per channel");
-  const std::optional<Affine> whole = merge_affine({scale.doubles(), offset.doubles()}, {&y, 1}, AffineInput::Other);
+  const std::optional<Affine> whole = merge_affine({scale.doubles(), offset.doubles()}, {&y, 1}, AffineInput::Normalised);
   if (!whole) return match.decline("the result would differ by more than rounding");
   Patch patch(match.graph);
   const auto per_channel = [&](Channels values) {

@@ -32,8 +32,8 @@ Result fold_scale_into_weights(Match& match) {
   if (!product.has_one_use()) return match.decline("the product is also used without the scale");
   if (!weights) return match.decline("the weights are not constant");
   if (!product[1].has_one_use() && weights.size() > kMaxCopiedWeights) return match.decline("the weights are shared");
-  const std::optional<Affine> step = merge_affine({}, {&y, 1}, AffineInput::Product);
-  if (!step) return match.decline("the scale is extreme, or what reads the result is sensitive to rounding");
+  const std::optional<Affine> step = merge_affine({}, {&y, 1}, product_input(weights));
+  if (!step) return match.decline("the scale is extreme, the sums may be exact, or a reader is sensitive to rounding");
   const std::optional<Shape> shape = shape_against_weights(product, weights, std::ssize(step->scale));
   if (!shape) return match.decline("the channels are grouped");
   Patch patch(match.graph);

@@ -100,6 +100,28 @@ TEST_CASE("the sign of a zero stays where it is read") {
   check_exact(zeros, [](Term x) { return apply(Reciprocal, apply(Relu, x) + -0.5 * apply(Minimum, x, 0)); });
 }
 
+TEST_CASE("a sum hides neither the last bit of exact values nor, if it has one term, the sign of a zero") {
+  using enum ops::ReduceFn;
+  check_exact(whole_numbers(), [](Term x) { return apply(Floor, reduce(Sum, x / 49 * 7, {1})); });
+  check_exact(whole_numbers(), [](Term x) { return apply(Floor, dense(x / 49 * 7)); });
+  check_exact(whole_numbers(), [](Term x) {
+    const Term gap = (x / 255 * 3 - 1) - (x * 3 / 255 - 1);
+    return gap * apply(Rsqrt, apply(Maximum, reduce(Sum, apply(Square, gap), {1}), 1e-12));
+  });
+  check_exact({-0.F, 0.F}, [](Term x) { return apply(Reciprocal, reduce(Sum, x + 0, {0})); });
+  check_exact({-0.F, 0.F}, [](Term x) { return apply(Atan2, reduce(Mean, x + 0, {0}), -1); });
+}
+
+TEST_CASE("a scale stays out of whole-number weights") {
+  check_exact(whole_numbers(), [](Term x) { return matmul(x, constant(x, floats({2, 2}, {1, 7, 5, -2}))) / 3; });
+  check_exact(whole_numbers(), [](Term x) { return matmul(x, constant(x, floats({2, 2}, {1, 7, 5, -2}))) * 0.37; });
+  check_exact({20.001, 19.999}, [](Term x) { return (dense(x) - 20) * 1.3; });
+}
+
+TEST_CASE("an overflow between two scales stays") {
+  check_exact({1e35, 1}, [](Term x) { return x * 1e6 * 1e-6; });
+}
+
 TEST_CASE("batch norms fold into the convolutions of a residual network") {
   Sketch s;
   const auto normalised = [&](Term x) {
