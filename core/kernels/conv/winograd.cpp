@@ -90,7 +90,7 @@ std::optional<Points> WinogradConv::choose(const ConvPart& part) {
       }
     }
   }
-  return best && !has_exact_sums(part.taps) ? best : std::nullopt;
+  return best && suits_winograd(part.taps) ? best : std::nullopt;
 }
 
 WinogradConv::TiledAxis::TiledAxis(const WindowAxis& axis, size_t points, Isa isa)

@@ -9,6 +9,7 @@
 #include "core/kernels/conv/winograd_points.h"
 #include "core/kernels/conv/winograd_transforms.h"
 #include "core/kernels/dispatch.h"
+#include "core/kernels/short_fraction.h"
 
 #define HWY_TARGET_INCLUDE "core/kernels/conv/winograd_guard.cpp"
 #include <hwy/foreach_target.h>
@@ -100,9 +101,51 @@ HWY_AFTER_NAMESPACE();
 namespace tract::kernels {
 namespace {
 
-/// Learned weights show that they are not exact within their first few values.
+float weight_at(const Matrix& matrix, size_t row, size_t column) {
+  float weight = 0;
+  std::memcpy(&weight, static_cast<const void*>(matrix.at(row, column)), sizeof weight);
+  return weight;
+}
+
+bool is_zero_column(const Taps& taps, size_t column) {
+  for (size_t tap = 0; tap < taps.height * taps.width; ++tap) {
+    const Matrix matrix = taps.at(tap / taps.width, tap % taps.width);
+    for (size_t row = 0; row < matrix.rows; ++row) {
+      if (weight_at(matrix, row, column) != 0) return false;
+    }
+  }
+  return true;
+}
+
+/// Whether an output channel ignores much of its window: half of one tap, or an eighth of all. The guard would count
+/// energy that gives such an output nothing. A few input channels stand for all, so that most weights stay unread.
+bool is_masked_or_pruned(const Taps& taps) {
+  constexpr size_t kSampledInputs = 16;
+  const size_t samples = std::min(kSampledInputs, taps.inputs()), count = taps.height * taps.width;
+  std::vector<uint32_t> in_tap(taps.outputs()), in_worst_tap(taps.outputs()), in_all(taps.outputs());
+  for (size_t tap = 0; tap < count; ++tap) {
+    const Matrix matrix = taps.at(tap / taps.width, tap % taps.width);
+    std::ranges::fill(in_tap, 0);
+    for (size_t i = 0; i < samples; ++i) {
+      // Unevenly spaced, since a mask may have a period.
+      const size_t row = i * matrix.rows / samples + (i + tap) % (matrix.rows / samples);
+      for (size_t column = 0; column < matrix.columns; ++column) in_tap[column] += weight_at(matrix, row, column) == 0;
+    }
+    for (size_t column = 0; column < matrix.columns; ++column) {
+      in_worst_tap[column] = std::max(in_worst_tap[column], in_tap[column]);
+      in_all[column] += in_tap[column];
+    }
+  }
+  for (size_t column = 0; column < taps.outputs(); ++column) {
+    const bool has_holes = 2 * size_t{in_worst_tap[column]} >= samples || 8 * size_t{in_all[column]} >= samples * count;
+    if (has_holes && !is_zero_column(taps, column)) return true;
+  }
+  return false;
+}
+
+/// Whether its plain sums are often exact, which the transforms would spoil. Learned weights show that they are
+/// not within their first few values.
 bool column_has_exact_sums(const Taps& taps, size_t column) {
-  constexpr float kFractionSteps = 256;
   constexpr size_t kFewMagnitudes = 8;  // as many as 4 bits give
   // As many as it takes to filter one input channel and ignore the others.
   const size_t few = std::max(kFewMagnitudes, taps.height * taps.width);
@@ -112,11 +155,9 @@ bool column_has_exact_sums(const Taps& taps, size_t column) {
   for (size_t tap = 0; tap < taps.height * taps.width; ++tap) {
     const Matrix matrix = taps.at(tap / taps.width, tap % taps.width);
     for (size_t row = 0; row < matrix.rows; ++row) {
-      float weight = 0;
-      std::memcpy(&weight, static_cast<const void*>(matrix.at(row, column)), sizeof weight);
-      weight = std::abs(weight);
+      const float weight = std::abs(weight_at(matrix, row, column));
       if (weight == 0) continue;
-      are_short = are_short && std::floor(weight * kFractionSteps) == weight * kFractionSteps;
+      are_short = are_short && is_short_fraction(weight);
       const auto seen = std::span(magnitudes).first(distinct);
       if (distinct <= few && std::ranges::find(seen, weight) == seen.end()) magnitudes.at(distinct++) = weight;
       if (distinct > few && !are_short) return false;
@@ -139,11 +180,11 @@ double min_window_share(Points points, size_t depth) {
   return ratio * ratio * std::max(1.0, static_cast<double>(depth) / kShortSum);
 }
 
-bool has_exact_sums(const Taps& taps) {
+bool suits_winograd(const Taps& taps) {
   for (size_t column = 0; column < taps.outputs(); ++column) {
-    if (column_has_exact_sums(taps, column)) return true;
+    if (column_has_exact_sums(taps, column)) return false;
   }
-  return false;
+  return !is_masked_or_pruned(taps);
 }
 
 WinogradGuard::WinogradGuard(const WindowGeometry& window, Points points, size_t channels, double tiled_share)

@@ -12,9 +12,9 @@
 
 namespace tract::kernels {
 
-/// Whether some output channel has weights whose plain sums are often exact, which the transforms would spoil: whole
-/// numbers, short binary fractions, or only a few distinct magnitudes, as in a box, binarised or very sparse filter.
-bool has_exact_sums(const Taps& taps);
+/// False if some output channel has weights whose plain sums are often exact (whole numbers, short binary fractions, or
+/// only a few distinct magnitudes, as in a box or binarised filter), or many zeros, as a masked or pruned filter has.
+bool suits_winograd(const Taps& taps);
 
 /// The share of its tile's energy (the sum of squares) that a window must hold for the tile to give it accurately.
 /// `depth` is that of each point's product.

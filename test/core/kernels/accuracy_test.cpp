@@ -214,7 +214,7 @@ TEST_CASE("sums of whole numbers are exact, and a bias rounds them once") {
   });
 }
 
-TEST_CASE("one output channel with exact sums keeps a filter from Winograd") {
+TEST_CASE("one output channel with exact sums or many zeros keeps a filter from Winograd") {
   constexpr size_t kChannels = 64;
   Dice dice(0);
   const WindowGeometry window = same_window(40, 3);
@@ -232,6 +232,24 @@ TEST_CASE("one output channel with exact sums keeps a filter from Winograd") {
   CHECK_FALSE(is_chosen([](size_t, float weight) { return std::round(50 * weight) / 128; }));
   CHECK_FALSE(is_chosen([](size_t, float weight) { return std::copysign(0.37F, weight); }));
   CHECK_FALSE(is_chosen([](size_t row, float weight) { return row % kChannels == 5 ? weight : 0; }));
+  CHECK(is_chosen([](size_t row, float weight) { return row % 100 == 0 ? 0 : weight; }));
+  CHECK_FALSE(is_chosen([](size_t row, float weight) { return row / kChannels == 8 ? 0 : weight; }));
+  CHECK_FALSE(is_chosen([](size_t row, float weight) { return row / kChannels == 4 && row % 2 == 1 ? 0 : weight; }));
+  CHECK_FALSE(is_chosen([](size_t row, float weight) { return row % 4 == 3 ? 0 : weight; }));
+  CHECK_FALSE(is_chosen([](size_t, float weight) { return std::abs(weight) < 0.3F ? 0 : weight; }));
+}
+
+TEST_CASE("a causal filter gives exactly zero where all that it sees is black") {
+  constexpr size_t kSide = 24, kChannels = 32, kBlackLines = 10, kLine = kSide * kChannels;
+  Dice dice(0);
+  const auto window = same_window(kSide, 3);
+  std::vector<float> weights = dice.floats(9 * kChannels * kChannels), input = dice.floats(kSide * kLine);
+  std::fill(weights.begin() + 6 * kChannels * kChannels, weights.end(), 0.0F);
+  std::fill_n(input.begin(), kBlackLines * kLine, 0.0F);
+  const Convolution conv = {filter_from(weights, window, kChannels), {}, window, 1, kChannels};
+  std::vector<Exact> want = exact_convolution(conv, input);
+  std::fill_n(want.begin(), kBlackLines * kLine, Exact());
+  require_within(*prepare_convolution(conv), conv, input, want);
 }
 
 TEST_CASE("the guard leaves ordinary activations to the tiles, and picks only the windows beside an outlier") {
