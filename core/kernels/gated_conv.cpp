@@ -137,7 +137,8 @@ size_t GatedConv::choose_points(const WindowAxis& time, const Taps& signal, cons
   if (time.stride != 1 || time.kernel < 2 || time.kernel > 5) return 0;
   if (signal.inputs() * signal.outputs() * sizeof(float) > tuning::kGatedTapOfL2.of(cache_sizes().l2)) return 0;
   const size_t points = tiled_share(time, 8) < tiled_share(time, 6) ? 8 : 6;
-  return tiled_share(time, points) >= tuning::kMaxGatedProductShare || !suits_winograd(signal) || !suits_winograd(opening)
+  return tiled_share(time, points) >= tuning::kMaxGatedProductShare || !suits_winograd(signal) ||
+                 !suits_winograd(opening)
              ? 0
              : points;
 }

@@ -142,7 +142,8 @@ std::optional<Affine> merge_affine(const Affine& first, std::span<const Value> s
     return std::nullopt;
 
   // Scales per channel are a batch norm's, whose first step brings its input to a size of about 1.
-  const bool may_overflow = input == AffineInput::Other && scales == 1 && !is_gated_activation(*affine_operand(steps[0]));
+  const bool may_overflow =
+      input == AffineInput::Other && scales == 1 && !is_gated_activation(*affine_operand(steps[0]));
   if (may_overflow && std::ranges::any_of(courses, hides_overflow)) return std::nullopt;
 
   Affine whole{Channels(scales), Channels(channels)};

@@ -19,8 +19,8 @@ constexpr std::array kNameHeadings = {"displayname", "classname", "labelname", "
 constexpr std::array kGroupHeadings = {"class", "classes", "category"};
 
 constexpr std::array kNameWords = {"name", "names", "label", "title", "bezeichnung", "nom", "nombre", "nome"};
-constexpr std::array kAsideWords = {"note",     "notes",   "comment", "comments", "remark", "remarks", 
-                                    "file",     "path",    "url",     "color",    "colour", "id",      "bemerkung"};
+constexpr std::array kAsideWords = {"note", "notes", "comment", "comments", "remark", "remarks",  "file",
+                                    "path", "url",   "color",   "colour",   "id",     "bemerkung"};
 constexpr std::array kClassWords = {"class", "label", "category", "target", "klasse", "kategorie", "classe", "clase"};
 constexpr std::array kIndexWords = {"index", "idx"};
 constexpr std::array kIdWords = {"id", "code"};

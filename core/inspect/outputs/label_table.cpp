@@ -6,11 +6,11 @@
 #include <set>
 #include <tuple>
 
-#include "core/inspect/outputs/label_headings.h"
 #include "core/base/error.h"
 #include "core/base/parse.h"
 #include "core/base/text.h"
 #include "core/inspect/outputs/csv.h"
+#include "core/inspect/outputs/label_headings.h"
 
 namespace tract {
 namespace {

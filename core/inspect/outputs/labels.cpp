@@ -4,13 +4,13 @@
 #include <cctype>
 #include <nlohmann/json.hpp>
 
-#include "core/inspect/outputs/label_headings.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/limits.h"
 #include "core/base/parse.h"
 #include "core/base/utf8.h"
 #include "core/inspect/outputs/csv.h"
+#include "core/inspect/outputs/label_headings.h"
 
 namespace tract {
 namespace {

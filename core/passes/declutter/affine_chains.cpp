@@ -73,7 +73,8 @@ Result merge_affine_into_layer_norm(Match& match) {
   const Tensor &scale = norm[1].fact().value, &offset = norm[2].fact().value;
   if (!affine_operand(y) || !scale || !offset || scale.size() == 0)
     return match.decline("it is not a constant per channel");
-  const std::optional<Affine> whole = merge_affine({scale.doubles(), offset.doubles()}, {&y, 1}, AffineInput::Normalised);
+  const std::optional<Affine> whole =
+      merge_affine({scale.doubles(), offset.doubles()}, {&y, 1}, AffineInput::Normalised);
   if (!whole) return match.decline("the result would differ by more than rounding");
   Patch patch(match.graph);
   const auto per_channel = [&](Channels values) {
