@@ -22,7 +22,7 @@ std::string Comparison::describe() const {
   if (!c.mismatch.empty()) return c.mismatch;
   if (is_drowned) {
     return fmt::format(
-        "most elements are far off, by up to {:.3g}; rounding alone moves them by up to {:.3g} on these inputs, so a "
+        "many elements are far off, by up to {:.3g}; rounding alone moves them by up to {:.3g} on these inputs, so a "
         "fault would not show",
         c.max_absolute_error, noise);
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/tensor/statistics.h"
+
 namespace tract {
 namespace {
 
@@ -9,12 +11,7 @@ void count_top_classes(const Tensor& got, const Tensor& want, Verdict& verdict) 
   if (!is_float(got.type()) || !is_real(want.type()) || got.rank() == 0 || got.dim(-1) < 2) return;
   const int64_t classes = got.dim(-1);
   verdict.rows += got.size() / classes;
-  if (got.shape() != want.shape()) return;
-  const std::vector<double> ours = got.doubles(), theirs = want.doubles();
-  for (int64_t row = 0; row < got.size(); row += classes) {
-    const auto top = [&](const double* scores) { return std::max_element(scores, scores + classes) - scores; };
-    verdict.rows_agreeing += top(&ours[row]) == top(&theirs[row]);
-  }
+  if (got.shape() == want.shape()) verdict.rows_agreeing += count_agreeing_rows(got, want);
 }
 
 }  // namespace

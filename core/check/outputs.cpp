@@ -1,32 +1,26 @@
 #include "core/check/outputs.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/check/rounding_noise.h"
 #include "core/runtime/runner.h"
+#include "core/tensor/statistics.h"
 
 namespace tract {
 namespace {
 
-double largest_magnitude(const Tensor& tensor) {
-  double largest = 0;
-  if (!is_float(tensor.type())) return largest;
-  for (const double value : tensor.doubles())
-    largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
-  return largest;
-}
+// Ids and pixels become numbers of about 1.
+double size_of_input(const Tensor& input) { return is_float(input.type()) ? largest_finite_magnitude(input) : 1; }
 
-// Whether the exact output is zero, like the mean of residuals or the edges of a flat picture. It then holds only
-// noise.
-bool cancels_to_nothing(const OutputPair& pair, const Comparison& comparison, const Tensors& inputs) {
+// Whether the output is what is left when its terms cancel, like the mean of residuals or the edges of a flat picture.
+// Noise is then most of what it holds.
+bool cancels_to_nothing(const OutputPair& pair, const Tensors& inputs) {
   // The bound on its size keeps out what is left of a large mean: small beside the inputs too, but no zero.
   constexpr double kShareOfInputs = 1e-5, kMaxSize = 0.01;
   if (!is_float(pair.want.type())) return false;
-  const double size = largest_magnitude(pair.want);
-  if (size > std::min(kMaxSize, RoundingNoise::kMultiple * comparison.noise)) return false;
-  return std::ranges::any_of(inputs,
-                             [&](const Tensor& input) { return size < kShareOfInputs * largest_magnitude(input); });
+  const double size = largest_finite_magnitude(pair.want);
+  if (size > kMaxSize) return false;
+  return std::ranges::any_of(inputs, [&](const Tensor& input) { return size < kShareOfInputs * size_of_input(input); });
 }
 
 }  // namespace
@@ -66,7 +60,7 @@ std::vector<Comparison> compare_outputs(const std::vector<OutputPair>& pairs, co
     Comparison& comparison = comparisons[suspects[i]];
     noise.explain(i, comparison);
     comparison.is_drowned =
-        comparison.holds() && noise.is_mostly_far_off(i) && !cancels_to_nothing(pair, comparison, runs[pair.run]);
+        comparison.holds() && noise.is_widely_far_off(i) && !cancels_to_nothing(pair, runs[pair.run]);
   }
   return comparisons;
 }

@@ -13,8 +13,12 @@ namespace {
 
 using Complex = std::complex<double>;
 
+// Of the largest move that was seen. Both sides round, and a few runs see less than the worst case.
+constexpr double kMultiple = 4;
 // Of the tolerance. An error of 0.5% is about twice that.
 constexpr double kFarOff = 4;
+// Rounding that throws more than one element in that many far off would also hide a fault in a row or a channel.
+constexpr int64_t kOneFarOffIn = 12;
 // Each takes about 50 bytes. Rounding hardly explains more.
 constexpr int64_t kMaxSuspects = 1 << 24;
 
@@ -42,6 +46,8 @@ std::vector<Complex> read(const Tensor& tensor, std::span<const int64_t> positio
 
 double magnitude(Complex value) { return value.imag() == 0 ? std::abs(value.real()) : std::abs(value); }
 
+bool is_whole(Complex value) { return value.imag() == 0 && std::floor(value.real()) == value.real(); }
+
 }  // namespace
 
 // The elements of one tensor that are past the tolerance.
@@ -52,6 +58,7 @@ class RoundingNoise::Suspects {
     constexpr int64_t kChunk = 1 << 14;
     std::vector<int64_t> chunk;
     int64_t far_off = 0, non_zero = 0;
+    bool are_whole = true;
     for (int64_t begin = 0; begin < want_.size(); begin += kChunk) {
       chunk.resize(std::min(kChunk, want_.size() - begin));
       std::iota(chunk.begin(), chunk.end(), begin);
@@ -59,13 +66,16 @@ class RoundingNoise::Suspects {
       for (size_t i = 0; i < chunk.size(); ++i) {
         const double error = magnitude(a[i] - b[i]), bound = closeness.atol + closeness.rtol * magnitude(b[i]);
         non_zero += b[i] != 0.0;
-        if (!std::isfinite(error) || error <= bound) continue;
+        if (!std::isfinite(error)) continue;
+        are_whole &= is_whole(a[i]) && is_whole(b[i]);
+        if (error <= bound) continue;
         far_off += error > kFarOff * bound;
         positions_.push_back(chunk[i]);
         elements_.push_back({.excess = are_floats_ ? error - bound : 1});
       }
     }
-    is_mostly_far_off = are_floats_ && 2 * far_off > non_zero;
+    are_steps_ = !are_floats_ || are_whole;
+    is_widely_far_off = !are_steps_ && kOneFarOffIn * far_off > non_zero;
     unexplained_ = std::ssize(elements_);
   }
 
@@ -76,7 +86,7 @@ class RoundingNoise::Suspects {
     if (!is_open() || (is_jittered && centres_.empty())) return;
     const std::vector<Complex> values = read(sample, positions_, are_floats_);
     if (!is_jittered) centres_ = values;
-    are_floats_ ? see_floats(values) : see_others(values);
+    are_steps_ ? see_steps(values) : see_floats(values);
   }
 
   void end_round() {
@@ -102,7 +112,7 @@ class RoundingNoise::Suspects {
     }
   }
 
-  bool is_mostly_far_off = false;
+  bool is_widely_far_off = false;
 
  private:
   struct Element {
@@ -119,9 +129,9 @@ class RoundingNoise::Suspects {
     }
   }
 
-  // An index must match one that was seen; lying between two is not enough.
-  void see_others(const std::vector<Complex>& values) {
-    const std::vector<Complex> got = read(got_, positions_, false), want = read(want_, positions_, false);
+  // A value must match one that was seen; lying between two is not enough.
+  void see_steps(const std::vector<Complex>& values) {
+    const std::vector<Complex> got = read(got_, positions_, are_floats_), want = read(want_, positions_, are_floats_);
     for (size_t i = 0; i < elements_.size(); ++i) {
       Element& element = elements_[i];
       element.reaches_got |= values[i] == got[i];
@@ -132,6 +142,8 @@ class RoundingNoise::Suspects {
 
   Tensor got_, want_;
   bool are_floats_;
+  /// Integers, booleans, strings, and floats that are all whole, as after a Floor.
+  bool are_steps_ = false;
   std::vector<int64_t> positions_;
   std::vector<Element> elements_;
   /// From the run without jitter. Moves count from there, so that a fault of either side is not taken for noise.
@@ -176,6 +188,6 @@ void RoundingNoise::measure(const Graph& graph, Run run) {
 
 void RoundingNoise::explain(size_t index, Comparison& comparison) const { tensors_.at(index).explain(comparison); }
 
-bool RoundingNoise::is_mostly_far_off(size_t index) const { return tensors_.at(index).is_mostly_far_off; }
+bool RoundingNoise::is_widely_far_off(size_t index) const { return tensors_.at(index).is_widely_far_off; }
 
 }  // namespace tract

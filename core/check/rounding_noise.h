@@ -7,16 +7,13 @@
 namespace tract {
 
 /// Finds how far the elements that are past the default tolerance move under rounding alone, by running the model
-/// again `with_jitter`. An element passes if its excess is within a small multiple of that. An integer, boolean or
+/// again `with_jitter`. An element passes if its excess is within a small multiple of that. A whole number, boolean or
 /// string passes if rounding alone gives both values, and a NaN or an infinity never does.
 class RoundingNoise {
  public:
   /// One run of a graph that is planned with no passes. It gives the tensors that were added, in their order, or an
   /// empty one for each that it lacks.
   using Run = FunctionRef<Tensors(const Graph& graph)>;
-
-  /// Of the largest move that was seen. Both sides round, and a few runs see less than the worst case.
-  static constexpr double kMultiple = 4;
 
   /// A tolerance with any part set is the user's, and then nothing is ever measured.
   explicit RoundingNoise(const Tolerance& tolerance);
@@ -29,8 +26,8 @@ class RoundingNoise {
   /// Enters what was found into the comparison of the tensor that was added as number `index`.
   void explain(size_t index, Comparison& comparison) const;
 
-  /// Whether most elements of that tensor are far past the tolerance.
-  bool is_mostly_far_off(size_t index) const;
+  /// Whether many elements of that tensor are far past the tolerance.
+  bool is_widely_far_off(size_t index) const;
 
  private:
   class Suspects;

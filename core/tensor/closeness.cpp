@@ -43,6 +43,14 @@ struct Magnitudes {
     return kBins;
   }
 
+  // A power of two, 1 at least, that a tenth of the elements stay below.
+  double lowest_tenth() const {
+    const int64_t total = std::accumulate(counts.begin(), counts.end(), int64_t{0});
+    int bin = 0;
+    for (int64_t below = counts[0]; 10 * below < total;) below += counts[++bin];
+    return std::ldexp(1.0, bin);
+  }
+
   std::array<int64_t, kBins> counts{};
   std::array<long double, kBins> squares{};
   int64_t zeros = 0;
@@ -66,7 +74,12 @@ double scale_of(std::span<const T> values) {
   const int64_t count = std::accumulate(all.counts.begin(), all.counts.begin() + end, int64_t{0});
   if (count == 0) return 0;
   if (is_additive_mask && all.zeros > 0) return 1;
-  return double(std::sqrt(std::accumulate(all.squares.begin(), all.squares.begin() + end, 0.0L) / (count + all.zeros)));
+  const long double squares = std::accumulate(all.squares.begin(), all.squares.begin() + end, 0.0L);
+  // Large values that leave no gap, such as a graded mask or pixel boxes beside scores, must not hide the small ones
+  // either. Values of one kind stay below this cap: a normal distribution's lowest tenth ends at an eighth of its
+  // scale.
+  constexpr double kCap = 8;
+  return std::min(double(std::sqrt(squares / (count + all.zeros))), kCap * all.lowest_tenth());
 }
 
 template <class T>

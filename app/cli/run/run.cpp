@@ -51,6 +51,7 @@ class Run : public Command {
     media_.check(streaming_.is_piped());
     Paths written = media_.picture_paths();
     written.insert(written.end(), {save_path_, watcher_.save_path(), streaming_.save_path()});
+    if (streaming_.is_piped()) written.emplace_back("/dev/stdout");
     Paths read = streaming_.read_paths();
     read.insert(read.end(), {values_.bundle, reference_path_, media_.labels_path()});
     refuse_overwriting(written, options, read);

@@ -73,7 +73,8 @@ class Gatherer {
 
   void refuse_idle_seeds(bool draws_inputs) const {
     if (!options_.seed && !options_.has_separate_op_seed) return;
-    const bool ops_draw = op_seed_in_force().used() || ops::has_unseeded_op(model_.graph);  // initialisers have run
+    const bool ops_draw =
+        op_seed_in_force().used() || !ops::unseeded_streams(model_.graph).empty();  // initialisers have run
     if (options_.has_separate_op_seed && !ops_draw)
       fail<UsageError>("--op-seed has no effect, as no random op lacks a seed");
     if (options_.seed && !draws_inputs && (options_.has_separate_op_seed || !ops_draw))

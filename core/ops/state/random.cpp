@@ -268,15 +268,20 @@ const std::string* unseeded_stream(const Op& op) {
   return draw && !draw->is_seeded() ? &draw->seeding.name : nullptr;
 }
 
-bool has_unseeded_op(const Graph& graph) {
-  const auto draws = [](const Graph& owner) {
-    return std::ranges::any_of(owner.order(),
-                               [&](NodeId id) { return unseeded_stream(*owner.node(id).op) != nullptr; });
+std::map<std::string, int64_t> unseeded_streams(const Graph& graph) {
+  std::map<std::string, int64_t> streams;
+  const auto add = [&](const Graph& owner) {
+    for (const NodeId id : owner.sequence()) {
+      const OpPtr& op = owner.node(id).op;
+      if (const std::string* name = op ? unseeded_stream(*op) : nullptr) streams[*name] = int64_t(fingerprint(*name));
+    }
   };
-  return draws(graph) || std::ranges::any_of(graph.sequence(), [&](NodeId id) {
-           const OpPtr& op = graph.node(id).op;
-           return op && std::ranges::any_of(nested_bodies(*op), [&](const auto& body) { return draws(*body); });
-         });
+  add(graph);
+  for (const NodeId id : graph.sequence()) {
+    if (!graph.node(id).op) continue;
+    for (const auto& body : nested_bodies(*graph.node(id).op)) add(*body);
+  }
+  return streams;
 }
 
 OpPtr random_key(bool with_algorithm) {

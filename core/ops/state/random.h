@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include "core/graph/op.h"
 
 // Random numbers from the Philox 4x32-10 generator, drawn just as TensorFlow draws them.
@@ -39,8 +40,8 @@ OpPtr random(Distribution distribution, Type type, Seeding seeding);
 
 /// The name of its stream, if the op draws from the session's seed. See random_seed.h.
 const std::string* unseeded_stream(const Op& op);
-/// Whether the graph or one of its bodies holds such an op.
-bool has_unseeded_op(const Graph& graph);
+/// The streams of such ops in the graph and its bodies, each with the second seed that it draws from.
+std::map<std::string, int64_t> unseeded_streams(const Graph& graph);
 
 /// (seeds [2]) -> (key [1], counter [2]), and the number of the algorithm if asked.
 OpPtr random_key(bool with_algorithm);

@@ -106,11 +106,52 @@ def retype(graph: Any, tensor: str, declared: int, given: int) -> None:
                     retyped += [f"{node.name}:{port}" for port in ports]
 
 
+class Seeder:
+    """Gives unseeded random ops the seeds that tract draws from, by the names that tract gives those nodes."""
+
+    def __init__(self, graph: Any, seeds: dict[str, tuple[int, int]]) -> None:
+        self.library, self.seeds = graph.library, seeds
+        self.functions = {function.signature.name: function for function in graph.library.function}
+        self.scopes = {name[:end] for name in seeds for end in range(len(name)) if name[end] == "/"}
+
+    @staticmethod
+    def name_in_body(holder: str, name: str) -> str:
+        """A body's nodes are often named after their holder already, which is then not said twice."""
+        starts = [0, *(i + 1 for i, letter in enumerate(holder) if letter == "/")]
+        return next(holder[:start] + name for start in starts if name.startswith(holder[start:]))
+
+    def seed(self, nodes: Any, holder: str = "", call: str = "") -> None:
+        for node in nodes:
+            name = self.name_in_body(holder, call + node.name)
+            stream = os.fsdecode(node.attr["_tract_random_stream"].s) if "_tract_random_stream" in node.attr else name
+            if stream in self.seeds and not (node.attr["seed"].i or node.attr["seed2"].i):
+                node.attr["seed"].i, node.attr["seed2"].i = self.seeds[stream]
+            is_call = node.op.endswith("PartitionedCall") or node.op in self.functions
+            inside = (holder, f"{call}{node.name}/") if is_call else (name + "/", "")
+            if node.op in self.functions:
+                node.op = self.seeded_function(node.op, name, *inside)
+            for value in node.attr.values():
+                for function in [value.func] if value.HasField("func") else value.list.func:
+                    function.name = self.seeded_function(function.name, name, *inside)
+
+    def seeded_function(self, function: str, user: str, holder: str, call: str) -> str:
+        """Each use of a function draws its own numbers, so it gets its own copy."""
+        if function not in self.functions or user not in self.scopes:
+            return function
+        copy = self.library.function.add()
+        copy.CopyFrom(self.functions[function])
+        copy.signature.name = f"{function}_tract_{len(self.library.function)}"
+        self.seed(copy.node_def, holder, call)
+        return str(copy.signature.name)
+
+
 class Model:
     def __init__(self) -> None:
         self.format, self.folder, self.checkpoint, self.signature = receive_names()
         self.tags, self.feeds, self.feed_types = receive_names(), receive_names(), receive_names()
         self.outputs = receive_names()
+        words = receive_names()
+        self.seeds = {words[i]: (int(words[i + 1]), int(words[i + 2])) for i in range(0, len(words), 3)}
         self.content = receive()
         self.session: Any = None
 
@@ -124,6 +165,8 @@ class Model:
         init_op = self.init_op()
         tables = [] if init_op else self.table_initialisers()
         assets = self.assets()
+        if self.seeds:
+            Seeder(graph, self.seeds).seed(graph.node)
         self.cut(graph)
         self.fetches = {name: self.stand_ins.get(name, name) for name in self.outputs}
         roots = [*self.fetches.values(), *self.stand_ins.values(), *restorers, *paths, *init_op, *tables, *assets]

@@ -4,9 +4,11 @@
 #include <filesystem>
 #include <utility>
 
+#include "core/base/option_scope.h"
 #include "core/base/parse.h"
 #include "core/base/subprocess.h"
 #include "core/check/probes.h"
+#include "core/ops/state/random.h"
 #include "tf/graph/graph_file.h"
 
 namespace tract {
@@ -35,6 +37,12 @@ class TensorFlowReference : public Reference {
     for (size_t i = model.feeds.size(); i < feeds.size(); ++i) fixed_.push_back(fixed_value(feeds[i]));
     for (const NodeId id : model.graph.sequence()) has_state_ |= model.graph.node(id).op->purity() == Purity::Effect;
 
+    // Each stream's name and its two seeds, so that both sides draw the same numbers.
+    std::vector<std::string> seeds;
+    for (const auto& [name, second] : ops::unseeded_streams(model.graph))
+      seeds.insert(seeds.end(), {name, std::to_string(op_seed_in_force().take()), std::to_string(second)});
+    has_state_ |= !seeds.empty();
+
     std::vector<std::string> types;
     for (const Fact& input : model.graph.input_facts()) types.emplace_back(name_of(input.type.value_or(Type::F32)));
     for (const Tensor& value : fixed_) types.emplace_back(name_of(value.type()));
@@ -46,6 +54,7 @@ class TensorFlowReference : public Reference {
       send_names(feeds);
       send_list(types);
       send_names(outputs_);
+      send_list(seeds);
       python_->send(file.bytes.bytes);
     });
   }

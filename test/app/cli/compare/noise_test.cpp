@@ -53,6 +53,42 @@ TEST_CASE("an output may be off by its own rounding noise, and no more") {
   CHECK(check(0, 1e-3F, "--atol 1e-4").exit_code == 1);
 }
 
+// Of the model on `x`, against its own outputs after `spoil` has changed them.
+int verdict_against(const std::string& model, const Tensor& x, const std::function<void(std::span<float>)>& spoil) {
+  const Scratch scratch;
+  scratch.write("m.pbtxt", model);
+  Tensor y = computed(scratch, "m.pbtxt", x);
+  spoil(y.mutable_values<float>());
+  write_arrays(scratch.path("r.npz"), {{"x", x}, {"y", y}});
+  return scratch.shell("tract m.pbtxt compare --npz r.npz").exit_code;
+}
+
+TEST_CASE("noise excuses a few far-off elements, but not a large share") {
+  const auto [rows, exit_code] = GENERATE(std::pair<size_t, int>(2, 0), std::pair<size_t, int>(15, 1));
+  Tensor x = terms();
+  std::fill_n(x.mutable_values<float>().begin(), 2 * rows, 5000.3F);
+  CHECK(verdict_against(sums(), x, [count = rows](std::span<float> y) {
+          for (size_t row = 0; row < count; ++row) y[2 * row] += 1e-3F;
+        }) == exit_code);
+}
+
+TEST_CASE("rounding moves a Floor by one step, and never by three") {
+  GraphText graph;
+  graph.input("x", "N,3").constant("axis", ints({1}, {1})).constant("ten", floats({}, {10}));
+  graph.node("mean", "Mean", {"x", "axis"}).node("scaled", "Mul", {"mean", "ten"}).node("y", "Floor", {"scaled"});
+  Tensor x = random_tensor({kRows, 3}, 1);
+  std::fill_n(x.mutable_values<float>().begin(), 3, 0.7F);
+  CHECK(verdict_against(graph.text(), x, [](auto y) { y[0] = y[0] == 7 ? 6 : 7; }) == 0);
+  CHECK(verdict_against(graph.text(), x, [](auto y) { y[0] -= 3; }) == 1);
+}
+
+TEST_CASE("large values with no gap below them do not hide an error in the small ones") {
+  const std::string model = GraphText().input("x", "N").node("y", "Neg", {"x"}).text();
+  const Tensor x = floats({10}, {0.5F, -0.3F, 0.8F, 0.2F, 20, 100, 500, 2500, 1e4F, 1e4F});
+  CHECK(verdict_against(model, x, [](auto) {}) == 0);
+  CHECK(verdict_against(model, x, [](auto y) { y[0] *= 1.01F; }) == 1);
+}
+
 TEST_CASE("an inner mean of residuals is nothing but noise") {
   const Scratch scratch;
   GraphText graph;
