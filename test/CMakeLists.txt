@@ -37,10 +37,10 @@ tract_precompile(test_support <random> support/catch.h)
 set_source_files_properties(support/program.cpp PROPERTIES COMPILE_DEFINITIONS
                             "TRACT_PROGRAM=\"${PROJECT_BINARY_DIR}/tract\";TRACT_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
 
-foreach(folder base kernels tensor facts ops cpu pulse runtime)
+foreach(folder base kernels tensor facts ops pulse)
   tract_tests(core/${folder})
 endforeach()
-foreach(folder core/passes core/control core/inspect core/api tf/graph)
+foreach(folder core/passes core/cpu core/runtime core/control core/inspect core/api tf/graph)
   tract_tests(${folder} tract::tract tract_proto)
 endforeach()
 target_sources(test_api PRIVATE core/pulse/allocations.cpp)

@@ -28,35 +28,35 @@ struct Block {
   Block* next;
 };
 
-struct Pool {
+struct FreeLists {
   std::array<Block*, kLargestSmall / kGrain + 1> free_blocks;
   char *spare_pages, *spare_end;
 };
-constinit thread_local Pool pool = {};
+constinit thread_local FreeLists lists = {};
 
 size_t page_of(const void* address) { return (reinterpret_cast<uintptr_t>(address) - heap_start) / kPage; }
 
-void push(size_t grains, void* address) { pool.free_blocks[grains] = new (address) Block{pool.free_blocks[grains]}; }
+void push(size_t grains, void* address) { lists.free_blocks[grains] = new (address) Block{lists.free_blocks[grains]}; }
 
 // False once malloc's memory lies outside the reserve, as it does for other threads.
 bool add_page(size_t grains) {
   constexpr size_t kPagesAtOnce = 16;
   if (heap_start == 0) return false;
-  if (pool.spare_pages == pool.spare_end) {
-    pool.spare_pages = static_cast<char*>(std::aligned_alloc(kPage, kPagesAtOnce * kPage));
-    if (!pool.spare_pages) throw std::bad_alloc();
-    pool.spare_end = pool.spare_pages + kPagesAtOnce * kPage;
+  if (lists.spare_pages == lists.spare_end) {
+    lists.spare_pages = static_cast<char*>(std::aligned_alloc(kPage, kPagesAtOnce * kPage));
+    if (!lists.spare_pages) throw std::bad_alloc();
+    lists.spare_end = lists.spare_pages + kPagesAtOnce * kPage;
   }
-  if (page_of(pool.spare_pages) >= page_grains.size()) return false;
-  page_grains[page_of(pool.spare_pages)] = uint8_t(grains);
-  for (size_t i = kPage / (grains * kGrain); i-- > 0;) push(grains, pool.spare_pages + i * grains * kGrain);
-  pool.spare_pages += kPage;
+  if (page_of(lists.spare_pages) >= page_grains.size()) return false;
+  page_grains[page_of(lists.spare_pages)] = uint8_t(grains);
+  for (size_t i = kPage / (grains * kGrain); i-- > 0;) push(grains, lists.spare_pages + i * grains * kGrain);
+  lists.spare_pages += kPage;
   return true;
 }
 
 void* pop(size_t grains) {
-  Block* block = pool.free_blocks[grains];
-  pool.free_blocks[grains] = block->next;
+  Block* block = lists.free_blocks[grains];
+  lists.free_blocks[grains] = block->next;
   return block;
 }
 
@@ -73,8 +73,8 @@ void* pop(size_t grains) {
 inline void* allocate(size_t bytes, size_t alignment) {
   if (bytes - 1 >= kLargestSmall) return allocate_slowly(bytes, alignment);
   bytes = (bytes + alignment - 1) & -alignment;
-  return bytes <= kLargestSmall && pool.free_blocks[bytes / kGrain] ? pop(bytes / kGrain)
-                                                                    : allocate_slowly(bytes, alignment);
+  return bytes <= kLargestSmall && lists.free_blocks[bytes / kGrain] ? pop(bytes / kGrain)
+                                                                     : allocate_slowly(bytes, alignment);
 }
 
 inline void release(void* address) {

@@ -14,13 +14,14 @@ double size_of_input(const Tensor& input) { return is_float(input.type()) ? larg
 
 // Whether the output is what is left when its terms cancel, like the mean of residuals or the edges of a flat picture.
 // Noise is then most of what it holds.
-bool cancels_to_nothing(const OutputPair& pair, const Tensors& inputs) {
+bool cancels_to_nothing(const OutputPair& pair, const Comparison& comparison, const Tensors& inputs) {
   // The bound on its size keeps out what is left of a large mean: small beside the inputs too, but no zero.
-  constexpr double kShareOfInputs = 1e-5, kMaxSize = 0.01;
+  constexpr double kShareOfInputs = 1e-4, kMaxSize = 0.01;
   if (!is_float(pair.want.type())) return false;
-  const double size = largest_finite_magnitude(pair.want);
-  if (size > kMaxSize) return false;
-  return std::ranges::any_of(inputs, [&](const Tensor& input) { return size < kShareOfInputs * size_of_input(input); });
+  if (largest_finite_magnitude(pair.want) > kMaxSize) return false;
+  const double error = comparison.closeness.max_absolute_error;
+  return std::ranges::any_of(inputs,
+                             [&](const Tensor& input) { return error < kShareOfInputs * size_of_input(input); });
 }
 
 }  // namespace
@@ -60,7 +61,7 @@ std::vector<Comparison> compare_outputs(const std::vector<OutputPair>& pairs, co
     Comparison& comparison = comparisons[suspects[i]];
     noise.explain(i, comparison);
     comparison.is_drowned =
-        comparison.holds() && noise.is_widely_far_off(i) && !cancels_to_nothing(pair, runs[pair.run]);
+        comparison.holds() && noise.is_widely_far_off(i) && !cancels_to_nothing(pair, comparison, runs[pair.run]);
   }
   return comparisons;
 }

@@ -17,8 +17,10 @@ using Complex = std::complex<double>;
 constexpr double kMultiple = 4;
 // Of the tolerance. An error of 0.5% is about twice that.
 constexpr double kFarOff = 4;
-// Rounding that throws more than one element in that many far off would also hide a fault in a row or a channel.
-constexpr int64_t kOneFarOffIn = 12;
+// Of the tolerance too: an error of over 1%. Rounding that does this to more than one element in twelve has as good as
+// lost a row or a channel.
+constexpr double kLost = 25;
+constexpr int64_t kOneLostIn = 12;
 // Each takes about 50 bytes. Rounding hardly explains more.
 constexpr int64_t kMaxSuspects = 1 << 24;
 
@@ -57,7 +59,7 @@ class RoundingNoise::Suspects {
       : got_(std::move(got)), want_(std::move(want)), are_floats_(is_inexact(got_.type())) {
     constexpr int64_t kChunk = 1 << 14;
     std::vector<int64_t> chunk;
-    int64_t far_off = 0, non_zero = 0;
+    int64_t far_off = 0, lost = 0, non_zero = 0;
     bool are_whole = true;
     for (int64_t begin = 0; begin < want_.size(); begin += kChunk) {
       chunk.resize(std::min(kChunk, want_.size() - begin));
@@ -70,12 +72,13 @@ class RoundingNoise::Suspects {
         are_whole &= is_whole(a[i]) && is_whole(b[i]);
         if (error <= bound) continue;
         far_off += error > kFarOff * bound;
+        lost += error > kLost * bound;
         positions_.push_back(chunk[i]);
         elements_.push_back({.excess = are_floats_ ? error - bound : 1});
       }
     }
     are_steps_ = !are_floats_ || are_whole;
-    is_widely_far_off = !are_steps_ && kOneFarOffIn * far_off > non_zero;
+    is_widely_far_off = !are_steps_ && (2 * far_off > non_zero || kOneLostIn * lost > non_zero);
     unexplained_ = std::ssize(elements_);
   }
 

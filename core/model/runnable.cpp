@@ -1,5 +1,6 @@
 #include "core/model/runnable.h"
 
+#include <algorithm>
 #include "core/cpu/ops/fused_layer.h"
 #include "core/model/context_session.h"
 #include "core/model/model.h"
@@ -69,7 +70,9 @@ const Tensors& Context::run(const Tensors& inputs) {
 
 NamedOutputs Context::run_named(const NamedInputs& inputs) {
   parts_->model->inputs.arrange(inputs, parts_->ordered_inputs);
-  return {parts_->model->outputs, run(parts_->ordered_inputs)};
+  const Tensors& outputs = run(parts_->ordered_inputs);
+  std::ranges::fill(parts_->ordered_inputs, Tensor());
+  return {parts_->model->outputs, outputs};
 }
 
 void Context::observe(Observer* observer) { parts_->session->observer = observer; }

@@ -24,12 +24,6 @@ std::vector<Pass> reordering_passes() {
 
 }  // namespace declutter
 
-std::vector<Pass> normalisation_passes() {
-  std::vector<Pass> passes = declutter::simplifying_passes();
-  for (Pass& pass : declutter::reordering_passes()) passes.push_back(std::move(pass));
-  return passes;
-}
-
 std::vector<Pass> weight_folding_passes() {
   return {declutter::pass_of("fold_weights", {{constant_folding(), declutter::affine_chain_after_product()},
                                               declutter::weight_folding()}),

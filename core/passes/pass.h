@@ -63,7 +63,7 @@ struct Pass {
 /// Runs the passes in turn until none changes anything, on bodies too, and compacts the graph. Facts must be solved.
 void run_passes(Graph& graph, const std::vector<Pass>& passes, PassLog* log = nullptr);
 
-/// The passes that a front end supplies.
+/// The passes that a model of any format goes through.
 struct Pipeline {
   /// To the portable normal form.
   std::vector<Pass> declutter;
@@ -74,8 +74,6 @@ struct Pipeline {
   std::vector<Pass> codegen;
 };
 
-// The passes that need no front end.
-std::vector<Pass> normalisation_passes();
 std::vector<Pass> weight_folding_passes();
 
 /// Replaces nodes whose outputs are known, or can be computed now, by constants.

@@ -29,7 +29,4 @@ struct Closeness {
 
 Closeness compare_tensors(const Tensor& got, const Tensor& want, const Tolerance& tolerance = {});
 
-/// One line on a comparison that does not hold.
-std::string describe_difference(const Closeness& closeness, const Tensor& got, const Tensor& want);
-
 }  // namespace tract

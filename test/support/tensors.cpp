@@ -5,6 +5,17 @@
 #include "core/base/error.h"
 
 namespace tract::test {
+namespace {
+
+std::string describe_difference(const Closeness& c, const Tensor& got, const Tensor& want) {
+  if (!c.mismatch.empty()) return c.mismatch;
+  Ints position = strides_of(want.shape());
+  for (int axis = 0; axis < want.rank(); ++axis) position[axis] = c.worst / position[axis] % want.dim(axis);
+  return fmt::format("{} of {} elements are off; the worst, at {}, is {} and should be {}", c.elements_off, c.elements,
+                     to_string(position), element_text(got, c.worst), element_text(want, c.worst));
+}
+
+}  // namespace
 
 Tensor floats(Shape shape, const std::vector<float>& values) { return Tensor::of(std::move(shape), values); }
 

@@ -101,7 +101,9 @@ OpPtr change_colours(ColourChange change) {
     s.require(in[0].type, is_float, "a float type");
     s.equals(in[0].shape[-1], 3);
     s.alike(out[0], in[0]);
-    if (in.size() > 1) expect(s, in[1], Type::F32, {});
+    if (in.size() == 1) return;
+    s.require_rank(in[0], 3);
+    expect(s, in[1], Type::F32, {});
   };
   const auto eval = [=](const Tensors& in, Tensors& out) {
     std::vector<double> all = in[0].doubles();

@@ -25,7 +25,7 @@ Rewrite activation_sharing();
 size_t merge_common_subexpressions(Graph& graph);
 size_t drop_proven_checks(Graph& graph);
 
-/// Passes that keep the graph as it was spelt, so that a front end can still recognise its idioms afterwards.
+/// Passes that keep the graph as it was spelt, so that idioms can still be recognised afterwards.
 std::vector<Pass> simplifying_passes();
 /// Passes that move and merge nodes.
 std::vector<Pass> reordering_passes();

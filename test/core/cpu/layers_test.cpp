@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/kernels/isa.h"
+#include "core/model/stages.h"
 #include "core/ops/build.h"
 #include "core/ops/math/matmul.h"
 #include "core/ops/nn/conv.h"
@@ -212,7 +213,7 @@ TEST_CASE("fused layers that differ only in their weights are not merged") {
   const Outlet x = net.input({1, 4, 4, 3});
   net.lowered({net.conv(x, 1, 5), net.conv(x, 1, 5)});
   Graph again = net.graph();
-  run_passes(again, normalisation_passes());
+  run_passes(again, full_pipeline().declutter);
   CHECK(again.size() == 3);
 }
 

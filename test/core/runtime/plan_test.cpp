@@ -4,6 +4,7 @@
 #include "core/cpu/lowering/lowering.h"
 #include "core/graph/analysis.h"
 #include "core/graph/leaves.h"
+#include "core/model/stages.h"
 #include "core/ops/array/repeat.h"
 #include "core/ops/array/view.h"
 #include "core/ops/build.h"
@@ -19,7 +20,7 @@ using ops::UnaryFn;
 
 namespace {
 
-PlanOptions optimised() { return {normalisation_passes(), codegen_passes()}; }
+PlanOptions optimised() { return {full_pipeline().declutter, codegen_passes()}; }
 
 Graph convolution(const Dims& shape) {
   Graph graph;
@@ -122,7 +123,7 @@ TEST_CASE("Fill folds when its inputs are known, and runs when they are not") {
   const Outlet dims = graph.add_input("dims", {Type::I32, Dims{2}}), value = b.constant(Type::F32, 3);
   graph.add_output("fed", ops::unary(b, UnaryFn::Neg, b.add(make_op<ops::Fill>(), {dims, value})));
   graph.add_output("known", b.add(make_op<ops::Fill>(), {b.ints({2, 2}), value}));
-  run_passes(graph, normalisation_passes());
+  run_passes(graph, full_pipeline().declutter);
   CHECK(graph.node(graph.outputs()[1].outlet).as<Const>());
 
   Session session;
@@ -186,7 +187,7 @@ TEST_CASE("only planning refuses an opaque node") {
   graph.add_output(
       "y", b.add(make_op<Opaque>("Mystery", "", 1, Purity::Varying), {graph.add_input("x", {Type::F32, Dims{}})}));
   analyse(graph);
-  run_passes(graph, normalisation_passes());
+  run_passes(graph, full_pipeline().declutter);
   CHECK_THROWS_WITH(run_once(graph, {Tensor::scalar(1.f)}), ContainsSubstring("does not support the op Mystery"));
 }
 

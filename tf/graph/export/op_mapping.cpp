@@ -23,8 +23,12 @@ Attr to_attr(const std::string& key, const AttributeValue& value) {
     };
     return std::visit(scalar, value.elements()[0]);
   }
-  const bool holds_reals = !value.elements().empty() && std::holds_alternative<float>(value.elements()[0]);
-  return holds_reals ? Attr(key, elements_as<float>(value)) : Attr(key, elements_as<int64_t>(value));
+  if (value.elements().empty()) return {key, Ints()};
+  const AttributeValue::Element& first = value.elements()[0];
+  if (std::holds_alternative<int64_t>(first)) return {key, elements_as<int64_t>(value)};
+  if (std::holds_alternative<float>(first)) return {key, elements_as<float>(value)};
+  if (std::holds_alternative<std::string>(first)) return {key, elements_as<std::string>(value)};
+  fail("its attribute '{}' is a kind of list that tract cannot write", key);
 }
 
 size_t position_of(const AttributeValue& value) {

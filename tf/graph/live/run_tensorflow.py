@@ -126,6 +126,8 @@ class Seeder:
             stream = os.fsdecode(node.attr["_tract_random_stream"].s) if "_tract_random_stream" in node.attr else name
             if stream in self.seeds and not (node.attr["seed"].i or node.attr["seed2"].i):
                 node.attr["seed"].i, node.attr["seed2"].i = self.seeds[stream]
+            if "parallel_iterations" in node.attr:  # or a loop's iterations would draw in any order
+                node.attr["parallel_iterations"].i = 1
             is_call = node.op.endswith("PartitionedCall") or node.op in self.functions
             inside = (holder, f"{call}{node.name}/") if is_call else (name + "/", "")
             if node.op in self.functions:

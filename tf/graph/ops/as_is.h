@@ -5,6 +5,9 @@
 // For nodes that are one op with the same inputs and outputs.
 namespace tract::tf {
 
+/// Keeps the rows of the tables of ops short.
+using A = const Attrs&;
+
 Importer as_is(OpPtr (*make)(const Attrs& attrs));
 Importer as_is(OpPtr (*make)());
 

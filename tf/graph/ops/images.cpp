@@ -8,8 +8,6 @@
 namespace tract::tf {
 namespace {
 
-using A = const Attrs&;
-
 template <ops::ResizeMethod kMethod>
 OpPtr resize(A a) {
   const bool corners = a.flag("align_corners", false), half_pixel = a.flag("half_pixel_centers", false);

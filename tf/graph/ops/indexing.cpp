@@ -9,8 +9,6 @@
 namespace tract::tf {
 namespace {
 
-using A = const Attrs&;
-
 template <bool kWithCounts>
 OpPtr unique(A a) {
   return ops::unique(index_type(a, "out_idx", Type::I32), kWithCounts);

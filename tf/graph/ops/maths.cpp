@@ -11,7 +11,6 @@
 namespace tract::tf {
 namespace {
 
-using A = const Attrs&;
 using enum ops::BinaryFn;
 using ops::binary;
 using ops::unary;

@@ -9,8 +9,6 @@
 namespace tract::tf {
 namespace {
 
-using A = const Attrs&;
-
 std::optional<int64_t> axis_of(A a) {
   const int64_t axis = a.integer("axis", -1);
   return axis == -1 ? std::nullopt : std::optional(axis);

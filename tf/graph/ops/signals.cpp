@@ -5,7 +5,6 @@
 namespace tract::tf {
 
 void register_signals(Registry& r) {
-  using A = const Attrs&;
   constexpr const char* kTransforms[4][3] = {{"FFT", "FFT2D", "FFT3D"},
                                              {"IFFT", "IFFT2D", "IFFT3D"},
                                              {"RFFT", "RFFT2D", "RFFT3D"},

@@ -9,7 +9,6 @@
 namespace tract::tf {
 namespace {
 
-using A = const Attrs&;
 constexpr int kAny = Registry::kAnyInputs;
 
 bool in_characters(A a) { return a.choice("unit", {"BYTE", "UTF8_CHAR"}, "BYTE") == 1; }

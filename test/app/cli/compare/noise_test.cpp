@@ -63,12 +63,12 @@ int verdict_against(const std::string& model, const Tensor& x, const std::functi
   return scratch.shell("tract m.pbtxt compare --npz r.npz").exit_code;
 }
 
-TEST_CASE("noise excuses a few far-off elements, but not a large share") {
+TEST_CASE("noise excuses a few lost elements, but not a large share") {
   const auto [rows, exit_code] = GENERATE(std::pair<size_t, int>(2, 0), std::pair<size_t, int>(15, 1));
   Tensor x = terms();
-  std::fill_n(x.mutable_values<float>().begin(), 2 * rows, 5000.3F);
+  std::fill_n(x.mutable_values<float>().begin(), 2 * rows, 50000.3F);
   CHECK(verdict_against(sums(), x, [count = rows](std::span<float> y) {
-          for (size_t row = 0; row < count; ++row) y[2 * row] += 1e-3F;
+          for (size_t row = 0; row < count; ++row) y[2 * row] += 0.03F;
         }) == exit_code);
 }
 

@@ -175,6 +175,16 @@ TEST_CASE("a tie that rounding decides is no difference") {
   CHECK(model.exported()["verification"]["outputs"][0]["elements_within_noise"] > 0);
 }
 
+TEST_CASE("a change of hue keeps the three axes that TensorFlow asks for") {
+  GraphText graph;
+  graph.input("x", "6,3").constant("picture_shape", ints({3}, {2, 3, 3})).constant("flat_shape", ints({1}, {18}));
+  graph.constant("delta", floats({}, {0.1F})).node("picture", "Reshape", {"x", "picture_shape"});
+  graph.node("turned", "AdjustHue", {"picture", "delta"}).node("y", "Reshape", {"turned", "flat_shape"});
+  const Outcome outcome =
+      ScratchModel(graph).shell("tract m.pbtxt optimize -q -o o.pb && tract o.pb --op-name AdjustHue");
+  CHECK_THAT(outcome.out, ContainsSubstring("f32[2,3,3]"));
+}
+
 TEST_CASE("the reason for declining a rewrite stays text") {
   app::OptimizeReport report;
   report.shows_steps = true;

@@ -106,7 +106,7 @@ TEST_CASE("no result replaces another, or a file that the command reads") {
         "m.pbtxt compare --npz set/1.npz --input-from-npz alias --save-reference set",
         "m.pbtxt -i S,2,f32 --pulse 1 run -R --load-state s --save-outputs s",
         "m.pbtxt -i S,2,f32 --pulse 1 run --stream-io --save-state far < far", "saved --dot saved/assets/words.txt",
-        "m.pbtxt -i S,2,f32 --pulse 1 run --stream-io --save-state frames > frames",
+        "m.pbtxt -i S,2,f32 --pulse 1 run --stream-io --save-state far >> far",
         "saved/saved_model.pb --dot saved/assets/words.txt"}) {
     const Outcome outcome = files.shell("tract " + words);
     CAPTURE(words, outcome.err);
