@@ -1,6 +1,7 @@
 #include "core/check/verdict.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace tract {
 

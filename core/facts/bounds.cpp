@@ -32,6 +32,7 @@ Interval bounds(const Atom& atom) {
     case Atom::Kind::Min: return {std::min(a.low, b.low), std::min(a.high, b.high)};
     case Atom::Kind::Max: return {std::max(a.low, b.low), std::max(a.high, b.high)};
     case Atom::Kind::Broadcast: return {std::max<Real>(std::min(a.low, b.low), 0), std::max(a.high, b.high)};
+    case Atom::Kind::Stretch: return {std::clamp<Real>(b.low, 0, 1), std::max<Real>(b.high, 1)};
     default:
       if (b.low == b.high && b.low > 0) return {std::floor(a.low / b.low), std::floor(a.high / b.low)};
       return a.low >= 0 && b.low >= 0 ? Interval{0, a.high} : Interval{};

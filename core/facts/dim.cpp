@@ -15,13 +15,7 @@ Dim map_symbols(const Dim& dim, FunctionRef<Dim(const std::string&)> value_of) {
   if (!dim.is_symbolic()) return dim;
   const auto map_atom = [&](const Atom& atom) {
     if (atom.kind == Atom::Kind::Symbol) return value_of(atom.symbol);
-    const Dim a = map_symbols(atom.left, value_of), b = map_symbols(atom.right, value_of);
-    switch (atom.kind) {
-      case Atom::Kind::Min: return min(a, b);
-      case Atom::Kind::Max: return max(a, b);
-      case Atom::Kind::Broadcast: return broadcast(a, b);
-      default: return a / b;
-    }
+    return combine(atom.kind, map_symbols(atom.left, value_of), map_symbols(atom.right, value_of));
   };
   Dim sum = dim.expression()->constant;
   for (const Monomial& term : dim.expression()->terms) {

@@ -16,6 +16,8 @@ std::string operand_text(const Dim& dim) {
 std::string atom_text(const Atom& atom) {
   if (atom.kind == Atom::Kind::Symbol) return atom.symbol;
   if (atom.kind == Atom::Kind::FloorDiv) return operand_text(atom.left) + "/" + operand_text(atom.right);
+  if (atom.kind == Atom::Kind::Stretch)
+    return fmt::format("broadcast({},{})/{}", atom.left.to_string(), atom.right.to_string(), operand_text(atom.left));
   const char* function = atom.kind == Atom::Kind::Min ? "min" : atom.kind == Atom::Kind::Max ? "max" : "broadcast";
   return fmt::format("{}({},{})", function, atom.left.to_string(), atom.right.to_string());
 }
@@ -26,7 +28,7 @@ std::string term_text(const Monomial& term, bool is_first) {
   const bool is_bare = term.factors.size() == 1 && (term.coefficient == 1 || (weight == 1 && !is_first));
   std::string text;
   for (const Atom& atom : term.factors) {
-    const bool needs_brackets = atom.kind == Atom::Kind::FloorDiv && !is_bare;
+    const bool needs_brackets = (atom.kind == Atom::Kind::FloorDiv || atom.kind == Atom::Kind::Stretch) && !is_bare;
     text += (text.empty() ? "" : "*") + (needs_brackets ? "(" + atom_text(atom) + ")" : atom_text(atom));
   }
   return weight == 1 ? text : fmt::format("{}*{}", text, weight);

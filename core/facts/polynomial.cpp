@@ -70,20 +70,33 @@ std::vector<Monomial> all_terms(const Dim& dim) {
   return Dim(std::move(sum));
 }
 
+// a * (broadcast(a,b)/a) = broadcast(a,b)
+void merge_stretches(std::vector<Atom>& factors) {
+  for (size_t i = 0; i < factors.size(); ++i) {
+    if (factors[i].kind != Atom::Kind::Stretch) continue;
+    const Dim both = broadcast(factors[i].left, factors[i].right);
+    const auto stretched = std::ranges::find(factors, factors[i].left, from_atom);
+    if (stretched == factors.end() || !as_atom(both)) continue;
+    *stretched = *as_atom(both);
+    factors.erase(factors.begin() + ptrdiff_t(i));
+    std::ranges::sort(factors, [](const Atom& a, const Atom& b) { return compare_atoms(a, b) < 0; });
+    return merge_stretches(factors);
+  }
+}
+
 [[gnu::noinline]] Dim multiply_polynomials(const Dim& a, const Dim& b) {
   Polynomial product;
   for (const Monomial& x : all_terms(a)) {
     for (Monomial& y : all_terms(b)) {
       y.coefficient = checked_mul(x.coefficient, y.coefficient);
       for (const Atom& atom : x.factors) y.factors.insert(place_of(y.factors, atom, compare_atoms), atom);
+      merge_stretches(y.factors);
       add_term(product, std::move(y));
     }
     if (product.terms.size() > kMaxAtoms) return {};
   }
   return Dim(std::move(product));
 }
-
-Dim from_atom(Atom atom) { return Dim(Polynomial{0, {{1, {std::move(atom)}}}}); }
 
 Dim commutative_atom(Atom::Kind kind, const Dim& a, const Dim& b) {
   return compare(a, b) > 0 ? from_atom({kind, {}, a, b}) : from_atom({kind, {}, b, a});
@@ -155,7 +168,40 @@ Dim divide_exactly(Dim rest, const Dim& divisor) {
   return {};
 }
 
-// Whether `a` is min, max or broadcast of `b` and something else.
+// Unknown unless each term has the factor, or a broadcast of it.
+Dim divide_each_term(const Dim& dividend, const Dim& factor) {
+  Dim sum = 0;
+  for (Monomial& term : all_terms(dividend)) {
+    auto at = std::ranges::find(term.factors, factor, from_atom);
+    const auto holds_factor = [&](const Atom& atom) { return broadcast_quotient(from_atom(atom), factor).has_value(); };
+    if (at == term.factors.end()) at = std::ranges::find_if(term.factors, holds_factor);
+    if (at == term.factors.end()) return {};
+    const Dim quotient = *broadcast_quotient(from_atom(*at), factor);
+    term.factors.erase(at);
+    Polynomial rest;
+    add_term(rest, std::move(term));
+    sum = sum + Dim(std::move(rest)) * quotient;
+  }
+  return sum;
+}
+
+Dim divide_by_polynomial(const Dim& a, const Dim& b) {
+  if (const Dim exact = divide_exactly(a, b); exact.is_known()) return exact;
+  int64_t common = 0;
+  for (const Dim* side : {&a, &b}) {
+    for (const Monomial& term : all_terms(*side))
+      common = std::gcd(common, term.coefficient == INT64_MIN ? 2 : term.coefficient);
+  }
+  if (common > 1) return (a / common) / (b / common);
+  if (const Dim quotient = divide_each_term(a, b); quotient.is_known()) return quotient;
+  for (const Atom& atom : b.expression()->terms[0].factors) {
+    const Dim factor = from_atom(atom), top = divide_each_term(a, factor), bottom = divide_exactly(b, factor);
+    if (top.is_known() && bottom.is_known()) return top / bottom;
+  }
+  return from_atom({Atom::Kind::FloorDiv, {}, a, b});
+}
+
+// Whether `a` is the min or max of `b` and something else.
 bool absorbs(const Dim& a, const Dim& b, Atom::Kind kind) {
   const Atom* atom = lone_atom(a, kind);
   if (!atom || a.expression()->constant != 0) return false;
@@ -182,6 +228,15 @@ Dim extreme(Atom::Kind kind, const Dim& a, const Dim& b) {
 }  // namespace
 
 Polynomial to_polynomial(const Dim& dim) { return dim.expression() ? *dim.expression() : Polynomial{*dim.integer()}; }
+
+Dim from_atom(Atom atom) { return Dim(Polynomial{0, {{1, {std::move(atom)}}}}); }
+
+const Atom* as_atom(const Dim& dim) {
+  const Polynomial* sum = dim.expression();
+  return sum && sum->constant == 0 ? lone_atom(dim, sum->terms[0].factors[0].kind) : nullptr;
+}
+
+std::strong_ordering compare_forms(const Dim& a, const Dim& b) { return compare(a, b); }
 
 Dim::Dim(Polynomial polynomial) {
   polynomial.size = 0;
@@ -228,8 +283,7 @@ Dim operator/(const Dim& a, const Dim& b) {
   if (!a.is_known() || !b.is_known()) return {};
   if (a.integer() && b.integer()) return floor_div(*a.integer(), *b.integer());
   if (b.integer()) return b.integer() == 1 ? a : divide_by_integer(a, *b.integer());
-  const Dim exact = divide_exactly(a, b);
-  return exact.is_known() ? exact : from_atom({Atom::Kind::FloorDiv, {}, a, b});
+  return divide_by_polynomial(a, b);
 }
 
 Dim operator%(const Dim& a, const Dim& b) { return a - a / b * b; }
@@ -240,13 +294,14 @@ Dim min(const Dim& a, const Dim& b) { return extreme(Atom::Kind::Min, a, b); }
 
 Dim max(const Dim& a, const Dim& b) { return extreme(Atom::Kind::Max, a, b); }
 
-Dim broadcast(const Dim& a, const Dim& b) {
-  if (a.integer()) return a.integer() == 1 ? b : a;
-  if (b.integer()) return b.integer() == 1 ? a : b;
-  if (!a.is_known() || !b.is_known()) return {};
-  if (a == b || a.is_at_least(2) || absorbs(a, b, Atom::Kind::Broadcast)) return a;
-  if (b.is_at_least(2) || absorbs(b, a, Atom::Kind::Broadcast)) return b;
-  return commutative_atom(Atom::Kind::Broadcast, a, b);
+Dim combine(Atom::Kind kind, const Dim& left, const Dim& right) {
+  switch (kind) {
+    case Atom::Kind::Min: return min(left, right);
+    case Atom::Kind::Max: return max(left, right);
+    case Atom::Kind::Broadcast: return broadcast(left, right);
+    case Atom::Kind::Stretch: return stretch(left, right);
+    default: return left / right;
+  }
 }
 
 }  // namespace tract

@@ -1,12 +1,14 @@
 #pragma once
 
+#include <compare>
+
 #include "core/facts/dim.h"
 
 namespace tract {
 
 /// A factor that a polynomial cannot take apart.
 struct Atom {
-  enum class Kind { Symbol, FloorDiv, Min, Max, Broadcast };
+  enum class Kind { Symbol, FloorDiv, Min, Max, Broadcast, Stretch };
   Kind kind = Kind::Symbol;
   std::string symbol;
   Dim left, right;
@@ -28,5 +30,21 @@ struct Polynomial {
 
 /// Of a known dim.
 Polynomial to_polynomial(const Dim& dim);
+
+Dim from_atom(Atom atom);
+/// Null unless the dim is one atom and no more.
+const Atom* as_atom(const Dim& dim);
+/// What an atom of this kind, which is not `Symbol`, makes of two dims.
+Dim combine(Atom::Kind kind, const Dim& left, const Dim& right);
+/// An order of canonical forms, which says nothing of their values.
+std::strong_ordering compare_forms(const Dim& a, const Dim& b);
+
+/// The sizes that `size` is the broadcast of, or else itself.
+Dims broadcast_operands(const Dim& size);
+/// broadcast(size, other) / size: `other` if `size` is 1, and otherwise 1. Unlike a floor division it is exact, and is
+/// defined for a size of 0.
+Dim stretch(const Dim& size, const Dim& other);
+/// `whole / part`, if `whole` is the broadcast of `part` and other sizes, or `part` is its stretch.
+std::optional<Dim> broadcast_quotient(const Dim& whole, const Dim& part);
 
 }  // namespace tract

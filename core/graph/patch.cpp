@@ -1,6 +1,7 @@
 #include "core/graph/patch.h"
 
 #include <algorithm>
+#include <cctype>
 
 #include "core/graph/find_near.h"
 #include "core/graph/infer.h"
@@ -64,6 +65,13 @@ class OriginTransfer {
   bool is_needed_;
   std::vector<OldNode> old_nodes_;
 };
+
+// Without the ".Op" that an earlier patch added. Other dots, as in "layers.0/dense", are the model's own.
+std::string stem_of(const std::string& name) {
+  size_t dot = name.find('.', name.rfind('/') + 1);
+  while (dot != std::string::npos && !std::isupper(uint8_t(name[dot + 1]))) dot = name.find('.', dot + 1);
+  return name.substr(0, dot);
+}
 
 template <class T>
 void move_all(std::vector<T>& from, std::vector<T>& to) {
@@ -149,7 +157,7 @@ class Patch::Application {
     // The new nodes take their place in the sequence, and the stem of their names, from this one.
     const NodeId root = patch_.removals_.empty() ? patch_.replacements_[0].first.node : patch_.removals_[0];
     const std::string& root_name = graph_.node(root).name;
-    const std::string stem = patch_.nodes_.empty() ? "" : root_name.substr(0, root_name.find('.'));
+    const std::string stem = patch_.nodes_.empty() ? "" : stem_of(root_name);
     move_new_impure_nodes_before(root, old_sequence_size);
     for (const auto& [old, by] : patch_.replacements_) replace(old, by);
     remove_dead_nodes();

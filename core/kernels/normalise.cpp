@@ -154,14 +154,14 @@ void softmax_rows(const float* x, float* y, size_t rows, size_t columns, bool lo
 }
 
 void layer_norm_rows(const float* x, float* y, size_t rows, size_t columns, const float* scale, const float* offset,
-                     float epsilon) {
+                     float epsilon, bool centres) {
   const size_t group = group_size(columns);
   const auto size = static_cast<float>(columns);
-  float means[kGroup];
+  float means[kGroup] = {};
   float gains[kGroup];
   for (size_t first = 0; first < rows; first += group) {
     const size_t count = std::min(group, rows - first);
-    find_sums(x, count, columns, means);
+    if (centres) find_sums(x, count, columns, means);
     for (size_t row = 0; row < count; ++row) {
       means[row] /= size;
       const float squares = fold_row<Sum>(x + row * columns, columns, SquaredDistance{means[row]});
@@ -216,11 +216,11 @@ void scale_rows(float* x, size_t rows, size_t columns, size_t row_stride, const 
 }
 
 void layer_norm(const float* x, float* y, size_t rows, size_t columns, const float* scale, const float* offset,
-                float epsilon, Threads* threads) {
+                float epsilon, Threads* threads, bool centres) {
   if (columns == 0) return;
   split_work(threads, rows, 30 + columns / 2, [&](size_t begin, size_t end, int) {
     const auto normalise = TRACT_DISPATCH(layer_norm_rows);
-    normalise(x + begin * columns, y + begin * columns, end - begin, columns, scale, offset, epsilon);
+    normalise(x + begin * columns, y + begin * columns, end - begin, columns, scale, offset, epsilon, centres);
   });
 }
 

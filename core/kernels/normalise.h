@@ -18,7 +18,8 @@ void unscaled_softmax(const float* x, float* y, size_t rows, size_t columns, flo
 void scale_rows(float* x, size_t rows, size_t columns, size_t row_stride, const float* factors);
 
 /// (x - mean) / sqrt(variance + epsilon) * scale + offset, where scale and offset hold one value per column.
+/// Unless it `centres`, the mean is taken to be 0.
 void layer_norm(const float* x, float* y, size_t rows, size_t columns, const float* scale, const float* offset,
-                float epsilon, Threads* threads = nullptr);
+                float epsilon, Threads* threads = nullptr, bool centres = true);
 
 }  // namespace tract::kernels

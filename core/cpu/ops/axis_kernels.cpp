@@ -180,11 +180,12 @@ std::unique_ptr<Kernel> kernel_for(const LayerNorm& op, const Preparation& prepa
   if (x.type != Type::F32 || count_of(x) == 0) return nullptr;
   const size_t columns = *x.dim(-1).integer();
   const size_t rows = count_of(x) / columns;
-  return f32_kernel(preparation, 0, true,
-                    [=, floor = float(op.epsilon)](const float* from, float* to, std::byte*, const Call& call) {
-                      kernels::layer_norm(from, to, rows, columns, call.in[1].values<float>().data(),
-                                          call.in[2].values<float>().data(), floor, &call.session.threads);
-                    });
+  return f32_kernel(
+      preparation, 0, true,
+      [=, floor = float(op.epsilon), centres = op.centres](const float* from, float* to, std::byte*, const Call& call) {
+        kernels::layer_norm(from, to, rows, columns, call.in[1].values<float>().data(),
+                            call.in[2].values<float>().data(), floor, &call.session.threads, centres);
+      });
 }
 
 std::unique_ptr<Kernel> kernel_for(const Gather& op, const Preparation& preparation) {

@@ -95,7 +95,7 @@ void LayerNorm::eval(const Tensors& in, Tensors& out) const {
   const int64_t length = in[0].dim(-1);
   for (int64_t start = 0; start < in[0].size(); start += length) {
     double mean = 0, variance = 0;
-    for (int64_t i = 0; i < length; ++i) mean += x[start + i] / double(length);
+    for (int64_t i = 0; centres && i < length; ++i) mean += x[start + i] / double(length);
     for (int64_t i = 0; i < length; ++i) variance += (x[start + i] - mean) * (x[start + i] - mean) / double(length);
     const double deviation = std::sqrt(variance + epsilon);
     for (int64_t i = 0; i < length; ++i) y[start + i] = (x[start + i] - mean) / deviation * scale[i] + offset[i];

@@ -17,17 +17,18 @@ class Softmax : public Op {
 };
 
 /// (x, scale, offset): (x - mean) / sqrt(variance + epsilon) * scale + offset over the last axis, along which
-/// scale and offset are vectors.
+/// scale and offset are vectors. One that does not centre takes the mean to be 0, and is an RMS norm.
 class LayerNorm : public Op {
  public:
-  explicit LayerNorm(double epsilon) : epsilon(epsilon) {}
-  std::string name() const override { return "LayerNorm"; }
+  explicit LayerNorm(double epsilon, bool centres = true) : epsilon(epsilon), centres(centres) {}
+  std::string name() const override { return centres ? "LayerNorm" : "RmsNorm"; }
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
   AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const override;
   void eval(const Tensors& in, Tensors& out) const override;
 
   const double epsilon;
+  const bool centres;
 };
 
 /// x / (bias + alpha * the sum of squares within `radius` channels) ^ beta.

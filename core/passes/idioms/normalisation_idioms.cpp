@@ -1,9 +1,10 @@
-// Softmax and layer norm, spelt out in reductions.
+// Softmax, layer norm and RMS norm, spelt out in reductions.
 #include <algorithm>
 
 #include "core/ops/nn/normalise.h"
 #include "core/passes/idioms/idioms.h"
 #include "core/passes/idioms/terms.h"
+#include "core/passes/readers.h"
 
 namespace tract::idioms {
 namespace {
@@ -50,9 +51,11 @@ Result recognise_softmax(Match& match) {
   return std::nullopt;
 }
 
-/// variance(x) + epsilon.
+/// variance(x) + epsilon, or mean(x^2) + epsilon.
 struct Spread {
-  Value x, mean;
+  Value x;
+  /// Missing for the mean square.
+  std::optional<Value> mean;
   Axes axes;
   double epsilon;
 };
@@ -76,13 +79,15 @@ std::optional<Spread> spread_of(Value y) {
   const std::optional<Axes> axes = reduced_axes(variance, ReduceFn::Mean);
   if (!axes) return std::nullopt;
   const Value squares = variance[0];
-  if (!squares.is(SquaredDifference) && !(squares.is(Square) && squares[0].is(Sub))) return std::nullopt;
-  const Value difference = squares.is(Square) ? squares[0] : squares;
-  for (const size_t slot : {0, 1}) {
+  const bool is_square = squares.is(Square) || (squares.is(Mul) && squares[0] == squares[1]);
+  if (!is_square && !squares.is(SquaredDifference)) return std::nullopt;
+  const Value difference = is_square ? squares[0] : squares;
+  for (size_t slot = 0; slot < 2 && (!is_square || difference.is(Sub)); ++slot) {
     const Value x = difference[slot], mean = difference[1 - slot];
     if (reduced_axes(mean, ReduceFn::Mean) == axes && mean[0] == x) return Spread{x, mean, *axes, *epsilon};
   }
-  return std::nullopt;
+  if (!is_square || variance != operands->x) return std::nullopt;
+  return Spread{squares[0], std::nullopt, *axes, *epsilon};
 }
 
 // Takes the factor 1 / sqrt(variance + epsilon) out of a term.
@@ -99,7 +104,7 @@ std::optional<Spread> take_inverse_deviation(Term& term) {
 }
 
 // Normalises rows that are made of the reduced axes, which must come last but for axes of size 1.
-std::optional<Outlet> normalise_rows(Patch& patch, Value x, const Axes& axes, double epsilon) {
+std::optional<Outlet> normalise_rows(Patch& patch, Value x, const Axes& axes, const Spread& spread) {
   const Dims& shape = *x.fact().shape;
   size_t first = shape.size();
   while (first > 0 && (axes[first - 1] || shape[first - 1] == 1)) --first;
@@ -116,18 +121,19 @@ std::optional<Outlet> normalise_rows(Patch& patch, Value x, const Axes& axes, do
   const std::optional<Outlet> input = declutter::reshaped(patch, x.graph(), x, rows);
   if (!input) return std::nullopt;
   const auto filled = [&](double value) { return patch.constant(Tensor::filled(*x.fact().type, {*length}, value)); };
-  const Outlet y = patch.add(make_op<ops::LayerNorm>(epsilon), {*input, filled(1), filled(0)});
+  const Outlet y =
+      patch.add(make_op<ops::LayerNorm>(spread.epsilon, spread.mean.has_value()), {*input, filled(1), filled(0)});
   return declutter::reshaped(patch, x.graph(), y, shape);
 }
 
 std::optional<Outlet> normalise(Patch& patch, const Spread& spread) {
-  if (const std::optional<Outlet> y = normalise_rows(patch, spread.x, spread.axes, spread.epsilon)) return y;
+  if (const std::optional<Outlet> y = normalise_rows(patch, spread.x, spread.axes, spread)) return y;
   // Keras 2 spells layer norm as a batch norm in training, channels first, which has been transposed on import.
   const std::optional<Ints> order = declutter::transpose_order(spread.x);
   if (!order || !spread.x[0].fact().shape) return std::nullopt;
   Axes axes(order->size());
   for (size_t axis = 0; axis < axes.size(); ++axis) axes[(*order)[axis]] = spread.axes[axis];
-  const std::optional<Outlet> y = normalise_rows(patch, spread.x[0], axes, spread.epsilon);
+  const std::optional<Outlet> y = normalise_rows(patch, spread.x[0], axes, spread);
   return y ? std::optional(ops::transpose(patch, *y, *order)) : std::nullopt;
 }
 
@@ -150,9 +156,12 @@ Result replace_by_layer_norm(Match& match, const Spread& spread, const Term& gai
   return match.replace(patch, y);
 }
 
-bool is_centred(Value y, const Spread& spread) { return y.is(Sub) && y[0] == spread.x && y[1] == spread.mean; }
+bool is_centred(Value y, const Spread& spread) {
+  return spread.mean ? y.is(Sub) && y[0] == spread.x && y[1] == *spread.mean : y == spread.x;
+}
 
 // (x - mean) / sqrt(variance + epsilon) = (x - mean) * rsqrt(variance + epsilon) = layer_norm(x)
+// x * rsqrt(mean(x^2) + epsilon) = rms_norm(x)
 Result recognise_layer_norm(Match& match) {
   const Value y(match);
   const bool divides = y.is(Div) && y[1].is(Sqrt);
@@ -162,6 +171,7 @@ Result recognise_layer_norm(Match& match) {
   if (!spread) return std::nullopt;
   const auto centred = std::ranges::find_if(term.factors, [&](Value factor) { return is_centred(factor, *spread); });
   if (centred == term.factors.end()) return std::nullopt;
+  if (!spread->mean && is_zero_sign_read(match.graph, y)) return match.decline("the sign of a zero is read");
   term.factors.erase(centred);
   return replace_by_layer_norm(match, *spread, term, {});
 }
@@ -181,10 +191,10 @@ Result recognise_expanded_layer_norm(Match& match) {
       const Value f = term.factors[slot];
       Term gain = term_of(f);
       const std::optional<Spread> spread = take_inverse_deviation(gain);
-      if (!spread) continue;
-      if (find_product(1, spread->x, f) == terms.end() || find_product(-1, spread->mean, f) == terms.end()) continue;
+      if (!spread || !spread->mean) continue;
+      if (find_product(1, spread->x, f) == terms.end() || find_product(-1, *spread->mean, f) == terms.end()) continue;
       terms.erase(find_product(1, spread->x, f));
-      terms.erase(find_product(-1, spread->mean, f));
+      terms.erase(find_product(-1, *spread->mean, f));
       return replace_by_layer_norm(match, *spread, gain, terms);
     }
   }

@@ -55,6 +55,51 @@ TEST_CASE("broadcasting never equates two symbols") {
   CHECK(broadcast(n, s).bind({{"N", 4}, {"S", 1}}) == Dim(4));
 }
 
+TEST_CASE("quotients lose their common factors") {
+  CHECK(simplified("(H*1500*384)/(B*384)") == "(H*1500)/B");
+  CHECK(simplified("(N*S*6+N*2)/(N*B*4)") == "(S*3+1)/(B*2)");
+  CHECK(simplified("(S*broadcast(B,M)*384)/(B*384)") == "S*(broadcast(B,M)/B)");
+  CHECK(simplified("broadcast(B,M)/B*B") == "broadcast(M,B)");
+  CHECK(simplified("S*broadcast(B,M)/(S*(broadcast(B,M)/B))") == "B");
+  CHECK(Dim::parse("broadcast(B,M)/B").bind({{"B", 0}, {"M", 1}}) == Dim(1));
+}
+
+TEST_CASE("nested broadcasts have one form") {
+  CHECK(simplified("broadcast(broadcast(A,B),broadcast(C,A))") == simplified("broadcast(C,broadcast(B,A))"));
+  CHECK(simplified("broadcast(S,S*K)") == "K*S");
+  CHECK(simplified("broadcast(S*K*K,S*K)") == "K*S");
+  CHECK(simplified("broadcast(A*B,broadcast(A,B))") == "broadcast(B,A)");
+  CHECK(simplified("broadcast(M,B*6)") == "B*6");
+  CHECK(simplified("broadcast(M,B*2+1)") == "broadcast(B*2+1,M)");
+}
+
+TEST_CASE("broadcasts and their quotients keep a dim's value wherever the sizes fit") {
+  std::mt19937 random(2);
+  int64_t stretched = 0;
+  for (int trial = 0; trial < 1500; ++trial) {
+    Bindings bindings;
+    std::vector<std::pair<Dim, int64_t>> made = {{2, 2}};
+    for (const char* symbol : {"A", "B", "C"})
+      made.emplace_back(Dim::symbol(symbol), bindings[symbol] = Ints{0, 1, 1, 1, 3, 3}[random() % 6]);
+    for (int step = 0; step < 16; ++step) {
+      const auto [a, x] = made[random() % made.size()];
+      const auto [b, y] = made[random() % made.size()];
+      const auto choice = random() % 8;
+      if (choice < 3 && (x == y || x == 1 || y == 1)) made.emplace_back(broadcast(a, b), x == 1 ? y : x);
+      if ((choice == 3 || choice == 4) && x * y < 100) made.emplace_back(a * b, x * y);
+      if ((choice == 5 || choice == 6) && y != 0) made.emplace_back(a / b, x / y);
+      if (choice == 7) made.emplace_back(a + b, x + y);
+      if (!made.back().first.is_known()) made.pop_back();
+      const auto& [dim, value] = made.back();
+      CAPTURE(a.to_string(), b.to_string(), dim.to_string(), bindings);
+      REQUIRE(dim.bind(bindings).integer() == value);
+      REQUIRE_FALSE((dim.is_at_least(value + 1) || dim.is_at_most(value - 1)));
+      stretched += dim.to_string().starts_with("broadcast(A,B)/");
+    }
+  }
+  CHECK(stretched > 0);
+}
+
 TEST_CASE("simplifying, bounding and printing keep a dim's value") {
   std::mt19937 random(1);
   for (int trial = 0; trial < 3000; ++trial) {

@@ -352,6 +352,16 @@ const std::vector<Example> kIdioms = {
        const Term variance = apply(Maximum, reduce(Mean, apply(Square, centred), {1}) - correction, 0);
        return centred * (apply(Rsqrt, variance + 0.001) * s.weights({4})) + s.weights({4});
      }},
+    {"recognise_layer_norm", "RmsNorm",
+     [](Sketch& s, bool miss) {
+       const Term x = s.input({kN, 4, 4}), squares = apply(Square, miss ? x + 1 : x);
+       return s.weights({4}) * (x * apply(Rsqrt, reduce(Mean, squares, {2}) + 0.001));
+     }},
+    {"recognise_layer_norm", "RmsNorm",
+     [](Sketch& s, bool miss) {
+       const Term x = s.input({4, 4});
+       return x / apply(Sqrt, reduce(miss ? Sum : Mean, x * x, {1}) + 0.001);
+     }},
     {"recognise_expanded_layer_norm", "LayerNorm",
      [](Sketch& s, bool miss) {
        const Term x = s.input({kN, 4, 4}), mean = reduce(Mean, x, {2});
@@ -416,6 +426,17 @@ TEST_CASE("a large fill is folded only where it serves as weights") {
   Sketch s;
   s.fetch(matmul(s.input({2, 100}), s.add<ops::Fill>({s.ints({100, 100}), s.scalar(2)})));
   CHECK(op_names(decluttered(s.graph)) == "MatMul");
+}
+
+TEST_CASE("a new node stays in a scope that has a dot in its name") {
+  Sketch s;
+  const Term x = s.input({4, 4});
+  s.builder.name = "layers.0/norm.1";
+  s.fetch(x * apply(Rsqrt, reduce(Mean, x * x, {1}) + 0.001) * 2);
+  const Graph graph = decluttered(s.graph);
+  for (const NodeId id : graph.order()) {
+    if (id != Outlet(x).node) CHECK(graph.node(id).name.starts_with("layers.0/norm.1"));
+  }
 }
 
 TEST_CASE("an op that is only moved keeps its name and its origin") {

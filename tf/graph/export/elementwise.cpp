@@ -78,7 +78,7 @@ Wires export_matmul(const ops::MatMul& op, const Export& e) {
 Wires export_layer_norm(const ops::LayerNorm& op, const Export& e) {
   Writer& w = e.writer;
   const auto mean = [&](Wire x) { return w.add("Mean", {x, w.ints({-1})}, {{"keep_dims", true}}); };
-  const Wire centred = w.add("Sub", {e.inputs[0], mean(e.inputs[0])});
+  const Wire centred = op.centres ? w.add("Sub", {e.inputs[0], mean(e.inputs[0])}) : e.inputs[0];
   const Wire variance = mean(w.add("Square", {centred}));
   const Wire inverse = w.add("Rsqrt", {w.add("AddV2", {variance, w.scalar(*e.fact(0).type, op.epsilon)})});
   Wire y = w.add("Mul", {centred, inverse});

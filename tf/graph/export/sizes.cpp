@@ -90,6 +90,8 @@ Wire Sizes::compute(const Dim& dim, Type type) {
     case Atom::Kind::Max: return apply("Maximum", atom.left, atom.right);
     case Atom::Kind::Broadcast:
       return writer_.add("SelectV2", {apply("Equal", atom.left, 1), write(atom.right, type), write(atom.left, type)});
+    case Atom::Kind::Stretch:
+      return writer_.add("SelectV2", {apply("Equal", atom.left, 1), write(atom.right, type), write(Dim(1), type)});
     default:
       fail_with_hint(fmt::format("the size {} cannot be read off the shape of any tensor", atom.symbol),
                      fmt::format("bind it with --set {}=N", atom.symbol));
