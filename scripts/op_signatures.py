@@ -14,9 +14,10 @@ from tensorflow.python.framework import op_def_registry
 
 # Training, input pipelines and accelerators have no place in a graph that is run for its outputs.
 LEFT_OUT = re.compile(
-    r"^_|Dataset|TPU|Xla|Apply|Grad(V\d|WithArgmax|Grad)?$|Accumulator|Collective|Nccl|Summary|Cudnn|feed|Barrier|Stage"
+    r"^_|Dataset|TPU|Xla(?!Dynamic)|Apply|Accumulator|Collective|Nccl|Summary|CudnnRNNBackprop|feed|Barrier|Stage"
     r"|BoostedTrees|Sdca|Reader|^Experimental|^Debug"
 )
+NOT_IN_RAW_OPS = ("XlaDynamicSlice", "XlaDynamicUpdateSlice")
 
 
 def type_of(argument: Any, defaults: dict[str, int]) -> str:
@@ -28,7 +29,7 @@ def type_of(argument: Any, defaults: dict[str, int]) -> str:
 
 
 def main() -> None:
-    for name in sorted(dir(tf.raw_ops)):
+    for name in sorted({*dir(tf.raw_ops), *NOT_IN_RAW_OPS}):
         op = op_def_registry.get(name)
         if not op or LEFT_OUT.search(name):
             continue

@@ -20,13 +20,14 @@ import everyday_calls
 import indexing_calls
 import media_calls
 import numpy as np
+import state_calls
 import tensorflow as tf
 import text_calls
 from calls import Call, Draw
 from tensorflow.python.framework import meta_graph, op_def_library, op_def_registry
 
 v1 = tf.compat.v1
-MODULES = (everyday_calls, indexing_calls, media_calls, text_calls, control_calls, edge_calls)
+MODULES = (everyday_calls, indexing_calls, media_calls, text_calls, control_calls, edge_calls, state_calls)
 RECORD = Path(__file__).resolve().parents[2] / "test" / "data" / "op_answers.pb"
 
 

@@ -1,4 +1,5 @@
 // Ops that tell shapes, or rearrange or look up elements.
+#include "core/ops/array/dynamic_slice.h"
 #include "core/ops/array/gather.h"
 #include "core/ops/array/join.h"
 #include "core/ops/array/layout.h"
@@ -81,6 +82,8 @@ void export_arrays(Exporters& r) {
   r.add<ops::StridedSlice>(
       [](const ops::StridedSlice& op, const Export& e) { return e.emit("StridedSlice", mask_attrs(op.masks)); });
   r.add_named("UpdateSlice", export_update_slice);
+  r.add<ops::DynamicSlice>("XlaDynamicSlice");
+  r.add<ops::DynamicUpdateSlice>("XlaDynamicUpdateSlice");
   r.add<ops::Gather>([](const ops::Gather& op, const Export& e) {
     return e.emit("GatherV2", {{"batch_dims", op.batch_dims}});
   });

@@ -1,4 +1,5 @@
 // Ops that tell shapes or rearrange elements.
+#include "core/ops/array/dynamic_slice.h"
 #include "core/ops/array/gather.h"
 #include "core/ops/array/join.h"
 #include "core/ops/array/layout.h"
@@ -89,6 +90,8 @@ void register_arrays(Registry& r) {
   r.add("Slice", 3, make_op<ops::Slice>());
   r.add("StridedSlice", 4, as_is([](const Attrs& a) { return make_op<ops::StridedSlice>(slice_masks(a)); }));
   r.add("TensorStridedSliceUpdate", 5, as_is([](const Attrs& a) { return ops::update_slice(slice_masks(a)); }));
+  r.add("XlaDynamicSlice", 3, make_op<ops::DynamicSlice>());
+  r.add("XlaDynamicUpdateSlice", 3, make_op<ops::DynamicUpdateSlice>());
   r.add("Gather", 2, [](Import& node) {
     return node.add_all(make_op<ops::Gather>(), {node.input(0), node.input(1), node.constant(Type::I32, 0)});
   });
