@@ -120,6 +120,7 @@ std::shared_ptr<const ModelFile> open_file(const Options& options, bool takes_an
   choice.takes_any_signature = takes_any_signature;
   auto file = open_model_file(options.model, choice);
   if (file->bytes.bytes.size() > kHugePage) expect_much_memory();
+  if (!options.short_names) options.short_names = file->short_names();
   return file;
 }
 

@@ -30,6 +30,11 @@ struct Options : ModelOptions, RunOptions {
   bool quiet = false;
   int verbosity = 0;
   Colour colour = Colour::Auto;
+
+  /// The command line. A name that stands in it is shown as it was written.
+  std::vector<std::string> words;
+  /// Of the model, once `open_file` has opened it. Errors and reports may outlive the file.
+  mutable std::shared_ptr<const ShortNames> short_names;
 };
 
 std::shared_ptr<const ModelFile> open_file(const Options& options, bool takes_any_signature = false);

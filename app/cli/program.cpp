@@ -16,7 +16,7 @@ enum ExitCode { kDone = 0, kCheckFailed = 1, kWrongUsage = 2, kCannotRun = 3 };
 
 void print_to_stderr(const Options& options, std::string_view label, const std::string& message) {
   std::string text = Style(options.colour, STDERR_FILENO).paint(Ink::Red, label);
-  text += " " + message + "\n";
+  text += " " + with_short_names(message, options) + "\n";
   std::fputs(text.c_str(), stderr);
 }
 
@@ -76,7 +76,7 @@ ExitCode execute(const std::vector<std::string>& words, Options& options, Invoca
     document["failures"] = report->failures;
   } else if (!options.quiet) {
     const Style style(options.colour, STDOUT_FILENO);
-    const std::string text = report->text(style);
+    const std::string text = with_short_names(report->text(style), options);
     if (!text.empty()) write_stdout(text + notes_text(std::exchange(seed_notes, {}), style));
   }
   // Where there is no report to hold it, as when a quiet check fails.
@@ -104,6 +104,7 @@ ExitCode guarded(const Options& options, Json& document, Action action) {
 
 void run_program(const std::vector<std::string>& words) {
   Options options;
+  options.words = words;
   options.json = std::ranges::count(words, "--json") > 0;  // known even if the other words cannot be parsed
   Json document = {{"schema", 1}};
   Invocation invocation;

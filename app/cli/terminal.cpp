@@ -24,6 +24,22 @@ std::string Style::paint(Ink ink, std::string_view text) const {
   return has_colour_ && !text.empty() ? fmt::format("\x1b[{}m{}\x1b[0m", kCodes[size_t(ink)], text) : std::string(text);
 }
 
+std::string with_short_names(std::string_view text, const Options& options) {
+  if (!options.short_names) return std::string(text);
+  const auto is_typed = [&](std::string_view name) {
+    return std::ranges::any_of(options.words, [&](const std::string& word) { return word.find(name) != word.npos; });
+  };
+  std::string shown;
+  while (!text.empty()) {
+    // The letters of a colour code are no part of the name after it.
+    const size_t code = std::min(text.find('\x1b'), text.size());
+    const size_t end = std::min(text.find('m', code), text.size() - 1) + 1;
+    shown.append(options.short_names->in_text(text.substr(0, code), is_typed)).append(text.substr(code, end - code));
+    text.remove_prefix(end);
+  }
+  return shown;
+}
+
 bool write_stdout(std::string_view bytes) {
   if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) == bytes.size() && std::fflush(stdout) == 0) return true;
   if (errno != EPIPE) fail("cannot write to standard output: {}", std::strerror(errno));

@@ -23,6 +23,9 @@ class Style {
   bool has_colour_ = false;
 };
 
+/// Text for the user, with the model's names in their short form. It may be coloured.
+std::string with_short_names(std::string_view text, const Options& options);
+
 /// False once the reader has closed the pipe. Any other failure is an Error.
 bool write_stdout(std::string_view bytes);
 

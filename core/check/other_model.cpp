@@ -79,7 +79,9 @@ class ModelReference : public Reference {
     std::vector<std::optional<std::string>> names(ours.size());
     std::vector<NamedOutlet> unpaired = other_.graph.outputs();
     for (size_t i = 0; i < ours.size(); ++i) {
-      const std::optional<TensorId> id = find_output(*other_.file, ours[i].name);
+      std::optional<TensorId> id = find_output(*other_.file, ours[i].name);
+      // Only a name that the user wrote may be short for another.
+      if (other_.options.outputs.empty() && !other_.file->find_exactly(ours[i].name)) id.reset();
       // An export leaves a key that names an input and an output to the input.
       if (!id || (other_.is_fed(*id) && !model_.is_fed(our_ids[i]) && other_.options.outputs.empty())) continue;
       names[i] = ours[i].name;
@@ -168,7 +170,7 @@ std::vector<std::string> outputs_to_compare(const Model& model, const ModelFile&
   }
   const std::vector<TensorId> ids = model.output_ids();
   for (const std::string& name : theirs) {
-    const std::optional<TensorId> id = model.file->find(name);
+    const std::optional<TensorId> id = model.file->find_exactly(name);
     if (id && ours.size() < theirs.size() && !std::ranges::count(ids, *id) && !model.is_fed(*id)) ours.push_back(name);
   }
   return ours.size() > ids.size() ? ours : std::vector<std::string>();

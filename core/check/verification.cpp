@@ -147,7 +147,7 @@ class Verifier {
     for (size_t i = 0; i < old_.feeds.size(); ++i) {
       const TensorId id = old_.feeds[i].id;
       const std::string name = new_names.contains(id) ? new_names[id] : old_.file->nodes().name_of(id);
-      if (!trial_.new_file->find(name)) continue;
+      if (!trial_.new_file->find_exactly(name)) continue;
       request.inputs.push_back(name);
       feeders_.push_back(i);
     }

@@ -10,7 +10,7 @@ namespace tract {
 Bundle::Bundle(const std::string& path, const ModelFile& file) : npz_(path) {
   constexpr std::string_view kRunPrefix = "turn_";
   for (const std::string& key : npz_.keys()) {
-    Entry entry{key, key, {}, file.find(key)};
+    Entry entry{key, key, {}, key.starts_with(kRunPrefix) ? file.find_exactly(key) : file.find(key)};
     if (size_t run = 0; !entry.id && key.starts_with(kRunPrefix)) {
       const auto [end, error] = std::from_chars(key.data() + kRunPrefix.size(), key.data() + key.size(), run);
       if (error == std::errc{} && *end == '/') {
@@ -19,6 +19,8 @@ Bundle::Bundle(const std::string& path, const ModelFile& file) : npz_(path) {
         runs_ = std::max(runs_, run + 1);
       }
     }
+    if (!entry.id && !entry.run && key.starts_with(kRunPrefix)) entry.id = file.find(key);
+    entry.is_exact = file.find_exactly(entry.name).has_value();
     entries_.push_back(std::move(entry));
   }
   index_entries();
@@ -26,8 +28,11 @@ Bundle::Bundle(const std::string& path, const ModelFile& file) : npz_(path) {
 
 void Bundle::index_entries() {
   by_tensor_.clear();
-  for (size_t i = 0; i < entries_.size(); ++i) {
-    if (entries_[i].id) by_tensor_.emplace(std::pair(*entries_[i].id, entries_[i].run), i);
+  for (const bool is_exact : {true, false}) {
+    for (size_t i = 0; i < entries_.size(); ++i) {
+      const Entry& entry = entries_[i];
+      if (entry.id && entry.is_exact == is_exact) by_tensor_.emplace(std::pair(*entry.id, entry.run), i);
+    }
   }
 }
 

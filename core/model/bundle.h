@@ -18,6 +18,8 @@ class Bundle {
     std::optional<size_t> run;
     /// Missing if the key names no tensor.
     std::optional<TensorId> id;
+    /// False for a short name, which yields to a whole one.
+    bool is_exact = true;
   };
 
   Bundle(const std::string& path, const ModelFile& file);

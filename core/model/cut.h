@@ -25,6 +25,8 @@ struct Fetch {
   TensorId id;
   /// Every result of the node, under its own name.
   bool whole_node = false;
+  /// The tensor that was asked for, if that lies in a body. `id` is then its `FileGraph::enclosing_result`.
+  std::optional<TensorId> inner;
 };
 
 /// The part of a file that is to be imported: all that the fetches need, given the feeds.
@@ -35,7 +37,12 @@ struct Cut {
   bool keep_optional_inputs = false;
   /// Set if only types and shapes are wanted, so that weights in other files need not be read.
   bool is_for_facts = false;
+  /// Whether the tensors in loops and under holders get a `body_label`.
+  bool labels_bodies = false;
 };
+
+/// The label of a tensor in a body. Rewrites move labels out of bodies, so it is one that names no tensor outside.
+inline std::string body_label(const std::string& tensor) { return tensor + "#"; }
 
 /// Chooses the feeds and fetches as the options ask. A name that the file does not have is a UsageError.
 Cut choose_cut(const ModelFile& file, const ModelOptions& options);

@@ -11,13 +11,28 @@ namespace tract {
 
 /// An output of one of a file's own nodes.
 struct TensorId {
+  static constexpr int32_t kWhole = -1;
+
+  TensorId whole() const { return {node, port}; }
+
   uint32_t node = 0;
   uint32_t port = 0;
+  /// A tensor in a loop has a value for each time that its node runs. This picks one of them, counting from 0.
+  int32_t iteration = kWhole;
   auto operator<=>(const TensorId&) const = default;
 };
 
 /// "node" for port 0, and otherwise "node:port".
 std::string tensor_name(std::string_view node, uint32_t port);
+
+/// "node:port#iteration", taken apart.
+struct TensorName {
+  explicit TensorName(std::string_view text);
+
+  std::string_view node;
+  uint32_t port = 0;
+  int32_t iteration = TensorId::kWhole;
+};
 
 /// What a node is for, so that no code outside a format tests the format's op names.
 enum class NodeRole : uint8_t {
@@ -49,6 +64,10 @@ struct FileNode {
   bool is_inlined_call = false;
   /// Of an inlined call: the inputs that the file gives it.
   std::vector<TensorId> arguments;
+  /// Of a node in a function of a branch or a loop: the node that holds that function.
+  std::optional<uint32_t> holder;
+  /// Of such a node too: its name in listings, which the holder's functions may share. `name` then tells them apart.
+  std::string_view listed_name;
 };
 
 /// A file's own nodes, by position and by name.
@@ -59,12 +78,23 @@ class FileGraph {
   virtual size_t size() const = 0;
   virtual const FileNode& operator[](uint32_t node) const = 0;
 
-  /// By "node" or "node:port". The port is not checked.
+  /// The nodes that have a holder are numbered from `size()` up to this. No cut includes them.
+  virtual size_t size_with_bodies() const { return size(); }
+  /// The node itself, if it has no holder.
+  uint32_t outermost_holder(uint32_t node) const;
+  /// For a tensor in a loop or under a holder: one outside, which is computed by running that loop or holder.
+  virtual std::optional<TensorId> enclosing_result(TensorId /*tensor*/) const { return std::nullopt; }
+
+  /// By "node" or "node:port", among the nodes with no holder. The port is not checked.
   std::optional<TensorId> find(std::string_view name) const;
-  std::string name_of(TensorId tensor) const { return tensor_name((*this)[tensor.node].name, tensor.port); }
+  /// Among all nodes, and also by "node:port#iteration".
+  std::optional<TensorId> find_anywhere(std::string_view name) const;
+  std::string name_of(TensorId tensor) const;
   std::vector<std::string> names() const;
 
  protected:
+  virtual std::optional<uint32_t> find_in_bodies(std::string_view /*node*/) const { return std::nullopt; }
+
   /// The format enters each node here as it reads it.
   std::unordered_map<std::string_view, uint32_t> by_name_;
 };

@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/graph/analysis.h"
 #include "core/graph/leaves.h"
+#include "core/model/named_tensors.h"
 
 namespace tract {
 namespace {
@@ -140,14 +141,10 @@ Model::Model(std::shared_ptr<const ModelFile> source, ModelOptions chosen, const
 
 Model& Model::set_input(const std::string& name, Fact fact) {
   if (is_analysed_) fail<UsageError>("'{}' cannot be described once the model is analysed", name);
-  std::vector<std::string> names;
-  for (const NamedOutlet& input : graph.inputs()) {
-    if (names.emplace_back(input.name) != name && input.name + ":0" != name && input.name != name + ":0") continue;
-    graph.mutable_fact(input.outlet) = std::move(fact);
-    described_by[names.size() - 1] = "set_input";
-    return *this;
-  }
-  fail<UsageError>("'{}' is not an input of the model; {}", name, suggest(name, names));
+  const size_t position = NameIndex::of_inputs(*this).at(name);
+  input_fact(*this, position) = std::move(fact);
+  described_by[position] = "set_input";
+  return *this;
 }
 
 std::vector<TensorInfo> Model::inputs() const { return describe(analysed_graph(), graph.inputs()); }

@@ -5,6 +5,7 @@
 #include "core/base/files.h"
 #include "core/model/cut.h"
 #include "core/model/file_advice.h"
+#include "core/model/node_names.h"
 #include "core/model/shown_attribute.h"
 
 namespace tract {
@@ -32,6 +33,7 @@ struct Signature {
 /// A model as it is stored, before any op is looked at. Each format derives from this.
 class ModelFile {
  public:
+  ModelFile();
   virtual ~ModelFile();
 
   virtual const FileGraph& nodes() const = 0;
@@ -50,10 +52,18 @@ class ModelFile {
   virtual size_t stored_node_count() const { return nodes().size(); }
   /// The other files that hold the model's weights. The first changes whenever any weight does.
   virtual std::vector<std::string> weight_files() const { return {}; }
+  /// Tells the scopes that text leaves out of names.
+  virtual WrapperTest wrapper_test() const { return nullptr; }
 
-  /// By a signature's key or a tensor's name.
+  /// By a signature's key or a tensor's whole name.
+  std::optional<TensorId> find_exactly(std::string_view name) const;
+  /// By whatever a user may write: those, a short name, or a suffix that one node has. The nodes that the signature
+  /// needs come before all others.
   std::optional<TensorId> find(std::string_view name) const;
-  /// "'x' is not a tensor of the model; did you mean...".
+  /// A name as text shows it: without its wrapper scopes, as far as `find` still gives the same tensor.
+  std::string short_name(std::string_view name) const { return short_names()->of(name); }
+  std::shared_ptr<const ShortNames> short_names() const;
+  /// "'x' is not a tensor of the model; did you mean...", or the candidates if it is ambiguous.
   std::string describe_unknown_name(std::string_view name) const;
   std::string describe_signatures() const;
 
@@ -75,6 +85,13 @@ class ModelFile {
   std::map<std::string, std::vector<std::string>> output_components;
   /// Whether that signature is the one that is taken when none is asked for.
   bool is_default_signature = true;
+
+ private:
+  const NodeFinder& finder() const;
+
+  /// What is worked out when it is first needed.
+  struct Names;
+  std::shared_ptr<Names> names_;
 };
 
 }  // namespace tract

@@ -1,6 +1,7 @@
 #include "core/model/named_tensors.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/base/text.h"
 #include "core/model/model.h"
@@ -23,8 +24,11 @@ NameIndex index_names(std::string kind, std::vector<std::string> names, const st
   }
   for (const auto& [id, position] : by_id) {
     const std::string_view node = file.nodes()[id.node].name;
-    index.positions.emplace(fmt::format("{}:{}", node, id.port), position);
-    if (id.port == 0) index.positions.emplace(node, position);
+    if (id.iteration != TensorId::kWhole) continue;
+    for (const std::string& name : {std::string(node), file.short_name(node)}) {
+      index.positions.emplace(fmt::format("{}:{}", name, id.port), position);
+      if (id.port == 0) index.positions.emplace(name, position);
+    }
   }
   return index;
 }
@@ -70,12 +74,23 @@ NameIndex NameIndex::of_outputs(const Model& model) {
 }
 
 std::optional<size_t> NameIndex::find(std::string_view name) const {
-  const auto found = positions.find(name);
-  return found == positions.end() ? std::nullopt : std::optional(found->second);
+  if (const auto found = positions.find(name); found != positions.end()) return found->second;
+  std::optional<size_t> only;
+  for (const auto& [other, position] : positions) {
+    if (!ends_with_parts(other, name)) continue;
+    if (only.value_or(position) != position) return std::nullopt;
+    only = position;
+  }
+  return only;
 }
 
 size_t NameIndex::at(std::string_view name) const {
   if (const std::optional<size_t> position = find(name)) return *position;
+  std::set<std::string> candidates;
+  for (const auto& [other, position] : positions) {
+    if (ends_with_parts(other, name)) candidates.insert(names[position]);
+  }
+  if (!candidates.empty()) throw UsageError(describe_ambiguity(name, {candidates.begin(), candidates.end()}));
   fail<UsageError>("'{}' is not an {} of the model; {}", name, kind, suggest(name, names));
 }
 
@@ -105,7 +120,8 @@ void InputOrder::arrange(const NamedInputs& inputs, Tensors& ordered) const {
   ordered.resize(defaults_.size());
   std::ranges::fill(ordered, none);  // by copy, which keeps the memory of each shape
   for (const auto& [name, value] : inputs) {
-    if (!index_.find(name) && not_offered_.find(name)) {
+    if (!index_.positions.contains(name) && not_offered_.find(name) &&
+        (not_offered_.positions.contains(name) || !index_.find(name))) {
       fail_with_hint<UsageError>(
           fmt::format("'{}' is an optional input, and the model was loaded with its default", name),
           "to give it values, name it in ModelOptions::offered");

@@ -17,6 +17,7 @@ struct NameIndex {
   static NameIndex of_inputs(const Model& model);
   static NameIndex of_outputs(const Model& model);
 
+  /// Also by a suffix that only one of them has.
   std::optional<size_t> find(std::string_view name) const;
   /// A name that is not there is a UsageError.
   size_t at(std::string_view name) const;

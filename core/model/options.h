@@ -37,7 +37,7 @@ struct ModelOptions {
   /// Names for which the caller has values. An optional input among them becomes an input.
   std::vector<std::string> offered;
   /// See `Cut`.
-  bool keep_optional_inputs = false;
+  bool keep_optional_inputs = false, labels_bodies = false;
 
   /// See `ReadOptions`.
   bool maps_files = false;

@@ -50,6 +50,15 @@ size_t GraphFile::stored_node_count() const {
   return count;
 }
 
+// The names that TensorFlow gives to calls: "StatefulPartitionedCall", "PartitionedCall_3".
+WrapperTest GraphFile::wrapper_test() const {
+  return [](std::string_view scope) {
+    const size_t end = scope.find_last_not_of("0123456789");
+    if (end != std::string_view::npos && end + 1 < scope.size() && scope[end] == '_') scope = scope.substr(0, end);
+    return scope == "StatefulPartitionedCall" || scope == "PartitionedCall";
+  };
+}
+
 // The index comes first, as it holds a checksum of each variable.
 std::vector<std::string> GraphFile::weight_files() const {
   namespace fs = std::filesystem;

@@ -26,7 +26,7 @@ const char* colour_of(const Listing::Row& row) {
 }
 
 std::vector<std::string> lines_of(const Listing& listing, const Listing::Row& row, const View& view) {
-  std::vector<std::string> lines = {row.name, row.op};
+  std::vector<std::string> lines = {view.short_names->of(row.name), row.op};
   if (!row.outputs.empty()) lines[1] += " " + listing.fact(row.outputs[0]).to_string();
   for (const Listing::Edge& edge : row.inputs) {
     if (!listing.is_constant(edge) || view.shows(listing.rows[edge.row])) continue;
@@ -45,8 +45,8 @@ void write_rows(const Listing& listing, const View& view, const std::string& pre
     const std::string id = prefix + std::to_string(at);
     for (size_t i = 0; i < row.bodies.size(); ++i) {
       const std::string inner = fmt::format("{}_{}_", id, i);
-      text +=
-          fmt::format("  subgraph cluster_{} {{\n  label={}\n", inner, label({row.name + ": " + row.bodies[i].title}));
+      text += fmt::format("  subgraph cluster_{} {{\n  label={}\n", inner,
+                          label({view.short_names->of(row.name) + ": " + row.bodies[i].title}));
       write_rows(row.bodies[i], view, inner, text);
       text += "  }\n";
     }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "app/cli/assertion_flags.h"
 #include "app/cli/dump/dot.h"
@@ -18,6 +19,23 @@ constexpr double kProfileSeconds = 0.5;
 
 bool matches_any(const std::vector<std::string>& patterns, const std::string& text) {
   return patterns.empty() || std::ranges::any_of(patterns, [&](auto& pattern) { return matches_glob(pattern, text); });
+}
+
+// The one of a listing's names that the user means. After a pass, they are not all the file's.
+std::string listed_name(const std::string& name, const std::vector<std::string>& all, const ModelFile& file) {
+  if (std::ranges::count(all, name)) return name;
+  std::set<std::string> found;
+  const std::optional<TensorId> id = file.find(name);
+  for (const std::string& other : all) {
+    const std::string shown = file.short_name(other);
+    if (shown == name || (id && (other == file.nodes()[id->node].name || other == file.nodes()[id->node].listed_name)))
+      return other;
+    if (!id && (ends_with_parts(other, name) || ends_with_parts(shown, name))) found.insert(other);
+  }
+  if (found.size() == 1) return *found.begin();
+  if (found.size() > 1) throw UsageError("--node-name: " + describe_ambiguity(name, {found.begin(), found.end()}));
+  fail_with_hint<UsageError>(fmt::format("--node-name: the graph at this stage has no node '{}'", name),
+                             suggest(name, all));
 }
 
 class Dump : public Command {
@@ -82,24 +100,23 @@ class Dump : public Command {
 
   View view_of(const Inspection& inspection, const Options& options) const {
     View view{.shows_constants = shows_constants_, .is_verbose = options.verbosity > 0};
+    view.short_names = inspection.model.file->short_names();
     if (names_.empty() && ops_.empty()) return view;
     std::vector<std::string> names = names_, all;
     for (std::string& name : names) {
       if (name.ends_with(":0")) name.resize(name.size() - 2);
     }
-    view.filter = [names, ops = ops_](const Listing::Row& row) {
-      return matches_any(names, row.name) && matches_any(ops, row.op);
+    const ModelFile& file = *inspection.model.file;
+    for_each_row(inspection.listing, [&](const Listing&, const Listing::Row& row) { all.push_back(row.name); });
+    for (std::string& name : names) {
+      if (name.find_first_of("*?[") == std::string::npos) name = listed_name(name, all, file);
+    }
+    view.filter = [names, ops = ops_, short_names = file.short_names()](const Listing::Row& row) {
+      return (matches_any(names, row.name) || matches_any(names, short_names->of(row.name))) &&
+             matches_any(ops, row.op);
     };
     bool shows_any = false;
-    for_each_row(inspection.listing, [&](const Listing&, const Listing::Row& row) {
-      all.push_back(row.name);
-      shows_any |= view.filter(row);
-    });
-    for (const std::string& name : names) {
-      if (name.find_first_of("*?[") != std::string::npos || std::ranges::count(all, name)) continue;
-      fail_with_hint<UsageError>(fmt::format("--node-name: the graph at this stage has no node '{}'", name),
-                                 suggest(name, all));
-    }
+    for_each_row(inspection.listing, [&](const Listing&, const Listing::Row& row) { shows_any |= view.filter(row); });
     if (!shows_any) log_warning("no node matches; --summary lists the ops");
     return view;
   }

@@ -101,11 +101,12 @@ class Printer {
       return style_.paint(Ink::Yellow, value.empty() ? fact.to_string() : printable(value));
     }
     const bool is_above = previous != Listing::kNoRow && edge.row == previous && listing.rows[previous].results == 1;
-    return is_above ? "↑" : view_.filter ? printable(edge.name) : relative_name(edge.name, row.name);
+    const std::string name = view_.short_names->of(edge.name);
+    return is_above ? "↑" : view_.filter ? printable(name) : relative_name(name, view_.short_names->of(row.name));
   }
 
   std::vector<std::string> words(const Listing& listing, const Row& row, uint32_t previous) const {
-    std::vector<std::string> words = {style_.paint(Ink::Bold, printable(row.name))};
+    std::vector<std::string> words = {style_.paint(Ink::Bold, printable(view_.short_names->of(row.name)))};
     if (row.role == Role::Input && listing.title.empty()) words.push_back(style_.paint(Ink::Green, "input"));
     if (row.is_output) words.push_back(style_.paint(Ink::Green, listing.title.empty() ? "output" : "result"));
     std::vector<std::string> operands;

@@ -21,6 +21,8 @@ struct View {
   };
   std::vector<Column> columns;
 
+  std::shared_ptr<const ShortNames> short_names = std::make_shared<const ShortNames>();
+
   bool shows(const Listing::Row& row) const;
 };
 

@@ -203,7 +203,7 @@ ExportedModel export_model(const Model& model, Graph graph, Encoding encoding) {
   for (const Wires* wires : {&interface.inputs, &interface.outputs}) {
     for (const Wire wire : *wires) nodes.need(wire.node);
   }
-  nodes.settle_names([&](const std::string& name) { return model.file->find(name).has_value(); });
+  nodes.settle_names([&](const std::string& name) { return model.file->find_exactly(name).has_value(); });
   encoder.add_graph(nodes);
   ExportedModel exported{encoder.finish(encoding)};
   for (const Wire wire : interface.inputs)

@@ -19,7 +19,8 @@ Json tensor_entry(const std::string& name, const Fact& fact) {
 
 void add_node(Json& object, const DumpReport& report, const ScopeTree& tree, const Listing& listing,
               const Listing::Row& row) {
-  object["name"] = printable(row.name);
+  const ShortNames& names = *report.view.short_names;
+  object["name"] = printable(names.of(row.name));
   object["op"] = printable(row.op);
   if (listing.title.empty() && (row.role == Listing::Role::Input || row.is_output))
     object["end"] = row.is_output ? "output" : "input";
@@ -28,11 +29,11 @@ void add_node(Json& object, const DumpReport& report, const ScopeTree& tree, con
   if (!row.conflict.empty()) object["fault"] = "Conflict: " + printable(row.conflict);
   for (const Listing::Edge& edge : row.inputs) {
     const auto from = tree.box_of.find(edge.row == Listing::kNoRow ? nullptr : &listing.rows[edge.row]);
-    Json& input = object["inputs"].emplace_back(tensor_entry(edge.name, listing.fact(edge.outlet)));
+    Json& input = object["inputs"].emplace_back(tensor_entry(names.of(edge.name), listing.fact(edge.outlet)));
     if (from != tree.box_of.end()) input.push_back(from->second);
   }
   for (uint32_t port = 0; port < row.results; ++port)
-    object["outputs"].push_back(tensor_entry(tensor_name(row.name, port), listing.fact(row.outputs[port])));
+    object["outputs"].push_back(tensor_entry(tensor_name(names.of(row.name), port), listing.fact(row.outputs[port])));
   for (const ShownAttribute& attribute : listing.attributes(row))
     object["attributes"].push_back(Json::array({printable(attribute.name), printable(attribute.value.text())}));
   if (row.role != Listing::Role::Operation) return;
@@ -61,7 +62,9 @@ Json page_data(const DumpReport& report) {
     for (const auto& [from, to, points] : box.edges) object["edges"].push_back(Json::array({from, to, points}));
     if (box.row) add_node(object, report, tree, *box.listing, *box.row);
   }
-  for (const auto& [heading, lines, runs_on] : report.summary(Style())) {
+  for (auto [heading, lines, runs_on] : report.summary(Style())) {
+    for (std::string& line : lines)
+      line = report.view.short_names->in_text(line, [](std::string_view) { return false; });
     if (!lines.empty()) summary.push_back(Json::array({heading, lines, runs_on}));
   }
   Json data = Json::object();

@@ -46,16 +46,17 @@ class TreeBuilder {
       if (!view_.shows(row) && row.bodies.empty()) continue;
       // The model's inputs and outputs stay in sight.
       const bool is_end = root == 0 && (row.role == Listing::Role::Input || row.is_output);
+      const std::string name = view_.short_names->of(row.name);
       int parent = root;
       size_t start = 0;
       for (size_t depth = 0, slash = 0;
-           !is_end && depth < kDeepest && (slash = row.name.find('/', start)) != std::string::npos; ++depth) {
-        const auto [scope, is_new] = scopes.try_emplace({parent, row.name.substr(start, slash - start)});
+           !is_end && depth < kDeepest && (slash = name.find('/', start)) != std::string::npos; ++depth) {
+        const auto [scope, is_new] = scopes.try_emplace({parent, name.substr(start, slash - start)});
         if (is_new) scope->second = add_box(parent, scope->first.second);
         parent = scope->second;
         start = slash + 1;
       }
-      const int box = tree_.box_of[&row] = add_box(parent, row.name.substr(start));
+      const int box = tree_.box_of[&row] = add_box(parent, name.substr(start));
       boxes_[box].listing = &listing;
       boxes_[box].row = &row;
       for (const Listing& body : row.bodies) add_rows(body, add_box(box, body_title(body)));
