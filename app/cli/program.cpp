@@ -7,6 +7,7 @@
 
 #include "app/cli/arguments.h"
 #include "app/cli/render/json.h"
+#include "tract/inputs.h"
 #include "tract/text.h"
 
 namespace tract::app {
@@ -55,6 +56,14 @@ std::unique_ptr<Report> run_on_unchanged_files(Command& command, const Options& 
   return report;
 }
 
+// The same command, with the sizes that it lacks.
+std::string command_with(const std::vector<std::string>& words, const std::string& options) {
+  std::vector<std::string> quoted = {"tract"};
+  for (const std::string& word : words) quoted.push_back(shell_word(word));
+  quoted.insert(std::ranges::find(quoted, "--"), options);
+  return join(quoted, " ");
+}
+
 ExitCode execute(const std::vector<std::string>& words, Options& options, Invocation& invocation, Json& document) {
   apply_environment(options);
   invocation = parse_arguments(words, options);
@@ -69,7 +78,13 @@ ExitCode execute(const std::vector<std::string>& words, Options& options, Invoca
   options.maps_files = true;
   const OptionScope scope = options.in_force();  // also for the files that the command reads itself
   const kernels::IsaScope isa(options.isa);      // also for what is computed while the model loads
-  const std::unique_ptr<Report> report = run_on_unchanged_files(*invocation.command, options);
+  std::unique_ptr<Report> report;
+  try {
+    report = run_on_unchanged_files(*invocation.command, options);
+  } catch (OpenSizesError& error) {
+    if (!error.options.empty()) error.hint = "choose sizes, as in: " + command_with(words, error.options);
+    throw;
+  }
   std::vector<std::string> seed_notes = note_seed(options, document);
   if (options.json) {
     report->json(document);

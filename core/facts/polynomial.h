@@ -38,6 +38,9 @@ const Atom* as_atom(const Dim& dim);
 Dim combine(Atom::Kind kind, const Dim& left, const Dim& right);
 /// An order of canonical forms, which says nothing of their values.
 std::strong_ordering compare_forms(const Dim& a, const Dim& b);
+struct ByForm {
+  bool operator()(const Dim& a, const Dim& b) const { return compare_forms(a, b) < 0; }
+};
 
 /// The sizes that `size` is the broadcast of, or else itself.
 Dims broadcast_operands(const Dim& size);

@@ -7,6 +7,7 @@
 #include "core/base/text.h"
 #include "core/graph/leaves.h"
 #include "core/inspect/op_counts.h"
+#include "core/model/equal_dims.h"
 #include "core/model/likely_inputs.h"
 
 namespace tract {
@@ -82,7 +83,7 @@ std::optional<Words> input_words(const Model& model, const std::set<std::string>
   const std::optional<Bindings> sizes = workable_sizes(graph, facts);
   if (!sizes) return std::nullopt;
   Words words;
-  Bindings typed;
+  Facts declared;
   bool draws = false;
   for (size_t i = 0; i < facts.size(); ++i) {
     const NamedOutlet& input = graph.inputs()[i];
@@ -98,14 +99,10 @@ std::optional<Words> input_words(const Model& model, const std::set<std::string>
     } else if (!graph.fact(input.outlet).shape) {
       words.push_back(input_option(input.name, sized));
     } else {
-      for (int axis = 0; axis < *sized.rank(); ++axis) {
-        for (const std::string& symbol : facts[i].dim(axis).symbols()) {
-          if (axis > 0 || sizes->at(symbol) != 1) typed.emplace(symbol, sizes->at(symbol));
-        }
-      }
+      declared.push_back(facts[i]);
     }
   }
-  for (const auto& [symbol, size] : typed) words.push_back(fmt::format("--set {}={}", symbol, size));
+  for (std::string& option : size_options(declared, *sizes)) words.push_back(std::move(option));
   if (draws) words.emplace_back("-R");
   return words;
 }
@@ -166,6 +163,25 @@ std::string command_past_pipeline(const Inspection& inspection, const std::vecto
   }
 }
 
+// Gives letters to the symbols that tract made up: B for a batch, S for a length.
+void shorten_symbols(Facts& facts, const ModelOptions& options) {
+  Facts typed;
+  for (const InputSpec& spec : options.input_specs) typed.push_back(spec.fact);
+  const Words own = symbols_of(typed);
+  const Bindings batches = unit_batches(facts);
+  for (const std::string& symbol : symbols_of(facts)) {
+    if (std::ranges::count(own, symbol) > 0) continue;
+    const Words taken = symbols_of(facts);
+    const std::string letters = batches.contains(symbol) ? "BNMK" : "STUVW";
+    const auto free =
+        std::ranges::find_if(letters, [&](char letter) { return !std::ranges::count(taken, std::string(1, letter)); });
+    for (Fact& fact : facts) {
+      for (int axis = 0; free != letters.end() && axis < fact.rank().value_or(0); ++axis)
+        (*fact.shape)[axis] = fact.dim(axis).substitute(symbol, Dim::symbol(std::string(1, *free)));
+    }
+  }
+}
+
 }  // namespace
 
 Advice::Advice(const Inspection& inspection, const std::string& path) {
@@ -189,6 +205,21 @@ Advice::Advice(const Inspection& inspection, const std::string& path) {
   } else if (direct.find("@FILE") != std::string::npos) {
     file_command = direct;
   }
+}
+
+std::string equal_dims_options(const Inspection& inspection) {
+  const Graph& graph = inspection.model.graph;
+  const EqualDims equal(graph);
+  if (equal.empty() || !inspection.conflicts.empty()) return {};
+  Facts facts = graph.input_facts();
+  for (Fact& fact : facts) fact = equal.merged(fact);
+  shorten_symbols(facts, inspection.model.options);
+  Words words;
+  for (size_t i = 0; i < facts.size(); ++i) {
+    const NamedOutlet& input = graph.inputs()[i];
+    if (facts[i].shape != graph.fact(input.outlet).shape) words.push_back(input_option(input.name, facts[i]));
+  }
+  return join(words, " ");
 }
 
 std::string fixes_text(const Leftover& leftover) {

@@ -21,4 +21,8 @@ struct Advice {
 /// "--fix a=1 --fix b=0".
 std::string fixes_text(const Leftover& leftover);
 
+/// The `-i` options which say that the inputs' dims that only broadcast against each other are equal. Empty if there
+/// are no such dims.
+std::string equal_dims_options(const Inspection& inspection);
+
 }  // namespace tract

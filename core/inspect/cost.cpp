@@ -5,7 +5,11 @@
 #include <set>
 
 #include "core/facts/polynomial.h"
+#include "core/graph/analysis.h"
 #include "core/graph/leaves.h"
+#include "core/inspect/inspection.h"
+#include "core/model/likely_inputs.h"
+#include "core/ops/state/variable.h"
 
 namespace tract {
 namespace {
@@ -28,6 +32,7 @@ class Weights {
     if (!tensor || tensor.rank() == 0 || !is_number(tensor.type())) return;
     const bool is_index = tensor.type() == Type::I32 || tensor.type() == Type::I64;
     if ((is_index && tensor.size() <= kMaxSymbolicElements) || !seen_.insert(tensor.unaligned_data()).second) return;
+    tensors.push_back(tensor);
     cost.parameters += tensor.size();
     cost.parameter_bytes += int64_t(tensor.byte_size());
   }
@@ -41,6 +46,19 @@ class Weights {
     }
   }
 
+  void add_read(const Listing& listing, const Row& row) {
+    if (row.role != Listing::Role::Operation) return;
+    add_held(listing, row);
+    for (const Listing::Edge& edge : row.inputs) {
+      if (!listing.is_constant(edge)) continue;
+      // A body gets its weights as handles.
+      const ops::Variable* variable = ops::Variable::behind(listing.fact(edge.outlet));
+      add(variable && !variable->is_assigned && !listing.title.empty() ? variable->initial
+                                                                       : listing.fact(edge.outlet).value);
+    }
+  }
+
+  Tensors tensors;
   Cost cost;
 
  private:
@@ -79,7 +97,7 @@ struct Buffer {
   uint32_t first_row, last_row;
 };
 
-std::vector<Buffer> buffers_of(const Listing& listing) {
+std::vector<Buffer> buffers_of(const Listing& listing, const Bindings& sizes) {
   std::vector<Buffer> buffers;
   std::map<Outlet, size_t> buffer_of;
   const auto use = [&](Outlet outlet, uint32_t at) {
@@ -98,7 +116,7 @@ std::vector<Buffer> buffers_of(const Listing& listing) {
         buffers.push_back({or_unknown([&] { return bytes_of(listing.fact(output)); }), at, at});
       }
     }
-    for (const Listing& body : row.bodies) buffers.push_back({peak_activations(body).bytes, at, at});
+    for (const Listing& body : row.bodies) buffers.push_back({peak_activations(body, sizes).bytes, at, at});
   }
   for (const NamedOutlet& output : listing.graph->outputs()) use(output.outlet, uint32_t(listing.rows.size() - 1));
   return buffers;
@@ -108,14 +126,15 @@ std::vector<Buffer> buffers_of(const Listing& listing) {
 
 Cost cost_of(const Listing& listing, const Row& row) {
   Weights weights;
-  if (row.role == Listing::Role::Operation) {
-    weights.add_held(listing, row);
-    for (const Listing::Edge& edge : row.inputs) {
-      if (listing.is_constant(edge)) weights.add(listing.fact(edge.outlet).value);
-    }
-  }
+  weights.add_read(listing, row);
   weights.cost.multiply_adds = or_unknown([&] { return multiply_adds(listing, row); });
   return weights.cost;
+}
+
+Tensors weights_of(const Listing& listing, const Row& row) {
+  Weights weights;
+  weights.add_read(listing, row);
+  return std::move(weights.tensors);
 }
 
 Cost total_cost(const Listing& listing) {
@@ -126,22 +145,22 @@ Cost total_cost(const Listing& listing) {
   return weights.cost;
 }
 
-std::vector<std::pair<std::string, Dim>> multiply_adds_by_op(const Listing& listing) {
+std::vector<std::pair<std::string, Dim>> multiply_adds_by_op(const Listing& listing, const Bindings& sizes) {
   std::map<std::string, Dim> totals;
   add_by_op(listing, 1, totals);
   std::vector<std::pair<std::string, Dim>> sorted(totals.begin(), totals.end());
-  std::ranges::stable_sort(sorted, std::greater(), [](const auto& total) { return magnitude(total.second); });
+  std::ranges::stable_sort(sorted, std::greater(), [&](const auto& total) { return magnitude(total.second, sizes); });
   return sorted;
 }
 
-PeakMemory peak_activations(const Listing& listing) {
-  const std::vector<Buffer> buffers = buffers_of(listing);
+PeakMemory peak_activations(const Listing& listing, const Bindings& sizes) {
+  const std::vector<Buffer> buffers = buffers_of(listing, sizes);
   if (buffers.empty()) return {};
   std::vector<double> change(listing.rows.size() + 1);
   for (const Buffer& buffer : buffers) {
     if (!buffer.bytes.is_known()) return {Dim()};
-    change[buffer.first_row] += magnitude(buffer.bytes);
-    change[buffer.last_row + 1] -= magnitude(buffer.bytes);
+    change[buffer.first_row] += magnitude(buffer.bytes, sizes);
+    change[buffer.last_row + 1] -= magnitude(buffer.bytes, sizes);
   }
   uint32_t peak = 0;
   double live = 0, most = -1;
@@ -175,11 +194,37 @@ std::string describe_amount(const Dim& amount, std::string (*in_units)(double)) 
   return text;
 }
 
-double magnitude(const Dim& amount) {
+Bindings assumed_sizes(const Inspection& inspection) {
+  constexpr int64_t kLength = 256;
+  const Facts inputs = inspection.graph().input_facts();
+  if (symbols_of(inputs).empty()) return {};
+  // Before any pass, since rewrites put symbols into the ops themselves.
+  const Graph& graph = inspection.model.graph;
+  if (auto sizes = inspection.pulsed ? std::nullopt : workable_sizes(graph, graph.input_facts()))
+    return std::move(*sizes);
+  Bindings sizes = unit_batches(inputs);
+  for (const std::string& symbol : symbols_of(inputs)) sizes.emplace(symbol, kLength);
+  return sizes;
+}
+
+Bindings sizes_of_run(const Listing& listing, const std::vector<std::pair<std::string, Fact>>& inputs, Bindings sizes) {
+  Facts facts;
+  for (const NamedOutlet& input : listing.graph->inputs()) {
+    const auto given = std::ranges::find(inputs, input.name, &std::pair<std::string, Fact>::first);
+    facts.push_back(given == inputs.end() ? Fact() : given->second);
+  }
+  for (const auto& [symbol, size] : match_inputs(*listing.graph, facts)) sizes[symbol] = size;
+  return sizes;
+}
+
+Dim bound_amount(const Dim& amount, Bindings sizes) {
   constexpr int64_t kLarge = 1024;
-  Bindings bindings;
-  for (const std::string& symbol : amount.symbols()) bindings[symbol] = kLarge;
-  return double(or_unknown([&] { return amount.bind(bindings); }).integer().value_or(0));
+  for (const std::string& symbol : amount.symbols()) sizes.emplace(symbol, kLarge);
+  return or_unknown([&] { return amount.bind(sizes); });
+}
+
+double magnitude(const Dim& amount, const Bindings& sizes) {
+  return double(bound_amount(amount, sizes).integer().value_or(0));
 }
 
 }  // namespace tract

@@ -4,6 +4,8 @@
 
 namespace tract {
 
+struct Inspection;
+
 struct Cost {
   /// Unknown if a size that it needs is.
   Dim multiply_adds = 0;
@@ -15,11 +17,14 @@ struct Cost {
 /// Of one run of the row, its bodies included. Its parameters are those that it reads or holds.
 Cost cost_of(const Listing& listing, const Listing::Row& row);
 
+/// The tensors that count as the row's parameters.
+Tensors weights_of(const Listing& listing, const Listing::Row& row);
+
 /// Weights count once, however many rows read them.
 Cost total_cost(const Listing& listing);
 
 /// The greatest first, leaving out ops that have none. The ops inside bodies count, times their iterations.
-std::vector<std::pair<std::string, Dim>> multiply_adds_by_op(const Listing& listing);
+std::vector<std::pair<std::string, Dim>> multiply_adds_by_op(const Listing& listing, const Bindings& sizes = {});
 
 struct PeakMemory {
   Dim bytes = 0;
@@ -28,12 +33,20 @@ struct PeakMemory {
 };
 
 /// The most that tensors other than constants hold at once, if the rows run in order and views share memory.
-PeakMemory peak_activations(const Listing& listing);
+PeakMemory peak_activations(const Listing& listing, const Bindings& sizes = {});
 
 /// "2*N + 3", with each coefficient written by `in_units`; "?" if unknown.
 std::string describe_amount(const Dim& amount, std::string (*in_units)(double));
 
-/// A size to compare symbolic amounts by: their value if all symbols are large. 0 if unknown.
-double magnitude(const Dim& amount);
+/// Sizes for the inputs' symbols at which to compare amounts: those of the suggested command, if there is one.
+Bindings assumed_sizes(const Inspection& inspection);
+
+/// `sizes`, changed to those that these inputs give their symbols.
+Bindings sizes_of_run(const Listing& listing, const std::vector<std::pair<std::string, Fact>>& inputs, Bindings sizes);
+
+/// Its value at these sizes. A symbol that they leave out is large.
+Dim bound_amount(const Dim& amount, Bindings sizes);
+/// The same as a number, or 0 if it is unknown.
+double magnitude(const Dim& amount, const Bindings& sizes = {});
 
 }  // namespace tract

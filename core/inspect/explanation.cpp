@@ -29,7 +29,9 @@ std::string part_name(const OutletPart& part) {
 class Explainer {
  public:
   explicit Explainer(const Inspection& inspection)
-      : graph_(inspection.model.graph), tracer_(inspection.model, inspection.log) {}
+      : graph_(inspection.model.graph),
+        legend_(*inspection.listing.legend),
+        tracer_(inspection.model, inspection.log) {}
 
   std::vector<Step> trace(const OutletPart& part) {
     std::vector<Step> steps;
@@ -39,7 +41,7 @@ class Explainer {
       pending.pop_back();
       const OutletPart& at = next.point.part;
       Step& step = steps.emplace_back(Step{next.depth, next.starts_branch, tracer_.name_of(at.outlet), part_name(at),
-                                           part_text(graph_.fact(at.outlet), at)});
+                                           part_text(legend_.abbreviated(graph_.fact(at.outlet)), at)});
       if (steps.size() == kMaxSteps) {
         step.reason = "and so on";
         break;
@@ -133,6 +135,7 @@ class Explainer {
   }
 
   const Graph& graph_;
+  const Legend& legend_;
   const Tracer tracer_;
   std::set<std::tuple<Outlet, Part, int64_t, size_t>> explained_;
 };
@@ -157,7 +160,7 @@ Explanation::Explanation(const Inspection& inspection, const std::string& name, 
   const Model& model = inspection.model;
   const Outlet outlet = find_outlet(model, name);
   op = model.file->nodes()[model.file->find(name)->node].op;
-  fact = model.graph.fact(outlet);
+  fact = inspection.listing.legend->abbreviated(model.graph.fact(outlet));
   Explainer explainer(inspection);
   traces.push_back(explainer.trace({outlet, Part::Type}));
   if (fact.rank().value_or(0) == 0) traces.push_back(explainer.trace({outlet, Part::Rank}));

@@ -10,6 +10,7 @@
 #include "core/graph/bodies.h"
 #include "core/graph/leaves.h"
 #include "core/ops/array/view.h"
+#include "core/ops/state/variable.h"
 
 namespace tract {
 namespace {
@@ -54,7 +55,9 @@ void mark_arguments(Listing& body) {
     const bool is_known = row.outputs.size() == 1 && body.fact(row.outputs[0]).value;
     if (row.role == Role::Input) row.op = "Argument";
     if (row.role == Role::Input && (is_known || body.graph->uses(row.outputs[0]) == 0)) row.role = Role::Constant;
-    if (row.op == "Identity" && is_known && std::ranges::all_of(row.inputs, is_constant)) row.role = Role::Constant;
+    const bool passes_on =
+        row.op == "Identity" || (row.nodes.size() == 1 && body.graph->node(row.nodes[0]).as<ops::ReadVariable>());
+    if (passes_on && is_known && std::ranges::all_of(row.inputs, is_constant)) row.role = Role::Constant;
     row.varies &= row.role != Role::Constant;
   }
 }
@@ -253,7 +256,24 @@ class Lister {
   std::vector<std::vector<uint32_t>> needs_;
 };
 
+void share_legend(Listing& listing, const std::shared_ptr<const Legend>& legend) {
+  listing.legend = legend;
+  for (Row& row : listing.rows) {
+    for (Listing& body : row.bodies) share_legend(body, legend);
+  }
+}
+
+Listing with_legend(Listing listing) {
+  share_legend(listing, std::make_shared<const Legend>(listing));
+  return listing;
+}
+
 }  // namespace
+
+std::string Listing::heading() const {
+  if (!iterations.is_known() || iterations == 1) return title;
+  return title + (iterations == 0 ? ", never run" : ", " + legend->shown(iterations).to_string() + " times");
+}
 
 std::vector<ShownAttribute> Listing::attributes(const Row& row) const {
   if (row.role == Role::Input && !(row.definition && row.definition->is_input())) return {};
@@ -263,6 +283,8 @@ std::vector<ShownAttribute> Listing::attributes(const Row& row) const {
     if (graph->node(id).as<Const>()) continue;  // its value is a fact
     for (auto& [name, value] : visible(graph->node(id).op->attributes())) {
       std::string text = value.text();  // the JSON listing gives the attributes of core ops as text
+      if (const auto* sizes = graph->node(id).as<SymbolicConst>(); sizes && name == "value")
+        text = to_string(legend->abbreviated(Fact(sizes->type, sizes->elements)).shape.value());
       const bool is_routine = text.empty() || text == "false" || text == "[]";
       shown.push_back({std::move(name), std::move(text), is_routine});
     }
@@ -281,12 +303,12 @@ Listing list_user_nodes(const Model& model) {
   TimesListed times_listed;
   Listing listing = Lister(model.graph, true, times_listed).run(model.nodes, &model.file->nodes());
   listing.file = model.file;
-  return listing;
+  return with_legend(std::move(listing));
 }
 
 Listing list_core_nodes(const Graph& graph) {
   TimesListed times_listed;
-  return Lister(graph, false, times_listed).run({}, nullptr);
+  return with_legend(Lister(graph, false, times_listed).run({}, nullptr));
 }
 
 void for_each_row(const Listing& listing, const std::function<void(const Listing&, const Row&)>& visit) {

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "core/inspect/legend.h"
 #include "core/model/model.h"
 
 namespace tract {
@@ -57,8 +58,14 @@ struct Listing {
   Dim iterations;
   /// Keeps a body alive.
   std::shared_ptr<const Graph> owner;
+  /// Its bodies share it.
+  std::shared_ptr<const Legend> legend;
 
   const Fact& fact(Outlet outlet) const { return graph->fact(outlet); }
+  /// The fact as it is shown, with the legend's symbols.
+  Fact shown(Outlet outlet) const { return legend->shown(fact(outlet)); }
+  /// Of a body: "then", "body, 100 times".
+  std::string heading() const;
   /// Whether the edge comes from a constant, which is shown in its reader's row.
   bool is_constant(const Edge& edge) const { return edge.row != kNoRow && rows[edge.row].role == Role::Constant; }
   std::vector<ShownAttribute> attributes(const Row& row) const;

@@ -27,7 +27,7 @@ class Diagnoser {
   explicit Diagnoser(const Listing& listing) : listing_(listing), graph_(*listing.graph) {}
 
   Cause diagnose(const Row& row, Outlet outlet, bool seeks_remedy) {
-    Cause cause{listing_.name_of(outlet), listing_.fact(outlet)};
+    Cause cause{listing_.name_of(outlet), listing_.legend->abbreviated(listing_.fact(outlet))};
     if (row.role == Listing::Role::Input) {
       const size_t position =
           std::ranges::find(graph_.inputs(), outlet, &NamedOutlet::outlet) - graph_.inputs().begin();

@@ -6,6 +6,8 @@
 #include "core/base/printable.h"
 #include "core/base/text.h"
 #include "core/graph/analysis.h"
+#include "core/model/equal_dims.h"
+#include "core/ops/array/gather.h"
 
 namespace tract {
 namespace {
@@ -65,6 +67,17 @@ std::vector<Choice> choices_for(const Graph& graph, const Facts& inputs) {
   return choices;
 }
 
+// As when a sequence is longer than the table of position embeddings.
+bool gathers_past_a_table(const Graph& graph) {
+  return std::ranges::any_of(graph.order(), [&](NodeId id) {
+    const Node& node = graph.node(id);
+    if (!node.as<ops::Gather>() || graph.fact(node.inputs[2]).integer() != 0) return false;
+    const Dim rows = graph.fact(node.inputs[0]).dim(0);
+    const Ints indices = graph.fact(node.inputs[1]).ints().value_or(Ints{});
+    return std::ranges::any_of(indices, [&](int64_t index) { return rows.is_at_most(index); });
+  });
+}
+
 bool works(Graph& scratch, Facts inputs, const Bindings& bindings) {
   try {
     for (Fact& input : inputs) input = input.bind(bindings);
@@ -73,7 +86,32 @@ bool works(Graph& scratch, Facts inputs, const Bindings& bindings) {
     return false;
   }
   const auto is_empty = [&](const NamedOutlet& output) { return scratch.fact(output.outlet).size().integer() == 0; };
-  return !std::ranges::all_of(scratch.outputs(), is_empty);
+  return !std::ranges::all_of(scratch.outputs(), is_empty) && !gathers_past_a_table(scratch);
+}
+
+std::optional<Bindings> searched_sizes(const Graph& graph, const Facts& inputs) {
+  const std::vector<std::string> symbols = symbols_of(inputs);
+  if (symbols.empty()) return Bindings{};
+  const Bindings batches = unit_batches(inputs);
+  const bool has_only_batches = batches.size() == symbols.size();
+  if (has_only_batches && graph.size() > kTrialNodes / 10) return batches;
+  Graph scratch = graph;
+  if (has_only_batches && works(scratch, inputs, batches)) return batches;
+  // Each choice is made with the later symbols still open, and is never taken back.
+  Bindings chosen;
+  size_t visited = 0;
+  for (const Choice& choice : choices_for(graph, inputs)) {
+    const auto settles = [&](int64_t size) {
+      Bindings trial = chosen;
+      for (const std::string& symbol : choice.symbols) trial.emplace(symbol, size);
+      if (trial.size() == chosen.size()) return true;
+      if ((visited += graph.size()) > kTrialNodes || !works(scratch, inputs, trial)) return false;
+      chosen = std::move(trial);
+      return true;
+    };
+    if (std::ranges::none_of(choice.sizes, settles)) return std::nullopt;
+  }
+  return chosen;
 }
 
 }  // namespace
@@ -117,32 +155,43 @@ Facts likely_input_facts(const Graph& graph) {
   return (settled ? *settled : graph).input_facts();
 }
 
-std::optional<Bindings> workable_sizes(const Graph& graph, const Facts& inputs) {
-  const std::vector<std::string> symbols = symbols_of(inputs);
-  if (symbols.empty()) return Bindings{};
+Bindings unit_batches(const Facts& inputs) {
   Bindings batches;
   for (const Fact& input : inputs) {
     for (const std::string& symbol : input.dim(0).symbols()) batches[symbol] = 1;
   }
-  const bool has_only_batches = batches.size() == symbols.size();
-  if (has_only_batches && graph.size() > kTrialNodes / 10) return batches;
-  Graph scratch = graph;
-  if (has_only_batches && works(scratch, inputs, batches)) return batches;
-  // Each choice is made with the later symbols still open, and is never taken back.
-  Bindings chosen;
-  size_t visited = 0;
-  for (const Choice& choice : choices_for(graph, inputs)) {
-    const auto settles = [&](int64_t size) {
-      Bindings trial = chosen;
-      for (const std::string& symbol : choice.symbols) trial.emplace(symbol, size);
-      if (trial.size() == chosen.size()) return true;
-      if ((visited += graph.size()) > kTrialNodes || !works(scratch, inputs, trial)) return false;
-      chosen = std::move(trial);
-      return true;
-    };
-    if (std::ranges::none_of(choice.sizes, settles)) return std::nullopt;
+  return batches;
+}
+
+std::optional<Bindings> workable_sizes(const Graph& graph, const Facts& inputs, const Bindings& given) {
+  const EqualDims equal(graph, given);
+  Facts merged, bound;
+  for (const Fact& input : inputs) {
+    merged.push_back(equal.merged(input));
+    bound.push_back(input.bind(given));
   }
-  return chosen;
+  std::optional<Bindings> sizes = searched_sizes(graph, merged);
+  if (equal.empty()) return sizes;
+  for (const std::string& symbol : symbols_of(bound)) {
+    const std::optional<int64_t> size = sizes ? equal.merged(Dim::symbol(symbol)).bind(*sizes).integer() : std::nullopt;
+    if (!size) return searched_sizes(graph, bound);
+    sizes->emplace(symbol, *size);
+  }
+  return sizes;
+}
+
+std::vector<std::string> size_options(const Facts& inputs, const Bindings& sizes) {
+  Bindings typed;
+  for (const Fact& input : inputs) {
+    for (int axis = 0; axis < input.rank().value_or(0); ++axis) {
+      for (const std::string& symbol : input.dim(axis).symbols()) {
+        if (axis > 0 || sizes.at(symbol) != 1) typed.emplace(symbol, sizes.at(symbol));
+      }
+    }
+  }
+  std::vector<std::string> options;
+  for (const auto& [symbol, size] : typed) options.push_back(fmt::format("--set {}={}", symbol, size));
+  return options;
 }
 
 std::string option_text(std::string_view flag, std::string_view value) {

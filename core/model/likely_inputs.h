@@ -16,7 +16,14 @@ bool is_resolved(const Fact& fact);
 Facts likely_input_facts(const Graph& graph);
 
 /// Sizes for the symbols of these inputs with which the graph has no conflict. Nothing if none are found soon.
-std::optional<Bindings> workable_sizes(const Graph& graph, const Facts& inputs);
+/// Dims that were most likely meant to be equal are, and the `given` symbols keep their sizes.
+std::optional<Bindings> workable_sizes(const Graph& graph, const Facts& inputs, const Bindings& given = {});
+
+/// A size of 1 for each symbol that stands on a first axis.
+Bindings unit_batches(const Facts& inputs);
+
+/// "--set S=128" for each of the sizes that a draw would not take by itself, as it does a batch of 1.
+std::vector<std::string> size_options(const Facts& inputs, const Bindings& sizes);
 
 /// "--fix x=1", quoted for a shell.
 std::string option_text(std::string_view flag, std::string_view value);

@@ -60,7 +60,8 @@ struct AnalyseReport : Report {
   std::string text(const Style& style) const override {
     std::vector<std::string> parts;
     for (const Explanation& explanation : explanations) parts.push_back(explanation_text(explanation, style));
-    if (!parts.empty()) return join(parts, "\n");
+    if (const std::string text = join(parts, "\n"); !text.empty())
+      return text + sections_text({legend_section(*inspection.listing.legend, style, text)}, style);
 
     Sections sections = interface_sections(inspection, style);
     const std::string all = grouped(unknowns.tensors);

@@ -43,7 +43,7 @@ class Bench : public Command {
   }
 
   void declare(Flags& flags) override {
-    flags.add("--profile", shows_profile_, "Show the time and GFLOP/s of each node and op");
+    flags.add("--profile", shows_profile_, "Show the time and GFLOP/s by node, scope and op");
     flags.add("--trace", "FILE", trace_path_, "Write a trace of a few runs, which Perfetto opens");
     flags.add("--vs", "MODEL", other_path_, "Time another model too, in alternating slices");
     flags.add("--machine-friendly", is_machine_friendly_, "Print only 'real: SECONDS', the median");
@@ -90,6 +90,7 @@ class Bench : public Command {
     }
     measure_and_judge(workloads, *report);
     if (!other) report->peak_rss_mib = peak_rss_mib();
+    report->profile_view = ProfileView(options);
     if (shows_profile_ || trace_path_) add_profile(subject, *report);
     return report;
   }

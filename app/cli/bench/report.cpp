@@ -67,7 +67,7 @@ std::string BenchReport::text(const Style& style) const {
   const std::optional<int64_t>& pulse = timed.pulse;
   const char* unit = pulse ? "pulse" : "run";
   std::string text = notes_text(notes, style);
-  if (profile) text += profile_text(*profile, style) + "\n";
+  if (profile) text += profile_text(*profile, profile_view, style) + "\n";
   text += timed_text(timed, unit, style);
   if (pulse) text += fmt::format("  per frame  {}\n", describe_seconds(timed.latency.median / double(*pulse)));
   text += fmt::format("  memory     {:.1f} MiB at the peak\n", peak_rss_mib);
@@ -104,7 +104,7 @@ void BenchReport::json(Json& document) const {
     add_timed(document["vs"], *other);
     document["vs"]["speedup"] = other->latency.median / timed.latency.median;
   }
-  if (profile) document["profile"] = profile_json(*profile);
+  if (profile) document["profile"] = profile_json(*profile, profile_view);
 }
 
 double BenchReport::read_baseline(const std::string& path) const {

@@ -23,6 +23,7 @@ struct BenchReport : Report {
   /// How often the measurement was made; more than once only to confirm that a gate fails.
   int rounds = 0;
   std::optional<Profile> profile;
+  ProfileView profile_view;
   bool is_machine_friendly = false;
 };
 

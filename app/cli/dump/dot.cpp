@@ -1,15 +1,16 @@
 #include "app/cli/dump/dot.h"
 
+#include "app/cli/render/summary.h"
 #include "app/cli/render/text_layout.h"
 
 namespace tract::app {
 namespace {
 
 // Graphviz reads both backslashes and HTML entities in a label, and refuses a very long one.
-std::string label(const std::vector<std::string>& lines) {
-  constexpr size_t kLongest = 200, kMaxLines = 12;
+std::string label(const std::vector<std::string>& lines, size_t max_lines = 12) {
+  constexpr size_t kLongest = 200;
   std::string text;
-  for (size_t i = 0; i < std::min(lines.size(), kMaxLines); ++i) {
+  for (size_t i = 0; i < std::min(lines.size(), max_lines); ++i) {
     if (i > 0) text += "\\n";
     for (const char letter : shortened(printable(lines[i]), kLongest)) {
       if (letter == '"' || letter == '\\') text += '\\';
@@ -27,11 +28,11 @@ const char* colour_of(const Listing::Row& row) {
 
 std::vector<std::string> lines_of(const Listing& listing, const Listing::Row& row, const View& view) {
   std::vector<std::string> lines = {view.short_names->of(row.name), row.op};
-  if (!row.outputs.empty()) lines[1] += " " + listing.fact(row.outputs[0]).to_string();
+  if (!row.outputs.empty()) lines[1] += " " + listing.shown(row.outputs[0]).to_string();
   for (const Listing::Edge& edge : row.inputs) {
     if (!listing.is_constant(edge) || view.shows(listing.rows[edge.row])) continue;
-    const std::string value = short_value(listing.fact(edge.outlet));
-    lines.push_back("with " + (value.empty() ? listing.fact(edge.outlet).to_string() : value));
+    const std::string value = short_value(listing.shown(edge.outlet));
+    lines.push_back("with " + (value.empty() ? listing.shown(edge.outlet).to_string() : value));
   }
   if (row.unsupported) lines.emplace_back("unsupported");
   if (!row.conflict.empty()) lines.push_back(row.conflict);
@@ -58,7 +59,7 @@ void write_rows(const Listing& listing, const View& view, const std::string& pre
       const std::string port = edge.name.starts_with(from.name + ":") ? edge.name.substr(from.name.size()) : "";
       text += fmt::format(
           "  {}{} -> {}{}\n", prefix, edge.row, id,
-          port.empty() ? "" : " [label=" + label({port + " " + listing.fact(edge.outlet).to_string()}) + "]");
+          port.empty() ? "" : " [label=" + label({port + " " + listing.shown(edge.outlet).to_string()}) + "]");
     }
   }
 }
@@ -72,6 +73,8 @@ std::string dot_text(const Listing& listing, const View& view) {
       "  node [shape=box style=\"rounded,filled\" color=\"#94a3b8\" fontname=Helvetica fontsize=10]\n"
       "  edge [color=\"#64748b\" arrowsize=0.6 fontname=Helvetica fontsize=9]\n";
   write_rows(listing, view, "n", text);
+  if (const std::vector<std::string> lines = legend_section(*listing.legend, Style()).lines; !lines.empty())
+    text += fmt::format("  legend [shape=note style=solid label={}]\n", label(lines, lines.size()));
   return text + "}\n";
 }
 

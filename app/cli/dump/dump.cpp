@@ -46,6 +46,7 @@ class Dump : public Command {
             "Show the graph with its types and shapes, and what it takes to run it",
             "tract model.pb\n"
             "tract model.pb dump --summary --cost\n"
+            "tract model.pb dump --depth 3\n"
             "tract model.pb dump --node-name 'block_1/*' --const\n"
             "tract model.pb dump --profile --html model.html\n"
             "tract model.pb dump -q --assert-op-only 'Conv2D,Relu*' --assert-output-fact N,10,f32",
@@ -55,8 +56,10 @@ class Dump : public Command {
 
   void declare(Flags& flags) override {
     flags.add("-s,--summary", is_summary_, "Leave out the nodes");
+    flags.add("--depth", "N", depth_, "Fold the nodes to N levels of scope, each with its result, parameters and cost",
+              1);
     flags.add("--cost", shows_cost_, "Show multiply-adds, parameters and peak activation memory");
-    flags.add("--profile", profiles_, "Run the model, and show time and GFLOP/s by node and by op");
+    flags.add("--profile", profiles_, "Run the model, and show time and GFLOP/s by node, scope and op");
     flags.add("--const", shows_constants_, "Give constants lines of their own, with their values");
     flags.add("--node-name", "GLOB", names_, "Show only the nodes with such a name; repeatable");
     flags.add("--op-name", "OP", ops_, "Show only the nodes of this op; repeatable, and * is a wildcard");
@@ -78,6 +81,13 @@ class Dump : public Command {
     if (inspection.stage == Stage::Pulse) report->view.columns.push_back(delay_column(*inspection.pulsed));
     report->shows_nodes = !is_summary_;
     report->shows_cost = shows_cost_;
+    report->depth = depth_;
+    report->profile_view = ProfileView(options);
+    report->profile_view.shows_only_ops = depth_.has_value();
+    if (shows_cost_ || depth_ || page_path_) {
+      report->sizes = assumed_sizes(inspection);
+      report->has_formulas = has_short_formulas(inspection.listing);
+    }
     assertions_.check_ops(inspection.listing, *inspection.model.file->format, report->failures);
     assertions_.check_outputs(*inspection.model.file, inspection.graph(), report->failures);
     if (profiles_) profile(options, *report);
@@ -94,6 +104,10 @@ class Dump : public Command {
       fail_with_hint<UsageError>("dump needs values for the inputs only with --profile",
                                  "--input-facts-from-bundle takes types and shapes from an .npz");
     }
+    if (depth_ && is_summary_) fail<UsageError>("--summary shows no nodes, so --depth has no effect");
+    if (depth_ && shows_constants_ && !dot_path_ && !page_path_)
+      fail_with_hint<UsageError>("--depth folds the constants into their scopes, so --const has no effect",
+                                 "choose a scope with --node-name 'SCOPE/*' in its place");
     if (is_summary_ && !dot_path_ && !page_path_ && (shows_constants_ || !names_.empty() || !ops_.empty()))
       fail<UsageError>("--summary shows no nodes, so --const, --node-name and --op-name have no effect");
   }
@@ -124,11 +138,15 @@ class Dump : public Command {
   void profile(const Options& options, DumpReport& report) const {
     Benchmark subject([&] { return report.inspection.model.file; }, options, options, values_);
     report.notes = subject.notes;
+    // Costs that stand beside times are for the same sizes.
+    if (!report.sizes.empty() && !options.pulse)
+      report.sizes = sizes_of_run(report.inspection.listing, subject.timed.inputs, report.sizes);
     report.profile = subject.profile(kProfileSeconds);
     report.seconds = seconds_by_row(report.inspection.listing, *report.profile);
   }
 
   bool is_summary_ = false, shows_cost_ = false, profiles_ = false, shows_constants_ = false;
+  std::optional<int64_t> depth_;
   std::vector<std::string> names_, ops_;
   std::optional<std::string> dot_path_, page_path_;
   Assertions assertions_;

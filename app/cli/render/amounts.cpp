@@ -6,16 +6,13 @@
 #include "tract/text.h"
 
 namespace tract::app {
-namespace {
 
-std::string scaled_text(double number) {
+std::string count_text(double number) {
   if (number < 10'000) return fmt::format("{}", number);
   int unit = 0;
   for (; number >= 999.5 && unit < 6; ++unit) number /= 1000;
   return fmt::format("{:.3g}{}", number, " kMGTPE"[unit]);
 }
-
-}  // namespace
 
 std::string grouped(int64_t number) {
   std::string text = std::to_string(number);
@@ -23,7 +20,7 @@ std::string grouped(int64_t number) {
   return text;
 }
 
-std::string amount_text(const Dim& amount) { return describe_amount(amount, scaled_text); }
+std::string amount_text(const Dim& amount) { return describe_amount(amount, count_text); }
 
 std::string bytes_text(const Dim& bytes) { return describe_amount(bytes, describe_bytes); }
 

@@ -44,7 +44,11 @@ Json row_json(const Listing& listing, const Listing::Row& row, const View& view)
   for (const ShownAttribute& attribute : listing.attributes(row))
     attributes[attribute.name] = attribute_json(attribute.value);
   Json& outputs = node["outputs"] = Json::array();
-  for (const Outlet output : row.outputs) outputs.push_back(output_json(listing.fact(output), view.shows_constants));
+  for (const Outlet output : row.outputs) {
+    const Fact shown = listing.shown(output);
+    outputs.push_back(output_json(shown, view.shows_constants));
+    if (listing.fact(output).type != shown.type) outputs.back()["variable"] = true;
+  }
   if (!row.control_inputs.empty()) node["control_inputs"] = row.control_inputs;
   if (row.unsupported) node["unsupported"] = row.unsupported->empty() ? "the op is unknown" : *row.unsupported;
   if (!row.conflict.empty()) node["conflict"] = row.conflict;
@@ -55,9 +59,9 @@ Json row_json(const Listing& listing, const Listing::Row& row, const View& view)
   return node;
 }
 
-Json tensors_json(const Graph& graph, const std::vector<NamedOutlet>& tensors) {
+Json tensors_json(const Listing& listing, const std::vector<NamedOutlet>& tensors) {
   Json all = Json::array();
-  for (const NamedOutlet& named : tensors) all.push_back(tensor_json(named.name, graph.fact(named.outlet)));
+  for (const NamedOutlet& named : tensors) all.push_back(tensor_json(named.name, listing.shown(named.outlet)));
   return all;
 }
 
@@ -74,8 +78,11 @@ void add_inspection(Json& document, const Inspection& inspection) {
   const Graph& graph = inspection.graph();
   document["stage"] = name_of(inspection.stage);
   document["format"] = inspection.model.file->kind;
-  document["inputs"] = tensors_json(graph, graph.inputs());
-  document["outputs"] = tensors_json(graph, graph.outputs());
+  document["inputs"] = tensors_json(inspection.listing, graph.inputs());
+  document["outputs"] = tensors_json(inspection.listing, graph.outputs());
+  Json& legend = document["legend"] = Json::object();
+  for (const auto& [symbol, definition] : inspection.listing.legend->entries()) legend[symbol] = definition.to_string();
+  document["equal_dims"] = text_or_null(equal_dims_options(inspection));
   for (const auto& [name, inputs, outputs] : inspection.model.file->signatures)
     document["signatures"].push_back(
         {{"name", name}, {"inputs", entries_json(inputs)}, {"outputs", entries_json(outputs)}});
@@ -108,7 +115,7 @@ Json nodes_json(const Listing& listing, const View& view, const RowExtras& extra
     Json node = row_json(listing, row, view);
     if (extras) extras(node, listing, row);
     for (const Listing& body : row.bodies) {
-      node["bodies"].push_back({{"name", body.title}, {"iterations", dim_json(body.iterations)}});
+      node["bodies"].push_back({{"name", body.title}, {"iterations", dim_json(body.legend->shown(body.iterations))}});
       node["bodies"].back()["nodes"] = nodes_json(body, view, extras);
     }
     nodes.push_back(std::move(node));

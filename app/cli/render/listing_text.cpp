@@ -61,7 +61,7 @@ class Printer {
       }
       line_of[at] = uint32_t(shown.size());
       shown.push_back(at);
-      facts.push_back(row.outputs.empty() ? "" : listing.fact(row.outputs[0]).to_string());
+      facts.push_back(row.outputs.empty() ? "" : listing.shown(row.outputs[0]).to_string());
       if (row.op.size() <= kWidestOp) op_width = std::max(op_width, row.op.size());
       if (facts.back().size() <= kWidestFact) fact_width = std::max(fact_width, facts.back().size());
     }
@@ -90,13 +90,13 @@ class Printer {
 
   void print_body(const Listing& body, const std::string& margin) {
     if (view_.filter) return print(body, margin);
-    text_ += blank_margin(margin + " ┌") + style_.paint(Ink::Magenta, body_title(body)) + "\n";
+    text_ += blank_margin(margin + " ┌") + style_.paint(Ink::Magenta, body.heading()) + "\n";
     print(body, margin + " ┆ ");
   }
 
   std::string operand(const Listing& listing, const Row& row, const Listing::Edge& edge, uint32_t previous) const {
     if (listing.is_constant(edge) && !view_.shows_constants) {
-      const Fact& fact = listing.fact(edge.outlet);
+      const Fact fact = listing.shown(edge.outlet);
       const std::string value = short_value(fact, fact.type && is_integer(*fact.type) ? 8 : 3);
       return style_.paint(Ink::Yellow, value.empty() ? fact.to_string() : printable(value));
     }
@@ -121,7 +121,7 @@ class Printer {
       operands.push_back("^" + printable(row.control_inputs[i]));
     if (!operands.empty() && operands != std::vector<std::string>{"↑"})
       words.push_back("(" + join(operands, ", ") + ")");
-    if (const std::string value = row.outputs.empty() ? "" : value_text(listing.fact(row.outputs[0]), row);
+    if (const std::string value = row.outputs.empty() ? "" : value_text(listing.shown(row.outputs[0]), row);
         !value.empty())
       words.push_back(style_.paint(Ink::Yellow, "= " + printable(value)));
     for (const ShownAttribute& attribute : listing.attributes(row)) {
@@ -145,7 +145,7 @@ class Printer {
         text_ += fmt::format("{}and {} more outputs\n", indent, outputs - port);
         break;
       }
-      const Fact& fact = listing.fact(row.outputs[port]);
+      const Fact fact = listing.shown(row.outputs[port]);
       const std::string value = short_value(fact);
       text_ += fmt::format("{}{} :{}{}\n", indent, style_.paint(Ink::Cyan, fact.to_string()), port,
                            value.empty() ? "" : style_.paint(Ink::Yellow, "  = " + printable(value)));
@@ -173,13 +173,6 @@ bool View::shows(const Row& row) const {
 
 std::string listing_text(const Listing& listing, const View& view, const Style& style) {
   return Printer(view, style).run(listing);
-}
-
-std::string body_title(const Listing& body) {
-  const bool repeats = body.iterations.is_known() && body.iterations.integer() != 1;
-  return body.title + (!repeats                         ? ""
-                       : body.iterations.integer() == 0 ? ", never run"
-                                                        : ", " + body.iterations.to_string() + " times");
 }
 
 }  // namespace tract::app

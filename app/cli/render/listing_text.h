@@ -29,7 +29,4 @@ struct View {
 /// A line per node, with the edges drawn beside them. On a terminal, long lines wrap clear of the drawing.
 std::string listing_text(const Listing& listing, const View& view, const Style& style);
 
-/// "then", "body, 100 times".
-std::string body_title(const Listing& body);
-
 }  // namespace tract::app

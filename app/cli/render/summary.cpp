@@ -11,12 +11,12 @@ namespace {
 
 constexpr size_t kHeadingWidth = 13, kWidestName = 48, kMaxConflicts = 5;
 
-std::vector<std::string> tensor_lines(const Graph& graph, const std::vector<NamedOutlet>& tensors, size_t width,
+std::vector<std::string> tensor_lines(const Listing& listing, const std::vector<NamedOutlet>& tensors, size_t width,
                                       const Style& style) {
   std::vector<std::string> lines;
   for (const NamedOutlet& named : tensors) {
     lines.push_back(padded(printable(named.name), width) + "  " +
-                    style.paint(Ink::Cyan, graph.fact(named.outlet).to_string()));
+                    style.paint(Ink::Cyan, listing.shown(named.outlet).to_string()));
   }
   if (lines.empty()) lines.emplace_back("none");
   return lines;
@@ -73,8 +73,30 @@ Sections interface_sections(const Inspection& inspection, const Style& style) {
   if (inspection.stage != Stage::Analyse) model += fmt::format(", at the stage {}", name_of(inspection.stage));
   return {{"Model", {printable(model)}},
           signatures_section(file, style),
-          {"Inputs", tensor_lines(graph, graph.inputs(), width, style)},
-          {"Outputs", tensor_lines(graph, graph.outputs(), width, style)}};
+          {"Inputs", tensor_lines(inspection.listing, graph.inputs(), width, style)},
+          {"Outputs", tensor_lines(inspection.listing, graph.outputs(), width, style)},
+          legend_section(*inspection.listing.legend, style),
+          equal_dims_section(inspection, style)};
+}
+
+Section legend_section(const Legend& legend, const Style& style, std::optional<std::string> text) {
+  Section section{"Where"};
+  for (auto entry = legend.entries().rbegin(); entry != legend.entries().rend(); ++entry) {
+    if (text && text->find(entry->symbol) == std::string::npos) continue;
+    const std::string definition = printable(entry->definition.to_string());
+    section.lines.push_back(style.paint(Ink::Cyan, entry->symbol) + " = " + definition);
+    if (text) *text += definition;
+  }
+  std::ranges::reverse(section.lines);
+  return section;
+}
+
+Section equal_dims_section(const Inspection& inspection, const Style& style) {
+  const std::string options = equal_dims_options(inspection);
+  if (options.empty()) return {};
+  return {"Simpler",
+          {"the model lets some sizes of its inputs differ. If they are equal, say so with",
+           style.paint(Ink::Green, options)}};
 }
 
 Section parameters_section(const Listing& listing) {
@@ -116,18 +138,43 @@ Section conflicts_section(const Inspection& inspection, const Style& style, size
   return section;
 }
 
-Sections cost_sections(const Listing& listing, const Style& style) {
+bool has_short_formulas(const Listing& listing) {
+  constexpr size_t kLongest = 40;
+  return amount_text(listing.legend->shown(total_cost(listing).multiply_adds)).size() <= kLongest;
+}
+
+Sections cost_sections(const Listing& listing, const Bindings& sizes, const Style& style) {
   const std::string open = "unknown while a size is; 'analyse' says why, and --set binds symbols";
+  const bool has_formulas = has_short_formulas(listing);
+  const auto shown = [&](const Dim& amount) {
+    return has_formulas ? listing.legend->shown(amount) : bound_amount(amount, sizes);
+  };
   const Dim total = total_cost(listing).multiply_adds;
-  Section work{"Work", {total.is_known() ? amount_text(total) + " multiply-adds" : open}};
-  for (const auto& [op, amount] : multiply_adds_by_op(listing)) {
-    const double share = 100 * magnitude(amount) / magnitude(total);
-    work.lines.push_back(fmt::format("{}  {} {}", total.is_known() ? fmt::format("{:>5.1f}%", share) : "",
-                                     padded(style.paint(Ink::Blue, printable(op)), 22), amount_text(amount)));
+  Section work{"Work", {total.is_known() ? amount_text(shown(total)) + " multiply-adds" : open}};
+  for (const auto& [op, amount] : multiply_adds_by_op(listing, sizes)) {
+    const double all = magnitude(total, sizes);
+    work.lines.push_back(fmt::format("{}  {} {}",
+                                     all > 0 ? fmt::format("{:>5.1f}%", 100 * magnitude(amount, sizes) / all) : "",
+                                     padded(style.paint(Ink::Blue, printable(op)), 22), amount_text(shown(amount))));
   }
-  const PeakMemory peak = peak_activations(listing);
+  const PeakMemory peak = peak_activations(listing, sizes);
   const std::string place = peak.row.empty() ? "" : fmt::format(" at their peak, at '{}'", printable(peak.row));
-  return {work, {"Activations", {peak.bytes.is_known() ? bytes_text(peak.bytes) + place : open}}};
+  return {work,
+          {"Activations", {peak.bytes.is_known() ? bytes_text(shown(peak.bytes)) + place : open}},
+          sizes_section(sizes, has_formulas ? "the shares and the place of the peak" : "the costs")};
+}
+
+Section sizes_section(const Bindings& sizes, const std::string& figures) {
+  constexpr size_t kWidest = 100;
+  Section section{"Assumed"};
+  const auto add = [&](const std::string& words) {
+    if (section.lines.empty() || section.lines.back().size() + words.size() >= kWidest)
+      return section.lines.push_back(words);
+    section.lines.back() += " " + words;
+  };
+  for (const auto& [symbol, size] : sizes) add(fmt::format("{}={}", symbol, size));
+  if (!sizes.empty()) add(fmt::format("for {}; --set chooses others", figures));
+  return section;
 }
 
 Sections advice_sections(const Advice& advice, const Style& style) {

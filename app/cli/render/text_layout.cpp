@@ -8,14 +8,11 @@
 #include "tract/text.h"
 
 namespace tract::app {
-namespace {
 
 size_t terminal_columns() {
   winsize size{};
   return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : SIZE_MAX;
 }
-
-}  // namespace
 
 size_t display_width(std::string_view text) {
   size_t width = 0;
@@ -33,6 +30,8 @@ size_t display_width(std::string_view text) {
   }
   return width;
 }
+
+size_t table_columns() { return terminal_columns() == SIZE_MAX ? 120 : terminal_columns(); }
 
 std::string padded(std::string text, size_t width) {
   const size_t used = display_width(text);

@@ -8,6 +8,11 @@ namespace tract::app {
 /// In characters, leaving out colour codes.
 size_t display_width(std::string_view text);
 
+/// SIZE_MAX if standard output is no terminal.
+size_t terminal_columns();
+/// For a table that must have some width: those of the terminal, or else 120.
+size_t table_columns();
+
 std::string padded(std::string text, size_t width);
 
 /// UTF-8 text of no more than `width` characters, with "…" in place of its middle.

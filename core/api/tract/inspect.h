@@ -1,7 +1,7 @@
 #pragma once
 
 // What a model holds and costs, what is known of its tensors and why, and what it takes to run it: `Inspection`, with
-// its `Listing`; `total_cost`; `Assertions`.
+// its `Listing`; `total_cost`; `outline_of`; `Assertions`.
 
 #include "core/inspect/advice.h"
 #include "core/inspect/assertions.h"
@@ -9,6 +9,7 @@
 #include "core/inspect/explanation.h"
 #include "core/inspect/inspection.h"
 #include "core/inspect/op_counts.h"
+#include "core/inspect/outline.h"
 #include "core/inspect/unknowns.h"
 #include "core/model/likely_inputs.h"
 #include "tract/tract.h"

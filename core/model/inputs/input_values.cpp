@@ -9,6 +9,7 @@
 #include "core/base/text.h"
 #include "core/graph/analysis.h"
 #include "core/model/inputs/input_file.h"
+#include "core/model/likely_inputs.h"
 #include "core/ops/state/random.h"
 #include "core/runtime/arena.h"
 
@@ -139,11 +140,28 @@ class Gatherer {
     const Fact bound = known.bind(bindings);
     for (const Dim& dim : *bound.shape) {
       if (dim.integer()) continue;
-      fail_with_hint(
-          fmt::format("input '{}' {} cannot be drawn while its size is open", name(input), bound.to_string()),
-          dim.is_known() ? fmt::format("choose one with --set {}=N", dim.symbols()[0]) : "give its shape with -i");
+      const std::string cause =
+          fmt::format("input '{}' {} cannot be drawn while its size is open", name(input), bound.to_string());
+      if (!dim.is_known()) fail_with_hint(cause, "give its shape with -i");
+      refuse_open_sizes(cause, bindings);
     }
     return *bound.fixed_shape();
+  }
+
+  // Names the symbols of all inputs, so that the next try is the last.
+  [[noreturn]] void refuse_open_sizes(const std::string& cause, const Bindings& bindings) const {
+    Facts open = model_.graph.input_facts();
+    const std::optional<Bindings> sizes = workable_sizes(model_.graph, open, bindings);
+    for (Fact& input : open) input = input.bind(bindings);
+    const Bindings batches = unit_batches(open);
+    std::vector<std::string> symbols = symbols_of(open), blanks;
+    std::erase_if(symbols, [&](const std::string& symbol) { return batches.contains(symbol); });
+    for (const std::string& symbol : symbols) blanks.push_back(fmt::format("--set {}=N", symbol));
+    OpenSizesError error(cause);
+    if (symbols.size() > 1) error.details.push_back("these have no size: " + join(symbols, ", "));
+    if (sizes) error.options = join(size_options(open, *sizes), " ");
+    error.hint = "choose with " + (error.options.empty() ? join(blanks, " ") : error.options);
+    throw OpenSizesError(error);
   }
 
   DrawRange range_of(const ValueOptions::Range& chosen, size_t input) const {

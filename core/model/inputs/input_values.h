@@ -36,6 +36,14 @@ struct InputValues {
   bool have_one_shape() const;
 };
 
+/// Inputs cannot be drawn while their symbols have no sizes.
+class OpenSizesError : public Error {
+ public:
+  using Error::Error;
+  /// `--set` options that settle them all. Empty if no sizes were found that suit the model.
+  std::string options;
+};
+
 /// When inputs that have no value are drawn without -R.
 enum class Draw { OnRequest, IfNoneGiven };
 

@@ -73,7 +73,10 @@ void Softmax::eval(const Tensors& in, Tensors& out) const {
   y.store();
 }
 
-Attributes LayerNorm::attributes() const { return {{"epsilon", epsilon}}; }
+Attributes LayerNorm::attributes() const {
+  // As the model wrote it: 1e-12, and not the digits of that float as a double.
+  return {{"epsilon", float(epsilon) == epsilon ? AttributeValue(float(epsilon)) : AttributeValue(epsilon)}};
+}
 
 void LayerNorm::rules(Solver& s, Ports in, Ports out) const {
   s.alike(out[0], in[0]);

@@ -29,18 +29,18 @@ void add_node(Json& object, const DumpReport& report, const ScopeTree& tree, con
   if (!row.conflict.empty()) object["fault"] = "Conflict: " + printable(row.conflict);
   for (const Listing::Edge& edge : row.inputs) {
     const auto from = tree.box_of.find(edge.row == Listing::kNoRow ? nullptr : &listing.rows[edge.row]);
-    Json& input = object["inputs"].emplace_back(tensor_entry(names.of(edge.name), listing.fact(edge.outlet)));
+    Json& input = object["inputs"].emplace_back(tensor_entry(names.of(edge.name), listing.shown(edge.outlet)));
     if (from != tree.box_of.end()) input.push_back(from->second);
   }
   for (uint32_t port = 0; port < row.results; ++port)
-    object["outputs"].push_back(tensor_entry(tensor_name(names.of(row.name), port), listing.fact(row.outputs[port])));
+    object["outputs"].push_back(tensor_entry(tensor_name(names.of(row.name), port), listing.shown(row.outputs[port])));
   for (const ShownAttribute& attribute : listing.attributes(row))
     object["attributes"].push_back(Json::array({printable(attribute.name), printable(attribute.value.text())}));
   if (row.role != Listing::Role::Operation) return;
   const Cost cost = cost_of(listing, row);
   if (cost.multiply_adds.integer() != 0) {
-    object["work"] = magnitude(cost.multiply_adds);
-    object["workText"] = amount_text(cost.multiply_adds);
+    object["work"] = magnitude(cost.multiply_adds, report.sizes);
+    object["workText"] = report.work_text(cost.multiply_adds);
   }
   if (cost.parameters > 0) object["parameters"] = cost.parameters;
   if (report.seconds.contains(&row)) object["time"] = report.seconds.at(&row);

@@ -59,7 +59,7 @@ class TreeBuilder {
       const int box = tree_.box_of[&row] = add_box(parent, name.substr(start));
       boxes_[box].listing = &listing;
       boxes_[box].row = &row;
-      for (const Listing& body : row.bodies) add_rows(body, add_box(box, body_title(body)));
+      for (const Listing& body : row.bodies) add_rows(body, add_box(box, body.heading()));
     }
   }
 
@@ -113,7 +113,7 @@ class TreeBuilder {
     if (box.row) content = {content.nodes + 1, &box};
     box.detail = box.row ? printable(box.row->op) : grouped(content.nodes) + " nodes";
     if (content.last && !content.last->row->outputs.empty())
-      box.detail += " " + content.last->listing->fact(content.last->row->outputs[0]).to_string();
+      box.detail += " " + content.last->listing->shown(content.last->row->outputs[0]).to_string();
     box.label = shortened(box.label, kLongestLabel);
     box.detail = shortened(box.detail, kLongestLabel + 12);
     const size_t characters =
