@@ -64,6 +64,8 @@ add_test(NAME shared_library COMMAND plugin_host WORKING_DIRECTORY ${PROJECT_SOU
 foreach(folder app/cli app/cli/bench app/cli/compare app/cli/dump app/cli/optimize app/cli/run docs)
   tract_tests(${folder} tract_app nlohmann_json::nlohmann_json)
 endforeach()
+target_sources(test_compare PRIVATE core/control/script.cpp)
+target_link_libraries(test_compare PRIVATE tract_proto)
 add_executable(toy_tract app/cli/toy/toy_format.cpp)
 target_link_libraries(toy_tract PRIVATE tract_app)
 set_target_properties(toy_tract PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

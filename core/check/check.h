@@ -6,6 +6,12 @@
 
 namespace tract {
 
+struct LoopIteration {
+  std::string loop;
+  /// From 0.
+  int64_t iteration;
+};
+
 /// A `Comparison`, with the name of the model's tensor that it is about.
 struct Check : Comparison {
   /// Over several runs, it starts with "turn_N/".
@@ -13,6 +19,11 @@ struct Check : Comparison {
   TensorId id;
   Fact fact;
   std::string op;
+  /// For a value in a loop, outermost first.
+  std::vector<LoopIteration> iterations;
+
+  /// "iteration 2 of 'outer', iteration 0 of 'inner'".
+  std::string describe_iterations() const;
 };
 
 }  // namespace tract

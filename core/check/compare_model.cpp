@@ -147,6 +147,7 @@ void compare_model(const std::shared_ptr<const ModelFile>& file, const ModelOpti
   result.op_seed = common_op_seed();
   ModelOptions seeded = options;
   seeded.op_seed = result.op_seed;
+  seeded.labels_bodies = !std::holds_alternative<WholeRun>(compare.reference);
   const OptionScope of_both({}, result.op_seed);
   Comparer(seeded, run, compare, result).run(file);
 }

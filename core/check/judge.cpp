@@ -34,12 +34,17 @@ Verdict Judge::judge(const Sample& sample, bool wants_inner, const std::optional
   for (const Tensors& inputs : sample.runs) outputs.push_back(execution_.run(inputs));
 
   const bool has_inner = sample.expected || (reference_.judges_inner_tensors() && (wants_inner || save_path));
-  Answers answers = reference_.answer(sample, has_inner);
+  const auto ask = [&](bool with_inner) {
+    Answers answers = reference_.answer(sample, with_inner);
+    node_checker_.split_stacks(answers);
+    return answers;
+  };
+  Answers answers = ask(has_inner);
   if (save_path) save(sample, answers, *save_path);
   Verdict verdict;
   verdict.failures = answers.failures;
   output_checker_.check(sample, outputs, answers, verdict);
-  if (!has_inner && !all_hold(verdict.outputs)) answers = reference_.answer(sample, true);
+  if (!has_inner && !all_hold(verdict.outputs)) answers = ask(true);
   check_nodes(sample, answers, verdict);
   if (!all_hold(verdict.outputs) && !verdict.divergence && !std::exchange(has_searched_passes_, true))
     search_passes(sample, answers, verdict);
@@ -53,6 +58,7 @@ Verdict Judge::judge(const Sample& sample, bool wants_inner, const std::optional
 void Judge::check_nodes(const Sample& sample, const Answers& answers, Verdict& verdict) {
   try {
     verdict.nodes = node_checker_.check(sample, answers);
+    verdict.idle_bodies = node_checker_.idle_bodies();
   } catch (const Error& error) {
     if (verdict.holds()) throw;
     verdict.failures.push_back("the nodes cannot be checked one by one: " + error.message());
@@ -73,9 +79,11 @@ void Judge::check_nodes(const Sample& sample, const Answers& answers, Verdict& v
   if (first == verdict.nodes.end()) return;
   verdict.divergence = describe(*first);
   const std::vector<std::string>& readers = verdict.divergence->readers;
-  verdict.failures.insert(verdict.failures.begin(),
-                          fmt::format("the first node that diverges is '{}' ({}{}): {}", first->name, first->op,
-                                      readers.empty() ? "" : ", read by '" + readers[0] + "'", first->describe()));
+  verdict.failures.insert(
+      verdict.failures.begin(),
+      fmt::format("the first node that diverges is '{}' ({}{}){}: {}", first->name, first->op,
+                  readers.empty() ? "" : ", read by '" + readers[0] + "'",
+                  first->iterations.empty() ? "" : " in " + first->describe_iterations(), first->describe()));
 }
 
 Divergence Judge::describe(const Check& check) const {
@@ -90,7 +98,10 @@ Divergence Judge::describe(const Check& check) const {
   const FileNode& entry = index[check.id.node];
   for (const TensorId input : entry.is_inlined_call ? entry.arguments : entry.inputs) {
     const std::optional<Outlet> outlet = outlet_of(input);
-    const Fact fact = outlet ? model_.graph.fact(*outlet) : Fact();
+    const auto inner = std::ranges::find(node_checker_.tensors(), input, &InnerTensor::id);
+    const Fact fact = outlet                                   ? model_.graph.fact(*outlet)
+                      : inner == node_checker_.tensors().end() ? Fact()
+                                                               : inner->fact;
     divergence.inputs.emplace_back(index.name_of(input), Fact(fact.type, fact.shape));
   }
   for (const ShownAttribute& attribute : model_.file->attributes(entry)) {
@@ -151,7 +162,10 @@ void Judge::save(const Sample& sample, const Answers& answers, const std::string
     for (const InnerTensor& tensor : node_checker_.tensors()) {
       // Read back, the key of an optional input would feed it.
       if (!tensor.varies || model_.file->nodes()[tensor.id.node].role == NodeRole::OptionalInput) continue;
-      add(model_.file->nodes().name_of(tensor.id), tensor.id);
+      const RunAnswers& answered = answers.runs[run];
+      for (auto value = answered.lower_bound(tensor.id); value != answered.end() && value->first.whole() == tensor.id;
+           ++value)
+        add(model_.file->nodes().name_of(value->first), value->first);
     }
   }
   write_npz(path, tensors);

@@ -2,12 +2,25 @@
 
 #include <algorithm>
 
+#include "core/base/text.h"
+#include "core/control/frames.h"
 #include "core/graph/leaves.h"
 #include "core/model/stages.h"
 #include "core/pulse/pulse.h"
 #include "core/pulse/stream.h"
 
 namespace tract {
+namespace {
+
+// Whether it has any value of the tensor.
+bool answers_tensor(const Answers& answers, TensorId id) {
+  return std::ranges::any_of(answers.runs, [&](const RunAnswers& run) {
+    const auto first = run.lower_bound(id);
+    return first != run.end() && first->first.whole() == id;
+  });
+}
+
+}  // namespace
 
 NodeChecker::NodeChecker(const Model& model, const RunOptions& options, Tolerance tolerance, Feeding feeding,
                          const UnrewrittenRunner& runner)
@@ -17,14 +30,57 @@ NodeChecker::NodeChecker(const Model& model, const RunOptions& options, Toleranc
       feeding_(feeding),
       noise_runner_(runner),
       tensors_(inner_tensors(model)) {
-  for (const InnerTensor& tensor : tensors_) positions_.emplace(tensor.id, positions_.size());
+  for (size_t i = 0; i < tensors_.size(); ++i) positions_.emplace(tensors_[i].id, i);
+}
+
+void NodeChecker::split_stacks(Answers& answers) const {
+  const std::vector<TensorId> outputs = model_.output_ids();
+  for (size_t run = 0; run < answers.runs.size(); ++run) {
+    RunAnswers& answered = answers.runs[run];
+    for (const auto& [id, position] : positions_) {
+      const auto first = answered.lower_bound(id), numbered = answered.upper_bound(id);
+      const auto refuse = [&, id = id](const char* fault) {
+        answers.failures.push_back(fmt::format("'{}' {}", model_.file->nodes().name_of(id), fault));
+      };
+      if (!tensors_[position].is_in_loop()) {
+        if (numbered != answered.end() && numbered->first.whole() == id)
+          refuse("is in no loop, so it has no iterations");
+      } else if (first != numbered) {
+        const Tensor stack = first->second();
+        if (!std::ranges::count(outputs, id)) answered.erase(first);
+        if (stack.rank() == 0) refuse("is in a loop, so its reference needs a first axis for the iterations");
+        for (int32_t i = 0; stack.rank() > 0 && stack.size() > 0 && i < stack.dim(0); ++i) {
+          if (!answered.contains({id.node, id.port, i}))
+            answers.add(run, {id.node, id.port, i}, ops::copy_frame(stack, i));
+        }
+      }
+    }
+  }
+}
+
+std::vector<IdleBody> NodeChecker::idle_bodies() const {
+  std::vector<IdleBody> idle;
+  std::set<const InnerBody*> seen;
+  for (size_t i = 0; sample_ && i < watch_.bodies.size(); ++i) {
+    const InnerBody* outermost = nullptr;
+    for (const InnerBody* body = watch_.bodies[i].get(); body && !tracker_.has_run(*body); body = body->outer.get())
+      outermost = body;
+    if (outermost && seen.insert(outermost).second)
+      idle.push_back({outermost->holder, outermost->label, outermost->is_loop});
+  }
+  return idle;
+}
+
+bool NodeChecker::is_constant(const InnerTensor& tensor) const {
+  return !tensor.body && model_.graph.node(tensor.outlet).as<Const>();
 }
 
 std::vector<Check> NodeChecker::check(const Sample& sample, const Answers& answers) {
   const std::vector<TensorId> outputs = model_.output_ids();
   const auto is_inner = [&](const auto& answer) {
-    return positions_.contains(answer.first) && !std::ranges::count(outputs, answer.first);
+    return positions_.contains(answer.first.whole()) && !std::ranges::count(outputs, answer.first);
   };
+  sample_ = nullptr;
   if (std::ranges::none_of(answers.runs, [&](const auto& run) { return std::ranges::any_of(run, is_inner); }))
     return {};
 
@@ -33,34 +89,69 @@ std::vector<Check> NodeChecker::check(const Sample& sample, const Answers& answe
   noise_.emplace(tolerance_);
   suspects_.clear();
   checks_.clear();
+  tracker_ = {};
   if (feeding_ == Feeding::Streamed) {
     run_streamed(sample);
   } else {
     plan(answers);
     execution_->reset();
-    for (run_ = 0; run_ < sample.runs.size(); ++run_) execution_->run(sample.runs[run_]);
+    for (run_ = 0; run_ < sample.runs.size(); ++run_) {
+      tracker_.start_run();
+      execution_->run(sample.runs[run_]);
+      check_all_reached();
+    }
   }
   explain_by_noise();
-  std::ranges::sort(checks_, {}, [](const Ranked& ranked) { return std::pair(ranked.run, ranked.position); });
+  std::ranges::sort(checks_, {}, [](const Ranked& ranked) { return std::tie(ranked.run, ranked.position); });
   std::vector<Check> checks;
   for (Ranked& ranked : checks_) checks.push_back(std::move(ranked.check));
   return checks;
 }
 
 Tensor NodeChecker::probe(const InnerTensor& tensor, const Tensor& value) {
-  const auto answer = answers_->runs[run_].find(tensor.id);
+  const TensorId id = tracker_.count(tensor);
+  const auto answer = answers_->runs[run_].find(id);
   if (answer == answers_->runs[run_].end()) return {};
   const Tensor want = answer->second();
-  Check check{Comparison(value, want, tolerance_),
-              name_in_run(model_.file->nodes().name_of(tensor.id), run_, answers_->runs.size()), tensor.id,
-              Fact::like(value)};
+  Check check{Comparison(value, want, tolerance_), {}, id, Fact::like(value)};
   const bool substitutes = check.closeness.mismatch.empty() && is_fed_reference(tensor);
   if (!tensor.is_drawn) {
-    const bool is_computed = !model_.graph.node(tensor.outlet).as<Const>();
-    if (is_computed && noise_->add(check, value, want)) suspects_.push_back(checks_.size());
-    checks_.push_back({run_, positions_.at(tensor.id), std::move(check)});
+    if (!is_constant(tensor) && noise_->add(check, value, want)) suspects_.push_back(checks_.size());
+    check.iterations = tracker_.iterations(tensor.body.get());
+    add_check(tensor, std::move(check));
   }
   return substitutes ? want : Tensor();
+}
+
+void NodeChecker::add_check(const InnerTensor& tensor, Check check) {
+  check.name = name_in_run(model_.file->nodes().name_of(check.id), run_, answers_->runs.size());
+  std::vector<size_t> position = {positions_.at(tensor.id)};
+  auto loop = check.iterations.rbegin();
+  for (const InnerBody* body = tensor.body.get(); body; body = body->outer.get()) {
+    if (!body->is_loop) continue;
+    const size_t iteration = loop == check.iterations.rend() ? SIZE_MAX : size_t((loop++)->iteration);
+    position.insert(position.begin(), {body->first_tensor, iteration});
+  }
+  checks_.push_back({run_, std::move(position), std::move(check)});
+}
+
+// The reference may have taken another branch, or gone round a loop more often.
+void NodeChecker::check_all_reached() {
+  for (const auto& [id, position] : positions_) {
+    const InnerTensor& tensor = tensors_[position];
+    const int32_t count = tracker_.values_of(id);
+    if (!tensor.body || (!tensor.is_in_loop() && count > 0)) continue;
+    const RunAnswers& answered = answers_->runs[run_];
+    const auto missed = answered.lower_bound({id.node, id.port, tensor.is_in_loop() ? count : TensorId::kWhole});
+    if (missed == answered.end() || missed->first.whole() != id) continue;
+    const Tensor want = missed->second();
+    Check check{Comparison(want, want, tolerance_), {}, missed->first, Fact::like(want)};
+    check.closeness.mismatch =
+        tensor.is_in_loop()
+            ? fmt::format("the reference has this value, but the node ran only {}", counted(count, "time"))
+            : "the reference has this tensor, but its branch was not taken";
+    add_check(tensor, std::move(check));
+  }
 }
 
 // Each node is fed as it was when it was checked, so that only the noise counts that could reach it then.
@@ -70,21 +161,24 @@ void NodeChecker::explain_by_noise() {
   for (const size_t i : suspects_) numbers.emplace(std::pair(checks_[i].run, checks_[i].check.id), numbers.size());
   std::vector<InnerTensor> answered = tensors_;
   std::erase_if(answered, [&](const InnerTensor& tensor) {
-    return model_.graph.node(tensor.outlet).as<Const>() ||
-           std::ranges::none_of(answers_->runs, [&](const RunAnswers& run) { return run.contains(tensor.id); });
+    return is_constant(tensor) || !answers_tensor(*answers_, tensor.id);
   });
+  BodyTracker tracker;
   Tensors samples;
   Graph graph = model_.graph;
   add_probes(graph, answered, [&](const InnerTensor& tensor, const Tensor& value) {
-    if (const auto number = numbers.find({run_, tensor.id}); number != numbers.end())
-      samples[number->second] = value.owned();
-    const auto answer = answers_->runs[run_].find(tensor.id);
+    const TensorId id = tracker.count(tensor);
+    if (const auto number = numbers.find({run_, id}); number != numbers.end()) samples[number->second] = value.owned();
+    const auto answer = answers_->runs[run_].find(id);
     const Tensor want = is_fed_reference(tensor) && answer != answers_->runs[run_].end() ? answer->second() : Tensor();
     return want && want.shape() == value.shape() && is_plain(want.type()) == is_plain(value.type()) ? want : Tensor();
   });
   noise_->measure(graph, [&](const Graph& variant) {
     samples.assign(suspects_.size(), {});
-    noise_runner_.run(variant, sample_->runs, [this](size_t run) { run_ = run; });
+    noise_runner_.run(variant, sample_->runs, [&](size_t run) {
+      run_ = run;
+      tracker.start_run();
+    });
     return samples;
   });
   for (size_t i = 0; i < suspects_.size(); ++i) noise_->explain(i, checks_[suspects_[i]].check);
@@ -124,9 +218,8 @@ void NodeChecker::plan(const Answers& answers) {
   std::vector<TensorId> ids;
   std::vector<std::pair<Outlet, Tensor>> replacements;
   for (const InnerTensor& tensor : tensors_) {
-    const auto is_answered = [&](const RunAnswers& run) { return run.contains(tensor.id); };
-    const auto* constant = model_.graph.node(tensor.outlet).as<Const>();
-    if (!constant && std::ranges::any_of(answers.runs, is_answered)) {
+    const auto* constant = is_constant(tensor) ? model_.graph.node(tensor.outlet).as<Const>() : nullptr;
+    if (!constant && answers_tensor(answers, tensor.id)) {
       probes.push_back(tensor);
       ids.push_back(tensor.id);
     }
@@ -145,7 +238,16 @@ void NodeChecker::plan(const Answers& answers) {
     graph.mutable_fact(outlet) = Fact::constant(value);
   }
   if (!replacements.empty()) reinfer(graph, inputs);
-  add_probes(graph, probes, [this](const InnerTensor& tensor, const Tensor& value) { return probe(tensor, value); });
+  // A loop that is watched stays as the file has it, so loops are left alone unless the reference looks into one.
+  const bool probes_loops = std::ranges::any_of(probes, &InnerTensor::is_in_loop);
+  watch_ = {.on_finish = [this](const InnerBody& body) { tracker_.finish(body); }};
+  for (const InnerTensor& tensor : tensors_) {
+    const bool is_watched = tensor.body && (probes_loops || !tensor.is_in_loop());
+    if (is_watched && (watch_.bodies.empty() || watch_.bodies.back() != tensor.body))
+      watch_.bodies.push_back(tensor.body);
+  }
+  add_probes(
+      graph, probes, [this](const InnerTensor& tensor, const Tensor& value) { return probe(tensor, value); }, watch_);
   execution_.emplace(std::move(graph), options_);
   probed_ = replacements.empty() ? ids : std::vector<TensorId>();
 }

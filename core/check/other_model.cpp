@@ -131,15 +131,14 @@ class ModelReference : public Reference {
   // The tensors of nodes that have the same name and op in both models.
   void add_namesakes(const Sample& sample, Answers& answers) const {
     const FileGraph &ours = model_.file->nodes(), &theirs = other_.file->nodes();
-    size_t run = 0;
-    Graph graph = other_.graph;
-    add_probes(graph, inner_tensors(other_), [&](const InnerTensor& tensor, const Tensor& value) {
-      const std::optional<TensorId> id = ours.find(theirs.name_of(tensor.id));
-      if (id && ours[id->node].op == theirs[tensor.id.node].op) answers.add(run, *id, value.owned());
-      return Tensor();
+    std::vector<InnerTensor> tensors = inner_tensors(other_);
+    std::erase_if(tensors, [](const InnerTensor& tensor) { return tensor.body && !tensor.varies; });
+    std::vector<Tensors> runs;
+    for (const Tensors& inputs : sample.runs) runs.push_back(inputs_for(inputs));
+    record_tensors(other_.graph, tensors, options_, runs, [&](size_t run, TensorId tensor, const Tensor& value) {
+      const std::optional<TensorId> id = ours.find_anywhere(theirs.name_of(tensor));
+      if (id && ours[id->node].op == theirs[tensor.node].op) answers.add(run, *id, value);
     });
-    Execution execution(std::move(graph), options_);
-    for (; run < sample.runs.size(); ++run) execution.run(inputs_for(sample.runs[run]));
   }
 
   const Model& model_;

@@ -55,38 +55,49 @@ class NpzReference : public Reference {
 class OwnReference : public Reference {
  public:
   OwnReference(const Model& model, const RunOptions& options, std::string name)
-      : model_(model), name_(std::move(name)), execution_(model.graph, options) {}
+      : model_(model), name_(std::move(name)), options_(options), execution_(model.graph, options) {}
 
   std::string name() const override { return name_; }
 
   Answers answer(const Sample& sample, bool with_inner) override {
     Answers answers;
     const std::vector<TensorId> ids = model_.output_ids();
+    if (with_inner) add_body_tensors(sample, answers);
     execution_.reset();
     for (size_t run = 0; run < sample.runs.size(); ++run) {
       Recorder recorder;
+      recorder.on_result = [&](const std::string& label, const Tensor& value) {
+        if (const std::optional<TensorId> id = model_.file->nodes().find(label)) answers.add(run, *id, value);
+      };
       execution_.session().observer = with_inner ? &recorder : nullptr;
       const Tensors outputs = execution_.run(sample.runs[run]);
       execution_.session().observer = nullptr;
-      for (const auto& [label, value] : recorder.tensors) {
-        if (const std::optional<TensorId> id = model_.file->nodes().find(label)) answers.add(run, *id, value);
-      }
       for (size_t i = 0; i < ids.size(); ++i) answers.add(run, ids[i], outputs[i]);
     }
     return answers;
   }
 
  private:
+  // Rewrites move work into and out of bodies, so only probes can tell which value is which.
+  void add_body_tensors(const Sample& sample, Answers& answers) const {
+    std::vector<InnerTensor> tensors = inner_tensors(model_);
+    std::erase_if(tensors, [](const InnerTensor& tensor) { return !tensor.body || !tensor.varies; });
+    if (tensors.empty()) return;
+    record_tensors(model_.graph, tensors, options_, sample.runs,
+                   [&](size_t run, TensorId id, const Tensor& value) { answers.add(run, id, value); });
+  }
+
   const Model& model_;
   std::string name_;
+  RunOptions options_;
   Execution execution_;
 };
 
 }  // namespace
 
-void Answers::add(size_t run, TensorId id, Tensor value) {
+void Answers::add(size_t run, TensorId id, const Tensor& value) {
   runs.resize(std::max(runs.size(), run + 1));
-  runs[run][id] = [value = std::move(value)] { return value; };
+  runs[run][id] = store.keep(value);
 }
 
 std::unique_ptr<Reference> npz_reference(const Model& model, const std::string& path) {

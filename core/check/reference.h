@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "core/check/outputs.h"
+#include "core/check/tensor_store.h"
 #include "core/model/execution.h"
 
 namespace tract {
@@ -11,11 +12,13 @@ namespace tract {
 using RunAnswers = std::map<TensorId, std::function<Tensor()>>;
 
 struct Answers {
-  void add(size_t run, TensorId id, Tensor value);
+  /// The value may be a borrowed one.
+  void add(size_t run, TensorId id, const Tensor& value);
 
   std::vector<RunAnswers> runs;
   /// What is wrong with the reference itself, such as a key that names no tensor.
   std::vector<std::string> failures;
+  TensorStore store;
 };
 
 /// Successive runs from a fresh state.

@@ -3,7 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/error.h"
+
 namespace tract {
+
+std::string IdleBody::describe() const {
+  return is_loop ? fmt::format("the loop '{}' ran no iteration", holder)
+                 : fmt::format("the branch '{}' of '{}' was not taken", label, holder);
+}
 
 double Verdict::largest_error() const {
   double largest = 0;

@@ -14,6 +14,16 @@ struct Divergence {
   std::vector<std::string> readers;
 };
 
+/// A branch that was not taken, or the body of a loop that ended at once. None of its tensors could be compared.
+struct IdleBody {
+  std::string describe() const;
+
+  std::string holder;
+  /// "then", "case 2", "body".
+  std::string label;
+  bool is_loop;
+};
+
 /// What was found on one sample.
 struct Verdict {
   bool holds() const { return failures.empty(); }
@@ -24,6 +34,7 @@ struct Verdict {
   std::string sample;
   std::vector<Check> outputs, nodes;
   std::optional<Divergence> divergence;
+  std::vector<IdleBody> idle_bodies;
   std::optional<FaultyPass> faulty_pass;
   /// What the search for the fault found, if it found no place.
   std::string advice;

@@ -143,6 +143,9 @@ class Explainer {
 Outlet find_outlet(const Model& model, const std::string& name) {
   const std::optional<TensorId> id = model.file->find(name);
   if (!id) throw UsageError("--explain: " + model.file->describe_unknown_name(name));
+  for (const NamedOutlet& output : model.graph.outputs()) {
+    if (find_output(*model.file, output.name) == id) return output.outlet;
+  }
   const std::string label = model.file->nodes().name_of(*id);
   for (NodeId node = 0; node < model.graph.size(); ++node) {
     const std::vector<Output>& outputs = model.graph.node(node).outputs;

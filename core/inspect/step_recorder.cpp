@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/graph/graph.h"
+#include "core/model/cut.h"
 #include "core/model/runnable.h"
 
 namespace tract {
@@ -28,7 +29,9 @@ void StepRecorder::after(const Node& node, const Tensors& in, const Tensors& out
     if (lists_steps) steps.push_back({name, node.op->name(), Fact::like(value), values_text(value, 4)});
     if (!keeps_tensors || labels.empty() || value.type() == Type::Variant) continue;
     const Tensor copy = value.owned();
-    for (const std::string& label : labels) tensors.push_back({prefix + label, copy});
+    for (const std::string& label : labels) {
+      if (!is_body_label(label)) tensors.push_back({prefix + label, copy});
+    }
   }
 }
 

@@ -17,6 +17,12 @@ TensorId resolve(const ModelFile& file, const std::string& name) {
   return *id;
 }
 
+Fetch fetch_of(const ModelFile& file, const std::string& name, TensorId id) {
+  if (const std::optional<TensorId> result = file.nodes().enclosing_result(id)) return {name, *result, false, id};
+  if (id != id.whole()) fail<UsageError>("'{}' is in no loop, so it has no iterations", name);
+  return {name, id};
+}
+
 std::vector<Fetch> choose_fetches(const ModelFile& file, const ModelOptions& options) {
   std::vector<Fetch> fetches;
   std::vector<std::string> names;
@@ -31,7 +37,8 @@ std::vector<Fetch> choose_fetches(const ModelFile& file, const ModelOptions& opt
   for (const std::string& name : names) {
     // A signature may have one key for an input and for an output.
     const auto output = std::ranges::find(file.signature_outputs, name, &NamedId::name);
-    fetches.push_back({name, output == file.signature_outputs.end() ? resolve(file, name) : output->id});
+    fetches.push_back(output == file.signature_outputs.end() ? fetch_of(file, name, resolve(file, name))
+                                                             : Fetch{name, output->id});
   }
   if (!fetches.empty()) return fetches;
   for (const auto& [name, id] : file.signature_outputs) fetches.push_back({name, id});
@@ -59,6 +66,10 @@ Fact input_fact(const ModelFile& file, TensorId id) {
 
 void add_feed(const ModelFile& file, std::vector<Feed>& feeds, const std::string& name, TensorId id) {
   if (std::ranges::count(feeds, id, &Feed::id)) return;
+  if (file.nodes()[id.node].holder || id != id.whole()) {
+    fail_with_hint<UsageError>(fmt::format("'{}' is inside a branch or a loop, where nothing can be fed", name),
+                               "feed an input or a result of that branch or loop");
+  }
   feeds.push_back({name, id, is_declared_input(file, id) ? input_fact(file, id) : Fact()});
 }
 
@@ -88,7 +99,7 @@ std::vector<Feed> choose_feeds(const ModelFile& file, const ModelOptions& option
   }
   for (const std::string& name : options.offered) {
     const std::optional<TensorId> id = file.find(name);
-    if (id && file.nodes()[id->node].role == NodeRole::OptionalInput) add_if_needed(name, *id);
+    if (id && id == id->whole() && file.nodes()[id->node].role == NodeRole::OptionalInput) add_if_needed(name, *id);
   }
   add_needed_inputs(file, feeds, fetches);
   return feeds;
@@ -129,6 +140,8 @@ void describe_cuts(const ModelFile& file, std::vector<Feed>& feeds) {
 
 Cut choose_cut(const ModelFile& file, const ModelOptions& options) {
   Cut cut{.fetches = choose_fetches(file, options), .keep_optional_inputs = options.keep_optional_inputs};
+  cut.labels_bodies = options.labels_bodies ||
+                      std::ranges::any_of(cut.fetches, [](const Fetch& fetch) { return fetch.inner.has_value(); });
   cut.feeds = choose_feeds(file, options, cut.fetches);
   describe_cuts(file, cut.feeds);
   return cut;

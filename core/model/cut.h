@@ -43,6 +43,7 @@ struct Cut {
 
 /// The label of a tensor in a body. Rewrites move labels out of bodies, so it is one that names no tensor outside.
 inline std::string body_label(const std::string& tensor) { return tensor + "#"; }
+inline bool is_body_label(std::string_view label) { return label.ends_with('#'); }
 
 /// Chooses the feeds and fetches as the options ask. A name that the file does not have is a UsageError.
 Cut choose_cut(const ModelFile& file, const ModelOptions& options);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/control/body_values.h"
 #include "core/graph/analysis.h"
 #include "core/graph/leaves.h"
 #include "core/model/named_tensors.h"
@@ -100,6 +101,20 @@ void apply_specs(Model& model, const std::vector<InputSpec>& specs, const MediaO
   media.require_used(has(InputFile::Kind::Picture), has(InputFile::Kind::Sound));
 }
 
+// Until now, each such output is a result of the branch or loop that holds the tensor.
+void fetch_from_bodies(Model& model, const std::vector<Fetch>& fetches) {
+  for (size_t i = 0; i < fetches.size(); ++i) {
+    const std::optional<TensorId> id = fetches[i].inner;
+    if (!id) continue;
+    const std::optional<int64_t> iteration = id == id->whole() ? std::nullopt : std::optional<int64_t>(id->iteration);
+    const std::string label = body_label(model.file->nodes().name_of(id->whole()));
+    const Outlet values = ops::fetch_from_body(model.graph, label, fetches[i].name, iteration);
+    std::vector<NamedOutlet> outputs = model.graph.outputs();
+    outputs[i].outlet = values;
+    model.graph.set_outputs(std::move(outputs));
+  }
+}
+
 std::vector<TensorInfo> describe(const Graph& graph, const std::vector<NamedOutlet>& tensors) {
   std::vector<TensorInfo> infos;
   for (const NamedOutlet& named : tensors) infos.push_back({named.name, graph.fact(named.outlet)});
@@ -137,6 +152,7 @@ Model::Model(std::shared_ptr<const ModelFile> source, ModelOptions chosen, const
   }
   if (facts) apply_bundle_facts(*this, *facts);
   apply_specs(*this, options.input_specs, options.media);
+  fetch_from_bodies(*this, cut.fetches);
 }
 
 Model& Model::set_input(const std::string& name, Fact fact) {

@@ -29,6 +29,7 @@ ImportedGraph GraphFile::import(const Cut& cut) const {
   Scope scope{*this, *verbatim, cut.keep_optional_inputs};
   Resources resources(*this, cut.is_for_facts ? std::vector<bool>() : needed_nodes(*index, cut.feeds, cut.fetches));
   scope.resources = &resources;
+  scope.labels_bodies = cut.labels_bodies;
   ImportedGraph imported = import_graph(*index, cut.feeds, cut.fetches, scope);
   imported.format_data = verbatim;
   return imported;

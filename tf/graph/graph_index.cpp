@@ -7,6 +7,7 @@
 #include "core/base/error.h"
 #include "core/base/limits.h"
 #include "proto/graph.pb.h"
+#include "tf/graph/control/body_nodes.h"
 #include "tf/graph/control/function_library.h"
 
 namespace tract::tf {
@@ -72,6 +73,19 @@ GraphIndex::GraphIndex(const pb::FunctionDef& function, const FunctionLibrary& l
 }
 
 GraphIndex::~GraphIndex() = default;
+
+const BodyNodes& GraphIndex::body_nodes() const {
+  std::call_once(has_body_nodes_, [&] { body_nodes_ = std::make_unique<BodyNodes>(*this); });
+  return *body_nodes_;
+}
+
+size_t GraphIndex::size_with_bodies() const { return size() + body_nodes().size(); }
+
+const GraphIndex::Entry& GraphIndex::body_entry(uint32_t node) const { return body_nodes()[node].entry; }
+
+std::optional<uint32_t> GraphIndex::find_in_bodies(std::string_view node) const { return body_nodes().find(node); }
+
+std::optional<TensorId> GraphIndex::enclosing_result(TensorId tensor) const { return result_around(*this, tensor); }
 
 void GraphIndex::add_entry(Entry entry) {
   if (!by_name_.emplace(entry.name, size()).second) refuse(entry, "two nodes have this same name");

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,6 +18,7 @@ class FunctionDef;
 
 namespace tract::tf {
 
+class BodyNodes;
 class FunctionLibrary;
 
 /// The edges of a GraphDef or a function, by position. The GraphDef must outlive it.
@@ -36,7 +38,11 @@ class GraphIndex final : public FileGraph {
   ~GraphIndex() override;
 
   size_t size() const override { return entries_.size(); }
-  const Entry& operator[](uint32_t node) const override { return entries_[node]; }
+  const Entry& operator[](uint32_t node) const override { return node < size() ? entries_[node] : body_entry(node); }
+  size_t size_with_bodies() const override;
+  std::optional<TensorId> enclosing_result(TensorId tensor) const override;
+  /// They are indexed when they are first asked for.
+  const BodyNodes& body_nodes() const;
   /// Each node comes after those that it reads, a loop's back edges aside, and otherwise as in the file.
   const std::vector<uint32_t>& order() const { return order_; }
 
@@ -49,6 +55,8 @@ class GraphIndex final : public FileGraph {
   const std::vector<uint32_t>& effects() const { return effects_; }
 
  private:
+  const Entry& body_entry(uint32_t node) const;
+  std::optional<uint32_t> find_in_bodies(std::string_view node) const override;
   void add_entry(Entry entry);
   /// By "argument" or "node:output:index".
   std::optional<TensorId> find_in_function(std::string_view name) const;
@@ -65,6 +73,8 @@ class GraphIndex final : public FileGraph {
   size_t argument_count_ = 0;
   std::vector<TensorId> results_;
   std::vector<uint32_t> effects_;
+  mutable std::once_flag has_body_nodes_;
+  mutable std::unique_ptr<BodyNodes> body_nodes_;
 };
 
 /// For a node of a GraphIndex.

@@ -10,7 +10,9 @@ ImportedGraph import_graph(const GraphIndex& index, const std::vector<Feed>& fee
                            Scope& scope);
 
 /// A function as the body of the node named `holder`, with no facts yet. One that is recursive is an Error.
-/// One that holds functions itself is imported once, so its nodes are named after its first holder.
-std::shared_ptr<const Graph> import_function(const std::string& name, const std::string& holder, Scope& scope);
+/// One that holds functions itself is imported once, so its nodes are named after its first holder. That is not so
+/// while bodies are labelled, if `position` says which of the holder's bodies it is.
+std::shared_ptr<const Graph> import_function(const std::string& name, const std::string& holder, Scope& scope,
+                                             std::optional<size_t> position = {});
 
 }  // namespace tract::tf

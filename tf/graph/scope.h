@@ -31,6 +31,9 @@ struct Scope {
   /// See `Cut`.
   bool keep_optional_inputs = false;
   Resources* resources = nullptr;
+  bool labels_bodies = false;
+  /// While bodies are labelled: the node that is being imported, if the file's index numbers it.
+  std::optional<uint32_t> importing;
   struct OpenFunction {
     std::string name;
     /// Of the deepest function in it so far.

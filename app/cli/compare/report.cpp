@@ -10,7 +10,7 @@
 namespace tract::app {
 namespace {
 
-constexpr size_t kShownFailures = 10;
+constexpr size_t kShownFailures = 10, kShownIdleBodies = 3;
 
 struct Totals {
   explicit Totals(const std::vector<Verdict>& verdicts) {
@@ -47,6 +47,7 @@ std::string divergence_text(const Divergence& divergence, const Style& style) {
   const Check& check = divergence.check;
   std::string text = fmt::format("\nThe first node that diverges is {} ({})\n",
                                  style.paint(Ink::Bold, printable(check.name)), printable(check.op));
+  if (!check.iterations.empty()) text += "  in " + printable(check.describe_iterations()) + "\n";
   for (const auto& [name, value] : divergence.attributes) text += "  " + printable(name + " = " + value.text()) + "\n";
   for (const auto& [name, fact] : divergence.inputs)
     text += fmt::format("  reads {} {}\n", printable(name), style.paint(Ink::Cyan, fact.to_string()));
@@ -68,6 +69,10 @@ std::string verdict_text(const Verdict& verdict, bool shows_all_nodes, const Sty
     text += fmt::format("       and {} more; -v lists every node\n", failed - kShownFailures);
   if (!text.empty()) text = "Node by node:\n" + text + "Outputs:\n";
   for (const Check& check : verdict.outputs) text += check_text(check, style);
+  const size_t idle = verdict.idle_bodies.size(), shown = shows_all_nodes ? idle : std::min(idle, kShownIdleBodies);
+  for (size_t i = 0; i < shown; ++i)
+    text += style.paint(Ink::Dim, "not compared: " + printable(verdict.idle_bodies[i].describe())) + "\n";
+  if (shown < idle) text += style.paint(Ink::Dim, fmt::format("and {} more; -v lists them", idle - shown)) + "\n";
   if (verdict.divergence) text += divergence_text(*verdict.divergence, style);
   return verdict.advice.empty() ? text : text + "\n" + printable(verdict.advice) + "\n";
 }
@@ -76,11 +81,16 @@ Json check_json(const Check& check) {
   Json object = tensor_json(check.name, check.fact);
   object["op"] = check.op;
   add_comparison(object, check);
+  for (const auto& [loop, iteration] : check.iterations)
+    object["iterations"].push_back({{"loop", loop}, {"iteration", iteration}});
   return object;
 }
 
 void add_verdict(Json& object, const Verdict& verdict) {
   object["outputs"] = object["nodes"] = Json::array();
+  object["not_run"] = Json::array();
+  for (const IdleBody& body : verdict.idle_bodies)
+    object["not_run"].push_back({{"node", body.holder}, {"body", body.label}});
   for (const Check& check : verdict.outputs) object["outputs"].push_back(check_json(check));
   for (const Check& check : verdict.nodes) object["nodes"].push_back(check_json(check));
   object["faulty_pass"] = verdict.faulty_pass ? Json(verdict.faulty_pass->pass) : Json();

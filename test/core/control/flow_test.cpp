@@ -375,7 +375,9 @@ TEST_CASE("a TensorFlow 1 loop over arrays becomes a scan") {
   CHECK(results(model, {floats({3, 2}, {1, 2, 3, 4, 5, 6})}) == "1, 2, 4, 6, 9, 12");
   CHECK(results(model, {floats({0, 2}, {})}).empty());
   CHECK(run(kSwitchLoop, {floats({2, 2}, {1, 2, 3, 4})}, {.outputs = {"w/Exit", "w/Exit_1"}}) == "2 | 4, 6");
-  CHECK(has(outcome(kSwitchLoop, {}, {.outputs = {"w/add"}}), "inside a loop"));
+  CHECK(outcome(kSwitchLoop, {floats({2, 2}, {1, 2, 3, 4})}, {.outputs = {"w/add"}}) == "1, 2, 4, 6");
+  CHECK(outcome(kSwitchLoop, {floats({2, 2}, {1, 2, 3, 4})}, {.outputs = {"add#1"}}) == "4, 6");
+  CHECK(outcome(kSwitchLoop, {floats({2, 2}, {1, 2, 3, 4})}, {.outputs = {"w/Less"}}) == "true, true, false");
   const std::string miswired = replaced(kSwitchLoop, "Exit w/flow", "Exit w/flow:1");
   CHECK(has(outcome(miswired, {floats({1, 2}, {1, 2})}, {.outputs = {"y"}}), "loop"));
 }

@@ -9,14 +9,14 @@
 namespace tract::tf {
 namespace {
 
-std::shared_ptr<const Graph> function_of(Import& node, const std::string& name) {
-  return import_function(name, node.origin->name, node.scope);
+std::shared_ptr<const Graph> function_of(Import& node, const std::string& name, size_t position) {
+  return import_function(name, node.origin->name, node.scope, position);
 }
 
 Outlets add_branch(Import& node, ops::Branch::Kind kind, const std::vector<std::string>& functions) {
   Bodies bodies;
   for (const std::string& name : functions) {
-    bodies.push_back(function_of(node, name));
+    bodies.push_back(function_of(node, name, bodies.size()));
     if (bodies.back()->inputs().size() + 1 != node.inputs.size())
       fail("its inputs do not match the function '{}'", name);
   }
@@ -33,8 +33,8 @@ Outlets import_case(Import& node) {
 }
 
 Outlets import_while(Import& node) {
-  return ops::add_loop(node, *function_of(node, node.attrs.function("cond")),
-                       *function_of(node, node.attrs.function("body")), node.inputs);
+  return ops::add_loop(node, *function_of(node, node.attrs.function("cond"), ops::While::kCondition),
+                       *function_of(node, node.attrs.function("body"), ops::While::kBody), node.inputs);
 }
 
 // `RegionImporter` has turned this control flow into bodies, so these nodes only pass values on. See region.h.

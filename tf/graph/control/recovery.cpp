@@ -163,6 +163,7 @@ Outlets RegionImporter::add_while(const std::vector<uint32_t>& exits) {
     for (RegionImporter* part : {&condition, &body}) {
       part->outputs_[variable] = {part->result.graph.add_input(subgraph_.name_of(variable), {})};
     }
+    condition.add_body_label(condition.outputs_[variable][0], {variable});
   }
   condition.import({loop->condition.node});
   condition.close_body({condition.fetch(loop->condition)});

@@ -7,6 +7,7 @@
 #include "core/control/region_op.h"
 #include "core/graph/leaves.h"
 #include "core/ops/state/variable.h"
+#include "tf/graph/control/body_nodes.h"
 #include "tf/graph/control/function_library.h"
 #include "tf/graph/export/op_signature.h"
 
@@ -50,10 +51,11 @@ void await_results(const Graph& graph, Import& node, const Outlets& results) {
 }  // namespace
 
 Subgraph::Subgraph(const GraphIndex& index, const std::vector<Feed>& feeds, const std::vector<Fetch>& fetches,
-                   Scope& scope, std::string prefix)
+                   Scope& scope, std::string prefix, std::optional<uint32_t> first_node)
     : index(index),
       scope(scope),
       prefix(std::move(prefix)),
+      first_node(first_node),
       fed(ids_of(feeds)),
       needed(needed_nodes(index, feeds, fetches)),
       contexts(index, needed, fed),
@@ -77,15 +79,7 @@ void Subgraph::for_each_producer(uint32_t node, FunctionRef<void(uint32_t)> visi
   }
 }
 
-// TensorFlow often starts the names of a body's nodes with that of the op that holds it. That part is not repeated.
-std::string Subgraph::name_of(uint32_t node) const {
-  const std::string_view name = index[node].name;
-  if (prefix.empty()) return std::string(name);
-  for (size_t start = 0; start < prefix.size(); start = prefix.find('/', start) + 1) {
-    if (name.starts_with(std::string_view(prefix).substr(start))) return prefix.substr(0, start) + std::string(name);
-  }
-  return prefix + std::string(name);
-}
+std::string Subgraph::name_of(uint32_t node) const { return name_in_body(prefix, index[node].name); }
 
 uint32_t Subgraph::ports_used(uint32_t node) const {
   const auto fetched = ports_fetched_.find(node);
@@ -97,6 +91,7 @@ RegionImporter::RegionImporter(const Subgraph& subgraph, const std::vector<Feed>
     const Outlet source = result.graph.add_input(feed.name, feed.fact);
     fed_.emplace(feed.id, source);
     if (subgraph.prefix.empty()) result.graph.add_label(source, subgraph.index.name_of(feed.id));
+    if (!subgraph.prefix.empty()) add_body_label(source, feed.id);
     if (!subgraph.needed[feed.id.node] && feed.id.port == 0)
       result.nodes.push_back({&subgraph.index[feed.id.node], {source}, 1});
   }
@@ -169,6 +164,12 @@ Outlet RegionImporter::capture(Outlet outer) {
   return inner->second = {result.graph.add_node(tensor_name(node.name, outer.port), make_op<Source>(), {})};
 }
 
+void RegionImporter::add_body_label(Outlet outlet, TensorId tensor) {
+  if (!subgraph_.first_node) return;
+  tensor.node += *subgraph_.first_node;
+  result.graph.add_label(outlet, body_label(subgraph_.scope.file.index->name_of(tensor)));
+}
+
 void RegionImporter::import_node(uint32_t id) {
   const GraphIndex::Entry& entry = subgraph_.index[id];
   Outlets inputs;
@@ -195,6 +196,7 @@ void RegionImporter::import_node(uint32_t id, Outlets inputs, const std::string&
     const Purity purity = entry.is_awaited ? Purity::Effect : Purity::Varying;
     return node.emit(make_op<Opaque>(std::string(entry.op), reason, subgraph_.ports_used(id), purity));
   };
+  subgraph_.scope.importing = subgraph_.first_node ? std::optional(*subgraph_.first_node + id) : std::nullopt;
   Outlets outputs;
   try {
     if (subgraph_.contexts.passes_predicate(id))
@@ -204,7 +206,7 @@ void RegionImporter::import_node(uint32_t id, Outlets inputs, const std::string&
     outputs = opaque(error.node.empty() ? error.what() : error.message());
   }
 
-  // A tensor in a loop has many values, and a port of a Switch may have none, so neither gets a label.
+  // A tensor in a loop has many values, and a port of a Switch may have none, so neither gets a plain label.
   const FlowOp op = subgraph_.contexts.flow_op(id);
   const bool is_labelled = subgraph_.prefix.empty() && op != FlowOp::Switch && op != FlowOp::Enter &&
                            !std::ranges::count(context_, Guard::Kind::InFrame, &Guard::kind);
@@ -213,6 +215,8 @@ void RegionImporter::import_node(uint32_t id, Outlets inputs, const std::string&
       outputs[port] = outlet_of({id, port});
     } else if (is_labelled) {
       result.graph.add_label(outputs[port], tensor_name(entry.name, port));
+    } else if (op == FlowOp::Switch ? outer_ && holds({subgraph_.contexts.guard({id, port})}) : op != FlowOp::Enter) {
+      add_body_label(outputs[port], {id, port});
     }
   }
   // A check has to run even if, after the passes, its readers need only its shape.

@@ -14,7 +14,7 @@ namespace tract::tf {
 /// The part of one graph or function that the fetches need. All its regions share it.
 struct Subgraph {
   Subgraph(const GraphIndex& index, const std::vector<Feed>& feeds, const std::vector<Fetch>& fetches, Scope& scope,
-           std::string prefix);
+           std::string prefix, std::optional<uint32_t> first_node);
 
   /// Calls `visit` with each node that has to run before this one, back edges included.
   void for_each_producer(uint32_t node, FunctionRef<void(uint32_t)> visit) const;
@@ -29,6 +29,8 @@ struct Subgraph {
   Scope& scope;
   /// Goes before the names of a function's nodes. Empty for the model's own graph.
   const std::string prefix;
+  /// What the file's index adds to the numbers of these nodes. Missing if bodies get no labels.
+  const std::optional<uint32_t> first_node;
   const std::set<TensorId> fed;
   const std::vector<bool> needed;
   const Contexts contexts;
@@ -75,6 +77,7 @@ class RegionImporter {
   bool is_decided_switch(uint32_t node) const;
   Outlet outlet_of(TensorId tensor);
   Outlet capture(Outlet outer);
+  void add_body_label(Outlet outlet, TensorId tensor);
   void import_node(uint32_t id);
   /// A `fault` makes it an opaque node, with that reason.
   void import_node(uint32_t id, Outlets inputs, const std::string& fault = {});

@@ -1,7 +1,8 @@
 """Runs a model in TensorFlow for `tract compare --tf`, with every graph optimisation off.
 
-Messages go over descriptor 3, each after its length in 8 bytes; a list is its count, then its items. Each answer
-starts with a message that is empty, or else says what went wrong. tensorflow.cpp is the other side.
+Messages go over descriptor 3, each after its length in 8 bytes; a list is its count, then its items. The answer to a
+run is each tapped value after the number of its tap, an empty message, a message that is empty or else says what went
+wrong, and the outputs. tensorflow_reference.cpp is the other side.
 """
 
 from __future__ import annotations
@@ -12,10 +13,12 @@ import sys
 sys.path = [folder for folder in sys.path if folder]
 
 import contextlib
+import functools
 import io
 import os
 import re
-from typing import Any
+import threading
+from typing import Any, NamedTuple
 
 os.environ.update(TF_ENABLE_ONEDNN_OPTS="0", TF_CPP_MIN_LOG_LEVEL="2", CUDA_VISIBLE_DEVICES="-1")
 
@@ -87,6 +90,51 @@ def add_node(graph: Any, name: str, op: str, inputs: list[str], **types: int) ->
         node.attr[key].type = dtype
 
 
+def ancestors(graph: Any, roots: list[str]) -> set[str]:
+    """The names of these nodes and of all that they need."""
+    inputs = {node.name: node.input for node in graph.node}
+    found, pending = set(roots), list(roots)
+    while pending:
+        new = {node_of(name) for name in inputs[pending.pop()]} - found
+        found |= new
+        pending += new
+    return found
+
+
+def forget_declarations(graph: Any) -> None:
+    """Devices go, and so do declared shapes, as they may be stale or overridden."""
+    for node in [*graph.node, *(node for function in graph.library.function for node in function.node_def)]:
+        node.device = ""
+        node.attr.pop("_output_shapes", None)
+        node.attr.pop("_class", None)
+    for function in graph.library.function:
+        function.attr.pop("_input_shapes", None)
+        for argument in function.arg_attr.values():
+            argument.attr.pop("_output_shapes", None)
+
+
+def copy_of(node: Any, inputs: list[str]) -> Any:
+    copy = tf.NodeDef()
+    copy.CopyFrom(node)
+    copy.input[:] = list(inputs)
+    return copy
+
+
+def identities(name: str, inputs: list[str], arguments: Any) -> Any:
+    node = tf.NodeDef(name=name, op="IdentityN" if arguments else "NoOp", input=inputs)
+    if arguments:
+        node.attr["T"].list.type.extend(argument.type for argument in arguments)
+    return node
+
+
+def is_shared_by_name(node: Any) -> bool:
+    """Whether it makes a variable or a table that goes by the node's own name."""
+    if "shared_name" in node.attr and node.attr["shared_name"].s:
+        return False
+    shares = "use_node_name_sharing" in node.attr and node.attr["use_node_name_sharing"].b
+    return bool(shares or node.op in ("Variable", "VariableV2", "VarHandleOp"))
+
+
 def retype(graph: Any, tensor: str, declared: int, given: int) -> None:
     """Hands the type that -i gives an input on to the ops that follow from it. A call gets a cast instead."""
     retyped = [tensor]
@@ -147,11 +195,201 @@ class Seeder:
         return str(copy.signature.name)
 
 
+class Body(NamedTuple):
+    """The nodes of a function, which name tensors as those of a graph do: "node:port"."""
+
+    nodes: list[Any]
+    results: list[str]
+    effects: list[str]
+
+
+class Functions:
+    """Inlines calls, and names their nodes as tract does. TensorFlow can then feed, fetch and prune them."""
+
+    def __init__(self, library: Any) -> None:
+        self.library = library
+        self.by_name = {function.signature.name: function for function in library.function}
+        self.bodies: dict[str, Body] = {}
+
+    def ports(self, node: Any) -> list[tuple[str, int]]:
+        """For each output of the node, what a function calls it, and its type."""
+        definition = self.by_name[node.op].signature if node.op in self.by_name else op_def_registry.get(node.op)
+        if not definition:
+            return []
+
+        def setting(name: str) -> Any:
+            return (
+                node.attr[name]
+                if name in node.attr
+                else next(a.default_value for a in definition.attr if a.name == name)
+            )
+
+        ports = []
+        for result in definition.output_arg:
+            if result.type_list_attr:
+                types = list(setting(result.type_list_attr).list.type)
+            else:
+                types = [setting(result.type_attr).type if result.type_attr else result.type]
+                types *= setting(result.number_attr).i if result.number_attr else 1
+            ports += [(f"{result.name}:{i}", dtype) for i, dtype in enumerate(types)]
+        return ports
+
+    def body(self, name: str) -> Body:
+        """With its own calls inlined. It is shared, so copy a node before changing it."""
+        if name not in self.bodies:
+            function = self.by_name[name]
+            tensors = {argument.name: argument.name + ":0" for argument in function.signature.input_arg}
+            for node in function.node_def:
+                for port, (result, _) in enumerate(self.ports(node)):
+                    tensors[f"{node.name}:{result}"] = f"{node.name}:{port}"
+
+            def tensor(name: str) -> str:
+                return tensors.get(name) or tensors.get(name + ":0") or name.partition(":")[0]
+
+            nodes = [copy_of(node, [tensor(name) for name in node.input]) for node in function.node_def]
+            results = [tensor(function.ret[result.name]) for result in function.signature.output_arg]
+            self.bodies[name] = Body(nodes + self.inline(nodes, set()), results, list(function.control_ret.values()))
+        return self.bodies[name]
+
+    def inline(self, nodes: Any, spared: set[str]) -> list[Any]:
+        """Turns the calls among the nodes into identities of their results, and gives the nodes to add."""
+        taken = {node.name for node in nodes}
+        has_switches = any(node.op.endswith("Switch") for node in nodes)
+        added = []
+        for node in nodes:
+            callee = node.attr["f"].func.name if node.op in ("PartitionedCall", "StatefulPartitionedCall") else node.op
+            if callee in self.by_name and not self.by_name[callee].signature.attr and node.name not in spared:
+                added += self.inline_call(node, self.by_name[callee].signature, taken, has_switches)
+        return added
+
+    def inline_call(self, call: Any, signature: Any, taken: set[str], has_switches: bool) -> list[Any]:
+        body, nodes = self.body(signature.name), []
+        given = [name for name in call.input if not name.startswith("^")]
+        waits = list(call.input[len(given) :])
+        arguments = {argument.name: given[i] for i, argument in enumerate(signature.input_arg)}
+        if has_switches and given:  # the function's constants have to lie in the call's branch and loop
+            nodes.append(identities(f"{call.name}/tract_arguments", given, signature.input_arg))
+            waits.append("^" + nodes[0].name)
+        names: dict[str, str] = {}
+        for node in body.nodes:
+            name = f"{call.name}/{node.name}"
+            while name in taken:
+                name += "_tract"
+            taken.add(names.setdefault(node.name, name))
+
+        def outside(tensor: str) -> str:
+            node = node_of(tensor)
+            if tensor.startswith("^"):
+                return "^" + (node_of(arguments[node]) if node in arguments else names[node])
+            return arguments[node] if node in arguments else names[node] + tensor[len(node) :]
+
+        for node in body.nodes:
+            comes_first = all(node_of(name) in arguments or name.startswith("^") for name in node.input)
+            nodes.append(copy_of(node, [*map(outside, node.input), *(waits if comes_first else [])]))
+            nodes[-1].name = names[node.name]
+            if is_shared_by_name(node):
+                nodes[-1].attr["shared_name"].s = node.name.encode()
+        inputs = [*map(outside, body.results), *(outside("^" + effect) for effect in body.effects), *waits]
+        call.CopyFrom(identities(call.name, inputs, signature.output_arg))
+        return nodes
+
+    def add(self, original: str, body: Body) -> str:
+        """Adds a function that has state and these nodes, and gives its name."""
+        function = self.library.function.add()
+        function.signature.CopyFrom(self.by_name[original].signature)
+        function.signature.name = f"{original}_tapped_{len(self.library.function)}"
+        function.signature.is_stateful = True
+        tensors = {argument.name + ":0": argument.name for argument in function.signature.input_arg}
+        for node in body.nodes:
+            for port, (result, _) in enumerate(self.ports(node)):
+                tensors[f"{node.name}:{port}"] = f"{node.name}:{result}"
+        function.node_def.extend(copy_of(node, [tensors.get(name, name) for name in node.input]) for node in body.nodes)
+        for i, result in enumerate(function.signature.output_arg):
+            function.ret[result.name] = tensors[body.results[i]]
+        function.signature.control_output[:] = [f"effect_{i}" for i in range(len(body.effects))]
+        function.control_ret.update({f"effect_{i}": effect for i, effect in enumerate(body.effects)})
+        return str(function.signature.name)
+
+
+class Taps:
+    """Sends tensors to tract as they are computed, also in branches and loops, so that none has to be kept."""
+
+    def __init__(self, paths: list[list[str]]) -> None:
+        self.paths = paths
+        self.wanted = 0
+        self.lock = threading.Lock()
+        self.callbacks = tf.Graph()  # it keeps them registered
+        self.tokens: list[bytes] = []
+
+    def token(self, number: int) -> bytes:
+        while len(self.tokens) <= number:
+            with self.callbacks.as_default():
+                sender = functools.partial(self.send, len(self.tokens))
+                self.tokens.append(tf.py_func(sender, [], [], name=f"tap_{len(self.tokens)}").get_attr("token"))
+        return self.tokens[number]
+
+    def send(self, number: int, value: Any) -> list[Any]:
+        if number < self.wanted:
+            with self.lock:
+                message = encode(value)
+                send(str(number).encode())
+                send(message)
+        return []
+
+    def install(self, nodes: Any, paths: dict[int, list[str]], functions: Functions) -> list[Any]:
+        """Changes the nodes, and gives the taps to add to them."""
+        by_name = {node.name: node for node in nodes}
+        taps: dict[str, Any] = {}
+        held: dict[tuple[str, int], dict[int, list[str]]] = {}
+        for number, (name, position, *rest) in paths.items():
+            ports = functions.ports(by_name[name]) if name in by_name and not rest else []
+            if rest and name in by_name:
+                held.setdefault((name, int(position)), {})[number] = rest
+            elif int(position) < len(ports) and ports[int(position)][1] not in (tf.resource, tf.variant):
+                tensor = f"{name}:{position}"
+                taps[tensor] = tap = tf.NodeDef(name=f"tract_tap_{number}", op="PyFunc", input=[tensor])
+                tap.attr["token"].s = self.token(number)
+                tap.attr["Tin"].list.type.append(ports[int(position)][1])
+                tap.attr["Tout"].list.SetInParent()
+        for node in nodes:
+            if "parallel_iterations" in node.attr or node.op.endswith("Enter"):  # values must arrive in order
+                node.attr["parallel_iterations"].i = 1
+            if not node.op.endswith("Merge"):  # readers wait, or taps would hold on to tensors until the end
+                node.input.extend({"^" + taps[name].name for name in map(with_port, node.input) if name in taps})
+        for (name, body), inner in held.items():
+            self.install_in_function(by_name[name], body, inner, functions)
+        return list(taps.values())
+
+    def install_in_function(
+        self, holder: Any, position: int, paths: dict[int, list[str]], functions: Functions
+    ) -> None:
+        holder.op = holder.op.removeprefix("Stateless")
+        holder.attr.pop("_lower_using_switch_merge", None)
+        if holder.op == "Case":
+            reference = holder.attr["branches"].list.func[position]
+        else:
+            reference = holder.attr[
+                {"If": ("then_branch", "else_branch"), "While": ("cond", "body")}[holder.op][position]
+            ].func
+        body = functions.body(reference.name)
+        nodes = [copy_of(node, node.input) for node in body.nodes]
+        arguments = [
+            tf.NodeDef(name=a.name, op="Placeholder") for a in functions.by_name[reference.name].signature.input_arg
+        ]
+        for i, argument in enumerate(functions.by_name[reference.name].signature.input_arg):
+            arguments[i].attr["dtype"].type = argument.type
+        taps = self.install(nodes + arguments, paths, functions)
+        effects = body.effects + [tap.name for tap in taps] + [path[0] for path in paths.values() if len(path) > 2]
+        reference.name = functions.add(reference.name, Body(nodes + taps, body.results, sorted(set(effects))))
+
+
 class Model:
     def __init__(self) -> None:
         self.format, self.folder, self.checkpoint, self.signature = receive_names()
         self.tags, self.feeds, self.feed_types = receive_names(), receive_names(), receive_names()
-        self.outputs = receive_names()
+        self.outputs, self.targets = receive_names(), [node_of(name) for name in receive_names()]
+        self.taps = Taps([receive_names() for _ in range(int(receive()))])
+        self.tap_count = 0
         words = receive_names()
         self.seeds = {words[i]: (int(words[i + 1]), int(words[i + 2])) for i in range(0, len(words), 3)}
         self.content = receive()
@@ -169,10 +407,19 @@ class Model:
         assets = self.assets()
         if self.seeds:
             Seeder(graph, self.seeds).seed(graph.node)
-        self.cut(graph)
-        self.fetches = {name: self.stand_ins.get(name, name) for name in self.outputs}
-        roots = [*self.fetches.values(), *self.stand_ins.values(), *restorers, *paths, *init_op, *tables, *assets]
-        graph = tf.graph_util.extract_sub_graph(graph, [node_of(name) for name in roots])
+        self.stand_ins = {name: f"tract_feed_{i}:0" for i, name in enumerate(self.feeds)}
+        preparers = [node_of(name) for name in [*restorers, *paths, *init_op, *tables, *assets]]
+        forget_declarations(graph)
+        self.cut(graph, [name for name in self.feeds if node_of(name) in self.nodes])
+        functions = Functions(graph.library)
+        graph.node.extend(functions.inline(graph.node, ancestors(graph, preparers)))
+        self.cut(graph, [name for name in self.feeds if node_of(name) not in self.nodes])
+        self.fetches = [self.stand_ins.get(name, name) for name in self.outputs]
+        needed = ancestors(graph, [*map(node_of, [*self.fetches, *self.stand_ins.values()]), *self.targets, *preparers])
+        nodes = [node for node in graph.node if node.name in needed]
+        taps = self.taps.install(nodes, dict(enumerate(self.taps.paths[: self.tap_count])), functions)
+        self.tap_names = [tap.name for tap in taps]
+        graph = tf.GraphDef(node=nodes + taps, library=graph.library, versions=graph.versions)
         self.unfed = [node for node in graph.node if node.op == "Placeholder" and node.name in self.nodes]
 
         config = tf.ConfigProto(allow_soft_placement=True)
@@ -205,28 +452,24 @@ class Model:
             return self.parse(tf.MetaGraphDef())
         return tf.MetaGraphDef(graph_def=self.parse(tf.GraphDef()))
 
-    def cut(self, graph: Any) -> None:
-        """Puts a stand-in of any shape in each feed's place. Declared shapes go, as they may be stale or overridden."""
-        self.stand_ins = {name: f"tract_feed_{i}:0" for i, name in enumerate(self.feeds)}
-        placeholders = [name for name in self.feeds if self.nodes[node_of(name)].op.startswith("Placeholder")]
-        waits = {f"^{node_of(name)}:0": "^" + node_of(self.stand_ins[name]) for name in placeholders}
-        edges = {**self.stand_ins, **waits}
+    def cut(self, graph: Any, feeds: list[str]) -> None:
+        """Puts a stand-in of any shape in each feed's place."""
+        if not feeds:
+            return
+        outer = {name: self.nodes[node_of(name)] for name in feeds if node_of(name) in self.nodes}
+        placeholders = [name for name, node in outer.items() if node.op.startswith("Placeholder")]
+        edges = {name: self.stand_ins[name] for name in feeds}
+        edges.update(
+            {"^" + name: "^" + node_of(edges[name]) for name in feeds if name in placeholders or name not in outer}
+        )
         for node in graph.node:
             node.input[:] = [edges.get(with_port(name), name) for name in node.input]
-        for node in [*graph.node, *(node for function in graph.library.function for node in function.node_def)]:
-            node.device = ""
-            node.attr.pop("_output_shapes", None)
-            node.attr.pop("_class", None)
-        for function in graph.library.function:
-            function.attr.pop("_input_shapes", None)
-            for argument in function.arg_attr.values():
-                argument.attr.pop("_output_shapes", None)
-        for i, (name, stand_in) in enumerate(self.stand_ins.items()):
-            given = dtype_named(self.feed_types[i]).as_datatype_enum
-            add_node(graph, node_of(stand_in), "Placeholder", [], dtype=given)
+        for name in feeds:
+            given = dtype_named(self.feed_types[self.feeds.index(name)]).as_datatype_enum
+            add_node(graph, node_of(edges[name]), "Placeholder", [], dtype=given)
             graph.node[-1].attr["shape"].shape.unknown_rank = True
-            if name in placeholders and (declared := self.nodes[node_of(name)].attr["dtype"].type) != given:
-                retype(graph, stand_in, declared, given)
+            if name in placeholders and (declared := outer[name].attr["dtype"].type) != given:
+                retype(graph, edges[name], declared, given)
 
     def restorers(self) -> tuple[list[str], dict[str, str]]:
         """The graph's own nodes that restore its variables, and the tensors that take the checkpoint's path."""
@@ -278,7 +521,7 @@ class Model:
         }
 
     def spare_feeds(self, values: list[np.ndarray]) -> dict[str, np.ndarray]:
-        """A call takes all of a signature's inputs, even those that no output depends on."""
+        """For inputs that no output depends on, but that a node takes all the same."""
         signature = self.meta.signature_def[self.signature]
         defaults = {signature.inputs[key].name: value for key, value in getattr(signature, "defaults", {}).items()}
         batch = next((len(value) for value in values if value.ndim), 1)
@@ -293,40 +536,31 @@ class Model:
                 feeds[name] = zeros(dtype, shape)
         return feeds
 
-    def is_array(self, name: str) -> bool:
-        try:
-            tensor = self.session.graph.get_tensor_by_name(name)
-        except KeyError:
-            return False
-        return tensor.dtype not in (tf.resource, tf.variant) and self.session.graph.is_fetchable(tensor.op)
-
-    def run(self, inner: list[str], values: list[np.ndarray]) -> dict[str, Any]:
+    def run(self, values: list[np.ndarray]) -> list[Any]:
         feeds = {**self.spare_feeds(values), **{self.stand_ins[name]: values[i] for i, name in enumerate(self.feeds)}}
-        try:
-            return self.session.run({**{name: name for name in inner if self.is_array(name)}, **self.fetches}, feeds)
-        except tf.errors.InvalidArgumentError as error:
-            if "does not have value" not in error.message:  # a tensor of a branch that was not taken
-                raise
-            return self.session.run(self.fetches, feeds)
+        return list(self.session.run([self.fetches, self.targets + self.tap_names], feeds)[0])
 
 
 def serve() -> None:
     send(tf.__version__.encode())
     model = Model()
     while True:
-        starts_afresh, inner = receive() == b"1", receive_names()
+        starts_afresh, wanted = receive() == b"1", int(receive())
         values = [decode(receive()) for _ in model.feeds]
         try:
-            if starts_afresh:
+            if starts_afresh or wanted > model.tap_count:
+                model.tap_count = max(model.tap_count, wanted)
+                model.taps.wanted = 0
                 model.open()
-            results = model.run(inner, values)
+            model.taps.wanted = wanted
+            results = [encode(result) for result in model.run(values)]
         except Exception as error:
             root = getattr(error, "__context__", None)
+            send(b"")
             send(f"{type(error).__name__}: {getattr(root, 'message', error)}".encode(errors="replace"))
             return
-        send(b"")
-        for name in model.outputs + inner:
-            send(encode(results[name]) if name in results else b"")
+        for message in [b"", b"", *results]:
+            send(message)
 
 
 serve()

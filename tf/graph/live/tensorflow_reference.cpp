@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 #include <utility>
 
 #include "core/base/option_scope.h"
@@ -9,6 +10,7 @@
 #include "core/base/subprocess.h"
 #include "core/check/probes.h"
 #include "core/ops/state/random.h"
+#include "tf/graph/control/body_nodes.h"
 #include "tf/graph/graph_file.h"
 
 namespace tract {
@@ -30,10 +32,7 @@ class TensorFlowReference : public Reference {
     std::vector<TensorId> feeds;
     for (const Model::Input& input : model.feeds) feeds.push_back(input.id);
     for (const auto& [name, text] : model.options.fixes) feeds.push_back(*file.find(name));
-    for (const InnerTensor& tensor : inner_tensors(model)) {
-      const bool is_new = !std::ranges::count(outputs_, tensor.id) && !file.nodes()[tensor.id.node].is_in_function;
-      if (tensor.varies && is_new) inner_.push_back(tensor.id);
-    }
+    choose_tensors();
     for (size_t i = model.feeds.size(); i < feeds.size(); ++i) fixed_.push_back(fixed_value(feeds[i]));
     for (const NodeId id : model.graph.sequence()) has_state_ |= model.graph.node(id).op->purity() == Purity::Effect;
 
@@ -53,7 +52,10 @@ class TensorFlowReference : public Reference {
       send_list(file.tags);
       send_names(feeds);
       send_list(types);
-      send_names(outputs_);
+      send_names(fetched_);
+      send_names(targets_);
+      python_->send(std::to_string(tapped_.size()));
+      for (const Tapped& tensor : tapped_) send_list(path_to(tensor.id));
       send_list(seeds);
       python_->send(file.bytes.bytes);
     });
@@ -62,26 +64,78 @@ class TensorFlowReference : public Reference {
   std::string name() const override { return "TensorFlow " + version_; }
 
   Answers answer(const Sample& sample, bool with_inner) override {
-    Answers answers;
-    const std::vector<TensorId> inner = with_inner ? inner_ : std::vector<TensorId>();
+    Answers answers{std::vector<RunAnswers>(sample.runs.size())};
     for (size_t run = 0; run < sample.runs.size(); ++run) {
       talk([&] {
         python_->send(run == 0 && (!std::exchange(is_open_, true) || has_state_) ? "1" : "0");
-        send_names(inner);
+        python_->send(std::to_string(with_inner ? tapped_.size() : tapped_outputs_));
         for (const Tensor& value : sample.runs[run]) python_->send(encode_npy(value));
         for (const Tensor& value : fixed_) python_->send(encode_npy(value));
+        receive_tapped(run, answers);
         if (const std::string fault = python_->receive(); !fault.empty()) refuse(split(fault, '\n'));
-        for (const auto* ids : {&outputs_, &inner}) {
-          for (const TensorId id : *ids) {
-            if (const std::string array = python_->receive(); !array.empty()) answers.add(run, id, decode_npy(array));
-          }
-        }
+        for (const TensorId id : fetched_) answers.add(run, id, decode_npy(python_->receive()));
       });
+      for (size_t i = 0; i < tapped_outputs_; ++i) add_stack(tapped_[i], run, answers);
     }
     return answers;
   }
 
  private:
+  /// A tensor whose values TensorFlow sends as it computes them.
+  struct Tapped {
+    TensorId id;
+    bool is_in_loop;
+  };
+
+  void choose_tensors() {
+    const std::vector<InnerTensor> inner = inner_tensors(model_);
+    std::set<TensorId> chosen;
+    for (const TensorId id : outputs_) {
+      if (!chosen.insert(id.whole()).second) continue;
+      const std::optional<TensorId> result = model_.file->nodes().enclosing_result(id);
+      (result ? targets_ : fetched_).push_back(result.value_or(id));
+      const auto tensor = std::ranges::find(inner, id.whole(), &InnerTensor::id);
+      if (result && tensor != inner.end()) tapped_.push_back({tensor->id, tensor->is_in_loop()});
+    }
+    tapped_outputs_ = tapped_.size();
+    for (const InnerTensor& tensor : inner) {
+      if (tensor.varies && chosen.insert(tensor.id).second) tapped_.push_back({tensor.id, tensor.is_in_loop()});
+    }
+  }
+
+  // The outermost holder, the number of its function, the node's name in that, and so on; and last the port.
+  std::vector<std::string> path_to(TensorId id) const {
+    const GraphIndex& index = *static_cast<const GraphFile&>(*model_.file).index;
+    std::vector<std::string> path = {std::to_string(id.port)};
+    uint32_t node = id.node;
+    for (; index[node].holder; node = *index[node].holder) {
+      const BodyNodes::Node& inner = index.body_nodes()[node];
+      path.insert(path.begin(), {std::to_string(inner.body), std::string(inner.own_name)});
+    }
+    path.emplace(path.begin(), index[node].name);
+    return path;
+  }
+
+  void receive_tapped(size_t run, Answers& answers) {
+    std::vector<int32_t> counts(tapped_.size());
+    for (std::string number; !(number = python_->receive()).empty();) {
+      const auto tap = size_t(parse_integer(number, 0));
+      const auto [id, is_in_loop] = tapped_.at(tap);
+      const Tensor value = decode_npy(python_->receive());
+      answers.add(run, {id.node, id.port, is_in_loop ? counts[tap]++ : TensorId::kWhole}, value);
+    }
+  }
+
+  void add_stack(const Tapped& output, size_t run, Answers& answers) const {
+    if (!output.is_in_loop || !std::ranges::count(outputs_, output.id)) return;
+    Tensors values;
+    for (const auto& [id, value] : answers.runs[run]) {
+      if (id.whole() == output.id) values.push_back(value());
+    }
+    if (!values.empty())
+      answers.add(run, output.id, ops::stack_iterations(values, model_.file->nodes().name_of(output.id)));
+  }
+
   void start(const std::string& python) {
     try {
       python_.emplace(std::vector<std::string>{python, "-c", kTensorFlowScript});
@@ -129,18 +183,17 @@ class TensorFlowReference : public Reference {
 
   void send_names(const std::vector<TensorId>& ids) {
     std::vector<std::string> names;
-    for (const TensorId id : ids) {
-      const FileNode& entry = model_.file->nodes()[id.node];
-      if (entry.is_in_function)
-        fail<UsageError>("'{}' lies inside a function, where TensorFlow can neither feed nor fetch", entry.name);
-      names.push_back(fmt::format("{}:{}", entry.name, id.port));
-    }
+    for (const TensorId id : ids) names.push_back(fmt::format("{}:{}", model_.file->nodes()[id.node].name, id.port));
     send_list(names);
   }
 
   const Model& model_;
   const std::vector<TensorId> outputs_;
-  std::vector<TensorId> inner_;
+  /// The outputs outside bodies, and the results whose computing runs the bodies of the others.
+  std::vector<TensorId> fetched_, targets_;
+  /// The outputs in bodies come first.
+  std::vector<Tapped> tapped_;
+  size_t tapped_outputs_ = 0;
   Tensors fixed_;
   std::optional<Subprocess> python_;
   std::string version_;
