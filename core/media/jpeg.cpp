@@ -1,4 +1,6 @@
 // libjpeg reports an error by longjmp, so nothing with a destructor may begin to live between setjmp and a call of it.
+#include "core/media/jpeg.h"
+
 #include <algorithm>
 #include <csetjmp>
 #include <cstdio>
@@ -70,9 +72,7 @@ Tensor rgb_of_inks(const Tensor& inks, bool is_inverted) {
   return picture;
 }
 
-}  // namespace
-
-Tensor decode_jpeg(std::string_view bytes, const Decoding& decoding) {
+Tensor read_jpeg(std::string_view bytes, const Decoding& decoding, const Crop* wanted) {
   JpegReader reader(bytes);
   jpeg_decompress_struct& info = reader.info;
   const int channels = decoding.channels ? decoding.channels : std::min(info.num_components, 3);
@@ -86,16 +86,43 @@ Tensor decode_jpeg(std::string_view bytes, const Decoding& decoding) {
   // Between scans, libjpeg keeps the coefficients of the whole picture.
   const size_t coefficients = size_t{info.image_width} * info.image_height * info.num_components;
   const MemoryClaim claim(jpeg_has_multiple_scans(&info) ? coefficients * sizeof(JCOEF) : 0, "decoding the JPEG file");
-  Tensor picture(Type::U8, {info.output_height, info.output_width, has_inks ? 4 : channels});
+  const int64_t rows = info.output_height, columns = info.output_width, depth = has_inks ? 4 : channels;
+  const Crop crop = wanted ? *wanted : Crop{0, 0, rows, columns};
+  if (std::min(crop.top, crop.left) < 0 || std::min(crop.rows, crop.columns) < 1 || crop.rows > rows - crop.top ||
+      crop.columns > columns - crop.left) {
+    fail("the crop {} does not lie within the picture, which is {} by {}",
+         to_string(Ints{crop.top, crop.left, crop.rows, crop.columns}), rows, columns);
+  }
+  Tensor picture(Type::U8, {crop.rows, crop.columns, depth});
+  std::vector<JSAMPLE> line(columns * depth);
   uint8_t* const pixels = picture.mutable_values<uint8_t>().data();
   reader.attempt([&] {
     jpeg_start_decompress(&info);
-    while (info.output_scanline < info.output_height) {
-      JSAMPROW row = pixels + size_t(info.output_scanline) * info.output_width * info.output_components;
+    auto first = JDIMENSION(crop.left), count = JDIMENSION(crop.columns);
+    if (wanted) {
+      jpeg_crop_scanline(&info, &first, &count);  // widens the crop to whole blocks
+      jpeg_skip_scanlines(&info, JDIMENSION(crop.top));
+    }
+    for (int64_t y = 0; y < crop.rows; ++y) {
+      JSAMPROW row = line.data();
       jpeg_read_scanlines(&info, &row, 1);
+      std::copy_n(row + (crop.left - first) * depth, crop.columns * depth, pixels + y * crop.columns * depth);
     }
   });
   return has_inks ? rgb_of_inks(picture, info.saw_Adobe_marker) : picture;
+}
+
+}  // namespace
+
+Shape jpeg_shape(std::string_view bytes) {
+  const JpegReader reader(bytes);
+  return {reader.info.image_height, reader.info.image_width, reader.info.num_components};
+}
+
+Tensor decode_jpeg(std::string_view bytes, const Decoding& decoding) { return read_jpeg(bytes, decoding, nullptr); }
+
+Tensor decode_jpeg_crop(std::string_view bytes, const Decoding& decoding, const Crop& crop) {
+  return read_jpeg(bytes, decoding, &crop);
 }
 
 Shown show_jpeg(std::string_view bytes) {

@@ -15,6 +15,7 @@ target_link_libraries(tract_ops PRIVATE ${FARMHASH_CODE} ${UTF8PROC_CODE})
 # Headers only.
 find_path(HIGHWAYHASH_HEADERS highwayhash/sip_hash.h REQUIRED)
 find_path(BOOST_MATH_HEADERS boost/math/special_functions/erf.hpp REQUIRED)
-target_include_directories(tract_ops SYSTEM PRIVATE ${HIGHWAYHASH_HEADERS} ${BOOST_MATH_HEADERS})
+find_path(EIGEN_HEADERS Eigen/Core PATH_SUFFIXES eigen3 REQUIRED)
+target_include_directories(tract_ops SYSTEM PRIVATE ${HIGHWAYHASH_HEADERS} ${BOOST_MATH_HEADERS} ${EIGEN_HEADERS})
 
 tract_precompile(tract_ops)

@@ -18,8 +18,11 @@ import control_calls
 import edge_calls
 import everyday_calls
 import indexing_calls
+import maths_calls
 import media_calls
 import numpy as np
+import serving_calls
+import sparse_calls
 import state_calls
 import tensorflow as tf
 import text_calls
@@ -27,7 +30,18 @@ from calls import Call, Draw
 from tensorflow.python.framework import meta_graph, op_def_library, op_def_registry
 
 v1 = tf.compat.v1
-MODULES = (everyday_calls, indexing_calls, media_calls, text_calls, control_calls, edge_calls, state_calls)
+MODULES = (
+    everyday_calls,
+    indexing_calls,
+    media_calls,
+    text_calls,
+    control_calls,
+    edge_calls,
+    state_calls,
+    maths_calls,
+    sparse_calls,
+    serving_calls,
+)
 RECORD = Path(__file__).resolve().parents[2] / "test" / "data" / "op_answers.pb"
 
 

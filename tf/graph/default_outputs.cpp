@@ -24,8 +24,9 @@ bool is_parameter(std::string_view op) { return op == "Const" || starts_with_any
 
 bool gives_no_result(std::string_view op) {
   return is_parameter(op) || op == "NoOp" || op == "Assert" ||
-         starts_with_any(op, {"Placeholder", "Assign", "InitializeTable", "LookupTableImport", "HashTable",
-                              "MakeIterator", "Iterator", "Queue", "Print", "ControlTrigger"});
+         starts_with_any(op, {"Placeholder", "Assign", "InitializeTable", "LookupTableImport", "LookupTableInsert",
+                              "LookupTableRemove", "HashTable", "Mutable", "MakeIterator", "Iterator", "Queue", "Print",
+                              "ControlTrigger"});
 }
 
 // Branches and loops leave unread helper nodes behind, and a tensor list cannot be an output.

@@ -14,7 +14,7 @@ namespace {
 
 bool makes_resource(std::string_view op) {
   return op == "Variable" || op == "VariableV2" || op == "VarHandleOp" || op.starts_with("HashTable") ||
-         op.starts_with("MutableHashTable");
+         op.starts_with("MutableHashTable") || op.starts_with("MutableDenseHashTable");
 }
 
 // Empty for a resource that no other node can reach.
@@ -39,7 +39,8 @@ std::string sharing_key(const pb::NodeDef& maker) {
 
 bool writes_first_input(std::string_view op) {
   return op.starts_with("Assign") || op.starts_with("ResourceScatter") || op.starts_with("InitializeTable") ||
-         op.starts_with("LookupTableImport") || op.starts_with("LookupTableInsert");
+         op.starts_with("LookupTableImport") || op.starts_with("LookupTableInsert") ||
+         op.starts_with("LookupTableRemove");
 }
 
 bool passes_first_input(std::string_view op) {

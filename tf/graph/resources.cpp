@@ -6,10 +6,10 @@
 #include "core/graph/analysis.h"
 #include "core/graph/leaves.h"
 #include "core/ops/array/view.h"
-#include "core/ops/state/table.h"
 #include "core/ops/state/variable.h"
 #include "core/runtime/runner.h"
 #include "tf/graph/files/checkpoint.h"
+#include "tf/graph/ops/tables.h"
 
 namespace tract::tf {
 namespace {
@@ -83,7 +83,8 @@ void Resources::restore(const std::set<std::string>& names) {
     if (const auto found = saved.find(name); found != saved.end()) {
       const auto& [key, slice, table_values] = found->second;
       const Tensor value = checkpoint.read(key, slice);
-      values_[name] = table_values.empty() ? value : ops::Table::make(value, checkpoint.read(table_values));
+      if (table_values.empty()) values_[name] = value;
+      if (!table_values.empty()) saved_tables_[name] = {value, checkpoint.read(table_values)};
     } else if (saved.empty() && checkpoint.has(name)) {  // with no saver in the graph, TensorFlow goes by names too
       values_[name] = checkpoint.read(name);
     }
@@ -141,6 +142,12 @@ Tensor Resources::handle(const Import& maker, const Fact& declared) {
   Tensor& handle = handles_[node];
   if (handle) return handle;
   makers_[node] = &maker.node;
+  if (const auto saved = saved_tables_.find(node); saved != saved_tables_.end() && !values_.contains(node)) {
+    values_[node] = table_made_by(maker, saved->second.first, saved->second.second);
+  } else if (maker.origin->op.starts_with("Mutable") && assigned_.contains(node) && !file_.restore_node &&
+             !values_.contains(node)) {
+    values_[node] = table_made_by(maker);
+  }
   auto variable = std::make_shared<ops::Variable>();
   variable->name = node;
   variable->fact = declared;

@@ -33,6 +33,8 @@ class Resources {
   const ResourceNames names_;
   std::set<std::string> assigned_;
   FrozenState values_;
+  /// The keys and values of tables, as the checkpoint has them.
+  std::map<std::string, std::pair<Tensor, Tensor>> saved_tables_;
   /// Why the resources that have no value have none.
   std::string problem_;
   /// The same, for each whose own initialiser fails.

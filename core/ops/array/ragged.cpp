@@ -9,6 +9,7 @@
 #include "core/graph/infer.h"
 #include "core/ops/array/repeat.h"
 #include "core/ops/array/rows.h"
+#include "core/ops/array/sparse.h"
 #include "core/ops/define.h"
 
 namespace tract::ops {
@@ -129,11 +130,8 @@ void gather_ragged(Type split_type, const Tensors& in, Tensors& out) {
   const size_t ragged_axes = in.size() - 2;
   const Tensor &values = in[ragged_axes], &indices = in.back();
   size_t port = 0;
-  for (int axis = 1; axis < indices.rank(); ++axis) {
-    Ints splits = count_up(checked_add(volume(std::span(indices.shape()).first(axis)), 1));
-    for (int64_t& split : splits) split = checked_mul(split, indices.dim(axis));
-    out[port++] = vector_of(split_type, splits);
-  }
+  for (int axis = 1; axis < indices.rank(); ++axis)
+    out[port++] = vector_of(split_type, even_splits(indices.shape(), axis));
   Ints picks = indices.ints();
   for (size_t i = 0; i < ragged_axes; ++i) {
     const Ints splits = checked_splits(in[i], i + 1 < ragged_axes ? in[i + 1].size() - 1 : values.dim(0));
@@ -170,6 +168,12 @@ Ints rows_of_splits(const Tensor& splits, int64_t count) {
   return rows;
 }
 
+Ints even_splits(const Shape& shape, int axis) {
+  Ints splits = count_up(checked_add(volume(std::span(shape).first(axis)), 1));
+  for (int64_t& split : splits) split = checked_mul(split, shape[axis]);
+  return splits;
+}
+
 OpPtr ragged_to_dense(std::vector<Partition> partitions) {
   const bool is_valid = !partitions.empty() && partitions.size() <= kMaxRank && partitions[0] != Partition::RowIds &&
                         partitions.back() != Partition::RowCount &&
@@ -198,6 +202,23 @@ OpPtr ragged_to_sparse() {
     expect(s, out[2], Type::I64, {rank});
   };
   return define({.name = "RaggedToSparse", .outputs = 3, .rules = rules, .eval = sparsify});
+}
+
+OpPtr ragged_fill_empty_rows() {
+  const auto rules = [](Solver& s, Ports in, Ports out) {
+    for (const Ports& ports : {in, out}) {
+      expect(s, ports[0], Type::I64, {Dim()});
+      s.equals(ports[1].shape, ports[0].shape);
+      s.equals(ports[1].type, in[3].type);
+    }
+    expect(s, out[2], Type::Bool, {expect_count(s, in[2])});
+    s.alike(out[3], in[0]);
+  };
+  const auto eval = [](const Tensors& in, Tensors& out) {
+    out = evaluate(*fill_empty_rows(), {in[0].reshaped({in[0].size(), 1}), in[1], in[2].reshaped({1}), in[3]});
+    out[0] = out[0].reshaped({out[0].size()});
+  };
+  return define({.name = "RaggedFillEmptyRows", .outputs = 4, .rules = rules, .eval = eval});
 }
 
 OpPtr ragged_range(Type split_type) {

@@ -102,6 +102,24 @@ Tensor taken(const Tensor& from, std::span<const int64_t> rows) {
   return result;
 }
 
+Tensor concatenated(const Tensors& parts) {
+  const auto filled = std::ranges::find_if(parts, [](const Tensor& part) { return part.dim(0) > 0; });
+  Shape shape = (filled == parts.end() ? parts[0] : *filled).shape();
+  shape[0] = 0;
+  for (const Tensor& part : parts) {
+    if (part.dim(0) > 0 && !std::ranges::equal(std::span(part.shape()).subspan(1), std::span(shape).subspan(1)))
+      fail("it cannot join the shapes {} and {}", to_string(filled->shape()), to_string(part.shape()));
+    shape[0] = checked_add(shape[0], part.dim(0));
+  }
+  Tensor whole(parts[0].type(), shape);
+  int64_t offset = 0;
+  for (const Tensor& part : parts) {
+    copy_elements(whole, offset, part, 0, part.size());
+    offset += part.size();
+  }
+  return whole;
+}
+
 void combine_rows(Combine fn, Tensor& to, const Tensor& from, std::span<const int64_t> rows, int64_t width) {
   const Type type = to.type();
   if (width == 0) return;
@@ -113,6 +131,9 @@ void combine_rows(Combine fn, Tensor& to, const Tensor& from, std::span<const in
     combine_wide_floats(fn, to.mutable_values<float>().data(), from.values<float>().data(), rows, width);
   } else if (type == Type::F32) {
     combine_as<float>(fn, to, from, rows, width);
+  } else if (type == Type::String && fn == Add) {
+    combine_by([](std::string& a, const std::string& b) { return std::move(a += b); },
+               to.mutable_values<std::string>().data(), from.values<std::string>().data(), rows, width);
   } else if (!is_plain(type) || (fn >= Min && is_complex(type))) {
     fail("it is not defined for {}", name_of(type));
   } else if (fn >= Min && !is_float(type) && !is_unsigned(type)) {

@@ -21,7 +21,10 @@ int64_t row_width(const Tensor& x, int axes = 1);
 void take_rows(Tensor& to, const Tensor& from, std::span<const int64_t> rows, int64_t width);
 /// Those entries of the first axis.
 Tensor taken(const Tensor& from, std::span<const int64_t> rows);
+/// The parts one after another along the first axis. There is at least one, and all have the same type.
+Tensor concatenated(const Tensors& parts);
 
+/// `Add` joins strings.
 enum class Combine { Assign, Add, Sub, Mul, Min, Max };
 
 /// Combines row i of `from` into row `rows[i]` of `to`, in order, and drops it for `kNoRow`.

@@ -106,7 +106,6 @@ OpPtr gather_nd() {
 OpPtr scatter_nd() {
   const auto rules = [](Solver& s, Ports in, Ports out) {
     expect_integers(s, in[2]);
-    s.require(in[1].type, is_plain, "numbers or booleans");
     s.equals(in[2].value, out[0].shape);
     relate_slices(s, out[0], in[0], in[1], true);
   };

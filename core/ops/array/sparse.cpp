@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "core/base/checked.h"
 #include "core/graph/infer.h"
@@ -31,13 +32,6 @@ Ints splits_of(const Ints& rows, int64_t row_count) {
 int64_t row_count_of(const Tensor& shape) {
   if (shape.size() == 0 || shape.ints()[0] < 0) fail("{} is not the shape of a sparse tensor", to_string(shape.ints()));
   return shape.ints()[0];
-}
-
-void same_entries_rules(Solver& s, Ports in, Ports out) {
-  sparse_rules(s, in, 0);
-  expect(s, out[0], Type::I64, {Dim(), in[0]->dim(1)});
-  s.equals(out[1].type, in[1].type);
-  share_leading_axes(s, out[1], 0, out[0], 1);
 }
 
 void reshape_entries(const Tensors& in, Tensors& out) {
@@ -95,6 +89,43 @@ void fill_rows(const Tensors& in, Tensors& out) {
   out[3].assign(places);
 }
 
+void concat_entries(int64_t given_axis, const Tensors& in, Tensors& out) {
+  const size_t count = in.size() / 3;
+  Shape shape = in[2 * count].ints();
+  const int axis = resolve_axis(given_axis, shape.size());
+  shape[axis] = 0;
+  Tensors indices;
+  for (size_t part = 0; part < count; ++part) {
+    Shape own = in[2 * count + part].ints();
+    const int64_t length = std::exchange(own[axis], shape[axis]);
+    if (own != shape || length < 0)
+      fail("it cannot join the shapes {} and {}", to_string(in[2 * count].ints()),
+           to_string(in[2 * count + part].ints()));
+    const auto all = indices.emplace_back(in[part].clone()).mutable_values<int64_t>();
+    for (size_t i = axis; i < all.size(); i += shape.size()) all[i] = checked_add(all[i], shape[axis]);
+    shape[axis] = checked_add(shape[axis], length);
+  }
+  const Tensor joined = concatenated(indices);
+  const Ints order = entry_order(joined);
+  out[0] = taken(joined, order);
+  out[1] = taken(concatenated({&in[count], &in[2 * count]}), order);
+  out[2].assign(shape);
+}
+
+void split_entries(const Tensors& in, Tensors& out) {
+  const int64_t parts = std::ssize(out) / 3;
+  Shape size = in[3].ints(), begin(size.size());
+  const int axis = resolve_axis(in[0].ints()[0], size.size());
+  const int64_t length = size[axis];
+  if (parts > length) fail("it cannot split an axis of {} into {} parts", length, parts);
+  for (int64_t part = 0; part < parts; ++part, begin[axis] += size[axis]) {
+    size[axis] = length / parts + (part < length % parts);
+    const Tensors slice =
+        evaluate(*sparse_slice(), {in[1], in[2], in[3], vector_of(Type::I64, begin), vector_of(Type::I64, size)});
+    for (int64_t i = 0; i < 3; ++i) out[i * parts + part] = slice[i];
+  }
+}
+
 }  // namespace
 
 void sparse_rules(Solver& s, Ports ports, size_t first, const Dim& rank, size_t step) {
@@ -103,6 +134,28 @@ void sparse_rules(Solver& s, Ports ports, size_t first, const Dim& rank, size_t 
   expect(s, shape, Type::I64, {rank});
   share_leading_axes(s, values, 0, indices, 1);
   s.equals(shape.shape[0], indices.shape[1]);
+}
+
+void same_entries_rules(Solver& s, Ports in, Ports out) {
+  sparse_rules(s, in, 0);
+  expect(s, out[0], Type::I64, {Dim(), in[0]->dim(1)});
+  s.equals(out[1].type, in[1].type);
+  share_leading_axes(s, out[1], 0, out[0], 1);
+}
+
+std::span<const int64_t> entry_index(const Tensor& indices, int64_t entry) {
+  return indices.values<int64_t>().subspan(entry * indices.dim(1), indices.dim(1));
+}
+
+bool precedes(std::span<const int64_t> a, std::span<const int64_t> b) {
+  return std::ranges::lexicographical_compare(a, b);
+}
+
+Ints entry_order(const Tensor& indices) {
+  Ints order = count_up(indices.dim(0));
+  std::stable_sort(order.begin(), order.end(),
+                   [&](int64_t a, int64_t b) { return precedes(entry_index(indices, a), entry_index(indices, b)); });
+  return order;
 }
 
 std::pair<Tensor, Tensor> sparse_layout(const Ints& splits) {
@@ -141,12 +194,7 @@ OpPtr sparse_reorder() {
     s.equals(out[1].shape, in[1].shape);
   };
   const auto eval = [](const Tensors& in, Tensors& out) {
-    const auto index = [&](int64_t entry) {
-      return in[0].values<int64_t>().subspan(entry * in[0].dim(1), in[0].dim(1));
-    };
-    Ints order = count_up(in[1].size());
-    std::stable_sort(order.begin(), order.end(),
-                     [&](int64_t a, int64_t b) { return std::ranges::lexicographical_compare(index(a), index(b)); });
+    const Ints order = entry_order(in[0]);
     for (const size_t i : {0, 1}) out[i] = taken(in[i], order);
   };
   return define({.name = "SparseReorder", .outputs = 2, .rules = rules, .eval = eval});
@@ -158,6 +206,44 @@ OpPtr sparse_slice() {
     for (const Port& bounds : {in[3], in[4], out[2]}) s.alike(bounds, in[2]);
   };
   return define({.name = "SparseSlice", .outputs = 3, .rules = rules, .eval = slice_entries});
+}
+
+OpPtr sparse_concat(int64_t axis) {
+  const auto rules = [](Solver& s, Ports in, Ports out) {
+    const size_t count = in.size() / 3;
+    if (count == 0 || in.size() % 3 != 0) fail("it needs indices, values and a shape for each part");
+    sparse_rules(s, out, 0);
+    Linear entries = 0;
+    for (size_t part = 0; part < count; ++part) {
+      sparse_rules(s, in, part, {}, count);
+      s.equals(in[count + part].type, out[1].type);
+      s.alike(in[2 * count + part], out[2]);
+      entries.add(in[part].shape[0]);
+    }
+    s.equals(out[0].shape[0], entries);
+  };
+  return define({.name = "SparseConcat",
+                 .attributes = {{"concat_dim", axis}},
+                 .outputs = 3,
+                 .rules = rules,
+                 .eval = [=](const Tensors& in, Tensors& out) { concat_entries(axis, in, out); }});
+}
+
+OpPtr sparse_split(size_t parts) {
+  if (parts == 0) fail("it has no parts");
+  const auto rules = [=](Solver& s, Ports in, Ports out) {
+    expect_integers(s, in[0], 0);
+    sparse_rules(s, in, 1);
+    for (size_t part = 0; part < parts; ++part) {
+      sparse_rules(s, out, part, in[1]->dim(1), parts);
+      s.equals(out[parts + part].type, in[2].type);
+    }
+  };
+  return define({.name = "SparseSplit",
+                 .attributes = {{"num_split", parts}},
+                 .outputs = 3 * parts,
+                 .rules = rules,
+                 .eval = split_entries});
 }
 
 OpPtr fill_empty_rows() {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/media/jpeg.h"
 #include "core/ops/array/rows.h"
 #include "core/ops/define.h"
 
@@ -75,6 +76,37 @@ OpPtr decode_picture(media::Decoding decoding, Frames frames) {
                  .eval = [=](const Tensors& in, Tensors& out) {
                    out[0] = decoded(in[0].values<std::string>()[0], decoding, frames);
                  }});
+}
+
+OpPtr decode_jpeg_crop(media::Decoding decoding) {
+  const auto rules = [=](Solver& s, Ports in, Ports out) {
+    expect(s, in[0], Type::String, {});
+    const Dims crop = expect_integer_vector(s, in[1], 4);
+    if (crop[2].is_at_most(0) || crop[3].is_at_most(0)) fail("the crop {} is empty", to_string(crop));
+    expect(s, out[0], Type::U8, {crop[2], crop[3], decoding.channels != 0 ? decoding.channels : Dim()});
+  };
+  const auto eval = [=](const Tensors& in, Tensors& out) {
+    const Ints crop = in[1].ints();
+    out[0] = media::decode_jpeg_crop(in[0].values<std::string>()[0], decoding, {crop[0], crop[1], crop[2], crop[3]});
+  };
+  return define({.name = "DecodeAndCropJpeg",
+                 .attributes = {{"channels", decoding.channels},
+                                {"ratio", decoding.shrink},
+                                {"fancy_upscaling", decoding.smooth_chroma},
+                                {"dct_method", decoding.accurate_transform ? "INTEGER_ACCURATE" : ""}},
+                 .rules = rules,
+                 .eval = eval});
+}
+
+OpPtr jpeg_shape(Type type) {
+  const auto rules = [=](Solver& s, Ports in, Ports out) {
+    expect(s, in[0], Type::String, {});
+    expect(s, out[0], type, {3});
+  };
+  const auto eval = [](const Tensors& in, Tensors& out) {
+    out[0].assign(media::jpeg_shape(in[0].values<std::string>()[0]));
+  };
+  return define({.name = "ExtractJpegShape", .attributes = {{"type", type}}, .rules = rules, .eval = eval});
 }
 
 OpPtr encode_png(int64_t compression) {

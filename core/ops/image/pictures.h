@@ -18,6 +18,10 @@ enum class Frames {
 
 /// (bytes). `type` is u8, u16, or f32 from 0 to 1.
 OpPtr decode_picture(media::Decoding decoding, Frames frames);
+/// (bytes, [top, left, rows, columns]).
+OpPtr decode_jpeg_crop(media::Decoding decoding);
+/// (bytes) -> [rows, columns, components].
+OpPtr jpeg_shape(Type type);
 /// (pictures [..., rows, columns, channels]): one file each.
 OpPtr encode_png(int64_t compression);
 

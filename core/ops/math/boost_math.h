@@ -1,7 +1,7 @@
 #pragma once
 
-// The parts of Boost.Math that the element functions use. Only plain_functions.cpp includes this, as it is slow to
-// compile.
+// The parts of Boost.Math that the element functions use. Only plain_functions.cpp and special_functions.cpp include
+// this, as it is slow to compile.
 
 #include <boost/math/special_functions/digamma.hpp>
 #include <boost/math/special_functions/erf.hpp>
@@ -16,7 +16,8 @@ namespace policies = boost::math::policies;
 using Quiet =
     policies::policy<policies::domain_error<policies::ignore_error>, policies::pole_error<policies::ignore_error>,
                      policies::overflow_error<policies::ignore_error>,
-                     policies::evaluation_error<policies::ignore_error>, policies::promote_double<false>>;
+                     policies::evaluation_error<policies::ignore_error>,
+                     policies::rounding_error<policies::ignore_error>, policies::promote_double<false>>;
 
 /// Boost calls each function before `main`, to fill the tables of types that are not built in. For built-in types there
 /// is nothing to fill, and the calls would add to every start.
@@ -48,6 +49,16 @@ template <class T, class Policy, class Tag>
 struct expint_1_initializer;
 template <std::floating_point T, class Policy, class Tag>
 struct expint_1_initializer<T, Policy, Tag> : tract::ops::NoWarmUp {};
+
+template <class T, class Policy>
+struct igamma_initializer;
+template <std::floating_point T, class Policy>
+struct igamma_initializer<T, Policy> : tract::ops::NoWarmUp {};
+
+template <class T, class Policy>
+struct lgamma_initializer;
+template <std::floating_point T, class Policy>
+struct lgamma_initializer<T, Policy> : tract::ops::NoWarmUp {};
 
 }  // namespace boost::math::detail
 // NOLINTEND(readability-identifier-naming)

@@ -23,12 +23,4 @@ OpPtr set_diagonals(DiagonalAlignment alignment);
 /// From a shape S to S followed by S, or back if `inverse`.
 OpPtr tensor_diagonal(bool inverse);
 
-/// Which part of a matrix holds a system's coefficients.
-enum class Triangle { Whole, Lower, Upper };
-/// (a, b): x such that a x = b. With (a) alone, the inverse.
-OpPtr solve_linear(Triangle part, bool transposes);
-OpPtr determinant();
-/// The lower factor.
-OpPtr cholesky();
-
 }  // namespace tract::ops

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "core/graph/bodies.h"
@@ -149,9 +150,55 @@ void shuffle(Philox generator, const Tensor& x, Tensor& result) {
   take_rows(result, x, order, x.size() / std::ssize(order));
 }
 
+// Gives the two numbers of each block, the last first, as TensorFlow's gamma sampler takes them.
+class DrawnPairs {
+ public:
+  DrawnPairs(Philox& generator, bool are_normal) : generator_(generator), are_normal_(are_normal) {}
+
+  double next() {
+    if (left_ == 0) {
+      pair_ = are_normal_ ? generator_.normals(Type::F64)
+                          : std::array{generator_.unit(Type::F64), generator_.unit(Type::F64)};
+      left_ = pair_.size();
+    }
+    return pair_[--left_];
+  }
+
+ private:
+  Philox& generator_;
+  bool are_normal_;
+  std::array<double, 2> pair_{};
+  size_t left_ = 0;
+};
+
+// By Marsaglia and Tsang's method. Below 1, it draws for alpha + 1 and scales the result.
+double draw_gamma(Philox generator, double alpha) {
+  DrawnPairs normals(generator, true), units(generator, false);
+  if (!(alpha >= 0)) return NAN;
+  if (std::fabs(alpha - 1) < std::numeric_limits<double>::epsilon()) return -std::log1p(-units.next());
+  const double d = alpha + (alpha < 1 ? 2.0 / 3 : -1.0 / 3), c = 1.0 / 3 / std::sqrt(d);
+  while (true) {
+    const double x = normals.next(), root = 1 + c * x, v = root * root * root;
+    if (root <= 0) continue;
+    const double u = units.next();
+    if (u < 1 - 0.0331 * x * x * x * x || std::log(u) < x * x / 2 + d * (1 - v + std::log(v)))
+      return d * v * (alpha < 1 ? std::pow(units.next(), 1 / alpha) : 1);
+  }
+}
+
+// Each number has a stretch of the stream to itself, and those of one alpha follow each other.
+void draw_gammas(const Philox& start, const std::vector<double>& alphas, Tensor& result) {
+  std::vector<double> values(result.size());
+  const size_t count = alphas.size(), each = values.size() / count;
+  for (size_t i = 0; i < values.size(); ++i)
+    values[i] = draw_gamma(start.skipped(256 * (i % count * each + i / count)), alphas[i % count]);
+  result.assign(values);
+}
+
 void draw(Distribution distribution, const Philox& generator, const Tensors& in, Tensor& result) {
   if (result.size() == 0) return;
   if (distribution == Shuffle) return shuffle(generator, in[0], result);
+  if (distribution == Gamma) return draw_gammas(generator, in.back().doubles(), result);
   if (distribution == Categorical) return draw_classes(generator, in[0], result);
   if (is_float(result.type())) return draw_floats(distribution, generator, result);
   draw_integers(generator, in, distribution == UniformBetween, result);
@@ -181,14 +228,19 @@ void draw_rules(Distribution distribution, Type type, Source source, Solver& s, 
   }
   expect_integers(s, in[0]);
   s.equals(in[0].value, result.shape);
+  if (distribution == Gamma) {
+    s.equals(in.back().type, type);
+    s.require_rank(result, in.back()->rank().value_or(0));
+    for (int back = 1; back <= in.back()->rank().value_or(0); ++back)
+      s.equals(result.shape[-back], in.back().shape[-back]);
+  }
   if (distribution != UniformBetween) return;
   for (const size_t slot : {in.size() - 2, in.size() - 1}) expect(s, in[slot], type, {});
 }
 
 std::string op_name(Distribution distribution) {
-  return std::array{
-      "RandomUniform", "RandomBetween", "RandomNormal", "TruncatedNormal", "Categorical", "Shuffle"}[size_t(
-      distribution)];
+  return std::array{"RandomUniform", "RandomBetween", "RandomNormal", "TruncatedNormal",
+                    "Categorical",   "Shuffle",       "RandomGamma"}[size_t(distribution)];
 }
 
 // A draw that goes on from where the last one stopped. The session keeps the position.
@@ -248,7 +300,7 @@ std::unique_ptr<Kernel> StreamDraw::prepare(const Preparation& /*preparation*/) 
 
 OpPtr random(Distribution distribution, Type type, Seeding seeding) {
   const bool may_be_float = distribution != UniformBetween && distribution != Categorical;
-  const bool may_be_integer = distribution != Normal && distribution != TruncatedNormal;
+  const bool may_be_integer = distribution != Normal && distribution != TruncatedNormal && distribution != Gamma;
   if (!(may_be_float && is_float(type)) && !(may_be_integer && is_integer(type)))
     fail("it cannot draw {}", name_of(type));
   const Source source = seeding.source;

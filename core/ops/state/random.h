@@ -18,6 +18,8 @@ enum class Distribution {
   Categorical,
   /// (x), along its first axis.
   Shuffle,
+  /// (shape, ..., alphas), where the shape ends with that of the alphas. Not from a stream.
+  Gamma,
 };
 
 /// Where a generator starts.

@@ -6,15 +6,25 @@
 #include "core/base/files.h"
 #include "core/ops/array/rows.h"
 #include "core/ops/define.h"
+#include "core/ops/state/assets.h"
 #include "core/ops/text/strings.h"
 
 namespace tract::ops {
 namespace {
 
-Tensor canonical(const Tensor& keys) {
-  if (keys.type() != Type::String && !is_integer(keys.type()))
-    fail("a table's keys cannot be {}", name_of(keys.type()));
-  return keys.type() == Type::String ? keys : keys.cast(Type::I64);
+Shape entry_shape(const Tensor& entries) { return {entries.shape().begin() + 1, entries.shape().end()}; }
+
+// `entries` with one first axis, in place of all those before an entry's own.
+Tensor as_entries(const Tensor& entries, const Tensor& like, std::string_view what) {
+  Shape shape = entry_shape(like);
+  const int outer = entries.rank() - int(shape.size());
+  if (entries.type() != like.type() || outer < 0 ||
+      !std::ranges::equal(std::span(entries.shape()).subspan(outer), shape)) {
+    fail("the table's {} are each {}, and it gets {}", what, Fact(like.type(), to_dims(shape)).to_string(),
+         Fact::like(entries).to_string());
+  }
+  shape.insert(shape.begin(), volume(std::span(entries.shape()).first(outer)));
+  return entries.reshaped(shape);
 }
 
 std::string_view key_at(const Tensor& canonical_keys, int64_t index) {
@@ -22,22 +32,27 @@ std::string_view key_at(const Tensor& canonical_keys, int64_t index) {
   return {reinterpret_cast<const char*>(&canonical_keys.values<int64_t>()[index]), sizeof(int64_t)};
 }
 
+Tensor canonical(const Tensor& keys) {
+  if (keys.type() != Type::String && !is_integer(keys.type()))
+    fail("a table's keys cannot be {}", name_of(keys.type()));
+  Tensor parts = keys.type() == Type::String ? keys : keys.cast(Type::I64);
+  if (keys.rank() < 2) return parts;
+  Tensor joined(Type::String, {keys.dim(0)});
+  for (int64_t i = 0, width = row_width(keys); i < parts.size(); ++i)
+    joined.mutable_values<std::string>()[i / width] += fmt::format("{}:{}", key_at(parts, i).size(), key_at(parts, i));
+  return joined;
+}
+
+bool is_reserved(const Tensor& canonical_reserved_keys, std::string_view key) {
+  return key == key_at(canonical_reserved_keys, 0) || key == key_at(canonical_reserved_keys, 1);
+}
+
 const Table& table_in(const Tensor& tensor) {
   if (!Table::in(tensor)) fail("its first input is not a table");
   return *Table::in(tensor);
 }
 
-std::string path_within(const std::string& folder, const std::string& name) {
-  namespace fs = std::filesystem;
-  if (folder.empty()) fail("it would read the file '{}', and only a SavedModel's own assets may be read", name);
-  std::error_code error;
-  const fs::path path = fs::path(folder) / fs::path(name).filename(), target = fs::canonical(path, error);
-  if (error || !fs::is_regular_file(target, error)) fail("its vocabulary '{}' is missing", path.string());
-  const fs::path own = fs::canonical(fs::absolute(folder).parent_path(), error) / fs::path(folder).filename();
-  if (target.parent_path() != own)
-    fail("its vocabulary '{}' is a link out of the model; put a copy in its place", path.string());
-  return target;
-}
+void gives_table(Solver& s, Ports /*in*/, Ports out) { expect(s, out[0], Type::Variant, {}); }
 
 std::vector<std::string> lines_of(const std::string& path, int64_t wanted) {
   const FileBytes file = read_file(path);
@@ -69,21 +84,34 @@ Tensor column_of(const std::vector<std::string>& lines, const TextColumns& colum
 
 }  // namespace
 
-Table::Table(const Tensor& given_keys, const Tensor& given_values)
-    : keys(given_keys.owned()), values(given_values.owned()), canonical_keys_(canonical(keys)) {
-  if (keys.rank() != 1 || values.rank() == 0 || values.dim(0) != keys.size()) {
+Table::Table(const Tensor& given_keys, const Tensor& given_values, Tensor reserved)
+    : keys(given_keys.owned()),
+      values(given_values.owned()),
+      reserved_keys(std::move(reserved)),
+      canonical_keys_(canonical(keys)) {
+  if (keys.rank() == 0 || (keys.rank() > 1 && !reserved_keys) || values.rank() == 0 || values.dim(0) != keys.dim(0)) {
     fail("a table cannot have the keys {} and the values {}", to_string(keys.shape()), to_string(values.shape()));
   }
   rows_.reserve(keys.size());
-  for (int64_t row = 0; row < keys.size(); ++row) {
+  for (int64_t row = 0; row < keys.dim(0); ++row) {
     const auto [entry, is_new] = rows_.try_emplace(key_at(canonical_keys_, row), row);
     if (is_new || taken(values, Ints{row}) == taken(values, Ints{entry->second})) continue;
-    fail("a table cannot have two values for the key {}", element_text(keys, row));
+    fail("a table cannot have two values for the key {}", element_text(keys, row * row_width(keys)));
   }
 }
 
-Tensor Table::make(const Tensor& keys, const Tensor& values) {
-  return Tensor::scalar<Handle>(std::make_shared<Table>(keys, values));
+Tensor Table::make(const Tensor& keys, const Tensor& values, const Tensor& reserved_keys) {
+  return Tensor::scalar<Handle>(std::make_shared<Table>(keys, values, reserved_keys));
+}
+
+Tensor Table::from_buckets(const Tensor& keys, const Tensor& values, const Tensor& reserved_keys) {
+  const Tensor buckets = as_entries(keys, reserved_keys, "keys"), all = canonical(buckets);
+  if (values.rank() == 0 || values.dim(0) != all.size())
+    fail("a table has {} buckets, and not as many values", all.size());
+  const Tensor unused = canonical(reserved_keys);
+  Ints used = count_up(all.size());
+  std::erase_if(used, [&](int64_t bucket) { return is_reserved(unused, key_at(all, bucket)); });
+  return make(taken(buckets, used), taken(values, used), reserved_keys);
 }
 
 const Table* Table::in(const Tensor& tensor) {
@@ -93,20 +121,70 @@ const Table* Table::in(const Tensor& tensor) {
 }
 
 Ints Table::find(const Tensor& wanted) const {
-  if (wanted.type() != keys.type())
-    fail("the table's keys are {}, not {}", name_of(keys.type()), name_of(wanted.type()));
-  const Tensor asked = canonical(wanted);
+  const Tensor asked = canonical(as_entries(wanted, keys, "keys"));
+  const Tensor refused = reserved_keys ? canonical(reserved_keys) : Tensor();
   Ints rows = index_list(asked.size());
   for (int64_t i = 0; i < asked.size(); ++i) {
-    if (const auto found = rows_.find(key_at(asked, i)); found != rows_.end()) rows[i] = found->second;
+    if (const auto found = rows_.find(key_at(asked, i)); found != rows_.end()) {
+      rows[i] = found->second;
+    } else if (refused && is_reserved(refused, key_at(asked, i))) {
+      fail("the table's empty key or deleted key cannot be used as a key");
+    }
   }
   return rows;
 }
 
+Tensor Table::changed(const Tensor& changed_keys, const Tensor& new_values) const {
+  find(changed_keys);  // refuses a reserved key
+  const Tensor all_keys = concatenated({keys, as_entries(changed_keys, keys, "keys")}), all = canonical(all_keys);
+  const Tensor all_values = new_values ? concatenated({values, as_entries(new_values, values, "values")}) : values;
+  if (new_values && all_values.dim(0) != all.size()) fail("it does not have one value for each key");
+  std::unordered_map<std::string_view, int64_t> latest;
+  for (int64_t row = 0; row < all.size(); ++row) latest[key_at(all, row)] = row;
+  Ints kept = count_up(all_values.dim(0));
+  std::erase_if(kept, [&](int64_t row) { return latest[key_at(all, row)] != row; });
+  return make(taken(all_keys, kept), taken(all_values, kept), reserved_keys);
+}
+
 OpPtr make_table() {
-  return define({.name = "MakeTable",
-                 .rules = [](Solver& s, Ports, Ports out) { expect(s, out[0], Type::Variant, {}); },
-                 .eval = [](const Tensors& in, Tensors& out) { out[0] = Table::make(in[0], in[1]); }});
+  return define({.name = "MakeTable", .rules = gives_table, .eval = [](const Tensors& in, Tensors& out) {
+                   out[0] = Table::make(in[0], in[1]);
+                 }});
+}
+
+OpPtr table_insert() {
+  return define({.name = "TableInsert", .rules = gives_table, .eval = [](const Tensors& in, Tensors& out) {
+                   out[0] = table_in(in[0]).changed(in[1], in[2]);
+                 }});
+}
+
+OpPtr table_remove() {
+  return define({.name = "TableRemove", .rules = gives_table, .eval = [](const Tensors& in, Tensors& out) {
+                   out[0] = table_in(in[0]).changed(in[1], {});
+                 }});
+}
+
+OpPtr table_entries(Type key_type, Type value_type) {
+  const auto rules = [=](Solver& s, Ports /*in*/, Ports out) {
+    expect(s, out[0], key_type, {Dim()});
+    s.equals(out[1].type, value_type);
+    starts_with_axes(s, out[1], out[0]);
+  };
+  const auto eval = [=](const Tensors& in, Tensors& out) {
+    const Table& table = table_in(in[0]);
+    if (table.reserved_keys) fail("tract does not keep the buckets of a dense table");
+    if (table.keys.type() != key_type || table.values.type() != value_type)
+      fail("the table maps {} to {}", name_of(table.keys.type()), name_of(table.values.type()));
+    Ints rows = table.find(table.keys);
+    std::ranges::sort(rows);
+    rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
+    out = {taken(table.keys, rows), taken(table.values, rows)};
+  };
+  return define({.name = "TableEntries",
+                 .attributes = {{"key_type", key_type}, {"value_type", value_type}},
+                 .outputs = 2,
+                 .rules = rules,
+                 .eval = eval});
 }
 
 OpPtr read_table(std::string folder, TextColumns columns) {
@@ -119,7 +197,8 @@ OpPtr read_table(std::string folder, TextColumns columns) {
     expect(s, out[0], Type::Variant, {});
   };
   const auto eval = [=](const Tensors& in, Tensors& out) {
-    const std::vector<std::string> lines = lines_of(path_within(folder, in[0].values<std::string>()[0]), columns.lines);
+    const std::string name = std::filesystem::path(in[0].values<std::string>()[0]).filename();
+    const std::vector<std::string> lines = lines_of(asset_path(folder, name), columns.lines);
     out[0] = Table::make(column_of(lines, columns, columns.key, columns.key_type),
                          column_of(lines, columns, columns.value, columns.value_type));
   };
@@ -135,18 +214,27 @@ OpPtr read_table(std::string folder, TextColumns columns) {
 
 void LookUp::rules(Solver& s, Ports in, Ports out) const {
   s.equals(out[0].type, in[2].type);
-  s.equals(in[2].rank, 0);
-  s.equals(out[0].shape, in[1].shape);
+  if (const Table* table = in[0]->value ? Table::in(in[0]->value) : nullptr) {
+    share_leading_axes(s, out[0], table->values.rank() - 1, in[1], table->keys.rank() - 1);
+    for (int back = 1; back < table->values.rank(); ++back) s.equals(out[0].shape[-back], table->values.dim(-back));
+  } else if (has_scalar_entries) {
+    s.equals(out[0].shape, in[1].shape);
+  }
 }
 
 void LookUp::eval(const Tensors& in, Tensors& out) const {
   const Table& table = table_in(in[0]);
-  if (table.values.type() != out[0].type() || table.values.rank() != 1) {
-    fail("it needs single {} values, and the table holds {}", name_of(out[0].type()),
-         Fact::like(table.values).to_string());
+  const Ints rows = table.find(in[1]);
+  Shape shape(in[1].shape().begin(), in[1].shape().end() - (table.keys.rank() - 1));
+  for (const int64_t size : entry_shape(table.values)) shape.push_back(size);
+  const bool has_default = in[2].shape() == shape || in[2].shape() == entry_shape(table.values);
+  if (table.values.type() != in[2].type() || !has_default || (out[0] && out[0].shape() != shape)) {
+    fail("its default is {}, and the table holds the keys {} and the values {}", Fact::like(in[2]).to_string(),
+         Fact::like(table.keys).to_string(), Fact::like(table.values).to_string());
   }
+  if (!out[0]) out[0] = Tensor(in[2].type(), shape);
   fill_from(out[0], in[2]);
-  take_rows(out[0], table.values, table.find(in[1]), 1);
+  take_rows(out[0], table.values, rows, row_width(table.values));
 }
 
 void TableSize::rules(Solver& s, Ports /*in*/, Ports out) const { expect(s, out[0], Type::I64, {}); }

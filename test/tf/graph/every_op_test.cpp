@@ -183,7 +183,13 @@ TEST_CASE("every op that tract lists is run by a test") {
                                        "DisableCopyOnRead",
                                        "InitializeTableFromTextFile",
                                        "InitializeTableFromTextFileV2",
-                                       "MutableHashTableV2"};
+                                       "MutableHashTableV2",
+                                       "MutableHashTableOfTensorsV2",
+                                       "MutableDenseHashTableV2",
+                                       "LookupTableInsertV2",
+                                       "LookupTableRemoveV2",
+                                       "LookupTableExportV2",
+                                       "ReadFile"};
   std::vector<Fetch> checked;
   for (const RecordedCall& call : all_calls()) {
     if (call.nodes("want").empty()) continue;

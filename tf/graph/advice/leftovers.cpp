@@ -4,6 +4,7 @@
 #include <cctype>
 #include <cmath>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/base/text.h"
 #include "core/graph/leaves.h"
@@ -18,6 +19,44 @@ bool names_training(std::string name) {
   for (char& letter : name) letter = char(std::tolower(static_cast<unsigned char>(letter)));
   const auto has = [&](const char* word) { return name.find(word) != std::string::npos; };
   return has("train") || has("phase");
+}
+
+// Keras names a layer's nodes after it.
+bool names_augmentation(std::string_view name) {
+  constexpr std::string_view kLayers[] = {"random_brightness",
+                                          "random_color",
+                                          "random_contrast",
+                                          "random_crop",
+                                          "random_elastic",
+                                          "random_erasing",
+                                          "random_flip",
+                                          "random_gaussian_blur",
+                                          "random_grayscale",
+                                          "random_height",
+                                          "random_hue",
+                                          "random_invert",
+                                          "random_perspective",
+                                          "random_posterization",
+                                          "random_rotation",
+                                          "random_saturation",
+                                          "random_sharpness",
+                                          "random_shear",
+                                          "random_translation",
+                                          "random_width",
+                                          "random_zoom",
+                                          "rand_augment",
+                                          "aug_mix",
+                                          "cut_mix",
+                                          "mix_up"};
+  return std::ranges::any_of(kLayers, [&](std::string_view layer) { return name.find(layer) != name.npos; });
+}
+
+bool draws_numbers(std::string_view op) {
+  return (op.starts_with("Random") || op.starts_with("StatelessRandom")) && !op.starts_with("StatelessRandomGet");
+}
+
+bool changes_pictures(std::string_view op) {
+  return op.starts_with("ImageProjectiveTransform") || op.starts_with("Adjust");
 }
 
 class Finder {
@@ -35,6 +74,7 @@ class Finder {
       found_.push_back(std::move(fixed_dropout_));
     }
     find_batch_norms();
+    find_augmentation();
     return std::move(found_);
   }
 
@@ -135,6 +175,26 @@ class Finder {
         fmt::format("batch norm uses each batch's own statistics at '{}'{}; only a new export changes that",
                     leftover.node, elsewhere(count));
     found_.push_back(std::move(leftover));
+  }
+
+  // A draw in one of Keras's augmentation layers, or a warp or a change of colours whose amount is drawn.
+  void find_augmentation() {
+    std::unordered_set<const ImportedNode*> drawn;
+    for (const ImportedNode& node : model_.nodes) {
+      if (node.outputs.empty() || is_input(node)) continue;
+      const auto is_drawn = [&](size_t slot) { return drawn.contains(input(&node, slot)); };
+      const bool draws = draws_numbers(node.entry->op);
+      if ((draws && names_augmentation(node.entry->name)) || (changes_pictures(node.entry->op) && is_drawn(1))) {
+        const std::string name(node.entry->name);
+        found_.push_back(
+            {name, fmt::format("random augmentation is on at '{}'; only a new export without it changes that", name)});
+        return;
+      }
+      if (draws) drawn.insert(&node);
+      for (size_t slot = 0; slot < node.entry->inputs.size() && !node.entry->op.starts_with("Shape"); ++slot) {
+        if (is_drawn(slot)) drawn.insert(&node);
+      }
+    }
   }
 
   const GraphFile& file_;

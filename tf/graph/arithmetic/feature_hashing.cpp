@@ -1,8 +1,10 @@
 #include "tf/graph/arithmetic/feature_hashing.h"
 
+#include <algorithm>
 #include <tuple>
 
 #include "core/base/checked.h"
+#include "core/ops/array/ragged.h"
 #include "core/ops/array/rows.h"
 #include "core/ops/array/sparse.h"
 #include "core/ops/copy.h"
@@ -28,26 +30,54 @@ struct Column {
   std::vector<std::string> texts;
 };
 
-std::vector<Column> columns_of(const Tensors& in, size_t sparse_count, bool hashes) {
+// Where the operands lie among the inputs.
+struct CrossInputs {
+  explicit CrossInputs(std::string kinds)
+      : order(std::move(kinds)), ragged(std::ranges::count(order, 'R')), sparse(std::ranges::count(order, 'S')) {}
+  CrossInputs(size_t sparse_count, size_t input_count)
+      : CrossInputs(std::string(sparse_count, 'S').append(input_count - std::min(input_count, 3 * sparse_count), 'D')) {
+  }
+  size_t first_dense() const { return 2 * ragged + 3 * sparse; }
+  size_t count() const { return order.size() + ragged + 2 * sparse; }
+
+  std::string order;
+  size_t ragged, sparse;
+};
+
+void cross_input_rules(const CrossInputs& inputs, Solver& s, Ports in) {
+  if (inputs.order.empty()) fail("it has nothing to cross");
+  for (size_t i = 0; i < inputs.ragged; ++i) {
+    s.equals(in[i].rank, 1);
+    expect_integers(s, in[inputs.ragged + i], 1);
+  }
+  for (size_t i = 0; i < inputs.sparse; ++i) sparse_rules(s, in, 2 * inputs.ragged + i, 2, inputs.sparse);
+  for (size_t i = inputs.first_dense(); i < inputs.count(); ++i) s.equals(in[i].rank, 2);
+}
+
+std::vector<Column> columns_of(const Tensors& in, const CrossInputs& inputs, bool hashes) {
   std::vector<Column> columns;
-  for (size_t i = 0; i < sparse_count; ++i) {
-    const std::optional<Ints> splits = row_splits(in[i], in[2 * sparse_count + i]);
-    if (!splits) fail("the rows of its input {} are out of order", i);
-    columns.emplace_back(in[sparse_count + i], *splits, hashes);
-  }
-  for (const Tensor& dense : std::span(in).subspan(3 * sparse_count)) {
-    Ints splits = count_up(checked_add(dense.dim(0), 1));
-    for (int64_t& split : splits) split *= dense.dim(1);
-    columns.emplace_back(dense, splits, hashes);
-  }
-  for (const Column& column : columns) {
-    if (column.splits.size() != columns[0].splits.size()) fail("its inputs differ in their numbers of rows");
+  size_t ragged = 0, sparse = 2 * inputs.ragged, dense = inputs.first_dense();
+  for (const char kind : inputs.order) {
+    if (kind == 'R') {
+      columns.emplace_back(in[ragged], checked_splits(in[inputs.ragged + ragged], in[ragged].size()), hashes);
+      ++ragged;
+    } else if (kind == 'S') {
+      const std::optional<Ints> splits = row_splits(in[sparse], in[2 * inputs.sparse + sparse]);
+      if (!splits) fail("the rows of its input {} are out of order", sparse);
+      columns.emplace_back(in[inputs.sparse + sparse++], *splits, hashes);
+    } else {
+      columns.emplace_back(in[dense], even_splits(in[dense].shape(), 1), hashes);
+      ++dense;
+    }
+    if (columns.back().splits.size() != columns[0].splits.size()) fail("its inputs differ in their numbers of rows");
   }
   return columns;
 }
 
-void cross(const Tensors& in, Tensors& out, size_t sparse_count, std::optional<CrossHashing> hashing) {
-  const std::vector<Column> columns = columns_of(in, sparse_count, hashing.has_value());
+// Gives the values and their row splits.
+std::pair<Tensor, Ints> cross(const Tensors& in, const CrossInputs& inputs, std::optional<CrossHashing> hashing,
+                              std::string_view separator = "_X_") {
+  const std::vector<Column> columns = columns_of(in, inputs, hashing.has_value());
   const auto choices = [&](size_t row) {
     Shape counts;
     for (const Column& column : columns) counts.push_back(column.splits[row + 1] - column.splits[row]);
@@ -56,8 +86,7 @@ void cross(const Tensors& in, Tensors& out, size_t sparse_count, std::optional<C
   Ints splits = {0};
   while (splits.size() < columns[0].splits.size())
     splits.push_back(checked_add(splits.back(), volume(choices(splits.size() - 1))));
-  std::tie(out[0], out[2]) = sparse_layout(splits);
-  out[1] = Tensor(hashing ? Type::I64 : Type::String, {splits.back()});
+  Tensor values(hashing ? Type::I64 : Type::String, {splits.back()});
   for (size_t row = 0; row + 1 < splits.size(); ++row) {
     const Shape counts = choices(row);
     Ints choice(columns.size());
@@ -66,12 +95,24 @@ void cross(const Tensors& in, Tensors& out, size_t sparse_count, std::optional<C
       for (size_t i = 0; i < columns.size(); ++i) {
         const int64_t feature = columns[i].splits[row] + choice[i];
         if (hashing) bits = join_fingerprints(bits, columns[i].bits[feature]);
-        if (!hashing) out[1].mutable_values<std::string>()[at].append(i ? "_X_" : "").append(columns[i].texts[feature]);
+        if (!hashing)
+          values.mutable_values<std::string>()[at].append(i ? separator : "").append(columns[i].texts[feature]);
       }
       if (hashing)
-        out[1].mutable_values<int64_t>()[at] = int64_t(bits % (hashing->buckets > 0 ? hashing->buckets : INT64_MAX));
+        values.mutable_values<int64_t>()[at] = int64_t(bits % (hashing->buckets > 0 ? hashing->buckets : INT64_MAX));
     }
   }
+  return {values, splits};
+}
+
+void store_sparsely(const std::pair<Tensor, Ints>& crossed, Tensors& out) {
+  out[1] = crossed.first;
+  std::tie(out[0], out[2]) = sparse_layout(crossed.second);
+}
+
+Attributes with_hashing(Attributes attributes, std::optional<CrossHashing> hashing) {
+  if (hashing) attributes.insert(attributes.end(), {{"key", hashing->key}, {"buckets", hashing->buckets}});
+  return attributes;
 }
 
 }  // namespace
@@ -93,19 +134,56 @@ OpPtr hash_to_buckets(StringHash hash, int64_t buckets, Ints key) {
 
 OpPtr cross_features(size_t sparse_count, std::optional<CrossHashing> hashing) {
   const auto rules = [=](Solver& s, Ports in, Ports out) {
-    if (in.size() == 0) fail("it has nothing to cross");
-    for (size_t i = 0; i < sparse_count; ++i) sparse_rules(s, in, i, 2, sparse_count);
-    for (size_t i = 3 * sparse_count; i < in.size(); ++i) s.equals(in[i].rank, 2);
+    cross_input_rules({sparse_count, in.size()}, s, in);
     sparse_rules(s, out, 0, 2);
     s.equals(out[1].type, hashing ? Type::I64 : Type::String);
   };
-  Attributes attributes = {{"sparse_inputs", int64_t(sparse_count)}};
-  if (hashing) attributes.insert(attributes.end(), {{"key", hashing->key}, {"buckets", hashing->buckets}});
+  const auto eval = [=](const Tensors& in, Tensors& out) {
+    store_sparsely(cross(in, {sparse_count, in.size()}, hashing), out);
+  };
   return define({.name = "CrossFeatures",
-                 .attributes = attributes,
+                 .attributes = with_hashing({{"sparse_inputs", sparse_count}}, hashing),
                  .outputs = 3,
                  .rules = rules,
-                 .eval = [=](const Tensors& in, Tensors& out) { cross(in, out, sparse_count, hashing); }});
+                 .eval = eval});
+}
+
+OpPtr cross_with_separator(size_t sparse_count) {
+  const auto rules = [=](Solver& s, Ports in, Ports out) {
+    expect(s, in.back(), Type::String, {});
+    cross_input_rules({sparse_count, in.size() - 1}, s, in);
+    sparse_rules(s, out, 0, 2);
+    s.equals(out[1].type, Type::String);
+  };
+  const auto eval = [=](const Tensors& in, Tensors& out) {
+    store_sparsely(cross(in, {sparse_count, in.size() - 1}, {}, in.back().values<std::string>()[0]), out);
+  };
+  return define({.name = "CrossWithSeparator",
+                 .attributes = {{"sparse_inputs", sparse_count}},
+                 .outputs = 3,
+                 .rules = rules,
+                 .eval = eval});
+}
+
+OpPtr cross_ragged(std::string order, std::optional<CrossHashing> hashing, Type split_type) {
+  if (order.find_first_not_of("RSD") != order.npos) fail("its order of inputs is '{}'", order);
+  const CrossInputs inputs(order);
+  const auto rules = [=](Solver& s, Ports in, Ports out) {
+    if (in.size() != inputs.count()) fail("its inputs do not match their order '{}'", inputs.order);
+    cross_input_rules(inputs, s, in);
+    expect(s, out[0], hashing ? Type::I64 : Type::String, {Dim()});
+    expect(s, out[1], split_type, {inputs.ragged > 0 ? in[inputs.ragged]->dim(0) : Dim()});
+    for (size_t i = inputs.first_dense(); i < in.size(); ++i) s.equals(out[1].shape[0], in[i].shape[0] + 1, "rows");
+  };
+  const auto eval = [=](const Tensors& in, Tensors& out) {
+    const auto [values, splits] = cross(in, inputs, hashing);
+    out = {values, vector_of(split_type, splits)};
+  };
+  return define({.name = "CrossRagged",
+                 .attributes = with_hashing({{"order", order}, {"split_type", split_type}}, hashing),
+                 .outputs = 2,
+                 .rules = rules,
+                 .eval = eval});
 }
 
 }  // namespace tract::ops

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/base/parse.h"
+#include "core/graph/infer.h"
 #include "core/ops/image/pictures.h"
 #include "core/ops/state/random.h"
 #include "tf/graph/export/op_mapping.h"
@@ -32,20 +33,54 @@ Wires export_ragged_to_dense(const Op& /*op*/, const Export& e) {
   return e.emit("RaggedTensorToTensor", {{"row_partition_types", kinds}});
 }
 
-Wires export_cross(const Op& /*op*/, const Export& e) {
-  const auto count = attribute<int64_t>(e, "sparse_inputs");
-  const DataTypes types = e.writer.data_types(e.inputs);
+AttrList hashing_of_cross(const Export& e) {
   const bool hashes = find_attribute(e, "key").has_value();
-  AttrList attrs = {{"N", count},
-                    {"hashed_output", hashes},
-                    {"hash_key", hashes ? attribute<int64_t>(e, "key") : 0},
-                    {"num_buckets", hashes ? attribute<int64_t>(e, "buckets") : 0},
-                    {"internal_type", hashes ? Type::I64 : Type::String}};
-  if (std::ranges::count(types, 0) == 0) {  // otherwise they come from the original node
-    attrs.push_back(Attr::data_types("sparse_types", {types.begin() + count, types.begin() + 2 * count}));
-    attrs.push_back(Attr::data_types("dense_types", {types.begin() + 3 * count, types.end()}));
-  }
-  return emit_typed(e, "SparseCross", std::move(attrs));
+  return {{"hashed_output", hashes},
+          {"hash_key", hashes ? attribute<int64_t>(e, "key") : 0},
+          {"num_buckets", hashes ? attribute<int64_t>(e, "buckets") : 0}};
+}
+
+// Lists the types of the inputs from `begin` to `end`. If one is unknown, they come from the original node.
+void list_input_types(const Export& e, const char* key, int64_t begin, int64_t end, AttrList& attrs) {
+  const DataTypes types = e.writer.data_types({e.inputs.begin() + begin, e.inputs.begin() + end});
+  if (std::ranges::count(types, 0) == 0) attrs.push_back(Attr::data_types(key, types));
+}
+
+Wires export_cross(const Op& op, const Export& e) {
+  const bool has_separator = op.name() == "CrossWithSeparator";
+  const auto count = attribute<int64_t>(e, "sparse_inputs");
+  AttrList attrs = has_separator ? AttrList() : hashing_of_cross(e);
+  attrs.emplace_back("N", count);
+  if (!has_separator) attrs.emplace_back("internal_type", find_attribute(e, "key") ? Type::I64 : Type::String);
+  list_input_types(e, "sparse_types", count, 2 * count, attrs);
+  list_input_types(e, "dense_types", 3 * count, std::ssize(e.inputs) - has_separator, attrs);
+  return emit_typed(e, has_separator ? "SparseCrossV2" : "SparseCross", std::move(attrs));
+}
+
+Wires export_ragged_cross(const Op& /*op*/, const Export& e) {
+  const auto order = attribute<std::string>(e, "order");
+  const int64_t ragged = std::ranges::count(order, 'R'), sparse = std::ranges::count(order, 'S');
+  AttrList attrs = hashing_of_cross(e);
+  attrs.insert(attrs.end(), {{"input_order", order}, {"Nsparse", sparse}});
+  list_input_types(e, "ragged_values_types", 0, ragged, attrs);
+  list_input_types(e, "ragged_splits_types", ragged, 2 * ragged, attrs);
+  list_input_types(e, "sparse_values_types", 2 * ragged + sparse, 2 * ragged + 2 * sparse, attrs);
+  list_input_types(e, "dense_types", 2 * ragged + 3 * sparse, std::ssize(e.inputs), attrs);
+  return emit_typed(e, "RaggedCross", std::move(attrs));
+}
+
+// The types of its results are attributes even where they have their default, or where no split shows them.
+Wires export_unpack_ragged(const Op& /*op*/, const Export& e) {
+  return e.emit("RaggedTensorFromVariant", {{"input_ragged_rank", attribute<int64_t>(e, "input_ragged_rank")},
+                                            {"output_ragged_rank", attribute<int64_t>(e, "output_ragged_rank")},
+                                            {"Tvalues", attribute<Type>(e, "type")},
+                                            {"Tsplits", attribute<Type>(e, "split_type")}});
+}
+
+// A frozen graph has no assets, so it holds the file's contents.
+Wires export_asset(const Op& op, const Export& e) {
+  if (!e.fact(0).value) fail("the name of the asset that it reads is not a constant, and a frozen graph has no assets");
+  return {e.writer.constant(evaluate(op, {e.fact(0).value})[0])};
 }
 
 Wires export_format_numbers(const Op& /*op*/, const Export& e) {
@@ -106,6 +141,10 @@ void export_long_tail(Exporters& r) {
   r.add_named("SetDiagonals", diagonals("MatrixSetDiag", 2));
   r.add_named("RaggedToDense", export_ragged_to_dense);
   r.add_named("CrossFeatures", export_cross);
+  r.add_named("CrossWithSeparator", export_cross);
+  r.add_named("CrossRagged", export_ragged_cross);
+  r.add_named("RaggedTensorFromVariant", export_unpack_ragged);
+  r.add_named("ReadAsset", export_asset);
   r.add_named("FormatNumbers", export_format_numbers);
   r.add_named("DecodePicture", export_decode_picture);
 
@@ -118,7 +157,8 @@ void export_long_tail(Exporters& r) {
   r.add_named("TruncatedNormal",
               drawing_with({1, "TruncatedNormal", "StatelessTruncatedNormal", "StatelessTruncatedNormalV2"}));
   r.add_named("Categorical", drawing_with({2, "Multinomial", "StatelessMultinomial", nullptr}));
-  r.add_named("Shuffle", drawing_with({1, "RandomShuffle", nullptr, nullptr}));
+  r.add_named("Shuffle", drawing_with({1, "RandomShuffle", nullptr, "StatelessShuffle"}));
+  r.add_named("RandomGamma", drawing_with({2, nullptr, "StatelessRandomGammaV2", "StatelessRandomGammaV3"}));
 }
 
 }  // namespace tract::tf

@@ -29,6 +29,7 @@ Mappings indexing_mappings() {
       {"DenseBincount", "DenseBincount", {presence}},
       {"RaggedBincount", "RaggedBincount", {presence}},
       {"SparseBincount", "SparseBincount", {presence}},
+      {"TableEntries", "LookupTableExportV2"},
       {"FillEmptyRows", "SparseFillEmptyRows"},
       {"SparseMatMul",
        "SparseTensorDenseMatMul",
@@ -45,14 +46,13 @@ Mappings indexing_mappings() {
 }
 
 Mappings maths_mappings() {
-  const AttributeRule adjoint = {"transposes", "adjoint"};
   Mappings mappings = {
       {"LRN", "LRN", {{"radius", "depth_radius"}}},
       {"SparseCrossEntropy", "SparseSoftmaxCrossEntropyWithLogits"},
-      {"Solve", "MatrixInverse", {adjoint}},
-      {"Solve", "MatrixSolve", {adjoint}},
-      {"SolveLower", "MatrixTriangularSolve", {adjoint}},
-      {"SolveUpper", "MatrixTriangularSolve", {adjoint}, {{"lower", false}}},
+      {"Solve", "MatrixInverse"},
+      {"Solve", "MatrixSolve"},
+      {"SolveLower", "MatrixTriangularSolve"},
+      {"SolveUpper", "MatrixTriangularSolve", {}, {{"lower", false}}},
       {"Determinant", "MatrixDeterminant"},
       {"RandomKey", "StatelessRandomGetKeyCounter", {dropped("with_algorithm")}},
       {"RandomKey", "StatelessRandomGetKeyCounterAlg", {dropped("with_algorithm")}},
@@ -68,6 +68,8 @@ Mappings maths_mappings() {
 Mappings media_mappings() {
   const AttributeRule results = dropped("results"), no_pads = dropped("pads"), no_overlap = dropped("default_overlap");
   const AttributeRule pads = {"pads", "pad_to_max_output_size"};
+  const std::vector<AttributeRule> warping = {{"bilinear", "interpolation", {"NEAREST", "BILINEAR"}},
+                                              {"fill", "fill_mode"}};
   const std::vector filters = {"box",           "triangle", "gaussian", "keyscubic",
                                "mitchellcubic", "lanczos1", "lanczos3", "lanczos5"};
   return {
@@ -84,6 +86,8 @@ Mappings media_mappings() {
        "CombinedNonMaxSuppression",
        {{"pads_per_class", "pad_per_class"}, {"clips", "clip_boxes"}}},
       {"MaxPoolByInputs", "MaxPoolV2", {{"same", "padding", {"VALID", "SAME"}}}},
+      {"WarpProjectively", "ImageProjectiveTransformV2", warping},
+      {"WarpProjectively", "ImageProjectiveTransformV3", warping},
       {"RgbToHsv", "RGBToHSV"},
       {"HsvToRgb", "HSVToRGB"},
       {"TurnHue", "AdjustHue"},

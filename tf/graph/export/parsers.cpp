@@ -31,8 +31,27 @@ Wires export_parser(const ParseExample& op, const Export& e) {
   return e.emit(p.op, std::move(attrs));
 }
 
+Wires export_sequence_parser(const ParseSequenceExample& op, const Export& e) {
+  AttrList attrs = {type_list("Tcontext_dense", op.context.parser.dense),
+                    type_list("feature_list_dense_types", op.lists.dense),
+                    {"Nfeature_list_dense", int64_t(op.lists.dense.size())}};
+  const auto describe = [&](const std::string& part, const Parser& p) {
+    attrs.insert(attrs.end(), {{"N" + part + "_sparse", int64_t(p.sparse.size())},
+                               type_list(part + "_sparse_types", p.sparse),
+                               type_list(part + "_ragged_value_types", p.ragged),
+                               type_list(part + "_ragged_split_types", p.splits),
+                               Attr::shapes(part + "_dense_shapes", {p.shapes.begin(), p.shapes.end()})});
+  };
+  describe("context", op.context.parser);
+  describe("feature_list", op.lists);
+  return e.emit("ParseSequenceExampleV2", std::move(attrs));
+}
+
 }  // namespace
 
-void export_parsers(Exporters& r) { r.add<ParseExample>(export_parser); }
+void export_parsers(Exporters& r) {
+  r.add<ParseExample>(export_parser);
+  r.add<ParseSequenceExample>(export_sequence_parser);
+}
 
 }  // namespace tract::tf

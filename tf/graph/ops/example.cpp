@@ -1,5 +1,7 @@
 // Example { Features 1 }, Features { map<string, Feature> 1 }, Feature { a list of bytes 1, floats 2 or int64s 3 },
 // and each list { values 1 }. Read in place: only the features that a model asks for are decoded.
+// SequenceExample { Features 1, FeatureLists 2 }, FeatureLists { map<string, FeatureList> 1 }, FeatureList { Feature 1
+// }.
 #include "tf/graph/ops/example.h"
 
 #include <google/protobuf/io/coded_stream.h>
@@ -61,33 +63,56 @@ Tensor decode_list(std::string_view list, Type type) {
   return Tensor::of({std::ssize(integers)}, integers);
 }
 
-}  // namespace
-
-Example::Example(std::string_view bytes) {
+// The map that is field 1 of that field of the message.
+std::unordered_map<std::string_view, std::string_view> map_in(std::string_view message, uint32_t field) {
+  std::unordered_map<std::string_view, std::string_view> entries;
   const auto add_entry = [&](uint32_t number, std::string_view entry) {
     if (number != 1) return;
-    std::string_view name, feature;
-    for_each_field(entry, [&](uint32_t part, std::string_view value) {
-      if (part == 1 || part == 2) (part == 1 ? name : feature) = value;
+    std::string_view name, value;
+    for_each_field(entry, [&](uint32_t part, std::string_view bytes) {
+      if (part == 1 || part == 2) (part == 1 ? name : value) = bytes;
     });
-    features_[name] = feature;
+    entries[name] = value;
   };
-  for_each_field(bytes, [&](uint32_t number, std::string_view features) {
-    if (number == 1) for_each_field(features, add_entry);
+  for_each_field(message, [&](uint32_t number, std::string_view holder) {
+    if (number == field) for_each_field(holder, add_entry);
   });
+  return entries;
 }
 
-Tensor Example::feature(std::string_view name, Type type) const {
-  const auto found = features_.find(name);
+// No tensor if it holds no list.
+Tensor decode_feature(std::string_view feature, std::string_view name, Type type) {
   Tensor values;
-  if (found == features_.end()) return values;
-  for_each_field(found->second, [&](uint32_t number, std::string_view list) {
+  for_each_field(feature, [&](uint32_t number, std::string_view list) {
     require_valid(number >= 1 && number <= 3);
     const Type own = std::array{Type::String, Type::F32, Type::I64}[number - 1];
     if (own != type) fail("the feature '{}' is {}, and should be {}", name, name_of(own), name_of(type));
     values = decode_list(list, type);
   });
   return values;
+}
+
+}  // namespace
+
+Example::Example(std::string_view bytes) : features_(map_in(bytes, 1)) {}
+
+Tensor Example::feature(std::string_view name, Type type) const {
+  const auto found = features_.find(name);
+  return found == features_.end() ? Tensor() : decode_feature(found->second, name, type);
+}
+
+FeatureLists::FeatureLists(std::string_view bytes) : lists_(map_in(bytes, 2)) {}
+
+std::optional<Tensors> FeatureLists::steps(std::string_view name, Type type) const {
+  const auto found = lists_.find(name);
+  if (found == lists_.end()) return std::nullopt;
+  Tensors steps;
+  for_each_field(found->second, [&](uint32_t number, std::string_view feature) {
+    require_valid(number == 1);
+    const Tensor values = decode_feature(feature, name, type);
+    steps.push_back(values ? values : Tensor(type, {0}));
+  });
+  return steps;
 }
 
 }  // namespace tract::tf

@@ -3,6 +3,7 @@
 #include "core/ops/image/pictures.h"
 #include "core/ops/image/resize.h"
 #include "core/ops/image/suppression.h"
+#include "core/ops/image/warp.h"
 #include "tf/graph/ops/as_is.h"
 
 namespace tract::tf {
@@ -26,6 +27,12 @@ OpPtr scale_and_translate(A a) {
 OpPtr crop_and_resize(A a) {
   return ops::crop_and_resize(a.choice("method", {"bilinear", "nearest"}, "bilinear") == 1,
                               a.real("extrapolation_value", 0));
+}
+
+OpPtr warp_projectively(A a) {
+  return ops::warp_projectively(
+      a.choice("interpolation", {"NEAREST", "BILINEAR"}) == 1,
+      ops::WarpFill(a.choice("fill_mode", {"CONSTANT", "REFLECT", "WRAP", "NEAREST"}, "CONSTANT")));
 }
 
 template <ops::SuppressionResults kResults>
@@ -54,7 +61,10 @@ Outlets import_adjust_contrast(Import& node) {
 void register_files(Registry& r) {
   using enum ops::Frames;
   const auto still = [](A a) { return ops::decode_picture(decoding_of(a), First); };
-  r.add("DecodeJpeg", 1, as_is(still)).limits = "a truncated file is an error, even with `try_recover_truncated`";
+  constexpr std::string_view kLimits = "a truncated file is an error, even with `try_recover_truncated`";
+  r.add("DecodeJpeg", 1, as_is(still)).limits = kLimits;
+  r.add("DecodeAndCropJpeg", 2, as_is([](A a) { return ops::decode_jpeg_crop(decoding_of(a)); })).limits = kLimits;
+  r.add("ExtractJpegShape", 1, as_is([](A a) { return ops::jpeg_shape(index_type(a, "output_type", Type::I32)); }));
   r.add("DecodePng", 1, as_is(still));
   r.add("DecodeBmp", 1, as_is(still));
   r.add("DecodeGif", 1, as_is([] { return ops::decode_picture({.channels = 3}, All); }));
@@ -74,6 +84,8 @@ void register_images(Registry& r) {
   r.add("ResizeArea", 2, as_is(resize<ops::ResizeMethod::Area>));
   r.add("ScaleAndTranslate", 4, as_is(scale_and_translate));
   r.add("CropAndResize", 4, as_is(crop_and_resize));
+  r.add("ImageProjectiveTransformV2", 3, as_is(warp_projectively));
+  r.add("ImageProjectiveTransformV3", 4, as_is(warp_projectively));
 
   using enum ops::SuppressionResults;
   r.add("NonMaxSuppression", 3, as_is(suppress<Nothing>));

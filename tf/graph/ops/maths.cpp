@@ -1,10 +1,13 @@
-// Running totals, norms, losses, complex numbers and linear algebra.
+// Running totals, norms, losses, special functions, complex numbers and linear algebra.
 #include "core/ops/array/join.h"
 #include "core/ops/array/layout.h"
 #include "core/ops/array/repeat.h"
 #include "core/ops/build.h"
 #include "core/ops/math/complex.h"
-#include "core/ops/math/matrices.h"
+#include "core/ops/math/histogram.h"
+#include "core/ops/math/linear_algebra.h"
+#include "core/ops/math/special_functions.h"
+#include "core/ops/nn/ctc.h"
 #include "core/ops/nn/normalise.h"
 #include "tf/graph/ops/as_is.h"
 
@@ -71,13 +74,37 @@ OpPtr triangular_solve(A a) {
 
 void register_linear_algebra(Registry& r) {
   const auto solve = [](A a) { return ops::solve_linear(ops::Triangle::Whole, a.flag("adjoint", false)); };
-  constexpr std::string_view kLimits = "no complex numbers";
-  r.add("MatrixInverse", 1, as_is(solve)).limits = kLimits;
-  r.add("MatrixSolve", 2, as_is(solve)).limits = kLimits;
-  r.add("MatrixTriangularSolve", 2, as_is(triangular_solve)).limits = kLimits;
-  r.add("MatrixDeterminant", 1, as_is(ops::determinant)).limits = kLimits;
-  r.add("Cholesky", 1, as_is(ops::cholesky)).limits = kLimits;
+  r.add("MatrixInverse", 1, as_is(solve));
+  r.add("MatrixSolve", 2, as_is(solve));
+  r.add("MatrixTriangularSolve", 2, as_is(triangular_solve));
+  r.add("MatrixSolveLs", 3, as_is([](A a) { return ops::solve_least_squares(a.flag("fast", true)); }));
+  r.add("MatrixDeterminant", 1, as_is(ops::determinant));
+  r.add("LogMatrixDeterminant", 1, as_is(ops::log_determinant));
+  r.add("MatrixSquareRoot", 1, as_is(ops::matrix_square_root));
+  r.add("Cholesky", 1, as_is(ops::cholesky));
+  r.add("Lu", 1, as_is([](A a) { return ops::lu(index_type(a, "output_idx_type", Type::I32)); }));
+  r.add("Qr", 1, as_is([](A a) { return ops::qr(a.flag("full_matrices", false)); }));
+  constexpr std::string_view kLimits = "a vector's sign or phase may differ from TensorFlow's";
+  r.add("Svd", 1, as_is([](A a) { return ops::svd(a.flag("compute_uv", true), a.flag("full_matrices", false)); }))
+      .limits = kLimits;
+  r.add("SelfAdjointEigV2", 1, as_is([](A a) { return ops::self_adjoint_eigen(a.flag("compute_v", true)); })).limits =
+      kLimits;
+  r.add("Eig", 1, as_is([](A a) { return ops::general_eigen(a.flag("compute_v", true)); })).limits =
+      "a vector's phase, and the order of values of one size, may differ from TensorFlow's";
   r.add("Cross", 2, import_cross);
+}
+
+void register_ctc(Registry& r) {
+  r.add("CTCGreedyDecoder", 2, as_is([](A a) {
+          return ops::ctc_greedy_decoder(a.flag("merge_repeated", false), a.integer("blank_index", -1));
+        }));
+  r.add("CTCBeamSearchDecoder", 2, as_is([](A a) {
+          return ops::ctc_beam_decoder(a.integer("beam_width"), a.count("top_paths"), a.flag("merge_repeated", true));
+        }));
+  r.add("CTCLoss", 4, as_is([](A a) {
+          return ops::ctc_loss({a.flag("preprocess_collapse_repeated", false), a.flag("ctc_merge_repeated", true),
+                                a.flag("ignore_longer_outputs_than_inputs", false)});
+        }));
 }
 
 }  // namespace
@@ -108,7 +135,13 @@ void register_maths(Registry& r) {
   r.add("ConjugateTranspose", 2, [](Import& node) {
     return node.add_all(make_op<ops::Transpose>(), {conjugate(node, node.input(0)), node.input(1)});
   });
+  r.add("HistogramFixedWidth", 3, as_is([](A a) { return ops::histogram(index_type(a, "dtype", Type::I32)); }));
+  for (const ops::SpecialFunction& function : ops::special_functions()) {
+    r.add(function.name, function.operands,
+          [&function](Import& node) { return node.add_as_is(ops::special_function(function)); });
+  }
   register_linear_algebra(r);
+  register_ctc(r);
 }
 
 }  // namespace tract::tf

@@ -132,15 +132,19 @@ void parse(const Parser& p, const Tensors& in, Tensors& out) {
 }
 
 Parser parser_of(const Attrs& a, const char* op) {
-  Parser p{a.types("sparse_types"),
-           a.types("Tdense"),
-           a.types("ragged_value_types"),
-           a.types("ragged_split_types"),
-           {},
-           a.texts("sparse_keys"),
-           op};
+  Parser p = parser_with_attributes(a, "", "Tdense");
+  p.op = op;
+  p.names = a.texts("sparse_keys");
   for (const std::string& name : a.texts("dense_keys")) p.names.push_back(name);
-  for (const std::optional<Dims>& shape : a.shapes("dense_shapes")) {
+  return p;
+}
+
+}  // namespace
+
+Parser parser_with_attributes(const Attrs& a, const std::string& prefix, Attrs::Name dense_types) {
+  Parser p{a.types(prefix + "sparse_types"), a.types(dense_types), a.types(prefix + "ragged_value_types"),
+           a.types(prefix + "ragged_split_types")};
+  for (const std::optional<Dims>& shape : a.shapes(prefix + "dense_shapes")) {
     if (!shape || !to_ints(std::span(*shape).subspan(has_open_length(*shape))))
       fail("the shape of a dense feature is unknown");
     p.shapes.push_back(*shape);
@@ -152,10 +156,8 @@ Parser parser_of(const Attrs& a, const char* op) {
   return p;
 }
 
-}  // namespace
-
-Attributes ParseExample::attributes() const {
-  const Parser& p = parser;
+Attributes Parser::attributes() const {
+  const Parser& p = *this;
   Attributes attributes;
   for (const Dims& shape : p.shapes) attributes.emplace_back("shape", to_string(shape));
   for (const auto& [kind, types] :

@@ -2,12 +2,15 @@
 
 #include "core/graph/op.h"
 #include "core/model/model_file.h"
+#include "tf/graph/attrs.h"
 
 namespace tract::tf {
 
 /// Outputs: sparse indices..., sparse values..., sparse shapes..., dense..., ragged values..., ragged splits...
 struct Parser {
   size_t feature_count() const { return sparse.size() + dense.size() + ragged.size(); }
+  size_t output_count() const { return 3 * sparse.size() + dense.size() + 2 * ragged.size(); }
+  Attributes attributes() const;
 
   std::vector<Type> sparse, dense, ragged, splits;
   /// Of one example. A first dim that is unknown is as long as the longest in the batch.
@@ -19,18 +22,36 @@ struct Parser {
   std::string op;
 };
 
+/// The types and shapes that the node lists for its features. `prefix` begins the attributes' names, except for the one
+/// that holds the types of the dense features.
+Parser parser_with_attributes(const Attrs& attrs, const std::string& prefix, Attrs::Name dense_types);
+
 class ParseExample : public Op {
  public:
   explicit ParseExample(Parser parser) : parser(std::move(parser)) {}
   std::string name() const override { return "ParseExample"; }
-  Attributes attributes() const override;
-  size_t output_count() const override {
-    return 3 * parser.sparse.size() + parser.dense.size() + 2 * parser.ragged.size();
-  }
+  Attributes attributes() const override { return parser.attributes(); }
+  size_t output_count() const override { return parser.output_count(); }
   void rules(Solver& s, Ports in, Ports out) const override;
   void eval(const Tensors& in, Tensors& out) const override;
 
   const Parser parser;
+};
+
+/// Inputs and outputs as in ParseSequenceExampleV2: (serialised, names for messages, the keys of the context's sparse,
+/// dense and ragged features, the same for the lists, which dense lists may be missing, the context's defaults...).
+class ParseSequenceExample : public Op {
+ public:
+  ParseSequenceExample(Parser context, Parser lists) : context(std::move(context)), lists(std::move(lists)) {}
+  std::string name() const override { return "ParseSequenceExample"; }
+  Attributes attributes() const override;
+  size_t output_count() const override;
+  void rules(Solver& s, Ports in, Ports out) const override;
+  void eval(const Tensors& in, Tensors& out) const override;
+
+  const ParseExample context;
+  /// Its shapes are those of one step.
+  const Parser lists;
 };
 
 /// The tensors that can be fed in place of the Examples that a model parses: one for a dense feature; values and splits

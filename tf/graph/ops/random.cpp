@@ -44,12 +44,15 @@ void register_random(Registry& r) {
        {"StatelessRandomUniformInt", 4, UniformBetween},
        {"StatelessRandomNormal", 2, Normal},
        {"StatelessTruncatedNormal", 2, TruncatedNormal},
-       {"StatelessMultinomial", 3, Categorical}});
+       {"StatelessMultinomial", 3, Categorical},
+       {"StatelessRandomGammaV2", 3, Gamma}});
   add(Source::KeyInputs, "Philox",
       {{"StatelessRandomUniformV2", 4, Uniform},
        {"StatelessRandomUniformIntV2", 6, UniformBetween},
        {"StatelessRandomNormalV2", 4, Normal},
-       {"StatelessTruncatedNormalV2", 4, TruncatedNormal}});
+       {"StatelessTruncatedNormalV2", 4, TruncatedNormal},
+       {"StatelessRandomGammaV3", 5, Gamma},
+       {"StatelessShuffle", 4, Shuffle}});
   r.add("StatelessRandomUniformFullIntV2", 4,
         as_is([](const Attrs& a) { return ops::random(Uniform, a.type("dtype", Type::U64), {Source::KeyInputs}); }))
       .limits = "Philox";

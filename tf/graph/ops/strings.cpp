@@ -1,8 +1,7 @@
-// Strings, and the sparse and ragged tensors that text and feature columns are made of.
 #include "core/ops/text/strings.h"
 
-#include "core/ops/array/ragged.h"
-#include "core/ops/array/sparse.h"
+#include "core/ops/text/csv.h"
+#include "core/ops/text/message.h"
 #include "tf/graph/arithmetic/feature_hashing.h"
 #include "tf/graph/ops/as_is.h"
 
@@ -65,7 +64,18 @@ void register_per_string(Registry& r) {
   r.add("StaticRegexFullMatch", 1, as_is([](A a) { return ops::matches_wholly(a.text("pattern")); }));
 }
 
+OpPtr decode_csv(A a) {
+  const std::string delimiter = a.text("field_delim", ",");
+  if (delimiter.size() != 1) fail("its delimiter '{}' is not one byte", delimiter);
+  return ops::decode_csv({delimiter[0], a.flag("use_quote_delim", true), a.text("na_value", ""), a.ints("select_cols")},
+                         a.types("OUT_TYPE").size());
+}
+
 void register_tokens(Registry& r) {
+  r.add("DecodeCSV", kAny, as_is(decode_csv));
+  r.add("StringFormat", kAny, as_is([](A a) {
+          return ops::format_message(a.text("template", "%s"), a.text("placeholder", "%s"), a.integer("summarize", 3));
+        }));
   r.add("StringSplit", 2, as_is([](A a) { return ops::split_at_bytes(a.flag("skip_empty", true)); }));
   r.add("StringSplitV2", 2, as_is([](A a) { return ops::split_at_separator(a.integer("maxsplit", -1)); }));
   r.add("ReduceJoin", 2,
@@ -82,45 +92,11 @@ void register_tokens(Registry& r) {
       "UTF-8";
 }
 
-OpPtr ragged_to_dense(A a) {
-  std::vector<ops::Partition> partitions;
-  for (const std::string& kind : a.texts("row_partition_types")) {
-    if (kind != "FIRST_DIM_SIZE" && kind != "VALUE_ROWIDS" && kind != "ROW_SPLITS")
-      fail("it has a row partition '{}'", kind);
-    using enum ops::Partition;
-    partitions.push_back(kind == "ROW_SPLITS" ? RowSplits : kind == "VALUE_ROWIDS" ? RowIds : RowCount);
-  }
-  return ops::ragged_to_dense(partitions);
-}
-
-OpPtr cross_features(A a) {
-  const ops::CrossHashing hashing{a.integer("hash_key"), a.integer("num_buckets")};
-  return ops::cross_features(a.count("N"), a.flag("hashed_output") ? std::optional(hashing) : std::nullopt);
-}
-
-void register_sparse_and_ragged(Registry& r) {
-  r.add("SparseReshape", 3, as_is(ops::sparse_reshape));
-  r.add("SparseReorder", 3, as_is(ops::sparse_reorder));
-  r.add("SparseSlice", 5, as_is(ops::sparse_slice));
-  r.add("SparseFillEmptyRows", 4, as_is(ops::fill_empty_rows));
-  r.add("SparseCross", kAny, as_is(cross_features));
-  r.add("SparseTensorDenseMatMul", 4,
-        as_is([](A a) { return ops::sparse_matmul(a.flag("adjoint_a", false), a.flag("adjoint_b", false)); }))
-      .limits = "no complex numbers";
-  r.add("RaggedTensorToTensor", kAny, as_is(ragged_to_dense));
-  r.add("RaggedTensorToSparse", kAny, as_is(ops::ragged_to_sparse));
-  r.add("RaggedRange", 3, as_is([](A a) { return ops::ragged_range(index_type(a, "Tsplits", Type::I64)); }));
-  r.add("RaggedGather", kAny, as_is([](A a) {
-          return ops::ragged_gather(a.count("OUTPUT_RAGGED_RANK"), index_type(a, "Tsplits", Type::I64));
-        }));
-}
-
 }  // namespace
 
 void register_strings(Registry& r) {
   register_per_string(r);
   register_tokens(r);
-  register_sparse_and_ragged(r);
 }
 
 }  // namespace tract::tf

@@ -206,6 +206,23 @@ TEST_CASE("the offered command runs, and takes dropout out") {
   CHECK(flagged.paste().exit_code == 0);
 }
 
+TEST_CASE("a warp is a leftover of training only if its transform is drawn") {
+  const auto leftovers = [](const std::string& transform) {
+    return ScratchModel(GraphText()
+                            .input("x", "1,4,4,1")
+                            .input("given", "1,8")
+                            .constant("shape", ints({2}, {1, 8}))
+                            .constant("size", ints({2}, {4, 4}))
+                            .node("draw", "RandomUniform", {"shape"}, type_attribute("dtype", Type::F32))
+                            .node("drawn", "Mul", {"given", "draw"})
+                            .node("y", "ImageProjectiveTransformV2", {"x", transform, "size"},
+                                  text_attribute("interpolation", "NEAREST")))
+        .json("")["training_leftovers"];
+  };
+  CHECK(leftovers("given").empty());
+  CHECK(leftovers("drawn")[0]["node"] == "y");
+}
+
 TEST_CASE("the features of a parser are offered as inputs") {
   const ScratchModel model(GraphText()
                                .input("examples", "?", Type::String)
