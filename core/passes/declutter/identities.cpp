@@ -1,6 +1,7 @@
 // Nodes that do nothing, or less than they seem to.
 #include <algorithm>
 
+#include "core/ops/array/gather.h"
 #include "core/ops/array/join.h"
 #include "core/ops/array/pad.h"
 #include "core/ops/array/repeat.h"
@@ -94,6 +95,22 @@ Result compute_before_fill(Match& match) {
   return match.replace(patch, patch.add(y[0].node().op, {y[0][0], patch.add(match.node.op, {y[0][1]})}));
 }
 
+// gather(table, fill(shape, i)) = broadcast(table[i]), as for token types that all are 0
+Result gather_before_fill(Match& match) {
+  const Value y(match);
+  const auto* gather = y.as<ops::Gather>();
+  if (!gather || gather->batch_dims != 0 || !y[1].as<ops::Fill>() || y[2].fact().integer() != 0) return std::nullopt;
+  // An empty gather takes any index.
+  const int64_t index = y[1][1].fact().integer().value_or(-1);
+  if (index < 0 || !(y[0].fact().dim(0) - index).is_at_least(1)) return match.decline("the index may be out of range");
+  const std::optional<Dims>& shape = y.fact().shape;
+  if (!shape || !follow_from_inputs(match.graph, *shape)) return match.decline("too little of the shape is known");
+  Patch patch(match.graph);
+  const Outlet row = patch.add(match.node.op, {y[0], patch.constant(Type::I64, double(index)), y[2]});
+  const Outlet target = ops::dims_constant(patch, *shape, {std::ssize(*shape)}, Type::I64);
+  return match.replace(patch, patch.add(make_op<ops::BroadcastTo>(), {row, target}));
+}
+
 // f(x, broadcast(v)) = f(x, v), where x has the whole shape anyway
 Result drop_broadcast(Match& match) {
   const Value y(match);
@@ -148,11 +165,17 @@ Result drop_leniency(Match& match) {
 }  // namespace
 
 std::vector<Rewrite> identities() {
-  return {
-      {"drop_identity", drop_identity},   constant_folding(),           {"fold_symbolic_shapes", fold_symbolic_shapes},
-      {"drop_idle_copy", drop_idle_copy}, {"drop_rejoin", drop_rejoin}, {"drop_decided_select", drop_decided_select},
-      {"drop_leniency", drop_leniency},   {"detach_fill", detach_fill}, {"compute_before_fill", compute_before_fill},
-      {"drop_broadcast", drop_broadcast}};
+  return {{"drop_identity", drop_identity},
+          constant_folding(),
+          {"fold_symbolic_shapes", fold_symbolic_shapes},
+          {"drop_idle_copy", drop_idle_copy},
+          {"drop_rejoin", drop_rejoin},
+          {"drop_decided_select", drop_decided_select},
+          {"drop_leniency", drop_leniency},
+          {"detach_fill", detach_fill},
+          {"compute_before_fill", compute_before_fill},
+          {"gather_before_fill", gather_before_fill},
+          {"drop_broadcast", drop_broadcast}};
 }
 
 }  // namespace tract::declutter

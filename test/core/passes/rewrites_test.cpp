@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/ops/array/gather.h"
 #include "core/ops/array/join.h"
 #include "core/ops/array/layout.h"
 #include "core/ops/array/pad.h"
@@ -89,6 +90,14 @@ const std::vector<Example> kNormalisation = {
     {"detach_fill", "",
      [](Sketch& s, bool miss) {
        return s.add<ops::FillLike>({s.input({miss ? kN : 2, 3})}, true);
+     }},
+    {"gather_before_fill", "Add",
+     [](Sketch& s, bool miss) {
+       const Term x = s.input({kN, kS, 3}), one = s.wrap(s.builder.constant(Type::I32, 1));
+       const Term indices = s.add<ops::Fill>({s.wrap(ops::dims_constant(s.builder, {kN, kS}, {2})), one});
+       const Term axis = s.wrap(s.builder.constant(Type::I32, miss));
+       const Term rows = s.add<ops::Gather>({s.weights({3, 3}), indices, axis}, 0);
+       return miss ? rows : x + rows;
      }},
     {"compute_before_fill", "Shape Fill",
      [](Sketch& s, bool miss) {
