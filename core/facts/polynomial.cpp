@@ -300,7 +300,8 @@ Dim combine(Atom::Kind kind, const Dim& left, const Dim& right) {
     case Atom::Kind::Max: return max(left, right);
     case Atom::Kind::Broadcast: return broadcast(left, right);
     case Atom::Kind::Stretch: return stretch(left, right);
-    default: return left / right;
+    // The -1 of a Reshape is a quotient, but beside a size of 0 it is no error: its rules must work it out anew.
+    default: return right == 0 ? Dim() : left / right;
   }
 }
 

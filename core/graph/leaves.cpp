@@ -35,7 +35,10 @@ void SymbolicConst::eval(const Tensors& /*in*/, Tensors& out) const {
 
 OpPtr SymbolicConst::bind(const Bindings& bindings) const {
   Dims bound;
-  for (const Dim& element : elements) bound.push_back(element.bind(bindings));
+  for (const Dim& element : elements) {
+    bound.push_back(element.bind(bindings));
+    if (element.is_known() && !bound.back().is_known()) fail("integer division by zero");
+  }
   if (const std::optional<Ints> ints = to_ints(bound)) return make_op<Const>(Tensor::from_ints(type, shape, *ints));
   return make_op<SymbolicConst>(type, shape, std::move(bound));
 }

@@ -55,12 +55,8 @@ bool EqualDims::equate(const Dim& symbol, const Dim& other) {
 }
 
 Dim EqualDims::merged(Dim dim) const {
-  try {
-    dim = dim.bind(given_);
-    for (const auto& [symbol, by] : replacements_) dim = dim.substitute(symbol, by);
-  } catch (const Error&) {
-    return {};  // a given size of 0 is divided by
-  }
+  dim = dim.bind(given_);
+  for (const auto& [symbol, by] : replacements_) dim = dim.substitute(symbol, by);
   return dim;
 }
 

@@ -158,6 +158,18 @@ TEST_CASE("a profile lists the slowest first, and its scopes add up") {
   CHECK(double(profile["scopes"][0]["time_ms"]) == Approx(inside));
 }
 
+TEST_CASE("one input is reshaped by the batch of another, also an empty one") {
+  const Scratch scratch;
+  GraphText graph;
+  graph.input("a", "?").input("h", "?,6").constant("rest", ints({1}, {-1})).constant("zero", ints({}, {0}));
+  graph.node("shape", "Shape", {"a"}).node("target", "ConcatV2", {"shape", "rest", "zero"}, int_attribute("N", 2));
+  scratch.write("m.pbtxt", graph.node("y", "Reshape", {"h", "target"}).text());
+  CHECK(json_of(scratch.shell("tract m.pbtxt analyse --json"))["equal_dims"] == "-i a:B,f32 -i h:B,6,f32");
+  write_arrays(scratch.path("in.npz"), {{"a", Tensor(Type::F32, {0})}, {"h", Tensor(Type::F32, {0, 6})}});
+  const Outcome empty = scratch.shell("tract m.pbtxt run --input-from-npz in.npz --json");
+  CHECK(json_of(empty)["outputs"][0]["shape"] == nlohmann::json{0, 6});
+}
+
 TEST_CASE("a variable shows its own type and shape") {
   const Scratch scratch;
   const std::string declared = type_attribute("dtype", Type::F32);
