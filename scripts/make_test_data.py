@@ -33,6 +33,29 @@ def make_tally() -> None:
     (DATA / "tally" / "fingerprint.pb").unlink()
 
 
+def make_functions() -> None:
+    """A SavedModel of TensorFlow 2 with traced functions and no signature."""
+    root, vector = tf.Module(), tf.TensorSpec([None])
+    root.gain, root.inner = tf.Variable(2.0), tf.Module()
+    root.inner.offsets = {"a.b/c": tf.Variable(10.0)}
+    root.table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer([1], [7]), -1)
+    half = tf.constant([0.5])
+
+    def call(x: Any, training: bool = False, power: int = 1) -> Any:
+        return x**power * root.gain + half + 100 * training
+
+    root.__call__ = tf.function(call, autograph=False)
+    for arguments in ((vector, True), (vector, False, 2), (tf.TensorSpec([1]),), (vector,)):
+        root.__call__.get_concrete_function(*arguments)
+    root.inner.__call__ = tf.function(lambda y: {"sum": y + root.inner.offsets["a.b/c"], "minus": -y}, [vector])
+    root.look_up = tf.function(lambda key: (root.table.lookup(key), None, key), autograph=False)
+    for shape in ([], [2]):
+        root.look_up.get_concrete_function(tf.TensorSpec(shape, tf.int32))
+    tf.saved_model.save(root, str(DATA / "functions"))
+    shutil.rmtree(DATA / "functions" / "assets")
+    (DATA / "functions" / "fingerprint.pb").unlink()
+
+
 def make_sharded() -> None:
     """A checkpoint of TensorFlow 1 in two shards, with a partitioned variable and one saved under another name."""
     (DATA / "sharded").mkdir(exist_ok=True)
@@ -90,6 +113,7 @@ def make_photo() -> None:
 
 if __name__ == "__main__":
     make_tally()
+    make_functions()
     make_sharded()
     make_vocabulary()
     make_photo()

@@ -57,6 +57,7 @@ void Options::declare_model_flags(Flags& flags) {
   };
   flags.group("Model");
   flags.add("--signature", "NAME", signature, "Of a SavedModel. Default: serving_default, or the only one");
+  flags.add("--function", "NAME", function, "A SavedModel's traced function. Default with no signature: __call__");
   flags.add("--tags", "A,B", tags, "Of a SavedModel's graph. Default: serve, or those of the only one");
   flags.add("--checkpoint", "PREFIX", checkpoint, "Take the variables from this checkpoint");
   add_repeatable("-i,--input", "SPEC", "[name:]dim,dim,...[,type][=v,v,...] or [name:]@file; a dim is 3, _ or 2*S+1",

@@ -59,14 +59,21 @@ class Place {
   std::set<fs::path> samples_;
 };
 
-// A SavedModel is given by its folder, or by the saved_model.pb in it.
+// A SavedModel is given by its folder, by the saved_model.pb in it, or by the folder of its numbered versions.
 bool is_in_saved_model(const fs::path& source, const std::string& path) {
   std::error_code missing;
   const fs::path folder =
       source.stem() == "saved_model" && !fs::is_directory(source, missing) ? source.parent_path() : source;
   if (!fs::exists(path, missing)) return false;
-  return is_same_file(folder / "saved_model.pb", path) || is_same_file(folder / "saved_model.pbtxt", path) ||
-         resolved(path).string().starts_with(resolved(folder / "assets").string() + "/");
+  const auto holds_it = [&](const fs::path& model) {
+    return is_same_file(model / "saved_model.pb", path) || is_same_file(model / "saved_model.pbtxt", path) ||
+           resolved(path).string().starts_with(resolved(model / "assets").string() + "/");
+  };
+  for (const fs::directory_entry& version : fs::directory_iterator(folder, missing)) {
+    if (version.path().filename().string().find_first_not_of("0123456789") == std::string::npos && holds_it(version))
+      return true;
+  }
+  return holds_it(folder);
 }
 
 [[noreturn]] void refuse(const std::string& path, std::string_view role) {

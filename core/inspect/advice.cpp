@@ -39,6 +39,7 @@ Words model_words(const Model& model, const std::string& path, const std::set<si
     if (value) words.push_back(option_text(flag, *value));
   };
   add("--signature", file.is_default_signature ? options.signature : file.signature);
+  add("--function", options.function);
   add("--tags", options.tags);
   add("--checkpoint", options.checkpoint);
   for (const std::string& name : options.inputs) add("--input-node", name);

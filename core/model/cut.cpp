@@ -43,7 +43,7 @@ std::vector<Fetch> choose_fetches(const ModelFile& file, const ModelOptions& opt
   if (!fetches.empty()) return fetches;
   for (const auto& [name, id] : file.signature_outputs) fetches.push_back({name, id});
   if (!fetches.empty()) return fetches;
-  if (!file.signatures.empty() && file.signature.empty()) {
+  if ((!file.signatures.empty() || !file.functions.empty()) && file.signature.empty()) {
     fail_with_hint<UsageError>("'" + file.path + "' has no default signature", file.describe_signatures());
   }
   for (const uint32_t node : file.default_output_nodes())

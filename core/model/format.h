@@ -23,6 +23,9 @@ struct ReadOptions {
   /// file that is cut short reads as zeros.
   bool maps_files = false;
   Limits limits;
+  /// A traced function of a SavedModel, to run in place of a signature: "encode", "encoder.__call__", or "encode:1" for
+  /// one of its traces. With no signature, the default is `__call__`, or the only function.
+  std::optional<std::string> function;
 };
 
 struct SupportedOp {

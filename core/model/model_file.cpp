@@ -102,9 +102,18 @@ std::string ModelFile::describe_unknown_name(std::string_view name) const {
 }
 
 std::string ModelFile::describe_signatures() const {
+  if (signatures.empty() && !functions.empty()) return describe_functions(functions);
   std::vector<std::string> names;
   for (const Signature& other : signatures) names.push_back("'" + other.name + "'");
   return names.empty() ? "it has no signatures" : "choose one with --signature: " + join(names, ", ");
+}
+
+std::string describe_functions(const std::vector<std::string>& names) {
+  constexpr size_t kMaxShown = 12;
+  std::vector<std::string> shown;
+  for (size_t i = 0; i < std::min(names.size(), kMaxShown); ++i) shown.push_back("'" + names[i] + "'");
+  if (names.size() > kMaxShown) shown.push_back(fmt::format("and {} more", names.size() - kMaxShown));
+  return names.empty() ? "it has no traced functions" : "choose one with --function: " + join(shown, ", ");
 }
 
 }  // namespace tract

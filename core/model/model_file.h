@@ -85,6 +85,10 @@ class ModelFile {
   std::map<std::string, std::vector<std::string>> output_components;
   /// Whether that signature is the one that is taken when none is asked for.
   bool is_default_signature = true;
+  /// Whether it was made for a function, whose name it has.
+  bool is_function = false;
+  /// Those that can be run in place of a signature. Empty unless one was asked for, or there is no signature.
+  std::vector<std::string> functions;
 
  private:
   const NodeFinder& finder() const;
@@ -93,5 +97,8 @@ class ModelFile {
   struct Names;
   std::shared_ptr<Names> names_;
 };
+
+/// "choose one with --function: 'a', 'b'".
+std::string describe_functions(const std::vector<std::string>& names);
 
 }  // namespace tract

@@ -29,7 +29,7 @@ ModelOptions ModelOptions::for_other_model(const std::string& path) const {
   ModelOptions other = *this;
   other.checkpoint.reset();
   if (!std::filesystem::is_directory(path) && std::filesystem::path(path).stem() != "saved_model")
-    other.signature = other.tags = std::nullopt;
+    other.signature = other.function = other.tags = std::nullopt;
   return other;
 }
 

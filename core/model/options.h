@@ -10,7 +10,7 @@ namespace tract {
 
 /// What to take from a file, and what is known of its inputs. docs/models.md describes the flags that set these.
 struct ModelOptions {
-  ReadOptions read_options() const { return {signature, tags, checkpoint, false, maps_files, limits}; }
+  ReadOptions read_options() const { return {signature, tags, checkpoint, false, maps_files, limits, function}; }
   OptionScope in_force() const { return OptionScope(limits, op_seed, maps_files); }
   /// For a second model that is cut and described alike. What chooses within a SavedModel holds only if that is one
   /// too.
@@ -44,6 +44,8 @@ struct ModelOptions {
   /// For loading the model, and for all that is made from it unless `RunOptions` has others.
   Limits limits;
   OpSeed op_seed;
+  /// See `ReadOptions`.
+  std::optional<std::string> function;
 };
 
 /// The steps from a file to a graph that is tuned for this CPU. docs/architecture.md says what each does.

@@ -1,8 +1,10 @@
 #include "core/ops/build.h"
 
 #include "core/graph/leaves.h"
+#include "core/ops/array/gather.h"
 #include "core/ops/array/join.h"
 #include "core/ops/array/layout.h"
+#include "core/ops/array/shape.h"
 #include "core/ops/array/slice.h"
 #include "core/ops/array/view.h"
 
@@ -43,6 +45,13 @@ Outlet slice(Builder& b, Outlet x, int axis, const Dim& begin, const Dim& end) {
 }
 
 Outlet ensure_rank(Builder& b, Outlet x, int rank) { return b.add(make_op<Ensure>(Fact({}, Dims(rank))), {x}); }
+
+Outlet shape_of(Builder& b, Outlet x) { return b.add(make_op<ShapeOf>(), {x}); }
+
+Outlet size_along(Builder& b, Outlet x, int axis) {
+  const Outlet shape = shape_of(b, x);
+  return b.add(make_op<Gather>(), {shape, b.constant(Type::I32, axis), b.constant(Type::I32, 0)});
+}
 
 Outlet dims_constant(Builder& b, const Dims& elements, Shape shape, Type type) {
   return b.add(SymbolicConst(type, std::move(shape), elements).bind({}), {});

@@ -18,6 +18,10 @@ Outlet expand_dims(Builder& b, Outlet x, int64_t axis);
 /// Frames `begin` to `end` of one axis. A negative axis or bound counts from the end.
 Outlet slice(Builder& b, Outlet x, int axis, const Dim& begin, const Dim& end);
 Outlet ensure_rank(Builder& b, Outlet x, int rank);
+/// As a vector of i32.
+Outlet shape_of(Builder& b, Outlet x);
+/// As an i32 scalar.
+Outlet size_along(Builder& b, Outlet x, int axis);
 
 /// A Const, or a SymbolicConst if an element is symbolic. All must be known.
 Outlet dims_constant(Builder& b, const Dims& elements, Shape shape, Type type = Type::I32);

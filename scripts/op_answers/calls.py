@@ -19,6 +19,7 @@ class Call:
         self.has_open_shapes = False
         self.kept_outputs: int | None = None
         self.new_names: dict[str, str] = {}
+        self.reference: Callable[..., list[Any]] | None = None
 
     def refused(self, words: str) -> "Call":
         """For inputs that TensorFlow refuses when it runs. tract must refuse them too, with these words in its error."""
@@ -33,6 +34,11 @@ class Call:
     def renamed(self, new_names: dict[str, str]) -> "Call":
         """Records the graph with other ops in place of some that TensorFlow ran, and that do the same."""
         self.new_names = new_names
+        return self
+
+    def answered_by(self, reference: Callable[..., list[Any]]) -> "Call":
+        """For an op that TensorFlow runs only on a GPU. The reference takes the same inputs and attributes."""
+        self.reference = reference
         return self
 
     def first(self, count: int) -> "Call":

@@ -15,8 +15,10 @@ os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 import control_calls
+import cudnn_calls
 import edge_calls
 import everyday_calls
+import gradient_calls
 import indexing_calls
 import maths_calls
 import media_calls
@@ -41,6 +43,8 @@ MODULES = (
     maths_calls,
     sparse_calls,
     serving_calls,
+    gradient_calls,
+    cudnn_calls,
 )
 RECORD = Path(__file__).resolve().parents[2] / "test" / "data" / "op_answers.pb"
 
@@ -94,7 +98,10 @@ def record(number: int, call: Call) -> Any:
     feeds: dict[str, Any] = {}
     with tf.Graph().as_default() as graph, tf.name_scope(str(number)):
         outputs = build(call, feeds)
-        answers = run(graph.as_graph_def(), [x.name for x in outputs], feeds)
+        if call.reference:
+            answers: list[Any] | None = call.reference(*call.inputs, **call.attrs)
+        else:
+            answers = run(graph.as_graph_def(), [x.name for x in outputs], feeds)
         if (call.refusal is None) == (answers is None):
             raise SystemExit(f"TensorFlow {'refuses' if answers is None else 'accepts'} {call.op}{call.inputs}")
         if answers is None:

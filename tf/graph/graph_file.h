@@ -31,6 +31,8 @@ class GraphFile final : public ModelFile {
   /// The only folder whose files the model may read, and the tensors that take their names.
   std::string assets_folder;
   std::vector<NamedId> assets;
+  /// The nodes that were added to call a function, as a serialised GraphDef.
+  std::string added_nodes;
 };
 
 }  // namespace tract::tf

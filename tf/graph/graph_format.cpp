@@ -1,13 +1,16 @@
 #include "tf/graph/graph_format.h"
 
+#include <charconv>
 #include <filesystem>
 
 #include "core/base/error.h"
+#include "core/base/log.h"
 #include "core/base/text.h"
 #include "proto/saved_model.pb.h"
 #include "tf/graph/export/export_model.h"
 #include "tf/graph/export/size_limit.h"
 #include "tf/graph/files/foreign.h"
+#include "tf/graph/files/function_signature.h"
 #include "tf/graph/files/message.h"
 #include "tf/graph/files/meta_graph.h"
 #include "tf/graph/files/signatures.h"
@@ -48,6 +51,17 @@ bool may_be_saved_model(std::string_view bytes) {
   return bytes[0] == '\x08' || bytes[0] == '\x12';
 }
 
+// A lone link to a saved_model.pb leads to its other files. In a tree of links, those are links beside it.
+fs::path folder_of_saved_model(const fs::path& path) {
+  std::error_code ignored;
+  const auto has_parts = [&](const fs::path& folder) {
+    return fs::exists(folder / "variables", ignored) || fs::exists(folder / "assets", ignored);
+  };
+  const fs::path target = fs::is_symlink(path, ignored) ? fs::canonical(path, ignored) : path;
+  const bool follows = !has_parts(path.parent_path()) && target.stem() == "saved_model";
+  return (follows ? target : path).parent_path();
+}
+
 // Sets the file's kind, graph and checkpoint. Gives the meta graph, if there is one, which lives as long as the
 // graph.
 pb::MetaGraphDef* parse_any_format(GraphFile& file, const ReadOptions& options) {
@@ -56,11 +70,12 @@ pb::MetaGraphDef* parse_any_format(GraphFile& file, const ReadOptions& options) 
   const auto saved = may_be_saved_model(file.bytes.bytes) ? parse_as<pb::SavedModel>(file.bytes) : nullptr;
   if (saved && saved->meta_graphs_size() > 0 && is_plausible(saved->meta_graphs(0).graph_def())) {
     pb::MetaGraphDef& meta = choose_meta_graph(*saved, options.tags);
-    const fs::path folder = fs::path(file.path).parent_path();
+    const fs::path folder = folder_of_saved_model(file.path);
     file.kind = encoding == "text" ? "text SavedModel" : "SavedModel";
     file.graph = {saved, &meta.graph_def()};
     file.checkpoint = folder / "variables" / "variables";
     file.assets_folder = folder / "assets";
+    add_function_signature(meta, options, file);
     return &meta;
   }
   if (options.tags) fail<UsageError>("--tags is for a SavedModel, and it is not one");
@@ -82,10 +97,41 @@ pb::MetaGraphDef* parse_any_format(GraphFile& file, const ReadOptions& options) 
   return nullptr;
 }
 
-std::string model_in_folder(const std::string& folder) {
+std::optional<std::string> saved_model_in(const fs::path& folder) {
+  std::error_code ignored;
   for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {
-    if (std::error_code ignored; fs::exists(fs::path(folder) / name, ignored)) return fs::path(folder) / name;
+    const fs::path path = folder / name;
+    if (fs::exists(path, ignored)) return path;
+    if (!fs::is_symlink(path, ignored)) continue;
+    fail_with_hint(fmt::format("cannot load '{}': it is a link to '{}', which is missing", path.string(),
+                               fs::read_symlink(path, ignored).string()),
+                   "copy the model with the files that its links lead to, as 'cp -rL' does");
   }
+  return std::nullopt;
+}
+
+// TensorFlow Serving keeps a model's versions in numbered folders, and serves the highest.
+std::optional<std::string> latest_version_in(const std::string& folder) {
+  std::map<uint64_t, fs::path, std::greater<>> versions;
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    const std::string name = entry.path().filename();
+    uint64_t number = 0;
+    const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), number);
+    if (error == std::errc() && end == name.data() + name.size()) versions.emplace(number, entry.path());
+  }
+  for (const auto& [number, path] : versions) {
+    const std::optional<std::string> model = saved_model_in(path);
+    if (!model) continue;
+    if (versions.size() > 1) log_warning(fmt::format("using version {}, the latest model in '{}'", number, folder));
+    return model;
+  }
+  return std::nullopt;
+}
+
+std::string model_in_folder(const std::string& folder) {
+  if (const std::optional<std::string> own = saved_model_in(folder)) return *own;
+  if (const std::optional<std::string> latest = latest_version_in(folder)) return *latest;
   Error error(fmt::format("cannot load '{}': it is a folder with no saved_model.pb in it", folder));
   error.hint = "give a SavedModel's own folder, a GraphDef, or a checkpoint's .meta file";
   std::error_code ignored;
@@ -113,7 +159,10 @@ std::shared_ptr<GraphFile> parse_model(FileBytes bytes, const std::string& path,
   try {
     meta = parse_any_format(*file, options);
   } catch (const UsageError& error) {
-    fail_with_hint<UsageError>(fmt::format("cannot load '{}': {}", path, error.what()), error.hint);
+    UsageError placed(fmt::format("cannot load '{}': {}", path, error.what()));
+    placed.details = error.details;
+    placed.hint = error.hint;
+    throw UsageError(placed);
   } catch (const Error& error) {
     fail_with_hint(fmt::format("cannot load '{}': {}", path, error.what()), error.hint);
   }

@@ -37,15 +37,21 @@ std::string sharing_key(const pb::NodeDef& maker) {
                      value_of("container").s(), name);
 }
 
+// These give the reference back.
+bool updates_reference(std::string_view op) {
+  const bool is_scatter = op.starts_with("Scatter") && op != "ScatterNd" && op != "ScatterNdNonAliasingAdd";
+  return is_scatter || op == "Assign" || op == "AssignAdd" || op == "AssignSub" || op == "StridedSliceAssign";
+}
+
 bool writes_first_input(std::string_view op) {
-  return op.starts_with("Assign") || op.starts_with("ResourceScatter") || op.starts_with("InitializeTable") ||
+  return updates_reference(op) || op.starts_with("Assign") || op.starts_with("ResourceScatter") ||
+         op == "ResourceStridedSliceAssign" || op.starts_with("InitializeTable") ||
          op.starts_with("LookupTableImport") || op.starts_with("LookupTableInsert") ||
          op.starts_with("LookupTableRemove");
 }
 
 bool passes_first_input(std::string_view op) {
-  return op.ends_with("Identity") || op.ends_with("Enter") || op.ends_with("Switch") || op == "Assign" ||
-         op == "AssignAdd" || op == "AssignSub";
+  return op.ends_with("Identity") || op.ends_with("Enter") || op.ends_with("Switch") || updates_reference(op);
 }
 
 bool is_conditional(std::string_view op) {

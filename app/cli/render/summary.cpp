@@ -30,7 +30,7 @@ std::string entries_text(const std::vector<Signature::Entry>& entries, const Sty
 }
 
 Section signatures_section(const ModelFile& file, const Style& style) {
-  Section section{"Signatures"};
+  Section section{file.is_function ? "Function" : "Signatures"};
   for (const auto& [name, inputs, outputs] : file.signatures) {
     const bool is_chosen = name == file.signature;
     section.lines.push_back(

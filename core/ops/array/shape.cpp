@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/ops/array/rows.h"
 #include "core/ops/define.h"
 
 namespace tract::ops {
@@ -53,6 +54,27 @@ OpPtr broadcast_shapes() {
     out[0].assign(*to_ints(broadcast_dims(to_dims(in[0].ints()), to_dims(in[1].ints()))));
   };
   return define({.name = "BroadcastArgs", .rules = rules, .eval = eval});
+}
+
+OpPtr broadcast_axes_of_shapes() {
+  const auto rules = [](Solver& s, Ports in, Ports out) {
+    for (const Port& vector : {in[0], in[1], out[0], out[1]}) {
+      expect_integers(s, vector, 1);
+      s.equals(vector.type, in[0].type);
+    }
+  };
+  const auto eval = [](const Tensors& in, Tensors& out) {
+    const auto rank = std::ssize(broadcast_dims(to_dims(in[0].ints()), to_dims(in[1].ints())));
+    for (const size_t side : {0, 1}) {
+      Ints sizes = in[side].ints(), axes;
+      sizes.insert(sizes.begin(), rank - sizes.size(), 1);
+      for (int64_t axis = 0; axis < rank && in[0] != in[1]; ++axis) {
+        if (sizes[axis] == 1) axes.push_back(axis);
+      }
+      out[side] = vector_of(in[0].type(), axes);
+    }
+  };
+  return define({.name = "BroadcastAxes", .outputs = 2, .rules = rules, .eval = eval});
 }
 
 }  // namespace tract::ops

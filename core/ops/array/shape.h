@@ -22,5 +22,7 @@ class ShapeOf : public Op {
 
 /// (shape, shape): the shape that they broadcast to.
 OpPtr broadcast_shapes();
+/// (shape, shape): for each, the axes of the broadcast shape in which it has 1 or nothing. Equal shapes have none.
+OpPtr broadcast_axes_of_shapes();
 
 }  // namespace tract::ops

@@ -7,6 +7,7 @@
 #include "core/ops/array/rows.h"
 #include "core/ops/define.h"
 #include "core/ops/image/resizer.h"
+#include "core/ops/wide_type.h"
 
 namespace tract::ops {
 namespace {
@@ -79,6 +80,45 @@ media::AxisWeights area_taps(const Axis& axis) {
     }
   }
   return taps;
+}
+
+media::AxisWeights taps_of(ResizeMethod method, const Axis& axis) {
+  if (method == ResizeMethod::Area) return area_taps(axis);
+  if (method == ResizeMethod::Bicubic) return bicubic_taps(axis);
+  media::AxisWeights taps(axis.to, method == ResizeMethod::Nearest ? 1 : 2);
+  if (method == ResizeMethod::Nearest) {
+    taps.sources = nearest_sources(axis);
+    std::ranges::fill(taps.weights, 1);
+    return taps;
+  }
+  size_t tap = 0;
+  for (const auto& [low, high, weight] : bilinear_blends(axis)) {
+    taps.sources[tap] = low;
+    taps.weights[tap++] = 1 - weight;
+    taps.sources[tap] = high;
+    taps.weights[tap++] = weight;
+  }
+  return taps;
+}
+
+// Gives each pixel of `resized` back to those that it was made of.
+void spread_back(const Tensor& resized, const media::AxisWeights& rows, const media::AxisWeights& columns,
+                 Tensor& images) {
+  const Widened<double> dy(resized);
+  Accumulator<double> dx(images);
+  const int64_t channels = images.dim(3);
+  for (int64_t pixel = 0; pixel < resized.size() / channels; ++pixel) {
+    const int64_t column = pixel % columns.size, row = pixel / columns.size % rows.size;
+    const int64_t image = pixel / columns.size / rows.size;
+    for (int64_t i = row * rows.width; i < (row + 1) * rows.width; ++i) {
+      for (int64_t j = column * columns.width; j < (column + 1) * columns.width; ++j) {
+        const int64_t source = (image * images.dim(1) + rows.sources[i]) * images.dim(2) + columns.sources[j];
+        const double weight = double(rows.weights[i]) * columns.weights[j];
+        for (int64_t c = 0; c < channels; ++c) dx[source * channels + c] += weight * dy[pixel * channels + c];
+      }
+    }
+  }
+  dx.store();
 }
 
 kernels::ImageBatch batch_of(const Shape& shape) {
@@ -186,13 +226,37 @@ void Resize::eval(const Tensors& in, Tensors& out) const {
     const Resizer resizer(*this, x.shape(), out[0].shape());
     return resizer.run(x, out[0], Tensor(Type::U8, {int64_t(resizer.scratch_bytes(1))}).mutable_data(), nullptr);
   }
-  const auto taps = method == ResizeMethod::Area ? area_taps : bicubic_taps;
-  media::resample(x, taps({grid, x.dim(1), out[0].dim(1)}), taps({grid, x.dim(2), out[0].dim(2)}), out[0]);
+  const auto taps = [&](int axis) { return taps_of(method, {grid, x.dim(axis), out[0].dim(axis)}); };
+  media::resample(x, taps(1), taps(2), out[0]);
 }
 
 Dim Resize::multiply_adds(const Facts& in, const Facts& out) const {
   return method == ResizeMethod::Area ? max(in[0].size(), out[0].size())
                                       : out[0].size() * std::array{0, 3, 8}[size_t(method)];
+}
+
+OpPtr resize_gradient(ResizeMethod method, ResizeGrid grid) {
+  const auto rules = [=](Solver& s, Ports in, Ports out) {
+    if (method == ResizeMethod::Nearest) {
+      image_rules(s, in[0], in[1], out[0]);
+      s.equals(out[0].type, in[0].type);
+    } else {
+      expect(s, in[0], Type::F32, {Dim(), Dim(), Dim(), Dim()});
+      s.require(in[1].type, is_float, "a float type");
+      s.alike(out[0], in[1]);
+      s.equals(out[0].rank, 4);
+    }
+    for (const int axis : {0, 3}) s.equals(out[0].shape[axis], in[0].shape[axis]);
+  };
+  const auto eval = [=](const Tensors& in, Tensors& out) {
+    const auto taps = [&](int axis) { return taps_of(method, {grid, out[0].dim(axis), in[0].dim(axis)}); };
+    spread_back(in[0], taps(1), taps(2), out[0]);
+  };
+  return define({.name = Resize(method, grid).name() + "Gradient",
+                 .attributes = {{"align_corners", grid == ResizeGrid::Corners},
+                                {"half_pixel_centers", grid == ResizeGrid::HalfPixel}},
+                 .rules = rules,
+                 .eval = eval});
 }
 
 OpPtr scale_and_translate(media::Filter filter, bool antialias) {

@@ -31,6 +31,10 @@ class Resize : public Op {
   const ResizeGrid grid;
 };
 
+/// The gradient of a `Resize` by any method but `Area`, from (that of its result, its images). For `Nearest` the second
+/// is the images' size [2].
+OpPtr resize_gradient(ResizeMethod method, ResizeGrid grid);
+
 /// (images, size, scale [2], shift [2]).
 OpPtr scale_and_translate(media::Filter filter, bool antialias);
 

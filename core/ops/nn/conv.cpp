@@ -123,4 +123,28 @@ void ConvTranspose::eval(const Tensors& in, Tensors& out) const {
 
 Dim ConvTranspose::multiply_adds(const Facts& in, const Facts& /*out*/) const { return count_products(in[1], in[2]); }
 
+ConvFilterGradient::ConvFilterGradient(Window window, bool depthwise)
+    : window(std::move(window)), depthwise(depthwise) {
+  this->window.check();
+}
+
+void ConvFilterGradient::rules(Solver& s, Ports in, Ports out) const {
+  require_index_type(s, in[1], "integer sizes");
+  s.require(in[0].type, is_float, "a float type");
+  s.equals(in[1].value, out[0].shape);
+  convolution_rules(s, window, depthwise, in[0], out[0], in[2]);
+}
+
+void ConvFilterGradient::eval(const Tensors& in, Tensors& out) const {
+  const Widened<double> x(in[0]), y(in[2]);
+  Accumulator<double> filter(out[0]);
+  for_each_product(window, depthwise, in[0].shape(), out[0].shape(), in[2].shape(),
+                   [&](int64_t from, int64_t weight, int64_t to, int64_t count) {
+                     for (int64_t i = 0; from >= 0 && i < count; ++i) filter[weight + i] += x[from] * y[to + i];
+                   });
+  filter.store();
+}
+
+Dim ConvFilterGradient::multiply_adds(const Facts& in, const Facts& out) const { return count_products(out[0], in[2]); }
+
 }  // namespace tract::ops

@@ -35,4 +35,18 @@ class ConvTranspose : public Op {
   const bool depthwise;
 };
 
+/// (x, shape of the filter, gradient of y): the gradient of a Conv's filter.
+class ConvFilterGradient : public Op {
+ public:
+  explicit ConvFilterGradient(Window window, bool depthwise = false);
+  std::string name() const override { return depthwise ? "DepthwiseConvFilterGradient" : "ConvFilterGradient"; }
+  Attributes attributes() const override { return window.attributes(); }
+  void rules(Solver& s, Ports in, Ports out) const override;
+  void eval(const Tensors& in, Tensors& out) const override;
+  Dim multiply_adds(const Facts& in, const Facts& out) const override;
+
+  const Window window;
+  const bool depthwise;
+};
+
 }  // namespace tract::ops

@@ -38,6 +38,13 @@ struct WriteKernel : Kernel {
   }
 };
 
+struct IsSetKernel : Kernel {
+  void run(const Call& call) const override {
+    const Variable& variable = required_variable(call.in[0]);
+    call.out[0].assign(Tensor::scalar(variable.initial || call.session.variables.contains(variable.name)));
+  }
+};
+
 }  // namespace
 
 const Variable* Variable::behind(const Fact& handle) { return variable_in(handle.value); }
@@ -62,6 +69,15 @@ void WriteVariable::rules(Solver& s, Ports in, Ports /*out*/) const {
 
 std::unique_ptr<Kernel> WriteVariable::prepare(const Preparation& /*preparation*/) const {
   return std::make_unique<WriteKernel>();
+}
+
+void IsVariableSet::rules(Solver& s, Ports in, Ports out) const {
+  s.equals(in[0].type, Type::Variant);
+  s.equals(out[0], Fact(Type::Bool, Dims{}));
+}
+
+std::unique_ptr<Kernel> IsVariableSet::prepare(const Preparation& /*preparation*/) const {
+  return std::make_unique<IsSetKernel>();
 }
 
 }  // namespace tract::ops

@@ -50,4 +50,14 @@ class WriteVariable : public Op {
   std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
 };
 
+/// (handle): whether the variable has a value yet.
+class IsVariableSet : public Op {
+ public:
+  std::string name() const override { return "IsVariableSet"; }
+  Purity purity() const override { return Purity::Varying; }
+  bool has_eval() const override { return false; }
+  void rules(Solver& s, Ports in, Ports out) const override;
+  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
+};
+
 }  // namespace tract::ops

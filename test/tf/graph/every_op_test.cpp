@@ -8,6 +8,7 @@
 #include "core/model/stages.h"
 #include "core/ops/math/unary.h"
 #include "core/ops/nn/window.h"
+#include "core/passes/expose_state.h"
 #include "core/runtime/runner.h"
 #include "test/core/kernels/each_isa.h"
 #include "test/support/catch.h"
@@ -111,11 +112,14 @@ Tensors run_exported(const RecordedCall& call, bool has_node_defs) {
   }
   Graph graph = model.graph;
   run_passes(graph, full_pipeline().declutter);
+  if (expose_state(graph)) run_passes(graph, full_pipeline().declutter);
   const ExportedModel written = tf::export_model(model, graph);
   Model again =
       Model(open_model_bytes({written.bytes}, "written"), {.inputs = written.inputs, .outputs = written.outputs});
   analyse(again.graph);
-  return run_optimised(again.graph, call.inputs_of(model.graph));
+  Tensors results = run_optimised(again.graph, call.inputs_of(model.graph));
+  results.resize(model.graph.outputs().size());  // the variables' next values follow
+  return results;
 }
 
 }  // namespace

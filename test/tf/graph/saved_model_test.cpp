@@ -134,3 +134,30 @@ TEST_CASE("variables are one if their container and shared_name are") {
       .node("y", "ReadVariableOp", {"second", "^set_apart"}, declared);
   CHECK(values_of(Model(saved_model(graph, "")), {floats({}, {3})}) == "3");
 }
+
+TEST_CASE("updates that freezing left pointing at constants give their value and store nothing") {
+  const std::string typed = type_attribute("dtype", Type::F32);
+  GraphText graph;
+  graph.input("x", "")
+      .constant("mean", floats({}, {10}))
+      .node("lowered", "AssignSub", {"mean", "x"})
+      .node("raised", "AssignAddVariableOp", {"mean", "x"}, typed)
+      .node("read", "ReadVariableOp", {"mean"}, typed)
+      .node("y", "Mul", {"x", "read", "^lowered", "^raised"});
+  CHECK(values_of(Model(saved_model(graph, ""), {.outputs = {"y", "lowered"}}), {floats({}, {3})}) == "30 | 7");
+}
+
+TEST_CASE("a variable is initialised once it is assigned") {
+  const std::string declared = type_attribute("dtype", Type::F32) + attribute("shape", "shape {}");
+  GraphText graph;
+  graph.input("x", "")
+      .node("v", "VarHandleOp", {}, declared)
+      .node("before", "VarIsInitializedOp", {"v"})
+      .node("set", "AssignVariableOp", {"v", "x", "^before"}, declared)
+      .node("after", "VarIsInitializedOp", {"v", "^set"});
+  const ModelOptions both = {.outputs = {"before", "after"}};
+  const std::string text = graph.text();
+  CHECK(values_of(Model(open_model_bytes({text}, "m.pbtxt"), both), {floats({}, {3})}) == "false | true");
+  // A lost checkpoint must not pass for a variable that was never set.
+  CHECK_THROWS_WITH(values_of(Model(saved_model(graph, ""), both), {floats({}, {3})}), ContainsSubstring("is missing"));
+}

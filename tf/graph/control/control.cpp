@@ -3,6 +3,7 @@
 #include "core/control/branch.h"
 #include "core/control/loop.h"
 #include "core/ops/array/view.h"
+#include "core/ops/build.h"
 #include "tf/graph/import_graph.h"
 #include "tf/graph/importer.h"
 
@@ -55,15 +56,32 @@ void register_dataflow(Registry& r) {
   }
 }
 
+// A server joins requests with Batch and parts them with Unbatch. Here each run is one request.
+void register_batching(Registry& r) {
+  const OpPtr identity = make_op<ops::Identity>();
+  r.add("Batch", Registry::kAnyInputs, [=](Import& node) {
+     Outlets outputs;
+     for (const Outlet input : node.inputs) outputs.push_back(node.add(identity, {input}));
+     // The request's id, and its first and last row.
+     const Outlet index =
+         ops::concat(node, {node.ints({0, 0}), ops::slice(node, ops::shape_of(node, node.input(0)), 0, 0, 1)}, 0);
+     outputs.push_back(ops::reshape(node, ops::cast(node, index, Type::I64), {1, 3}));
+     outputs.push_back(node.constant(Type::I64, 0));
+     return outputs;
+   }).limits = "each run is one batch, which is not padded";
+  r.add("Unbatch", 3, [=](Import& node) { return node.add_all(identity, {node.input(0)}); });
+}
+
 }  // namespace
 
 // Each is defined in the file of its name.
+void register_cudnn(Registry& r);
 void register_lists(Registry& r);
 void register_recurrent(Registry& r);
 
 void register_control(Registry& r) {
   // The index of a graph inlines calls, so none arrives here.
-  for (const char* op : {"PartitionedCall", "StatefulPartitionedCall"}) {
+  for (const char* op : {"PartitionedCall", "StatefulPartitionedCall", "BatchFunction"}) {
     r.add(op, Registry::kAnyInputs, [](Import&) -> Outlets { fail("it was not inlined"); });
   }
   for (const char* op : {"If", "StatelessIf"}) r.add(op, Registry::kAnyInputs, import_if);
@@ -74,6 +92,8 @@ void register_control(Registry& r) {
     return node.add_as_is(make_op<ops::Assert>(node.attrs.integer("summarize", 3)));
   });
   register_dataflow(r);
+  register_batching(r);
+  register_cudnn(r);
   register_lists(r);
   register_recurrent(r);
 }

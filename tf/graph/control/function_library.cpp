@@ -18,6 +18,11 @@ class FunctionError : public Error {
   using Error::Error;
 };
 
+// With one request at a time, BatchFunction has nothing to batch.
+bool is_call(std::string_view op) {
+  return op == "PartitionedCall" || op == "StatefulPartitionedCall" || op == "BatchFunction";
+}
+
 // The outputs of an unknown op cannot be told apart, which does no harm since it cannot run.
 std::optional<size_t> port_of_output(const pb::NodeDef& node, std::string_view output) {
   const OpSignature* signature = find_signature(node.op());
@@ -55,7 +60,7 @@ double FunctionLibrary::count_copies(const pb::NodeDef& user, int depth) const {
   for (const pb::AttrEntry& attribute : user.attr()) {
     // Branches and loops share their functions, so only the calls inside those count.
     const double size = attribute.value().has_func() ? size_of(attribute.value().func().name()) : 0;
-    if (user.op().ends_with("PartitionedCall")) copies += size;
+    if (is_call(user.op())) copies += size;
     for (const pb::NameAttrList& branch : attribute.value().list().func()) size_of(branch.name());
   }
   copied_nodes_ += copies;
@@ -108,7 +113,7 @@ const GraphIndex& FunctionLibrary::index(std::string_view name) const {
 
 const GraphIndex* FunctionLibrary::callee(const GraphIndex::Entry& node) const {
   const bool is_direct = has(node.op);
-  if (!is_direct && node.op != "PartitionedCall" && node.op != "StatefulPartitionedCall") return nullptr;
+  if (!is_direct && !is_call(node.op)) return nullptr;
   const GraphIndex& function = index(is_direct ? std::string(node.op) : Attrs(*node.def, {}).function("f"));
   if (function.argument_count() != node.inputs.size()) {
     fail("a call has {}, and its function takes {}", counted(int64_t(node.inputs.size()), "input"),

@@ -1,9 +1,10 @@
 // TensorList, and TensorFlow 1's TensorArray.
+#include "core/control/list_arithmetic.h"
 #include "core/control/list_ops.h"
 #include "core/ops/array/select.h"
 #include "core/ops/array/shape.h"
 #include "core/ops/build.h"
-#include "tf/graph/importer.h"
+#include "tf/graph/ops/as_is.h"
 
 namespace tract::tf {
 namespace {
@@ -83,6 +84,8 @@ void register_tensor_list(Registry& r) {
   r.add("TensorListPopBack", 2, typed(ListFn::Pop));
   r.add("TensorListResize", 2, plain(ListFn::Resize));
   r.add("TensorListLength", 1, plain(ListFn::Length));
+  r.add("TensorListElementShape", 1,
+        as_is([](A a) { return ops::list_item_shape(index_type(a, "shape_type", Type::I32)); }));
   r.add("TensorListGetItem", 3, typed(ListFn::Get));
   r.add("TensorListGather", 3, typed(ListFn::Gather));
   r.add("TensorListStack", 2, import_stack);

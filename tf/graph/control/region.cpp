@@ -7,6 +7,7 @@
 #include "core/control/region_op.h"
 #include "core/graph/leaves.h"
 #include "core/ops/state/variable.h"
+#include "tf/graph/advice/foreign_ops.h"
 #include "tf/graph/control/body_nodes.h"
 #include "tf/graph/control/function_library.h"
 #include "tf/graph/export/op_signature.h"
@@ -201,7 +202,8 @@ void RegionImporter::import_node(uint32_t id, Outlets inputs, const std::string&
   try {
     if (subgraph_.contexts.passes_predicate(id))
       importer = registry().find("Enter");  // an If reads what lies behind it
-    outputs = importer && fault.empty() ? run_importer(subgraph_.index, id, *importer, node) : opaque(fault);
+    outputs = importer && fault.empty() ? run_importer(subgraph_.index, id, *importer, node)
+                                        : opaque(fault.empty() ? explain_foreign_op(entry.op) : fault);
   } catch (const Error& error) {
     outputs = opaque(error.node.empty() ? error.what() : error.message());
   }

@@ -23,6 +23,9 @@ Mappings indexing_mappings() {
       {"SparseToDense", "SparseToDense", {{"ordered", "validate_indices"}}},
       {"Partition", "DynamicPartition", {{"groups", "num_partitions"}}},
       {"Stitch", "DynamicStitch"},
+      {"ListZerosLike", "ZerosLike"},
+      {"ListSum", "AddN"},
+      {"ListItemShape", "TensorListElementShape"},
       {"ReverseSequence", "ReverseSequence", {{"time_axis", "seq_dim"}, {"batch_axis", "batch_dim"}}},
       {"BandPart", "MatrixBandPart"},
       {"Bincount", "Bincount", {dropped("presence_only")}},
@@ -48,6 +51,8 @@ Mappings indexing_mappings() {
 Mappings maths_mappings() {
   Mappings mappings = {
       {"LRN", "LRN", {{"radius", "depth_radius"}}},
+      {"LRNGradient", "LRNGrad", {{"radius", "depth_radius"}}},
+      {"BroadcastAxes", "BroadcastGradientArgs"},
       {"SparseCrossEntropy", "SparseSoftmaxCrossEntropyWithLogits"},
       {"Solve", "MatrixInverse"},
       {"Solve", "MatrixSolve"},
@@ -85,6 +90,9 @@ Mappings media_mappings() {
       {"CombinedNonMaxSuppression",
        "CombinedNonMaxSuppression",
        {{"pads_per_class", "pad_per_class"}, {"clips", "clip_boxes"}}},
+      {"ResizeNearestGradient", "ResizeNearestNeighborGrad"},
+      {"ResizeBilinearGradient", "ResizeBilinearGrad"},
+      {"ResizeBicubicGradient", "ResizeBicubicGrad"},
       {"MaxPoolByInputs", "MaxPoolV2", {{"same", "padding", {"VALID", "SAME"}}}},
       {"WarpProjectively", "ImageProjectiveTransformV2", warping},
       {"WarpProjectively", "ImageProjectiveTransformV3", warping},

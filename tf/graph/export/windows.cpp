@@ -5,6 +5,7 @@
 
 #include "core/ops/image/resize.h"
 #include "core/ops/nn/conv.h"
+#include "core/ops/nn/gradients.h"
 #include "core/ops/nn/pool.h"
 #include "tf/graph/export/op_mapping.h"
 
@@ -145,6 +146,19 @@ Wires export_conv_transpose(const ops::ConvTranspose& op, const Export& e) {
                 attrs_of(op.window));
 }
 
+Wires export_filter_gradient(const ops::ConvFilterGradient& op, const Export& e) {
+  return e.emit(op.depthwise            ? "DepthwiseConv2dNativeBackpropFilter"
+                : op.window.rank() == 3 ? "Conv3DBackpropFilterV2"
+                                        : "Conv2DBackpropFilter",
+                attrs_of(op.window));
+}
+
+Wires export_pool_gradient(const ops::PoolGradient& op, const Export& e) {
+  AttrList attrs = attrs_of(op.pool.window);
+  attrs.emplace_back("ksize", with_batch_and_channels(op.pool.kernel, 1));
+  return e.emit(op.pool.name() + (op.pool.window.rank() == 3 ? "3DGrad" : "Grad"), attrs);
+}
+
 Wires export_pool(const ops::Pool& op, const Export& e) {
   return {as_image(e.writer, e.inputs[0], op.window, [&](Wire image, const Window& window) {
     Ints kernel = op.kernel;
@@ -196,7 +210,9 @@ Wires export_resize(const ops::Resize& op, const Export& e) {
 void export_windows(Exporters& r) {
   r.add<ops::Conv>(export_conv);
   r.add<ops::ConvTranspose>(export_conv_transpose);
+  r.add<ops::ConvFilterGradient>(export_filter_gradient);
   r.add<ops::Pool>(export_pool);
+  r.add<ops::PoolGradient>(export_pool_gradient);
   r.add<ops::Resize>(export_resize);
   r.add_named("ExtractPatches", export_patches);
   r.add_named("MaxPoolWithPositions", export_max_pool_with_positions);

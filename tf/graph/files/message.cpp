@@ -12,6 +12,7 @@
 
 #include "core/base/error.h"
 #include "core/base/function_ref.h"
+#include "proto/object_graph.pb.h"
 #include "proto/saved_model.pb.h"
 
 namespace tract::tf {
@@ -147,6 +148,8 @@ bool parse_message(const FileBytes& file, protobuf::Message& message) {
     parse_text(file.bytes, message);
     return true;
   }
+  if (typeid(message) == typeid(pb::SavedObjects))
+    return message.ParseFromArray(file.bytes.data(), int(file.bytes.size()));
   const FieldKind kind = typeid(message) == typeid(pb::SavedModel)     ? FieldKind::SavedModel
                          : typeid(message) == typeid(pb::MetaGraphDef) ? FieldKind::MetaGraph
                                                                        : FieldKind::Graph;

@@ -392,13 +392,14 @@ class Model:
         self.tap_count = 0
         words = receive_names()
         self.seeds = {words[i]: (int(words[i + 1]), int(words[i + 2])) for i in range(0, len(words), 3)}
-        self.content = receive()
+        self.content, self.added_nodes = receive(), receive()
         self.session: Any = None
 
     def open(self) -> None:
         if self.session:
             self.session.close()
         self.meta = self.read_meta_graph()
+        self.meta.graph_def.MergeFromString(self.added_nodes)
         graph = self.meta.graph_def
         self.nodes = {node.name: node for node in graph.node}
         restorers, paths = self.restorers() if os.path.exists(self.checkpoint + ".index") else ([], {})

@@ -58,6 +58,7 @@ class TensorFlowReference : public Reference {
       for (const Tapped& tensor : tapped_) send_list(path_to(tensor.id));
       send_list(seeds);
       python_->send(file.bytes.bytes);
+      python_->send(file.added_nodes);
     });
   }
 

@@ -1,4 +1,7 @@
 // Ops that tell shapes or rearrange elements.
+#include "tf/graph/ops/arrays.h"
+
+#include "core/control/list_arithmetic.h"
 #include "core/ops/array/dynamic_slice.h"
 #include "core/ops/array/gather.h"
 #include "core/ops/array/join.h"
@@ -22,11 +25,6 @@ Importer shape_question(ops::ShapeQuestion question) {
     for (const Outlet input : node.inputs) answers.push_back(node.add(op, {input}));
     return answers;
   };
-}
-
-ops::StridedSlice::Masks slice_masks(const Attrs& a) {
-  return {a.integer("begin_mask", 0), a.integer("end_mask", 0), a.integer("ellipsis_mask", 0),
-          a.integer("new_axis_mask", 0), a.integer("shrink_axis_mask", 0)};
 }
 
 Importer space_and_depth(bool inverse) {
@@ -67,6 +65,11 @@ void register_joins(Registry& r) {
 
 }  // namespace
 
+ops::StridedSlice::Masks slice_masks(const Attrs& a) {
+  return {a.integer("begin_mask", 0), a.integer("end_mask", 0), a.integer("ellipsis_mask", 0),
+          a.integer("new_axis_mask", 0), a.integer("shrink_axis_mask", 0)};
+}
+
 void register_arrays(Registry& r) {
   r.add("Shape", 1, shape_question(ops::ShapeQuestion::Shape));
   r.add("ShapeN", Registry::kAnyInputs, shape_question(ops::ShapeQuestion::Shape));
@@ -80,7 +83,9 @@ void register_arrays(Registry& r) {
         [](Import& node) { return node.add_as_is(make_op<ops::Squeeze>(node.attrs.ints("squeeze_dims"))); });
 
   r.add("Fill", 2, make_op<ops::Fill>());
-  r.add("ZerosLike", 1, make_op<ops::FillLike>(false));
+  r.add("ZerosLike", 1, as_is([](A a) {
+          return a.type("T", Type::F32) == Type::Variant ? ops::list_zeros_like() : make_op<ops::FillLike>(false);
+        }));
   r.add("OnesLike", 1, make_op<ops::FillLike>(true));
   r.add("Tile", 2, make_op<ops::Tile>());
   r.add("BroadcastTo", 2, make_op<ops::BroadcastTo>());

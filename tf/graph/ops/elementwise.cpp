@@ -1,3 +1,4 @@
+#include "core/control/list_arithmetic.h"
 #include "core/ops/array/select.h"
 #include "core/ops/build.h"
 #include "core/ops/math/equality.h"
@@ -59,7 +60,8 @@ Outlets import_bias_add(Import& node) {
 }
 
 Outlets import_add_n(Import& node) {
-  const OpPtr add = make_op<ops::Binary>(BinaryFn::Add, ops::Operands::SameShape);
+  const bool adds_lists = node.attrs.type("T", Type::F32) == Type::Variant;
+  const OpPtr add = adds_lists ? ops::list_sum() : make_op<ops::Binary>(BinaryFn::Add, ops::Operands::SameShape);
   Outlet sum = node.input(0);
   for (size_t i = 1; i < node.inputs.size(); ++i) sum = node.add(add, {sum, node.input(i)});
   return {sum};

@@ -7,6 +7,7 @@ void register_arrays(Registry& registry);
 void register_control(Registry& registry);
 void register_elementwise(Registry& registry);
 void register_fused_layers(Registry& registry);
+void register_gradients(Registry& registry);
 void register_images(Registry& registry);
 void register_indexing(Registry& registry);
 void register_layout_ops(Registry& registry);
@@ -29,6 +30,7 @@ void register_all_families(Registry& registry) {
   register_control(registry);
   register_elementwise(registry);
   register_fused_layers(registry);
+  register_gradients(registry);
   register_images(registry);
   register_indexing(registry);
   register_layout_ops(registry);

@@ -9,12 +9,21 @@
 namespace tract::tf {
 namespace {
 
-template <ops::ResizeMethod kMethod>
-OpPtr resize(A a) {
+ops::ResizeGrid resize_grid(A a) {
   const bool corners = a.flag("align_corners", false), half_pixel = a.flag("half_pixel_centers", false);
   if (corners && half_pixel) fail("its attributes 'align_corners' and 'half_pixel_centers' are both set");
   using enum ops::ResizeGrid;
-  return make_op<ops::Resize>(kMethod, corners ? Corners : half_pixel ? HalfPixel : Legacy);
+  return corners ? Corners : half_pixel ? HalfPixel : Legacy;
+}
+
+template <ops::ResizeMethod kMethod>
+OpPtr resize(A a) {
+  return make_op<ops::Resize>(kMethod, resize_grid(a));
+}
+
+template <ops::ResizeMethod kMethod>
+OpPtr resize_gradient(A a) {
+  return ops::resize_gradient(kMethod, resize_grid(a));
 }
 
 OpPtr scale_and_translate(A a) {
@@ -82,6 +91,9 @@ void register_images(Registry& r) {
   r.add("ResizeBilinear", 2, as_is(resize<ops::ResizeMethod::Bilinear>));
   r.add("ResizeBicubic", 2, as_is(resize<ops::ResizeMethod::Bicubic>));
   r.add("ResizeArea", 2, as_is(resize<ops::ResizeMethod::Area>));
+  r.add("ResizeNearestNeighborGrad", 2, as_is(resize_gradient<ops::ResizeMethod::Nearest>));
+  r.add("ResizeBilinearGrad", 2, as_is(resize_gradient<ops::ResizeMethod::Bilinear>));
+  r.add("ResizeBicubicGrad", 2, as_is(resize_gradient<ops::ResizeMethod::Bicubic>));
   r.add("ScaleAndTranslate", 4, as_is(scale_and_translate));
   r.add("CropAndResize", 4, as_is(crop_and_resize));
   r.add("ImageProjectiveTransformV2", 3, as_is(warp_projectively));
