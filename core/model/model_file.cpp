@@ -97,6 +97,7 @@ std::string ModelFile::describe_unknown_name(std::string_view name) const {
   // A user who leaves the wrapper scopes out is nearest to names that leave them out too.
   if (without_wrappers(name, wrapper_test()) == name) {
     for (std::string& other : names) other = short_name(other);
+    std::erase_if(names, [&](const std::string& other) { return without_wrappers(other, wrapper_test()) != other; });
   }
   return fmt::format("'{}' is not a tensor of the model; {}", name, suggest(name, names));
 }

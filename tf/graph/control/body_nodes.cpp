@@ -10,8 +10,10 @@
 namespace tract::tf {
 namespace {
 
-// Functions that share functions multiply at each level. This is room for about 100,000 nodes.
+// Room for about 100,000 nodes.
 constexpr size_t kMaxBodyBytes = size_t{48} << 20;
+// Functions that share functions multiply at each level, so only so many uses of one inside others are numbered.
+constexpr int kMaxNestedUses = 16;
 
 struct HeldFunction {
   /// Tells its nodes from those of the holder's other functions.
@@ -78,7 +80,7 @@ BodyNodes::BodyNodes(const GraphIndex& graph) : graph_(graph) {
 
 void BodyNodes::add_functions(uint32_t holder, const GraphIndex::Entry& entry) {
   const std::vector<HeldFunction> functions = functions_held_by(entry, graph_.library());
-  if (functions.empty()) return;
+  if (functions.empty() || (entry.holder && ++nested_uses_[functions[0].index] > kMaxNestedUses)) return;
   const std::string prefix = std::string(entry.holder ? entry.listed_name : entry.name) + "/";
   std::vector<std::string_view> listed;
   std::unordered_map<std::string_view, int> uses;

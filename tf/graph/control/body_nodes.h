@@ -11,7 +11,7 @@ namespace tract::tf {
 std::string name_in_body(std::string_view prefix, std::string_view name);
 
 /// The nodes in the functions of a graph's If, Case and While nodes, once for each use of a function. They are there to
-/// be named, and are numbered after the graph's own. Functions past a limit on size are left out.
+/// be named, and are numbered after the graph's own. Functions past limits on size and sharing are left out.
 class BodyNodes {
  public:
   struct Node {
@@ -37,6 +37,7 @@ class BodyNodes {
   std::deque<std::string> names_;
   std::unordered_map<std::string_view, uint32_t> by_name_;
   std::map<std::pair<uint32_t, size_t>, uint32_t> firsts_;
+  std::map<const GraphIndex*, int> nested_uses_;
   size_t bytes_ = 0;
 };
 

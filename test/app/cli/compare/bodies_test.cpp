@@ -171,6 +171,19 @@ TEST_CASE("compare says which bodies did not run") {
   CHECK(mentions(model.tract("compare --stage type", 0).out, "the loop 'loop' ran no iteration"));
 }
 
+TEST_CASE("functions that share functions are not looked into for each way to them") {
+  constexpr int kLevels = 20;
+  std::string script = "x f32 1\np bool\ny If p x p then_branch=@f0 else_branch=@f0\n";
+  for (int level = 0; level < kLevels; ++level)
+    script +=
+        fmt::format("def f{0} x p -> c:output:0\nc If p x p then_branch=@f{1} else_branch=@f{1}\n", level, level + 1);
+  const Scratch scratch;
+  scratch.write("m.pbtxt", graph_from_script(script + fmt::format("def f{} x p -> n:y:0\nn Neg x\n", kLevels)));
+  const Outcome outcome = scratch.shell("tract m.pbtxt compare --stage type -i x=2 -i p=true --json");
+  CHECK(outcome.exit_code == 0);
+  CHECK(json_of(outcome)["compared"]["inner_tensors"] == kLevels + 1);
+}
+
 TEST_CASE("tensors that a store puts in its file come back as they were") {
   const Tensors tensors = {random_tensor({300}, 1), random_tensor({20, 30}, 2), Tensor::scalar(std::string("a")),
                            random_tensor({700}, 3).cast(Type::BF16)};
