@@ -27,6 +27,13 @@ def systems(d: Draw) -> Calls:
         yield from (Call("MatrixSolveLs", a, b, np.float64(0.5), fast=fast) for fast in (False, True))
     yield Call("MatrixSolveLs", [[1.0, 2.0], [2.0, 4.0], [0.0, 0.0]], d.f(3, 1), np.float64(0), fast=False)
     yield Call("MatrixSolveLs", d.c(4, 2, dtype="complex128"), d.c(4, 1, dtype="complex128"), np.float64(0))
+    for pivots in (False, True):
+        yield Call(
+            "TridiagonalSolve", d.f(2, 3, 5, dtype="float64"), d.f(2, 5, 2, dtype="float64"), partial_pivoting=pivots
+        )
+        yield Call("TridiagonalSolve", [[1.0, 9.0], [0.0, 2.0], [9.0, 3.0]], d.f(2, 1), partial_pivoting=pivots)
+    yield Call("TridiagonalSolve", d.c(3, 1), d.c(1, 2))
+    yield Call("TridiagonalMatMul", *d.f(3, 2, 1, 4), d.f(2, 4, 3))
 
 
 def sizes_of(name: str) -> Any:
@@ -45,7 +52,8 @@ def decompositions(d: Draw) -> Calls:
     yield from (Call(sizes_of("SelfAdjointEigV2"), x) for x in (d.f(2, 3, 3, dtype="float64"), d.c(1, 1)))
     yield Call("SelfAdjointEigV2", d.c(3, 3, dtype="complex128"), compute_v=False).first(1)
     yield Call(sizes_of("Eig"), d.c(3, 3, dtype="complex128"), Tout=tf.complex128)
-    yield Call("Eig", [[2.0, 1.0], [0.5, -4.0]], compute_v=False, Tout=tf.complex64).first(1)
+    yield Call("Eig", [[2.0, 1.0], [0.5, 0.0]], compute_v=False, Tout=tf.complex64).first(1)
+    yield Call(sizes_of("Eig"), d.f(2, 4, 4, dtype="float64"), Tout=tf.complex128)
 
 
 def special_functions(d: Draw) -> Calls:

@@ -15,6 +15,15 @@ def sparse(d: Draw, dense: np.ndarray) -> tuple[np.ndarray, ...]:
     return np.argwhere(kept), dense[kept], i64(dense.shape)
 
 
+def restacked(*parts: tf.Tensor, by_rows: bool) -> Any:
+    pack = op.SerializeManySparse if by_rows else op.SerializeSparse
+    packed = [
+        pack(sparse_indices=indices, sparse_values=values, sparse_shape=shape, out_type=tf.variant)
+        for indices, values, shape in zip(parts[::3], parts[1::3], parts[2::3], strict=True)
+    ]
+    return op.DeserializeSparse(serialized_sparse=tf.stack(packed) if packed[1:] else packed[0], dtype=parts[1].dtype)
+
+
 def layouts(d: Draw) -> Calls:
     for axis, shapes in ((0, ((2, 3), (1, 3))), (-2, ((2, 2, 2), (2, 0, 2), (2, 3, 2)))):
         yield Call(
@@ -26,6 +35,9 @@ def layouts(d: Draw) -> Calls:
     yield Call("SparseSplit", i64(0), *sparse(d, d.f(2, 5)), num_split=3).refused("cannot split")
     indices, values, shape = sparse(d, d.words(3, 2))
     yield Call("SparseCrossV2", (indices,), (values,), (shape,), (d.i(3, 2, dtype="int64"),), b"+")
+    for by_rows in (False, True):
+        yield Call(restacked, indices, values, shape, by_rows=by_rows)
+        yield Call(restacked, *sparse(d, d.f(3, 2, 3)), *sparse(d, d.f(3, 4, 1)), by_rows=by_rows)
     yield Call("ScatterNd", [[2], [0], [2]], [b"a", b"b", b"c"], [4])
 
 

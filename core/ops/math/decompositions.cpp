@@ -147,8 +147,8 @@ void square_root(const Tensors& in, Tensors& out) {
     Matrix<Complex> root = filled<Complex>(m[0].rows(), m[0].rows(), 0);
     Eigen::matrix_sqrt_triangular(schur.matrixT(), root);
     root = product<Complex>(product(schur.matrixU(), root), schur.matrixU().adjoint());
-    const bool is_real = root.imag().norm() <= std::sqrt(epsilon_of(in[0].type())) * root.real().norm();
-    return {is_real || is_complex(in[0].type()) ? root : none};
+    const bool is_real_root = root.imag().norm() <= std::sqrt(epsilon_of(in[0].type())) * root.real().norm();
+    return {is_real_root || is_complex(in[0].type()) ? root : none};
   });
 }
 
@@ -208,13 +208,18 @@ void self_adjoint_eigen(const Tensors& in, Tensors& out) {
 }
 
 void general_eigen(const Tensors& in, Tensors& out) {
-  const bool with_vectors = out[1].size() > 0;
+  const bool with_vectors = out[1].size() > 0, has_real_elements = !is_complex(in[0].type());
   each_matrix_as<Complex>(in, out, [=](const Matrices<Complex>& m) -> Matrices<Complex> {
     if (!m[0].allFinite()) require_convergence(Eigen::InvalidInput);
-    const Eigen::ComplexEigenSolver<Matrix<Complex>> solver(m[0], with_vectors);
-    require_convergence(solver.info());
-    const Matrix<Complex> values = solver.eigenvalues();
-    return with_vectors ? Matrices<Complex>{values, solver.eigenvectors()} : Matrices<Complex>{values};
+    const auto results_of = [=](const auto& solver) {
+      require_convergence(solver.info());
+      const Matrix<Complex> values = solver.eigenvalues();
+      return with_vectors ? Matrices<Complex>{values, solver.eigenvectors()} : Matrices<Complex>{values};
+    };
+    // The two solvers give the values in different orders, and TensorFlow chooses between them in this way.
+    if (has_real_elements)
+      return results_of(Eigen::EigenSolver<Matrix<double>>(Matrix<double>(m[0].real()), with_vectors));
+    return results_of(Eigen::ComplexEigenSolver<Matrix<Complex>>(m[0], with_vectors));
   });
 }
 

@@ -29,7 +29,7 @@ OpPtr qr(bool full_matrices);
 OpPtr svd(bool with_vectors, bool full_matrices);
 /// (a) -> (eigenvalues in ascending order, eigenvectors), from the lower triangle.
 OpPtr self_adjoint_eigen(bool with_vectors);
-/// (a) -> (complex eigenvalues in ascending order of size, eigenvectors).
+/// (a) -> (complex eigenvalues, eigenvectors).
 OpPtr general_eigen(bool with_vectors);
 
 }  // namespace tract::ops

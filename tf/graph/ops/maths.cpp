@@ -7,6 +7,7 @@
 #include "core/ops/math/histogram.h"
 #include "core/ops/math/linear_algebra.h"
 #include "core/ops/math/special_functions.h"
+#include "core/ops/math/tridiagonal.h"
 #include "core/ops/nn/ctc.h"
 #include "core/ops/nn/normalise.h"
 #include "tf/graph/ops/as_is.h"
@@ -78,6 +79,13 @@ void register_linear_algebra(Registry& r) {
   r.add("MatrixSolve", 2, as_is(solve));
   r.add("MatrixTriangularSolve", 2, as_is(triangular_solve));
   r.add("MatrixSolveLs", 3, as_is([](A a) { return ops::solve_least_squares(a.flag("fast", true)); }));
+  r.add("TridiagonalSolve", 2, as_is([](A a) {
+          if (a.flag("perturb_singular", false))
+            fail("its attribute 'perturb_singular' is set, which tract does not support");
+          return ops::tridiagonal_solve(a.flag("partial_pivoting", true));
+        }))
+      .limits = "no `perturb_singular`";
+  r.add("TridiagonalMatMul", 4, as_is(ops::tridiagonal_product));
   r.add("MatrixDeterminant", 1, as_is(ops::determinant));
   r.add("LogMatrixDeterminant", 1, as_is(ops::log_determinant));
   r.add("MatrixSquareRoot", 1, as_is(ops::matrix_square_root));
@@ -90,7 +98,7 @@ void register_linear_algebra(Registry& r) {
   r.add("SelfAdjointEigV2", 1, as_is([](A a) { return ops::self_adjoint_eigen(a.flag("compute_v", true)); })).limits =
       kLimits;
   r.add("Eig", 1, as_is([](A a) { return ops::general_eigen(a.flag("compute_v", true)); })).limits =
-      "a vector's phase, and the order of values of one size, may differ from TensorFlow's";
+      "a vector's phase, and the order of the values, may differ from TensorFlow's";
   r.add("Cross", 2, import_cross);
 }
 

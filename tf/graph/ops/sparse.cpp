@@ -5,6 +5,7 @@
 #include "core/ops/array/ragged_variant.h"
 #include "core/ops/array/sets.h"
 #include "core/ops/array/sparse_math.h"
+#include "core/ops/array/sparse_variant.h"
 #include "core/ops/math/histogram.h"
 #include "tf/graph/arithmetic/feature_hashing.h"
 #include "tf/graph/ops/as_is.h"
@@ -44,7 +45,22 @@ OpPtr set_operation(A a) {
                             kSparseOperands, a.flag("validate_indices", true));
 }
 
+template <bool kByRows>
+OpPtr pack_sparse(A a) {
+  if (a.type("out_type", Type::String) != Type::Variant) fail("tract does not write a sparse tensor as strings");
+  return ops::pack_sparse(kByRows);
+}
+
+OpPtr unpack_sparse(A a) {
+  if (a.type("Tserialized", Type::String) != Type::Variant) fail("tract does not read a sparse tensor from strings");
+  return ops::unpack_sparse(a.type("dtype"));
+}
+
 void register_sparse_layouts(Registry& r) {
+  constexpr std::string_view kLimits = "as variants, not as strings";
+  r.add("SerializeSparse", 3, as_is(pack_sparse<false>)).limits = kLimits;
+  r.add("SerializeManySparse", 3, as_is(pack_sparse<true>)).limits = kLimits;
+  r.add("DeserializeSparse", 1, as_is(unpack_sparse)).limits = kLimits;
   r.add("SparseReshape", 3, as_is(ops::sparse_reshape));
   r.add("SparseReorder", 3, as_is(ops::sparse_reorder));
   r.add("SparseSlice", 5, as_is(ops::sparse_slice));
