@@ -73,4 +73,24 @@ def norms(d: Draw) -> Calls:
     yield Call(backwards, d.f(1, 2, 1, 6), forward=op.LRN, depth_radius=1, bias=2.0, alpha=0.3, beta=0.75)
 
 
-TABLES = (functions, arrays, windows, norms)
+def through_branch(x: tf.Tensor) -> Any:
+    y = tf.cond(x[0] > 0, lambda: tf.tanh(x * x) * x, lambda: tf.exp(-x) * x)
+    held = op.OptionalFromValue(components=[x])
+    value = op.OptionalGetValue(optional=held, output_types=[x.dtype], output_shapes=[x.shape])
+    return tf.gradients(y, x), value, [op.OptionalHasValue(optional=each) for each in (held, op.OptionalNone())]
+
+
+def others(d: Draw) -> Calls:
+    yield from (Call(through_branch, [first, 0.5]) for first in (-1.0, 1.0))
+    for counts_batch in (False, True):
+        pool = {"ksize": nhwc(2, 2), "strides": nhwc(1, 2), "padding": "SAME", "include_batch_in_index": counts_batch}
+        yield Call(backwards, d.f(2, 3, 3, 2), forward=op.MaxPoolWithArgmax, **pool)
+    for attrs in ({}, {"kernel_type": "triangle"}, {"antialias": False}):
+        yield Call("ScaleAndTranslateGrad", d.f(1, 2, 5, 2), d.f(1, 5, 3, 2), [0.4, 1.7], [0.0, 0.3], **attrs)
+    yield Call("FakeQuantWithMinMaxArgsGradient", d.f(9), d.f(9), min=-1.0, max=0.7, num_bits=3)
+    yield Call("FakeQuantWithMinMaxVarsGradient", d.f(3, 3), d.f(3, 3), -1.0, 0.7, num_bits=2, narrow_range=True)
+    yield Call("FakeQuantWithMinMaxVarsGradient", d.f(3), d.f(3), 0.0, 0.0)
+    yield Call("FakeQuantWithMinMaxVarsPerChannelGradient", d.f(2, 3, 2), d.f(2, 3, 2), [-1.0, 0.0], [0.5, 1.0])
+
+
+TABLES = (functions, arrays, windows, norms, others)

@@ -101,6 +101,14 @@ media::AxisWeights taps_of(ResizeMethod method, const Axis& axis) {
   return taps;
 }
 
+// The scales and the shifts are the third and the fourth of `in`.
+media::AxisWeights scaling_taps(media::Filter filter, bool antialias, const Tensors& in, int side, const Tensor& images,
+                                const Tensor& resized) {
+  const float scale = in[2].values<float>()[side], shift = in[3].values<float>()[side];
+  if (!std::isnormal(scale) || scale < 0) fail("it cannot scale by {}", scale);
+  return filter_taps(filter, images.dim(side + 1), resized.dim(side + 1), scale, shift, antialias);
+}
+
 // Gives each pixel of `resized` back to those that it was made of.
 void spread_back(const Tensor& resized, const media::AxisWeights& rows, const media::AxisWeights& columns,
                  Tensor& images) {
@@ -267,15 +275,28 @@ OpPtr scale_and_translate(media::Filter filter, bool antialias) {
     for (const size_t slot : {2, 3}) expect(s, in[slot], Type::F32, {2});
   };
   const auto eval = [=](const Tensors& in, Tensors& out) {
-    const auto taps = [&](int side) {
-      const float scale = in[2].values<float>()[side];
-      if (!std::isnormal(scale) || scale < 0) fail("it cannot scale by {}", scale);
-      return filter_taps(filter, in[0].dim(side + 1), out[0].dim(side + 1), scale, in[3].values<float>()[side],
-                         antialias);
-    };
+    const auto taps = [&](int side) { return scaling_taps(filter, antialias, in, side, in[0], out[0]); };
     media::resample(in[0], taps(0), taps(1), out[0]);
   };
   return define({.name = "ScaleAndTranslate",
+                 .attributes = {{"filter", int64_t(filter)}, {"antialias", antialias}},
+                 .rules = rules,
+                 .eval = eval});
+}
+
+OpPtr scale_and_translate_gradient(media::Filter filter, bool antialias) {
+  const auto rules = [](Solver& s, Ports in, Ports out) {
+    for (const size_t slot : {0, 1}) expect(s, in[slot], Type::F32, {Dim(), Dim(), Dim(), Dim()});
+    for (const size_t slot : {2, 3}) expect(s, in[slot], Type::F32, {2});
+    for (const int axis : {0, 3}) s.equals(in[1].shape[axis], in[0].shape[axis]);
+    s.alike(out[0], in[1]);
+  };
+  const auto eval = [=](const Tensors& in, Tensors& out) {
+    if (in[0].size() == 0) return fill_from(out[0], Tensor::scalar(0.0f));
+    const auto taps = [&](int side) { return scaling_taps(filter, antialias, in, side, out[0], in[0]); };
+    spread_back(in[0], taps(0), taps(1), out[0]);
+  };
+  return define({.name = "ScaleAndTranslateGradient",
                  .attributes = {{"filter", int64_t(filter)}, {"antialias", antialias}},
                  .rules = rules,
                  .eval = eval});

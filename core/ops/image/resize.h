@@ -37,6 +37,8 @@ OpPtr resize_gradient(ResizeMethod method, ResizeGrid grid);
 
 /// (images, size, scale [2], shift [2]).
 OpPtr scale_and_translate(media::Filter filter, bool antialias);
+/// (gradient of its result, images, scale, shift).
+OpPtr scale_and_translate_gradient(media::Filter filter, bool antialias);
 
 /// (images, boxes [count, 4], image of each box, size). Samples outside the image are `outside`.
 OpPtr crop_and_resize(bool nearest, float outside);

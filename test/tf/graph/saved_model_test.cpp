@@ -147,6 +147,19 @@ TEST_CASE("updates that freezing left pointing at constants give their value and
   CHECK(values_of(Model(saved_model(graph, ""), {.outputs = {"y", "lowered"}}), {floats({}, {3})}) == "30 | 7");
 }
 
+TEST_CASE("an update that freezing left in a branch stores nothing") {
+  GraphText graph;
+  graph.input("x", "")
+      .constant("mean", floats({}, {10}))
+      .node("y", "If", {"x", "mean"},
+            attribute("then_branch", "func { name: 'f' }") + attribute("else_branch", "func { name: 'f' }"));
+  const std::string text = graph.text() + R"(library { function {
+      signature { name: 'f' input_arg { name: 'v' type: DT_FLOAT } output_arg { name: 'r' type: DT_FLOAT } }
+      node_def { name: 'update' op: 'AssignSubVariableOp' input: ['v', 'v'] attr { key: 'dtype' value { type: DT_FLOAT } } }
+      ret { key: 'r' value: 'v' } control_ret { key: 'update' value: 'update' } } })";
+  CHECK(values_of(Model(open_model_bytes({text}, "m.pbtxt")), {floats({}, {3})}) == "10");
+}
+
 TEST_CASE("a variable is initialised once it is assigned") {
   const std::string declared = type_attribute("dtype", Type::F32) + attribute("shape", "shape {}");
   GraphText graph;

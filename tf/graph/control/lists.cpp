@@ -1,4 +1,4 @@
-// TensorList, and TensorFlow 1's TensorArray.
+// TensorList, TensorFlow 1's TensorArray, and optionals.
 #include "core/control/list_arithmetic.h"
 #include "core/control/list_ops.h"
 #include "core/ops/array/select.h"
@@ -146,9 +146,35 @@ void register_tensor_array(Registry& r) {
   r.add("TensorArrayCloseV3", 1, [](Import&) { return Outlets{}; });
 }
 
+// A branch hands what its gradient needs to that gradient's branch in optionals. Each is a list of one item or none.
+void register_optionals(Registry& r) {
+  const auto empty = [](Import& node, Type type) {
+    return add(node, ListFn::Reserve, {shape_constant(node, std::nullopt), node.constant(Type::I32, 0)}, type)[0];
+  };
+  const auto only_type = [](const Import& node, const char* attribute) {
+    const std::vector<Type> types = node.attrs.types(attribute);
+    if (types.size() != 1) fail("its attribute '{}' lists {} types, and tract supports one", attribute, types.size());
+    return types[0];
+  };
+  r.add("OptionalNone", 0, [=](Import& node) -> Outlets { return {empty(node, Type::F32)}; });
+  r.add("OptionalFromValue", Registry::kAnyInputs, [=](Import& node) {
+     return add(node, ListFn::Push, {empty(node, only_type(node, "Toutput_types")), node.input(0)});
+   }).limits = "of one tensor";
+  r.add("OptionalGetValue", 1, [=](Import& node) {
+     const Type type = only_type(node, "output_types");
+     const std::vector<std::optional<Dims>> shapes = node.attrs.shapes("output_shapes");
+     const Outlet shape = shape_constant(node, shapes.empty() ? std::nullopt : shapes[0]);
+     return add(node, ListFn::Get, {node.input(0), node.constant(Type::I32, 0), shape}, type);
+   }).limits = "of one tensor";
+  r.add("OptionalHasValue", 1, [](Import& node) -> Outlets {
+    return {ops::cast(node, add(node, ListFn::Length, node.inputs)[0], Type::Bool)};
+  });
+}
+
 }  // namespace
 
 void register_lists(Registry& r) {
+  register_optionals(r);
   register_tensor_list(r);
   register_tensor_array(r);
 }

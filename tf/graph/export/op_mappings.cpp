@@ -79,6 +79,7 @@ Mappings media_mappings() {
                                "mitchellcubic", "lanczos1", "lanczos3", "lanczos5"};
   return {
       {"ScaleAndTranslate", "ScaleAndTranslate", {{"filter", "kernel_type", filters}}},
+      {"ScaleAndTranslateGradient", "ScaleAndTranslateGrad", {{"filter", "kernel_type", filters}}},
       {"CropAndResize",
        "CropAndResize",
        {{"nearest", "method", {"bilinear", "nearest"}}, {"outside", "extrapolation_value"}}},

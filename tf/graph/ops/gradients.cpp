@@ -196,6 +196,22 @@ Outlets import_max_pool_gradient_v2(Import& node) {
   return add_max_pool_gradient(node, 2, *kernel, *strides);
 }
 
+// (x, dy, positions)
+Outlets import_max_pool_gradient_by_positions(Import& node) {
+  const Outlet x = ops::ensure_rank(node, node.input(0), 4), shape = ops::shape_of(node, x);
+  const Outlet size = node.add(make_op<ops::ShapeOf>(ops::ShapeQuestion::Size, Type::I64), {x});
+  Outlet positions = ops::cast(node, node.input(2), Type::I64);
+  if (!node.attrs.flag("include_batch_in_index", false)) {
+    const Outlet images = ops::reshape(node, range_of(node, 0, ops::size_along(node, x, 0)), {-1, 1, 1, 1});
+    const Outlet image = ops::reduce(node, ops::ReduceFn::Prod, ops::slice(node, shape, 0, 1, 4), {0}, false);
+    const Outlet starts = ops::cast(node, ops::binary(node, BinaryFn::Mul, images, image), Type::I64);
+    positions = ops::binary(node, BinaryFn::Add, positions, starts);
+  }
+  const Outlet sums = node.add(ops::scatter_nd(),
+                               {ops::expand_dims(node, positions, -1), node.input(1), ops::reshape(node, size, {1})});
+  return node.add_all(make_op<ops::Reshape>(), {sums, shape});
+}
+
 Importer average_pool_gradient(size_t rank) {
   return [=](Import& node) -> Outlets {
     const OpPtr op =
@@ -216,7 +232,7 @@ Importer filter_gradient(size_t rank, bool depthwise = false) {
 
 }  // namespace
 
-// Those of resizing are in images.cpp.
+// Those of resizing and of fake quantisation are in images.cpp and quantised.cpp.
 void register_gradients(Registry& r) {
   register_activation_gradients(r);
   register_function_gradients(r);
@@ -236,6 +252,7 @@ void register_gradients(Registry& r) {
 
   r.add("MaxPoolGrad", 3, max_pool_gradient(2));
   r.add("MaxPoolGradV2", 5, import_max_pool_gradient_v2).limits = "with a constant window";
+  r.add("MaxPoolGradWithArgmax", 3, import_max_pool_gradient_by_positions);
   r.add("MaxPool3DGrad", 3, max_pool_gradient(3));
   r.add("AvgPoolGrad", 2, average_pool_gradient(2));
   r.add("AvgPool3DGrad", 2, average_pool_gradient(3));

@@ -26,11 +26,12 @@ OpPtr resize_gradient(A a) {
   return ops::resize_gradient(kMethod, resize_grid(a));
 }
 
-OpPtr scale_and_translate(A a) {
+template <OpPtr (*kMake)(media::Filter, bool)>
+OpPtr with_filter(A a) {
   const size_t filter = a.choice(
       "kernel_type", {"box", "triangle", "gaussian", "keyscubic", "mitchellcubic", "lanczos1", "lanczos3", "lanczos5"},
       "lanczos3");
-  return ops::scale_and_translate(media::Filter(filter), a.flag("antialias", true));
+  return kMake(media::Filter(filter), a.flag("antialias", true));
 }
 
 OpPtr crop_and_resize(A a) {
@@ -94,7 +95,8 @@ void register_images(Registry& r) {
   r.add("ResizeNearestNeighborGrad", 2, as_is(resize_gradient<ops::ResizeMethod::Nearest>));
   r.add("ResizeBilinearGrad", 2, as_is(resize_gradient<ops::ResizeMethod::Bilinear>));
   r.add("ResizeBicubicGrad", 2, as_is(resize_gradient<ops::ResizeMethod::Bicubic>));
-  r.add("ScaleAndTranslate", 4, as_is(scale_and_translate));
+  r.add("ScaleAndTranslate", 4, as_is(with_filter<ops::scale_and_translate>));
+  r.add("ScaleAndTranslateGrad", 4, as_is(with_filter<ops::scale_and_translate_gradient>));
   r.add("CropAndResize", 4, as_is(crop_and_resize));
   r.add("ImageProjectiveTransformV2", 3, as_is(warp_projectively));
   r.add("ImageProjectiveTransformV3", 4, as_is(warp_projectively));

@@ -1,6 +1,9 @@
 #include <cmath>
 
+#include "core/ops/array/repeat.h"
+#include "core/ops/array/select.h"
 #include "core/ops/array/view.h"
+#include "core/ops/build.h"
 #include "tf/graph/arithmetic/eight_bit.h"
 #include "tf/graph/arithmetic/quantise.h"
 #include "tf/graph/ops/as_is.h"
@@ -26,6 +29,34 @@ OpPtr quantise(A a) {
 
 OpPtr fake_quantise(A a, bool per_channel, std::optional<std::pair<float, float>> range = {}) {
   return ops::fake_quantise(a.integer("num_bits", 8), a.flag("narrow_range", false), per_channel, range);
+}
+
+// (dy, x, perhaps the range). Between the lowest and the highest level the gradient goes to x, and beyond to that end.
+Importer fake_quantise_gradient(bool per_channel) {
+  return [=](Import& node) {
+    using enum ops::BinaryFn;
+    const bool has_range = node.inputs.size() > 2;
+    const Outlet dy = node.input(0), x = node.input(1);
+    const Outlet low = has_range ? node.input(2) : node.constant(Type::F32, node.attrs.real("min", -6));
+    const Outlet high = has_range ? node.input(3) : node.constant(Type::F32, node.attrs.real("max", 6));
+    const Outlet is_off = ops::binary(node, Equal, low, high);  // as before training, when both are 0
+    const auto last_level = [&](double beyond) {
+      const Outlet far = node.add(make_op<ops::Fill>(), {ops::shape_of(node, low), node.constant(Type::F32, beyond)});
+      const Outlet level = node.add(fake_quantise(node.attrs, per_channel), {far, low, high});
+      return node.add(make_op<ops::Select>(), {is_off, far, level});
+    };
+    const auto share = [&](Outlet mask) { return ops::binary(node, Mul, dy, ops::cast(node, mask, Type::F32)); };
+    const Outlet first = last_level(-INFINITY), last = last_level(INFINITY);
+    const Outlet is_above_first = ops::binary(node, GreaterEqual, x, first);
+    Outlets results = {share(ops::binary(node, LogicalAnd, is_above_first, ops::binary(node, LessEqual, x, last)))};
+    if (!has_range) return results;
+    const Outlet rows = ops::concat(node, {node.ints({-1}), ops::shape_of(node, low)}, 0);
+    for (const Outlet is_beyond : {ops::binary(node, Less, x, first), ops::binary(node, Greater, x, last)}) {
+      const Outlet shares = node.add(make_op<ops::Reshape>(), {share(is_beyond), rows});
+      results.push_back(ops::reduce(node, ops::ReduceFn::Sum, shares, {0}, false));
+    }
+    return results;
+  };
 }
 
 // Each version has its own inputs and defaults.
@@ -81,6 +112,9 @@ void register_quantised(Registry& r) {
         as_is([](A a) { return fake_quantise(a, false, std::pair(a.real("min", -6), a.real("max", 6))); }));
   r.add("FakeQuantWithMinMaxVars", 3, as_is([](A a) { return fake_quantise(a, false); }));
   r.add("FakeQuantWithMinMaxVarsPerChannel", 3, as_is([](A a) { return fake_quantise(a, true); }));
+  r.add("FakeQuantWithMinMaxArgsGradient", 2, fake_quantise_gradient(false));
+  r.add("FakeQuantWithMinMaxVarsGradient", 4, fake_quantise_gradient(false));
+  r.add("FakeQuantWithMinMaxVarsPerChannelGradient", 4, fake_quantise_gradient(true));
   r.add("QuantizeAndDequantize", 1, import_symmetric_rounding);
   r.add("QuantizeAndDequantizeV2", 3, import_symmetric_rounding);
   r.add("QuantizeAndDequantizeV3", 4, import_symmetric_rounding);

@@ -1,5 +1,7 @@
 // Resource variables, and TensorFlow 1's reference variables, which are read wherever they are used.
 // A partial update is a read, the op that makes that change to a tensor, and an assignment.
+#include <algorithm>
+
 #include "core/graph/leaves.h"
 #include "core/ops/array/gather.h"
 #include "core/ops/array/repeat.h"
@@ -10,6 +12,8 @@
 #include "core/ops/build.h"
 #include "core/ops/math/segment.h"
 #include "core/ops/state/variable.h"
+#include "proto/graph.pb.h"
+#include "tf/graph/control/function_library.h"
 #include "tf/graph/ops/arrays.h"
 #include "tf/graph/resources.h"
 
@@ -83,7 +87,15 @@ Importer update_rows(Combine fn) {
 bool is_frozen(const Import& node) {
   Outlet variable = node.input(0);
   while (node.producer(variable).as<ops::Identity>()) variable = node.producer(variable).inputs[0];
-  return node.producer(variable).as<Const>() && node.fact(variable).type != Type::Variant;
+  const Node& source = node.producer(variable);
+  if (source.as<Const>()) return node.fact(variable).type != Type::Variant;
+  if (!source.as<tract::Source>() || node.scope.open_functions.empty()) return false;
+  // In a branch or a loop, it is an argument that is no longer a resource.
+  const pb::FunctionDef* function = node.scope.file.index->library().definition(node.scope.open_functions.back().name);
+  return std::ranges::any_of(function->signature().input_arg(), [&](const pb::OpDef::ArgDef& argument) {
+    return argument.name() == source.name && argument.type() != pb::DT_INVALID && argument.type() != pb::DT_RESOURCE &&
+           argument.type() < pb::DT_FLOAT_REF;
+  });
 }
 
 Outlets import_reference(Import& node) {
