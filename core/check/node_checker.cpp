@@ -154,19 +154,46 @@ void NodeChecker::check_all_reached() {
   }
 }
 
+// Noise takes many runs to measure, so they compute only what the suspects need. `probes` gets the suspects, and the
+// tensors that are to be replaced but have to be computed first.
+Graph NodeChecker::cut_to_suspects(std::vector<InnerTensor>& probes) const {
+  std::set<TensorId> suspects, misshapen;
+  for (const size_t i : suspects_) suspects.insert(checks_[i].check.id.whole());
+  for (const Ranked& ranked : checks_) {
+    if (!ranked.check.closeness.mismatch.empty()) misshapen.insert(ranked.check.id);
+  }
+  std::vector<InnerTensor> used;
+  std::map<Outlet, int> names;
+  for (const InnerTensor& tensor : tensors_) {
+    const bool is_replaced = tensor.is_replaceable && is_fed_reference(tensor) && answers_tensor(*answers_, tensor.id);
+    if (!is_replaced && !suspects.contains(tensor.id)) continue;
+    used.push_back(tensor);
+    if (!tensor.body) ++names[tensor.outlet];
+  }
+  std::vector<InnerTensor> recalled;
+  for (InnerTensor& tensor : used) {
+    const auto is_answered = [&](const RunAnswers& run) { return run.contains(tensor.id); };
+    const bool is_known = !tensor.body && !tensor.is_drawn && tensor.fact.is_fixed() && names[tensor.outlet] == 1 &&
+                          !suspects.contains(tensor.id) && !misshapen.contains(tensor.id) &&
+                          std::ranges::all_of(answers_->runs, is_answered);
+    (is_known ? recalled : probes).push_back(std::move(tensor));
+  }
+  Graph graph = model_.graph;
+  graph.set_outputs({});
+  add_stand_ins(graph, recalled, [this](TensorId id) { return answers_->runs[run_].at(id)(); });
+  return graph;
+}
+
 // Each node is fed as it was when it was checked, so that only the noise counts that could reach it then.
 void NodeChecker::explain_by_noise() {
   if (suspects_.empty()) return;
   std::map<std::pair<size_t, TensorId>, size_t> numbers;
   for (const size_t i : suspects_) numbers.emplace(std::pair(checks_[i].run, checks_[i].check.id), numbers.size());
-  std::vector<InnerTensor> answered = tensors_;
-  std::erase_if(answered, [&](const InnerTensor& tensor) {
-    return is_constant(tensor) || !answers_tensor(*answers_, tensor.id);
-  });
+  std::vector<InnerTensor> probes;
+  Graph graph = cut_to_suspects(probes);
   BodyTracker tracker;
   Tensors samples;
-  Graph graph = model_.graph;
-  add_probes(graph, answered, [&](const InnerTensor& tensor, const Tensor& value) {
+  add_probes(graph, probes, [&](const InnerTensor& tensor, const Tensor& value) {
     const TensorId id = tracker.count(tensor);
     if (const auto number = numbers.find({run_, id}); number != numbers.end()) samples[number->second] = value.owned();
     const auto answer = answers_->runs[run_].find(id);

@@ -49,6 +49,7 @@ class NodeChecker {
   bool is_constant(const InnerTensor& tensor) const;
   bool is_fed_reference(const InnerTensor& tensor) const { return tensor.is_drawn || feeding_ == Feeding::Expected; }
   void explain_by_noise();
+  Graph cut_to_suspects(std::vector<InnerTensor>& probes) const;
   void plan(const Answers& answers);
   void run_streamed(const Sample& sample);
 

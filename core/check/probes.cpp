@@ -31,6 +31,26 @@ class ProbeOp : public Op {
   Probe probe_;
 };
 
+class StandInOp : public Op {
+ public:
+  StandInOp(Fact fact, std::function<Tensor()> recall) : fact_(std::move(fact)), recall_(std::move(recall)) {}
+  std::string name() const override { return "StandIn"; }
+  Purity purity() const override { return Purity::Varying; }
+  void rules(Solver& s, Ports /*in*/, Ports out) const override { s.equals(out[0], fact_); }
+  void eval(const Tensors& /*in*/, Tensors& out) const override { out[0].assign(recall_()); }
+
+ private:
+  Fact fact_;
+  std::function<Tensor()> recall_;
+};
+
+void move_readers(Graph& graph, const std::vector<NodeId>& readers, Outlet from, Outlet to) {
+  for (const NodeId reader : readers) {
+    const Outlets& inputs = graph.node(reader).inputs;
+    graph.set_input(reader, std::ranges::find(inputs, from) - inputs.begin(), to);
+  }
+}
+
 class FinishOp : public Op {
  public:
   explicit FinishOp(std::function<void()> report) : report_(std::move(report)) {}
@@ -154,10 +174,7 @@ struct ProbeTree {
     const Outlet probed{graph.add_node(producer.name, make_op<ProbeOp>(tensor, probe), {source}, producer.origins)};
     graph.mutable_fact(probed) = Fact(fact.type, fact.shape);
     if (!tensor.is_replaceable) return source;
-    for (const NodeId reader : readers) {
-      const Outlets& inputs = graph.node(reader).inputs;
-      graph.set_input(reader, std::ranges::find(inputs, source) - inputs.begin(), probed);
-    }
+    move_readers(graph, readers, source, probed);
     if (tensor.body && graph.output(source).fetches > 0) {
       std::vector<NamedOutlet> results = graph.outputs();
       for (NamedOutlet& result : results) result.outlet = result.outlet == source ? probed : result.outlet;
@@ -196,6 +213,17 @@ void add_probes(Graph& graph, const std::vector<InnerTensor>& tensors, const Pro
       tree.at(body.get()).on_finish = [body, report = watch.on_finish] { report(*body); };
   }
   tree.add_to(graph, probe);
+}
+
+void add_stand_ins(Graph& graph, const std::vector<InnerTensor>& tensors,
+                   const std::function<Tensor(TensorId id)>& recall) {
+  for (const InnerTensor& tensor : tensors) {
+    const std::vector<NodeId> readers = graph.output(tensor.outlet).readers;
+    const OpPtr op = make_op<StandInOp>(tensor.fact, [recall, id = tensor.id] { return recall(id); });
+    const Outlet stand_in{graph.add_node(graph.node(tensor.outlet).name, op, {})};
+    graph.mutable_fact(stand_in) = tensor.fact;
+    move_readers(graph, readers, tensor.outlet, stand_in);
+  }
 }
 
 void record_tensors(Graph graph, const std::vector<InnerTensor>& tensors, const RunOptions& options,

@@ -53,6 +53,11 @@ struct BodyWatch {
 /// Adds a step for each of these tensors. No rewrite crosses one, but each node still gets its fast kernel.
 void add_probes(Graph& graph, const std::vector<InnerTensor>& tensors, const Probe& probe, const BodyWatch& watch = {});
 
+/// Gives the readers of these tensors what `recall` returns, so that the tensors need not be computed. They are
+/// replaceable, outside bodies, and of fixed shapes.
+void add_stand_ins(Graph& graph, const std::vector<InnerTensor>& tensors,
+                   const std::function<Tensor(TensorId id)>& recall);
+
 /// Runs an analysed graph from a fresh state, and shows each value of these tensors, which is valid during the call.
 void record_tensors(Graph graph, const std::vector<InnerTensor>& tensors, const RunOptions& options,
                     const std::vector<Tensors>& runs, FunctionRef<void(size_t run, TensorId id, const Tensor&)> record);
