@@ -2,6 +2,7 @@
 #include "core/control/body_values.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "core/base/text.h"
@@ -160,34 +161,76 @@ Outlet push_values(Graph& graph, std::span<const BodyStep> path, Outlet tensor, 
   return {path[0].holder, uint32_t(holder.outputs.size())};
 }
 
-}  // namespace
-
-Outlet fetch_from_body(Graph& graph, const std::string& label, const std::string& name,
-                       std::optional<int64_t> iteration) {
+std::pair<BodyPath, Outlet> locate(const Graph& graph, const BodyFetch& fetch) {
   BodyPath path;
   std::set<const Graph*> seen;
-  const std::optional<Outlet> tensor = find_label(graph, label, path, seen);
-  if (!tensor) fail<UsageError>("'{}' is not among the tensors that its branch or loop computes", name);
+  const std::optional<Outlet> tensor = find_label(graph, fetch.label, path, seen);
+  if (!tensor) fail<UsageError>("'{}' is not among the tensors that its branch or loop computes", fetch.name);
+  return {path, *tensor};
+}
 
-  Graph solved = graph;
-  AnalysisLog tolerated;
-  analyse(solved, &tolerated);
-  bool is_in_loop = false;
-  for (const auto& [holder, body] : path) {
-    is_in_loop |= solved.node(holder).as<While>() != nullptr;
-    solved = as_region_op(*solved.node(holder).op)->solved_body(body, solved.input_facts(holder));
+// Makes one list for each tensor, however many of its values are asked for.
+class ValueLists {
+ public:
+  struct Values {
+    Outlet list;
+    Type type;
+    bool is_in_loop;
+    std::string op;
+  };
+
+  explicit ValueLists(Graph& graph) : graph_(graph) {
+    AnalysisLog tolerated;
+    analyse(solved_[{}] = graph, &tolerated);
   }
-  const std::optional<Type> type = solved.fact(*tensor).type;
-  if (!type) fail<UsageError>("the type of '{}' is unknown, so it cannot be fetched from its branch or loop", name);
-  if (type == Type::Variant) fail<UsageError>("'{}' is a list or a resource, which cannot be fetched", name);
-  if (iteration && !is_in_loop) fail<UsageError>("'{}' is in no loop, so it has no iterations", name);
 
-  const Origins origins = {std::make_shared<const Origin>(
-      Origin{name, solved.node(*tensor).origins.empty() ? "Argument" : solved.node(*tensor).origins[0]->op})};
-  const Outlet unknown{graph.add_node(name, make_op<Const>(Tensor::scalar<int32_t>(-1)), {}, origins)};
-  const Outlet empty{graph.add_node(name, make_op<ListOp>(ListFn::Bounded, type), {unknown, unknown})};
-  const Outlet values = push_values(graph, path, *tensor, empty, name);
-  return {graph.add_node(name, make_op<PickValues>(name, *type, is_in_loop, iteration), {values}, origins)};
+  const Values& of(const BodyFetch& fetch) {
+    if (const auto found = by_label_.find(fetch.label); found != by_label_.end()) return found->second;
+    Values values = describe(fetch);
+    const Outlet unknown{graph_.add_node(fetch.name, make_op<Const>(Tensor::scalar<int32_t>(-1)), {})};
+    const Outlet empty{graph_.add_node(fetch.name, make_op<ListOp>(ListFn::Bounded, values.type), {unknown, unknown})};
+    const auto [path, tensor] = locate(graph_, fetch);  // earlier lists have renumbered the bodies
+    values.list = push_values(graph_, path, tensor, empty, fetch.name);
+    return by_label_[fetch.label] = std::move(values);
+  }
+
+ private:
+  Values describe(const BodyFetch& fetch) {
+    const Graph* body = &solved_[{}];
+    const auto [path, tensor] = locate(*body, fetch);
+    bool is_in_loop = false;
+    for (auto step = path.begin(); step != path.end(); ++step) {
+      const Node& holder = body->node(step->holder);
+      is_in_loop |= holder.as<While>() != nullptr;
+      const auto [inner, is_new] = solved_.try_emplace({path.begin(), step + 1});
+      if (is_new) inner->second = as_region_op(*holder.op)->solved_body(step->body, body->input_facts(step->holder));
+      body = &inner->second;
+    }
+    const std::optional<Type> type = body->fact(tensor).type;
+    if (!type) fail<UsageError>("'{}' cannot be fetched from its branch or loop: its type is unknown", fetch.name);
+    if (type == Type::Variant) fail<UsageError>("'{}' is a list or a resource, which cannot be fetched", fetch.name);
+    const Origins& origins = body->node(tensor).origins;
+    return {{}, *type, is_in_loop, origins.empty() ? "Argument" : origins[0]->op};
+  }
+
+  Graph& graph_;
+  /// The graph as it was given, and its bodies, with their facts.
+  std::map<BodyPath, Graph> solved_;
+  std::map<std::string, Values> by_label_;
+};
+
+}  // namespace
+
+Outlets fetch_from_bodies(Graph& graph, const std::vector<BodyFetch>& fetches) {
+  ValueLists lists(graph);
+  Outlets outlets;
+  for (const BodyFetch& fetch : fetches) {
+    const auto& [list, type, is_in_loop, op] = lists.of(fetch);
+    if (fetch.iteration && !is_in_loop) fail<UsageError>("'{}' is in no loop, so it has no iterations", fetch.name);
+    outlets.push_back({graph.add_node(fetch.name, make_op<PickValues>(fetch.name, type, is_in_loop, fetch.iteration),
+                                      {list}, {std::make_shared<const Origin>(Origin{fetch.name, op})})});
+  }
+  return outlets;
 }
 
 Tensor stack_iterations(const Tensors& values, const std::string& name) {

@@ -12,14 +12,19 @@ struct BodyStep {
 };
 using BodyPath = std::vector<BodyStep>;
 
-/// Brings out the values that the tensor with this label takes in a body of the graph, which need not be analysed.
-/// Outside loops that is its one value. In a loop it is all of them, stacked along a new first axis, or the one that
-/// `iteration` numbers. A run in which there is no such value fails. `name` is for messages.
-/// The graph's nodes and ports keep their numbers.
-Outlet fetch_from_body(Graph& graph, const std::string& label, const std::string& name,
-                       std::optional<int64_t> iteration);
+/// Asks for the tensor with that label. Outside loops that is its one value. In a loop it is all its values, stacked
+/// along a new first axis, or the one that `iteration` numbers. A run in which there is no such value fails.
+struct BodyFetch {
+  std::string label;
+  /// For messages.
+  std::string name;
+  std::optional<int64_t> iteration;
+};
 
-/// The values of the tensor `name` in a loop, as `fetch_from_body` gives them. There must be at least one.
+/// Brings tensors out of the bodies of a graph, which need not be analysed. Its nodes and ports keep their numbers.
+Outlets fetch_from_bodies(Graph& graph, const std::vector<BodyFetch>& fetches);
+
+/// The values of the tensor `name` in a loop, as `fetch_from_bodies` gives them. There must be at least one.
 Tensor stack_iterations(const Tensors& values, const std::string& name);
 
 }  // namespace tract::ops

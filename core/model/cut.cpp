@@ -17,8 +17,11 @@ TensorId resolve(const ModelFile& file, const std::string& name) {
   return *id;
 }
 
-Fetch fetch_of(const ModelFile& file, const std::string& name, TensorId id) {
-  if (const std::optional<TensorId> result = file.nodes().enclosing_result(id)) return {name, *result, false, id};
+// `results` remembers the enclosing result of each node, as a loop's values may be asked for by the thousand.
+Fetch fetch_of(const ModelFile& file, const std::string& name, std::map<uint32_t, std::optional<TensorId>>& results) {
+  const TensorId id = resolve(file, name);
+  if (!results.contains(id.node)) results[id.node] = file.nodes().enclosing_result(id);
+  if (const std::optional<TensorId> result = results[id.node]) return {name, *result, false, id};
   if (id != id.whole()) fail<UsageError>("'{}' is in no loop, so it has no iterations", name);
   return {name, id};
 }
@@ -34,11 +37,11 @@ std::vector<Fetch> choose_fetches(const ModelFile& file, const ModelOptions& opt
       names.insert(names.end(), composite->second.begin(), composite->second.end());
     }
   }
+  std::map<uint32_t, std::optional<TensorId>> results;
   for (const std::string& name : names) {
     // A signature may have one key for an input and for an output.
     const auto output = std::ranges::find(file.signature_outputs, name, &NamedId::name);
-    fetches.push_back(output == file.signature_outputs.end() ? fetch_of(file, name, resolve(file, name))
-                                                             : Fetch{name, output->id});
+    fetches.push_back(output == file.signature_outputs.end() ? fetch_of(file, name, results) : Fetch{name, output->id});
   }
   if (!fetches.empty()) return fetches;
   for (const auto& [name, id] : file.signature_outputs) fetches.push_back({name, id});

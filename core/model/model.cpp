@@ -103,16 +103,19 @@ void apply_specs(Model& model, const std::vector<InputSpec>& specs, const MediaO
 
 // Until now, each such output is a result of the branch or loop that holds the tensor.
 void fetch_from_bodies(Model& model, const std::vector<Fetch>& fetches) {
-  for (size_t i = 0; i < fetches.size(); ++i) {
-    const std::optional<TensorId> id = fetches[i].inner;
-    if (!id) continue;
-    const std::optional<int64_t> iteration = id == id->whole() ? std::nullopt : std::optional<int64_t>(id->iteration);
-    const std::string label = body_label(model.file->nodes().name_of(id->whole()));
-    const Outlet values = ops::fetch_from_body(model.graph, label, fetches[i].name, iteration);
-    std::vector<NamedOutlet> outputs = model.graph.outputs();
-    outputs[i].outlet = values;
-    model.graph.set_outputs(std::move(outputs));
+  std::vector<ops::BodyFetch> inner;
+  for (const Fetch& fetch : fetches) {
+    if (!fetch.inner) continue;
+    inner.push_back({body_label(model.file->nodes().name_of(fetch.inner->whole())), fetch.name});
+    if (fetch.inner->iteration != TensorId::kWhole) inner.back().iteration = fetch.inner->iteration;
   }
+  if (inner.empty()) return;
+  const Outlets values = ops::fetch_from_bodies(model.graph, inner);
+  std::vector<NamedOutlet> outputs = model.graph.outputs();
+  for (size_t i = 0, next = 0; i < fetches.size(); ++i) {
+    if (fetches[i].inner) outputs[i].outlet = values[next++];
+  }
+  model.graph.set_outputs(std::move(outputs));
 }
 
 std::vector<TensorInfo> describe(const Graph& graph, const std::vector<NamedOutlet>& tensors) {

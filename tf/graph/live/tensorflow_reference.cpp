@@ -100,7 +100,10 @@ class TensorFlowReference : public Reference {
     }
     tapped_outputs_ = tapped_.size();
     for (const InnerTensor& tensor : inner) {
-      if (tensor.varies && chosen.insert(tensor.id).second) tapped_.push_back({tensor.id, tensor.is_in_loop()});
+      // TensorFlow leaves an output unset if the node's attributes turn it off, such as the vectors of an Svd.
+      const bool is_unused = tensor.id.port > 0 && tensor.fact.size().integer() == 0;
+      if (tensor.varies && !is_unused && chosen.insert(tensor.id).second)
+        tapped_.push_back({tensor.id, tensor.is_in_loop()});
     }
   }
 

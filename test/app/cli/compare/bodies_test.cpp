@@ -162,6 +162,25 @@ TEST_CASE("a reference's values in loops are all held to") {
   CHECK(mentions(outcome.err, expected));
 }
 
+TEST_CASE("the keys of a saved reference choose a run's outputs, those in loops among them") {
+  const Nested model;
+  const size_t tensors = model.reference().size() - 2;
+  const Outcome outcome = model.tract("run --assert-output-bundle all.npz --json");
+  CHECK(outcome.err == "");
+  CHECK(json_of(outcome)["checks"].size() == tensors);
+}
+
+TEST_CASE("the library feeds and fetches by short names") {
+  Model model = load_script(
+      "x f32 1\nPartitionedCall PartitionedCall x f=@f\ndef f x -> net/out:y:0\n"
+      "net/in Neg x\nnet/out Square net/in:y:0\n",
+      {.inputs = {"PartitionedCall/net/in"}, .outputs = {"PartitionedCall/net/out"}});
+  Context context = model.set_input("in", Fact(Type::F32, Dims{2})).optimise().start();
+  const NamedOutputs outputs = context.run_named({{"net/in", floats({2}, {2, 3})}});
+  CHECK(outputs["out"] == floats({2}, {4, 9}));
+  CHECK_THROWS_AS(outputs["ut"], UsageError);
+}
+
 TEST_CASE("compare says which bodies did not run") {
   const Nested model;
   CHECK(json_of(model.tract("compare --stage type --json"))["not_run"].empty());
