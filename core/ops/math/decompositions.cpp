@@ -95,10 +95,10 @@ void solve(const Tensors& in, Tensors& out) {
 
 void solve_triangular(const Tensors& in, Tensors& out, bool is_lower) {
   each_matrix(in, out, [=]<class T>(const Matrices<T>& m) -> Matrices<T> {
-    Matrix<T> x = m[1];
-    if (is_lower) m[0].template triangularView<Eigen::Lower>().solveInPlace(x);
-    if (!is_lower) m[0].template triangularView<Eigen::Upper>().solveInPlace(x);
-    return {x};
+    Matrices<T> x = {m[1]};
+    if (is_lower) m[0].template triangularView<Eigen::Lower>().solveInPlace(x[0]);
+    if (!is_lower) m[0].template triangularView<Eigen::Upper>().solveInPlace(x[0]);
+    return x;
   });
 }
 

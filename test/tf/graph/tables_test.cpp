@@ -59,6 +59,22 @@ TEST_CASE("a table made from buckets leaves out the unused ones, and its keys ma
   CHECK_THROWS_WITH(ops::Table::in(table)->find(ids({3}, {1, 2, 3})), ContainsSubstring("keys are each i64[2]"));
 }
 
+TEST_CASE("an empty table is exported as a mutable one, since TensorFlow refuses an empty HashTable") {
+  const Scratch scratch;
+  scratch.write("m.pbtxt", GraphText()
+                               .input("x", "1", Type::I64)
+                               .constant("keys", ids({0}, {}))
+                               .constant("values", floats({0}, {}))
+                               .constant("default", floats({}, {8}))
+                               .node("table", "HashTableV2", {}, kIdsToFloats)
+                               .node("fill", "InitializeTableV2", {"table", "keys", "values"})
+                               .node("y", "LookupTableFindV2", {"table", "x", "default"})
+                               .text());
+  REQUIRE(scratch.shell("tract m.pbtxt optimize -o out.pbtxt").exit_code == 0);
+  CHECK_THAT(scratch.read("out.pbtxt"), ContainsSubstring("\"MutableHashTableV2\""));
+  CHECK(scratch.shell("tract out.pbtxt run -i x:1,i64=3").out == "y f32[1]\n  8\n");
+}
+
 TEST_CASE("ReadFile reads the model's own assets and nothing else") {
   const Scratch scratch;
   REQUIRE(scratch.shell("mkdir -p model/assets/more").exit_code == 0);

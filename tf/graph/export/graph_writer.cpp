@@ -54,19 +54,21 @@ Wire GraphWriter::constant(Tensor value) {
   // A frozen graph has no init op, so whoever reads the table waits for a node that fills it.
   AttrList attrs = {{"key_dtype", table->keys.type()}, {"value_dtype", table->values.type()}};
   const bool has_scalars = table->keys.rank() == 1 && table->values.rank() == 1;
-  // TensorFlow fills a HashTable only once, but has none for vectors, or from integers to booleans.
-  const bool is_static = has_scalars && (table->values.type() != Type::Bool || !table->reserved_keys);
+  // TensorFlow fills a HashTable only once, but it cannot be empty, hold vectors, or map integers to booleans.
+  const bool is_static =
+      has_scalars && table->size() > 0 && (table->values.type() != Type::Bool || !table->reserved_keys);
   const bool is_dense = !is_static && table->reserved_keys;
-  if (!is_static) attrs.push_back(Attr::shape("value_shape", to_dims(std::span(table->values.shape()).subspan(1))));
+  const char* kind = is_static     ? "HashTableV2"
+                     : is_dense    ? "MutableDenseHashTableV2"
+                     : has_scalars ? "MutableHashTableV2"
+                                   : "MutableHashTableOfTensorsV2";
+  if (!has_scalars) attrs.push_back(Attr::shape("value_shape", to_dims(std::span(table->values.shape()).subspan(1))));
   Wires reserved;
   for (int64_t i = 0; is_dense && i < 2; ++i) {
     const Tensor key = ops::taken(table->reserved_keys, Ints{i});
     reserved.push_back(constant(key.reshaped({key.shape().begin() + 1, key.shape().end()})));
   }
-  const Wire handle = add(is_static  ? "HashTableV2"
-                          : is_dense ? "MutableDenseHashTableV2"
-                                     : "MutableHashTableOfTensorsV2",
-                          reserved, attrs);
+  const Wire handle = add(kind, reserved, attrs);
   const uint32_t filling = nodes.add(is_dense ? "LookupTableInsertV2" : "LookupTableImportV2",
                                      {handle, constant(table->keys), constant(table->values)}, {});
   const Wire filled = add("Identity", {handle});
