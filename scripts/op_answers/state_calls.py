@@ -78,7 +78,11 @@ def list_arithmetic(x: tf.Tensor) -> Any:
     full = op.TensorListFromTensor(tensor=x, element_shape=[2])
     blank = op.TensorListReserve(num_elements=3, **typed)
     partial = op.TensorListSetItem(input_handle=blank, index=1, item=x[0])
-    lists = op.ZerosLike(x=full), op.AddN(inputs=[full, partial, full]), op.AddN(inputs=[op.ZerosLike(x=blank), partial])
+    lists = (
+        op.ZerosLike(x=full),
+        op.AddN(inputs=[full, partial, full]),
+        op.AddN(inputs=[op.ZerosLike(x=blank), partial]),
+    )
     shape = op.TensorListElementShape(input_handle=blank, shape_type=tf.int32)
     return *(op.TensorListStack(input_handle=each, **typed) for each in lists), tf.reshape(shape, [1])
 

@@ -23,9 +23,10 @@ std::vector<std::string> trace_names(const pb::SavedObject& object) {
   return {object.function().concrete_functions().begin(), object.function().concrete_functions().end()};
 }
 
-// TensorFlow's own, for saving and restoring.
+// TensorFlow's and Keras's own, for saving and restoring.
 bool is_internal_function(std::string_view name) {
-  return name.starts_with("trace_") || (name.starts_with('_') && name != "__call__");
+  return name.starts_with("trace_") || name == "call_and_return_all_conditional_losses" ||
+         (name.starts_with('_') && name != "__call__");
 }
 
 const auto& items_of(const Value& value) {
