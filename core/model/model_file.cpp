@@ -1,8 +1,10 @@
 #include "core/model/model_file.h"
 
 #include <algorithm>
+#include <functional>
 #include <mutex>
 
+#include "core/base/parse.h"
 #include "core/base/text.h"
 
 namespace tract {
@@ -99,6 +101,14 @@ std::string ModelFile::describe_unknown_name(std::string_view name) const {
     for (std::string& other : names) other = short_name(other);
     std::erase_if(names, [&](const std::string& other) { return without_wrappers(other, wrapper_test()) != other; });
   }
+  // Scopes in the middle of a long name are easily missed.
+  const std::vector<std::string> parts = split(TensorName(name).node, '/');
+  const auto has_parts = [&](const std::string& other) {
+    size_t found = 0;
+    for (const std::string& part : split(other, '/')) found += found < parts.size() && part == parts[found];
+    return parts.size() > 1 && found == parts.size() && ends_with_parts(other, parts.back());
+  };
+  if (std::ranges::any_of(names, has_parts)) std::erase_if(names, std::not_fn(has_parts));
   return fmt::format("'{}' is not a tensor of the model; {}", name, suggest(name, names));
 }
 

@@ -57,6 +57,7 @@ TEST_CASE("a suffix that is ambiguous, or cuts a part of a name, is refused") {
       {"--output-node Neg", "'Neg' is ambiguous; write more of the name: 'net/one/Neg', 'net/two/Neg'"},
       {"--node-name Neg", "'Neg' is ambiguous"},
       {"--output-node net/Square", "'net/PartitionedCall/Square', 'net/PartitionedCall_1/Square'"},
+      {"--output-node net/Neg", "did you mean 'net/one/Neg' or 'net/two/Neg'?"},
       {"--output-node ne/Neg", "is not a tensor of the model; did you mean 'net/one/Neg'"},
       {"--output-node " + kCall + "nothing", "'" + kCall + "nothing' is not a tensor"},
   }));
