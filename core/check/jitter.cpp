@@ -14,6 +14,7 @@
 #include "core/ops/math/matmul.h"
 #include "core/ops/math/reduce.h"
 #include "core/ops/math/unary.h"
+#include "core/ops/nn/attention.h"
 #include "core/ops/nn/conv.h"
 #include "core/ops/nn/normalise.h"
 #include "core/ops/nn/pool.h"
@@ -58,7 +59,7 @@ Rounds rounding_of(const Node& node) {
   if (const auto* defined = node.as<ops::Defined>()) return rounding_of_definition(defined->definition.name);
   if (node.as<ops::Softmax>() || node.as<ops::Resize>()) return Rounds::EachResult;
   const bool adds = node.as<ops::Conv>() || node.as<ops::ConvTranspose>() || node.as<ops::MatMul>() ||
-                    node.as<ops::Einsum>() || node.as<ops::LayerNorm>();
+                    node.as<ops::Einsum>() || node.as<ops::Attention>() || node.as<ops::LayerNorm>();
   return adds ? Rounds::EachTerm : Rounds::Never;
 }
 

@@ -75,7 +75,9 @@ void RunningBody::feed(size_t begin, size_t end, const Tensors& values, size_t f
 
 RegionKernel::RegionKernel(const RegionOp& op, const Preparation& preparation) {
   const Facts arguments = op.arguments(preparation.in);
-  for (auto& body : op.bodies()) plans_.emplace_back(std::move(body), arguments, preparation.options);
+  PlanOptions options = preparation.options;
+  options.carried = op.layout.carried;
+  for (auto& body : op.bodies()) plans_.emplace_back(std::move(body), arguments, options);
 }
 
 std::unique_ptr<KernelState> RegionKernel::make_state(Session& session) const {

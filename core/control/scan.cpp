@@ -92,7 +92,8 @@ void ScanKernel::run_frames(const Call& call, int64_t begin, int64_t end) const 
     for (size_t i = 0; i < varying; ++i) {
       std::byte* memory = step.memory(i);
       if (!memory) continue;
-      std::memcpy(memory, i < carried ? (*latest)[i].data() : call.in[i].data() + frame * bytes_in_[i], bytes_in_[i]);
+      const std::byte* value = i < carried ? (*latest)[i].data() : call.in[i].data() + frame * bytes_in_[i];
+      if (value != memory) std::memcpy(memory, value, bytes_in_[i]);
     }
     latest = &step.run();
     for (size_t i = 0; i < bytes_out_.size(); ++i) {

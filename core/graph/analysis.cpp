@@ -149,34 +149,74 @@ bool fits(const Fact& declared, const Fact& given) {
   return std::ranges::equal(*declared.shape, *given.shape, std::not_fn(always_differ));
 }
 
-// From each body to its bound copy, so that a shared body stays shared.
-using BoundBodies = std::map<std::shared_ptr<const Graph>, std::shared_ptr<const Graph>>;
+// Replaces symbols in facts and ops. A shared body stays shared.
+class Substitution {
+ public:
+  Substitution(FunctionRef<OpPtr(const Op&)> in_op, FunctionRef<Fact(const Fact&)> in_fact)
+      : in_op_(in_op), in_fact_(in_fact) {}
 
-void bind_graph(Graph& graph, const Bindings& bindings, BoundBodies& bound_bodies) {
-  for (const NodeId id : graph.order()) {
-    const Node& node = graph.node(id);
-    try {
-      if (OpPtr bound = node.op->bind(bindings)) graph.set_op(id, std::move(bound));
-      if (Bodies bodies = node.op->bodies(); !bodies.empty()) {
-        for (auto& body : bodies) {
-          std::shared_ptr<const Graph>& bound = bound_bodies[body];
-          if (!bound) {
-            Graph copy = *body;
-            bind_graph(copy, bindings, bound_bodies);
-            bound = std::make_shared<const Graph>(std::move(copy));
-          }
-          body = bound;
+  /// Null if the op holds neither symbols nor bodies.
+  OpPtr apply(const Op& op) {
+    OpPtr changed = in_op_(op);
+    Bodies bodies = op.bodies();
+    if (bodies.empty()) return changed;
+    for (auto& body : bodies) {
+      std::shared_ptr<const Graph>& done = done_[body];
+      if (!done) {
+        Graph copy = *body;
+        apply(copy);
+        done = std::make_shared<const Graph>(std::move(copy));
+      }
+      body = done;
+    }
+    return (changed ? *changed : op).with_bodies(std::move(bodies));
+  }
+
+  void apply(Graph& graph) {
+    for (const NodeId id : graph.order()) {
+      const Node& node = graph.node(id);
+      try {
+        if (OpPtr changed = apply(*node.op)) graph.set_op(id, std::move(changed));
+        for (uint32_t port = 0; port < node.outputs.size(); ++port) {
+          graph.mutable_fact({id, port}) = in_fact_(graph.fact({id, port}));
         }
-        graph.set_op(id, node.op->with_bodies(std::move(bodies)));
+      } catch (Error& error) {
+        node.blame(error);
+        throw;
       }
-      for (uint32_t port = 0; port < node.outputs.size(); ++port) {
-        graph.mutable_fact({id, port}) = graph.fact({id, port}).bind(bindings);
-      }
-    } catch (Error& error) {
-      node.blame(error);
-      throw;
     }
   }
+
+ private:
+  FunctionRef<OpPtr(const Op&)> in_op_;
+  FunctionRef<Fact(const Fact&)> in_fact_;
+  std::map<std::shared_ptr<const Graph>, std::shared_ptr<const Graph>> done_;
+};
+
+template <class Target>
+auto bind_in(Target& target, const Bindings& bindings) {
+  return Substitution([&](const Op& op) { return op.bind(bindings); },
+                      [&](const Fact& fact) { return fact.bind(bindings); })
+      .apply(target);
+}
+
+using Renaming = std::map<std::string, std::string>;
+
+Dims renamed(Dims dims, const Renaming& names) {
+  for (Dim& dim : dims) {
+    for (const std::string& symbol : dim.symbols()) {
+      if (const auto name = names.find(symbol); name != names.end())
+        dim = dim.substitute(symbol, Dim::symbol(name->second));
+    }
+  }
+  return dims;
+}
+
+Fact renamed(Fact fact, const Renaming& names) {
+  if (fact.shape) fact.shape = renamed(*fact.shape, names);
+  if (fact.elements) fact.elements = renamed(*fact.elements, names);
+  if (fact.content) fact.content = std::make_shared<const Fact>(renamed(*fact.content, names));
+  return fact.bind({});  // elements such as a - b may have become numbers
 }
 
 }  // namespace
@@ -205,8 +245,19 @@ void analyse_with_symbols(Graph& graph, AnalysisLog* log) {
 }
 
 void bind_symbols(Graph& graph, const Bindings& bindings) {
-  BoundBodies bound_bodies;
-  if (!bindings.empty()) bind_graph(graph, bindings, bound_bodies);
+  if (!bindings.empty()) bind_in(graph, bindings);
+}
+
+OpPtr bind_symbols(const Op& op, const Bindings& bindings) { return bind_in(op, bindings); }
+
+void merge_symbols(Graph& graph, const Renaming& names) {
+  if (names.empty()) return;
+  const auto in_op = [&](const Op& op) -> OpPtr {
+    const auto* constant = op_as<SymbolicConst>(&op);
+    if (!constant) return nullptr;
+    return SymbolicConst(constant->type, constant->shape, renamed(constant->elements, names)).bind({});
+  };
+  Substitution(in_op, [&](const Fact& fact) { return renamed(fact, names); }).apply(graph);
 }
 
 Bindings match_inputs(const Graph& graph, const Facts& inputs) {

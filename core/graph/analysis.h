@@ -40,6 +40,11 @@ void analyse_with_symbols(Graph& graph, AnalysisLog* log = nullptr);
 
 /// Replaces symbols by sizes in all facts and ops, bodies included.
 void bind_symbols(Graph& graph, const Bindings& bindings);
+/// The same for one op and its bodies. Null if it holds neither symbols nor bodies.
+OpPtr bind_symbols(const Op& op, const Bindings& bindings);
+
+/// Replaces each symbol that `names` has as a key by another, for runs in which the two have one size.
+void merge_symbols(Graph& graph, const std::map<std::string, std::string>& names);
 
 /// The sizes that the symbols of the graph's inputs take for these facts. Facts that do not fit are an Error.
 Bindings match_inputs(const Graph& graph, const Facts& inputs);

@@ -67,6 +67,9 @@ class Op {
   virtual bool moves(size_t input, size_t /*input_count*/) const { return is_view() && input == 0; }
   /// Whether each element of the only output is a function of the inputs' elements at its place, after broadcasting.
   virtual bool is_elementwise() const { return false; }
+  /// Whether the only output is the first input with a part changed. `eval` must then be right, and touch only that
+  /// part, if the two are one tensor.
+  virtual bool updates_first_input() const { return false; }
   /// Where the axes of that input go, or an empty map if the op does not say. All ranks are known. The default is
   /// right for an element-wise op. Streams and rewrites rely on it; see axis_map.h.
   virtual AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const;

@@ -1,14 +1,23 @@
 #include "core/kernels/attention.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
+#include "core/kernels/element_loops.h"
 #include "core/kernels/normalise.h"
 #include "core/kernels/split_work.h"
 #include "core/kernels/tuning.h"
 
 namespace tract::kernels {
 namespace {
+
+using Use = AttentionMask::Use;
+
+ElementFn function_of(Use use) {
+  if (use == Use::Keep) return ElementFn::Select;
+  return use == Use::Add ? ElementFn::Add : use == Use::Subtract ? ElementFn::Sub : ElementFn::Mul;
+}
 
 size_t whole_lines(size_t floats) { return round_up(floats, kLineFloats); }
 
@@ -19,6 +28,10 @@ Attention::Attention(AttentionShape shape)
       key_layout_(shape_.depth, shape_.keys),
       value_layout_(shape_.keys, shape_.value_depth),
       key_scales_(shape_.scale == 1 ? 0 : shape_.keys, shape_.scale) {
+  if (!shape_.masks.empty()) {
+    const PlacedMask& first = shape_.masks[0];
+    adds_first_mask_ = first.mask.use == Use::Add && !first.mask.is_causal && first.stack.column_stride == 1;
+  }
   for (int64_t size : shape_.batch) items_ *= size;
   const size_t tile = key_layout_.tile_rows;
   const size_t tiles = std::max<size_t>(tuning::kScoresOfL1.of(cache_sizes().l1) / sizeof(float) / shape_.keys / tile,
@@ -37,7 +50,28 @@ size_t Attention::offset(const MatrixStack& stack, size_t item) const {
   return floats;
 }
 
-void Attention::run(const float* query, const float* key, const float* value, const float* mask, float* result,
+// `mask` and `scores` start at the first of those queries.
+void Attention::apply(const PlacedMask& placed, const float* mask, float* scores, Interval queries) const {
+  const auto [use, is_causal, value] = placed.mask;
+  const ElementLoop loop = element_loop(function_of(use));
+  const bool moves = !is_causal && placed.stack.column_stride == 1;
+  std::array<float, kWidestVector> constant, repeated{};
+  constant.fill(value);
+  for (size_t query = queries.begin; query < queries.end; ++query, scores += shape_.keys) {
+    const size_t visible = is_causal ? std::max(query + 1 + shape_.keys, shape_.queries) - shape_.queries : 0;
+    const float* row = is_causal ? nullptr : mask + (query - queries.begin) * placed.stack.row_stride;
+    if (row != nullptr && !moves) repeated.fill(*row);
+    const float* operand = moves ? row : is_causal && use != Use::Keep ? constant.data() : repeated.data();
+    float* const part = scores + visible;
+    if (use == Use::Keep) {
+      loop(part, operand, part, constant.data(), shape_.keys - visible, 2U | unsigned(moves));
+    } else {
+      loop(part, part, operand, operand, shape_.keys - visible, moves ? 3 : 1);
+    }
+  }
+}
+
+void Attention::run(const float* query, const float* key, const float* value, const float* const* masks, float* result,
                     std::byte* scratch, Threads* threads) const {
   const AttentionShape& s = shape_;
   const size_t bands = divide_up(s.queries, band_);
@@ -65,10 +99,20 @@ void Attention::run(const float* query, const float* key, const float* value, co
                 .a_stride = s.query.row_stride,
                 .c = scores,
                 .c_stride = s.keys,
-                .addend = mask == nullptr ? nullptr : mask + band_of(s.mask),
-                .addend_stride = s.mask.row_stride},
+                .addend = adds_first_mask_ ? masks[0] + band_of(s.masks[0].stack) : nullptr,
+                .addend_stride = adds_first_mask_ ? s.masks[0].stack.row_stride : 0},
                keys);
+      const auto apply_masks = [&](bool to_weights) {
+        for (size_t i = adds_first_mask_ ? 1 : 0; i < s.masks.size(); ++i) {
+          const PlacedMask& placed = s.masks[i];
+          if ((placed.mask.use == Use::MultiplyWeights) != to_weights) continue;
+          apply(placed, placed.mask.is_causal ? nullptr : masks[i] + band_of(placed.stack), scores,
+                {first, first + rows});
+        }
+      };
+      apply_masks(false);
       unscaled_softmax(scores, scores, rows, s.keys, inverse_sums);
+      apply_masks(true);
       float* const to = result + band_of(s.result);
       multiply({.rows = rows, .a = scores, .a_stride = s.keys, .c = to, .c_stride = s.result.row_stride}, values);
       scale_rows(to, rows, s.value_depth, s.result.row_stride, inverse_sums);

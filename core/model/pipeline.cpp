@@ -12,6 +12,7 @@ Pipeline full_pipeline() {
   passes.push_back(declutter::pass_of("windows", {{declutter::reshape_merging()}, idioms::window_idioms()}));
   passes.push_back(declutter::pass_of("idioms", {idioms::activation_idioms(), idioms::normalisation_idioms()}));
   for (Pass& pass : declutter::reordering_passes()) passes.push_back(std::move(pass));
+  passes.push_back({"attention", idioms::attention_idioms()});
   return {std::move(passes), weight_folding_passes(), codegen_passes()};
 }
 

@@ -6,23 +6,21 @@
 #include "core/model/model.h"
 #include "core/model/stages.h"
 #include "core/ops/state/random_seed.h"
+#include "core/runtime/planner.h"
 #include "core/runtime/runner.h"
 
 namespace tract {
 
 struct Runnable::Shared {
-  Graph graph;
+  std::shared_ptr<const Planner> planner;
   RunOptions options;
-  PlanOptions plan_options;
   InputOrder inputs;
   NameIndex outputs;
 };
 
 struct Context::Parts {
   Parts(std::shared_ptr<const Runnable::Shared> runnable, std::shared_ptr<ContextSession> own_session)
-      : model(std::move(runnable)),
-        session(std::move(own_session)),
-        runner(std::shared_ptr<const Graph>(model, &model->graph), model->plan_options, *session) {}
+      : model(std::move(runnable)), session(std::move(own_session)), runner(model->planner, *session) {}
 
   std::shared_ptr<const Runnable::Shared> model;
   std::shared_ptr<ContextSession> session;
@@ -38,8 +36,8 @@ Runnable Model::optimise(const RunOptions& run) const {
 Runnable Runnable::of(Graph graph, const RunOptions& options, const Model* model) {
   const OptionScope scope = options.in_force();
   const kernels::IsaScope isa(options.isa);
-  Shared shared{std::move(graph), options};
-  shared.plan_options = prepare_to_run(shared.graph, options.stage.value_or(Stage::Optimize));
+  PlanOptions plan_options = prepare_to_run(graph, options.stage.value_or(Stage::Optimize));
+  Shared shared{std::make_shared<const Planner>(std::move(graph), std::move(plan_options)), options};
   if (model) {
     shared.inputs = InputOrder(*model);
     shared.outputs = NameIndex::of_outputs(*model);

@@ -10,8 +10,8 @@ class Context;
 class Runner;
 struct ContextSession;
 
-/// A simplified model. Each context fuses its ops and picks kernels when it plans for a shape. It is immutable, and its
-/// copies and contexts share their weights: use it from any thread.
+/// A simplified model. Its ops are fused when a context first needs them. Its copies and contexts share that work and
+/// the weights: use it from any thread.
 class Runnable {
  public:
   /// The threads, limits and seed that `options` leaves open are those given to `optimise`, or else the model's.

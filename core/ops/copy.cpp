@@ -17,6 +17,12 @@ Tensor gathered(const Tensor& x, const Shape& shape, Ints strides) {
 
 }  // namespace
 
+Copy reversed(Copy copy) {
+  std::swap(copy.from, copy.to);
+  std::swap(copy.from_strides, copy.to_strides);
+  return copy;
+}
+
 void run_copy(const Copy& copy, const Tensor& from, Tensor& to) {
   if (volume(copy.shape) == 0) return;
   if (is_plain(to.type())) {
@@ -48,6 +54,45 @@ Tensor transposed(const Tensor& x, const Ints& order) {
 
 Tensor broadcast_to(const Tensor& x, const Shape& shape) {
   return x.size() == volume(shape) ? x.reshaped(shape) : gathered(x, shape, broadcast_strides(x.shape(), shape));
+}
+
+Walk Walk::dense(Dims shape) {
+  Dims strides(shape.size(), 1);
+  for (size_t axis = shape.size(); axis > 1; --axis) strides[axis - 2] = strides[axis - 1] * shape[axis - 1];
+  return {std::move(shape), std::move(strides)};
+}
+
+Walk Walk::broadcast_to(const Dims& wider) const {
+  Walk spread{wider, Dims(wider.size(), 0), offset};
+  for (ptrdiff_t back = -std::ssize(shape); back < 0; ++back) {
+    const Dim& size = shape.end()[back];
+    if (size == 1) continue;
+    spread.strides.end()[back] = same_size(size, wider.end()[back]) ? strides.end()[back] : Dim();
+  }
+  return spread;
+}
+
+Walk Walk::bind(const Bindings& bindings) const {
+  Walk bound = *this;
+  for (Dim& dim : bound.shape) dim = dim.bind(bindings);
+  for (Dim& dim : bound.strides) dim = dim.bind(bindings);
+  bound.offset = offset.bind(bindings);
+  return bound;
+}
+
+bool Walk::is_fixed() const {
+  const auto is_integer = [](const Dim& dim) { return dim.integer().has_value(); };
+  return is_integer(offset) && std::ranges::all_of(shape, is_integer) && std::ranges::all_of(strides, is_integer);
+}
+
+std::vector<Copy> WalkOp::copies(const Facts& in, const Facts& out) const {
+  std::vector<Copy> copies;
+  for (const Walk& walk : walks(in, out)) {
+    const Shape shape = *to_ints(walk.shape);
+    copies.push_back({int(moved_input(in.size())), int(copies.size()), shape, *walk.offset.integer(),
+                      *to_ints(walk.strides), 0, strides_of(shape)});
+  }
+  return copies;
 }
 
 void CopyOp::eval(const Tensors& in, Tensors& out) const {

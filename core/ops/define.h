@@ -23,6 +23,8 @@ struct Definition {
   AxisMapper axis_map;
   /// See `Op::moves`.
   bool moves_first_input = false;
+  /// See `Op::updates_first_input`.
+  bool updates_first_input = false;
   Purity purity = Purity::Pure;
   /// Runs the rules on the real tensors before each `eval`. For an op whose rules check values that its shapes do not
   /// depend on, since a plan cannot do that ahead.
@@ -44,6 +46,7 @@ class Defined final : public Op {
   void rules(Solver& s, Ports in, Ports out) const override { definition.rules(s, in, out); }
   void eval(const Tensors& in, Tensors& out) const override;
   bool moves(size_t input, size_t /*input_count*/) const override { return definition.moves_first_input && input == 0; }
+  bool updates_first_input() const override { return definition.updates_first_input; }
   AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const override;
   std::optional<double> harmless_value(size_t /*input*/, const Facts& /*in*/) const override { return 0; }
   Dim multiply_adds(const Facts& in, const Facts& out) const override;

@@ -3,6 +3,8 @@
 #include "core/cpu/ops/choose_kernel.h"
 #include "core/graph/infer.h"
 #include "core/kernels/tuning.h"
+#include "core/ops/array/layout.h"
+#include "core/ops/array/view.h"
 #include "core/ops/math/matmul.h"
 #include "core/ops/nn/conv.h"
 #include "core/passes/plan_options.h"
@@ -23,6 +25,26 @@ bool is_read_as_weights(const Match& match) {
     const bool is_product = reader.as<ops::Conv>() || reader.as<ops::ConvTranspose>() || reader.as<ops::MatMul>();
     return is_product && reader.inputs[1] == match.output();
   });
+}
+
+// A product reads its weights transposed at no cost, while a folded copy of a tied embedding would double it.
+bool is_transposed_by_products(const Graph& graph, Outlet matrix) {
+  const Node& node = graph.node(matrix);
+  const bool is_large = graph.fact(matrix).rank() == 2 && graph.fact(matrix).size().is_at_least(kMaxGrowth);
+  if (!node.as<ops::Transpose>() || !is_large || graph.fact(node.inputs[1]).ints() != Ints{1, 0}) return false;
+  for (Outlets pending = {matrix}; !pending.empty();) {
+    const Outlet at = pending.back();
+    pending.pop_back();
+    if (graph.output(at).fetches > 0) return false;
+    for (const NodeId id : graph.output(at).readers) {
+      const Node& reader = graph.node(id);
+      const bool keeps_it = (reader.as<ops::Identity>() || reader.as<ops::Reshape>()) &&
+                            reader.outputs[0].fact.shape == graph.fact(matrix).shape;
+      if (keeps_it) pending.push_back({id, 0});
+      if (!keeps_it && !(reader.as<ops::MatMul>() && reader.inputs[0] != at)) return false;
+    }
+  }
+  return true;
 }
 
 Tensors evaluate_quickly(const Op& op, const Tensors& in) {
@@ -57,6 +79,7 @@ std::optional<Patch> fold(Match& match) {
   if (is_known) {
     for (const Output& output : node.outputs) values.push_back(output.fact.value);
   } else {
+    if (is_transposed_by_products(match.graph, match.output())) return match.decline("a product can transpose it");
     int64_t room = is_read_as_weights(match) ? kMaxWeightsGrowth : kMaxGrowth;
     for (const Outlet input : node.inputs) room += values.emplace_back(match.fact(input).value).size();
     for (const Output& output : node.outputs) {

@@ -17,6 +17,9 @@ struct PlanOptions {
   bool plain = false;
   /// What to plan in place of the graph for some empty inputs. See fallback.h.
   std::shared_ptr<const Fallback> fallback;
+  /// For a loop's body: how many of the first outputs are fed back to the inputs of the same positions. An update of
+  /// such an input may be made in place.
+  size_t carried = 0;
   /// Shared by all the plans of a model.
   std::shared_ptr<WeightCache> weights = std::make_shared<WeightCache>();
   /// For every kernel of the plan and of its bodies, on whichever thread it is prepared or run.

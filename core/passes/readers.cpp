@@ -125,7 +125,7 @@ Effect effect_of(const Graph& graph, const Node& reader, size_t slot, Detail det
   if (multiplies && slot < 2 && keeps_exact(graph.fact(reader.inputs[1 - slot]).value, detail)) return Effect::PassesOn;
   // Sums round in an order of their own.
   const bool sums = multiplies || reader.as<ops::Einsum>() || reader.as<ops::Softmax>() ||
-                    reader.as<ops::LayerNorm>() || reader.as<ops::FusedAttention>();
+                    reader.as<ops::LayerNorm>() || reader.as<ops::Attention>() || reader.as<ops::FusedAttention>();
   if (sums || reader.as<ops::ShapeOf>() || reader.as<ops::FillLike>()) return Effect::Hides;
   if (reader.as<ops::ArgExtreme>()) return by_detail(detail, Effect::Reads, Effect::Hides);
   const bool keeps_type = reader.outputs.empty() || reader.outputs[0].fact.type == graph.fact(reader.inputs[slot]).type;

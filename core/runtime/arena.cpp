@@ -14,7 +14,7 @@ size_t in_cache_lines(size_t bytes) { return std::max<size_t>(checked_add(int64_
 
 }  // namespace
 
-size_t bytes_of(const Fact& fact) { return checked_mul(volume(*fact.fixed_shape()), int64_t(size_of(*fact.type))); }
+size_t bytes_of(const Fact& fact) { return checked_mul(*fact.size().integer(), int64_t(size_of(*fact.type))); }
 
 void require_memory_for(const Fact& fact) {
   if (fact.is_fixed() && !fits_in_memory(bytes_of(fact)))

@@ -21,6 +21,7 @@ class ArenaLayout {
   /// Gives the number of a block.
   size_t take(size_t bytes);
   void give_back(size_t block);
+  size_t block_count() const { return blocks_.size(); }
 
   /// Blocks grow until this is called. It gives the size of the arena.
   size_t finish();

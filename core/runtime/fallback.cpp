@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/graph/analysis.h"
 #include "core/graph/bodies.h"
 #include "core/ops/array/view.h"
 
@@ -57,8 +56,7 @@ std::shared_ptr<const Fallback> Fallback::of(const Graph& analysed) {
   return sizes.empty() ? nullptr : std::make_shared<const Fallback>(Fallback{analysed, std::move(sizes)});
 }
 
-bool Fallback::is_needed(const Facts& inputs) const {
-  const Bindings bindings = match_inputs(graph, inputs);
+bool Fallback::is_needed(const Bindings& bindings) const {
   return std::ranges::any_of(sizes, [&](const Dim& size) { return size.bind(bindings).integer() == 0; });
 }
 

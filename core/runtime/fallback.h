@@ -12,7 +12,7 @@ struct Fallback {
   /// Null if the facts hold for all sizes.
   static std::shared_ptr<const Fallback> of(const Graph& analysed);
 
-  bool is_needed(const Facts& inputs) const;
+  bool is_needed(const Bindings& bindings) const;
 
   Graph graph;
   /// The facts hold unless one of these is 0.

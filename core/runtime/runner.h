@@ -4,15 +4,17 @@
 
 namespace tract {
 
-/// Runs a graph on inputs of any shapes, keeping plans for the most recent ones.
+class Planner;
+
+/// Runs a graph on inputs of any shapes. A shape that comes back keeps a state of its own; passing ones share memory.
 class Runner {
  public:
   /// The session must outlive the runner.
   Runner(Graph graph, PlanOptions options, Session& session);
-  Runner(std::shared_ptr<const Graph> graph, PlanOptions options, Session& session);
+  Runner(std::shared_ptr<const Planner> planner, Session& session);
   ~Runner();
 
-  const Graph& graph() const { return *graph_; }
+  const Graph& graph() const;
   /// Valid until the next call.
   State& state_for(const Tensors& inputs);
   /// The outputs are valid until the next call.
@@ -20,11 +22,12 @@ class Runner {
 
  private:
   struct Entry;
-  std::shared_ptr<const Graph> graph_;
-  PlanOptions options_;
+  std::unique_ptr<State> spare_state(const Program& program, const Tensors& inputs);
+
+  std::shared_ptr<const Planner> planner_;
   Session& session_;
   /// The most recently used comes last.
-  std::vector<std::unique_ptr<Entry>> cache_;
+  std::vector<Entry> recent_;
 };
 
 /// One run, with outputs that may be kept.

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/runtime/plan.h"
+#include "core/graph/graph.h"
+#include "core/runtime/open_facts.h"
 
 namespace tract {
 
@@ -8,9 +9,11 @@ namespace tract {
 struct Slot {
   enum class Home { Constant, Arena, Heap };
   Home home = Home::Heap;
-  /// An offset in the arena, or an index among the heap's tensors.
+  /// The number of a buffer of the arena, or of a tensor on the heap.
   size_t place = 0;
+  /// The graph's. If `open` is not `kClosed`, a plan has it bound.
   const Fact* fact = nullptr;
+  int open = OpenFacts::kClosed;
 };
 
 struct Step {
@@ -20,24 +23,25 @@ struct Step {
   bool is_prepared = false;
   /// A view that shares its input's memory, so that there is nothing to do.
   bool is_alias = false;
-  /// Null for plain evaluation.
-  std::unique_ptr<Kernel> kernel;
-  /// The heap tensors that nothing reads afterwards.
-  std::vector<size_t> releases;
+  /// Whether its op holds symbols, or bodies that may.
+  bool needs_binding = false;
+  /// Whether it updates a carried input that nothing reads afterwards.
+  bool updates_carried = false;
+  /// The buffers, and the tensors on the heap, that nothing reads afterwards.
+  std::vector<size_t> vacated, releases;
 };
 
-/// The steps of a graph in order, and a home for each tensor.
+/// The steps of a graph in order, and a home and a lifetime for each tensor. None of it depends on the sizes.
 struct Schedule {
-  /// The graph must be compact, and outlive the schedule.
-  Schedule(const Graph& graph, const PlanOptions& options);
+  Schedule() = default;
+  /// The graph must be compact, and outlive the schedule. Without `open_facts`, a symbol counts as an unknown dim.
+  /// See `PlanOptions::carried`.
+  Schedule(const Graph& graph, OpenFacts* open_facts, size_t carried);
 
   std::vector<Step> steps;
   std::vector<Slot> inputs, outputs;
-  size_t arena_bytes = 0;
+  size_t buffers = 0;
   size_t heap_tensors = 0;
 };
-
-/// Null for plain evaluation.
-std::unique_ptr<Kernel> prepare_kernel(const Op& op, const Facts& in, const Facts& out, const PlanOptions& options);
 
 }  // namespace tract

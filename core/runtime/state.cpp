@@ -1,11 +1,14 @@
 #include <algorithm>
 
+#include "core/base/limits.h"
 #include "core/graph/analysis.h"
 #include "core/graph/infer.h"
 #include "core/kernels/isa.h"
 #include "core/kernels/sizes.h"
 #include "core/kernels/thread_trial.h"
-#include "core/runtime/schedule.h"
+#include "core/runtime/plan.h"
+#include "core/runtime/program.h"
+#include "core/runtime/recent.h"
 
 namespace tract {
 namespace {
@@ -30,11 +33,13 @@ constexpr size_t kRecentPreparations = 16;
 
 // An output that is an input, and so needs a copy.
 struct PassedThrough {
+  size_t output;
   Tensor source, copy;
 };
 
 struct RunningStep {
   const Step* step = nullptr;
+  const Op* op = nullptr;
   const Kernel* kernel = nullptr;
   size_t scratch_bytes = 0;
   Tensors in, out;
@@ -45,32 +50,50 @@ struct RunningStep {
   std::unique_ptr<LatePreparation> late;
   /// For other shapes, the most recent last.
   std::vector<std::unique_ptr<LatePreparation>> earlier;
+  /// For observers, if the op holds symbols: the node with those bound.
+  std::unique_ptr<Node> bound_node;
 };
 
 }  // namespace
 
 class State::Machine {
  public:
-  Machine(std::shared_ptr<const Plan> plan, Session& session)
-      : plan(std::move(plan)), schedule_(*this->plan->schedule_), session_(session), heap_(schedule_.heap_tensors) {
-    const kernels::IsaScope scope(this->plan->options_.isa);
-    arena_ = Tensor(Type::U8, {int64_t(schedule_.arena_bytes)});
-    inputs = fixed_tensors(schedule_.inputs);
-    outputs_ = fixed_tensors(schedule_.outputs);
+  Machine(std::shared_ptr<const Plan> first, Session& session)
+      : inputs(first->program().schedule.inputs.size()),
+        schedule_(first->program().schedule),
+        options_(first->program().options),
+        session_(session),
+        heap_(schedule_.heap_tensors),
+        outputs_(schedule_.outputs.size()) {
     for (size_t i = 0; i < outputs_.size(); ++i) {
-      if (!lies_on_input(schedule_.outputs[i])) continue;
-      const Tensor& source = outputs_[i];
-      const Tensor& copy = passed_through_.emplace_back(PassedThrough{source, {source.type(), source.shape()}}).copy;
-      // Borrowed, as the arena's tensors are, so that `owned()` knows that the next run overwrites it.
-      outputs_[i] = Tensor::borrow(copy.type(), copy.shape(), copy.data());
+      if (needs_copy(*first, i)) passed_through_.push_back({i});
     }
     steps_.reserve(schedule_.steps.size());
     for (const Step& step : schedule_.steps) add_step(step);
+    bind(std::move(first));
+  }
+
+  void bind(std::shared_ptr<const Plan> next) {
+    const kernels::IsaScope scope(options_.isa);
+    // The kernels' states may refer to the earlier plan until they are replaced.
+    const std::shared_ptr<const Plan> earlier = std::exchange(plan, std::move(next));
+    make_room(arena_, plan->arena_bytes());
+    place(schedule_.inputs, inputs);
+    place(schedule_.outputs, outputs_);
+    for (auto& [output, source, copy] : passed_through_) {
+      source = outputs_[output];
+      if (!copy || copy.shape() != source.shape()) copy = Tensor(source.type(), source.shape());
+      // Borrowed, as the arena's tensors are, so that `owned()` knows that the next run overwrites it.
+      outputs_[output] = Tensor::borrow(copy.type(), copy.shape(), copy.data());
+    }
+    for (size_t i = 0; i < steps_.size(); ++i) bind_step(steps_[i], plan->steps_[i]);
+    is_lent_ = false;
+    thread_trial_ = {};
   }
 
   const Tensors& run() {
     const kernels::FlushDenormals flush;
-    const kernels::IsaScope scope(plan->options_.isa);
+    const kernels::IsaScope scope(options_.isa);
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (schedule_.inputs[i].home == Slot::Home::Heap) heap_[schedule_.inputs[i].place] = inputs[i];
     }
@@ -85,7 +108,7 @@ class State::Machine {
     for (size_t i = 0; i < outputs_.size(); ++i) {
       if (schedule_.outputs[i].home == Slot::Home::Heap) outputs_[i] = heap_[schedule_.outputs[i].place];
     }
-    for (auto& [source, copy] : passed_through_) copy.assign(source);
+    for (PassedThrough& output : passed_through_) output.copy.assign(output.source);
     return outputs_;
   }
 
@@ -111,6 +134,14 @@ class State::Machine {
     for (size_t i = 0; i < inputs.size(); ++i) read_input_from(i, inputs[i]);
   }
 
+  bool holds(const Tensor& value) const {
+    const auto start = reinterpret_cast<uintptr_t>(value.unaligned_data());
+    const auto holds_it = [&](const Tensor& own) {
+      return &own == &value || (own && start - reinterpret_cast<uintptr_t>(own.unaligned_data()) < own.byte_size());
+    };
+    return holds_it(arena_) || std::ranges::any_of(outputs_, holds_it);
+  }
+
   void for_each_state(const std::string& prefix, FunctionRef<void(const std::string&, KernelState&)> visit) const {
     std::map<std::string, int> namesakes;
     for (const RunningStep& step : steps_) {
@@ -121,16 +152,21 @@ class State::Machine {
     }
   }
 
-  const std::shared_ptr<const Plan> plan;
+  std::shared_ptr<const Plan> plan;
   Tensors inputs;
 
  private:
   void check_inputs(const Tensors& values) const {
-    const auto fits = [](const Slot& slot, const Tensor& value) { return describes(*slot.fact, value); };
+    const auto fits = [&](const Slot& slot, const Tensor& value) { return describes(plan->fact(slot), value); };
     if (std::ranges::equal(schedule_.inputs, values, fits)) return;
     Facts facts;
     for (const Tensor& value : values) facts.push_back(Fact::like(value));
     match_inputs(plan->graph(), facts);
+    for (size_t i = 0; i < values.size(); ++i) {
+      const Fact& planned = plan->fact(schedule_.inputs[i]);
+      if (planned.is_fixed() && !describes(planned, values[i]))
+        fail("an input is {}, and the plan is for {}", facts[i].to_string(), planned.to_string());
+    }
   }
 
   void copy_input(size_t index, const Tensor& value) {
@@ -144,11 +180,7 @@ class State::Machine {
     if (readers_[index].empty() || value.type() != inputs[index].type() || value.size() != inputs[index].size())
       return false;
     const auto start = reinterpret_cast<uintptr_t>(value.unaligned_data());
-    const auto holds_it = [&](const Tensor& own) {
-      return own && start - reinterpret_cast<uintptr_t>(own.unaligned_data()) < own.byte_size();
-    };
-    return value.size() > 0 && start % size_of(value.type()) == 0 && !holds_it(arena_) &&
-           std::ranges::none_of(outputs_, holds_it);
+    return value.size() > 0 && start % size_of(value.type()) == 0 && !holds(value);
   }
 
   void find_readers() {
@@ -172,33 +204,61 @@ class State::Machine {
     for (Tensor* reader : readers_[index]) reader->borrow_again(value.unaligned_data());
   }
 
-  Tensors fixed_tensors(const std::vector<Slot>& slots) {
-    Tensors tensors;
-    tensors.reserve(slots.size());
-    for (const auto& [home, place, fact] : slots) {
-      const bool in_arena = home == Slot::Home::Arena;
-      tensors.push_back(in_arena ? Tensor::borrow(*fact->type, *fact->fixed_shape(), arena_.data() + place)
-                        : home == Slot::Home::Constant ? fact->value
-                                                       : Tensor());
-    }
-    return tensors;
+  // Memory that has to grow doubles, since a growing cache needs a little more in each run.
+  static void make_room(Tensor& memory, size_t bytes) {
+    if (memory && bytes <= memory.byte_size()) return;
+    const bool doubles = memory && fits_in_memory(2 * bytes);
+    memory = {};
+    memory = Tensor(Type::U8, {int64_t(doubles ? 2 * bytes : bytes)});
   }
 
-  bool lies_on_input(const Slot& slot) const {
-    const auto shares = [&](const Slot& input) { return input.home == slot.home && input.place == slot.place; };
-    return slot.home == Slot::Home::Arena && std::ranges::any_of(schedule_.inputs, shares);
+  void place(const std::vector<Slot>& slots, Tensors& tensors) {
+    for (size_t i = 0; i < slots.size(); ++i) {
+      const Slot& slot = slots[i];
+      const Fact& fact = plan->fact(slot);
+      Tensor& tensor = tensors[i];
+      const bool is_same = slot.open == OpenFacts::kClosed && tensor;
+      if (slot.home == Slot::Home::Constant && !is_same) tensor = fact.value;
+      if (slot.home != Slot::Home::Arena) continue;
+      const std::byte* memory = arena_.data() + plan->offsets_[slot.place];
+      if (is_same || describes(fact, tensor)) {
+        tensor.borrow_again(memory);
+      } else {
+        tensor = Tensor::borrow(*fact.type, *fact.fixed_shape(), memory);
+      }
+    }
+  }
+
+  // An output may lie on no input, except the one that it is fed back to.
+  bool needs_copy(const Plan& first, size_t output) const {
+    const Slot& slot = schedule_.outputs[output];
+    const auto shares = [&](const Slot& input) {
+      return input.home == slot.home && first.offsets_[input.place] == first.offsets_[slot.place];
+    };
+    return slot.home == Slot::Home::Arena && std::ranges::any_of(schedule_.inputs, shares) &&
+           !(output < options_.carried && shares(schedule_.inputs[output]));
   }
 
   void add_step(const Step& step) {
     RunningStep& running = steps_.emplace_back();
     running.step = &step;
-    running.in = fixed_tensors(step.in);
-    running.out = running.homes = fixed_tensors(step.out);
+    running.in.resize(step.in.size());
+    running.out.resize(step.out.size());
+    running.homes.resize(step.out.size());
     const auto on_heap = [](const Slot& slot) { return slot.home == Slot::Home::Heap; };
     running.uses_heap =
         !step.is_prepared || std::ranges::any_of(step.in, on_heap) || std::ranges::any_of(step.out, on_heap);
-    use_kernel(running, step.kernel.get());
     if (!step.is_alias) working_steps_.push_back(&running);
+  }
+
+  void bind_step(RunningStep& running, const Plan::PreparedStep& prepared) {
+    running.op = prepared.op.get();
+    place(running.step->in, running.in);
+    place(running.step->out, running.out);
+    place(running.step->out, running.homes);
+    if (running.kernel != prepared.kernel.get()) use_kernel(running, prepared.kernel.get());
+    running.late.reset();
+    running.earlier.clear();
   }
 
   void use_kernel(RunningStep& step, const Kernel* kernel, std::unique_ptr<KernelState> state = nullptr) {
@@ -209,8 +269,7 @@ class State::Machine {
     step.state = state || !kernel ? std::move(state) : kernel->make_state(session_);
     if (step.state && !carried.empty()) step.state->thaw({}, carried);
     step.scratch_bytes = kernel ? kernel->scratch_bytes(session_.threads.count()) : 0;
-    if (const auto needed = int64_t(step.scratch_bytes); needed > scratch_.size())
-      scratch_ = Tensor(Type::U8, {needed});
+    if (int64_t(step.scratch_bytes) > scratch_.size()) scratch_ = Tensor(Type::U8, {int64_t(step.scratch_bytes)});
   }
 
   // Workers get it centred, for the reason that the arena's tensors are.
@@ -223,16 +282,16 @@ class State::Machine {
     const Node& node = *step.step->node;
     try {
       if (step.uses_heap) fetch_from_heap(step);
-      if (session_.observer) session_.observer->before(node);
+      if (session_.observer) session_.observer->before(observed_node(step));
       if (step.kernel) {
         step.kernel->run({step.in, step.out, scratch_for(step), step.state.get(), session_});
-      } else if (!node.op->is_view()) {
-        node.op->eval(step.in, step.out);
+      } else if (!step.op->is_view()) {
+        step.op->eval(step.in, step.out);
       }
       for (size_t i = 0; i < step.out.size(); ++i) {
         if (step.homes[i] && step.out[i].unaligned_data() != step.homes[i].unaligned_data()) bring_home(step, i);
       }
-      if (session_.observer) session_.observer->after(node, step.in, step.out);
+      if (session_.observer) session_.observer->after(observed_node(step), step.in, step.out);
       if (step.uses_heap) store_on_heap(step);
     } catch (Error& error) {
       node.blame(error);
@@ -240,10 +299,17 @@ class State::Machine {
     }
   }
 
+  const Node& observed_node(RunningStep& step) const {
+    if (!step.step->needs_binding) return *step.step->node;
+    if (!step.bound_node) step.bound_node = std::make_unique<Node>(*step.step->node);
+    step.bound_node->op = plan->steps_[&step - steps_.data()].op;
+    return *step.bound_node;
+  }
+
   // The op gave a tensor of its own in place of the one in the arena.
-  static void bring_home(RunningStep& step, size_t port) {
+  void bring_home(RunningStep& step, size_t port) const {
     const Tensor result = std::exchange(step.out[port], step.homes[port]);
-    const Fact& expected = *step.step->out[port].fact;
+    const Fact& expected = plan->fact(step.step->out[port]);
     if (!describes(expected, result))
       fail("it gives {} where {} is due", Fact::like(result).to_string(), expected.to_string());
     step.out[port].assign(result);
@@ -257,8 +323,8 @@ class State::Machine {
     if (!step.is_prepared) prepare_late(running);
     for (size_t i = 0; i < step.out.size(); ++i) {
       if (running.homes[i]) continue;
-      const Fact& fact = step.is_prepared ? *step.out[i].fact : running.late->out[i];
-      if (step.node->op->is_view()) {
+      const Fact& fact = step.is_prepared ? plan->fact(step.out[i]) : running.late->out[i];
+      if (running.op->is_view()) {
         running.out[i] = running.in[0].reshaped(fact.fixed_shape().value_or(running.in[0].shape()));
       } else {
         running.out[i] = fact.is_fixed() ? Tensor(*fact.type, *fact.fixed_shape()) : Tensor();
@@ -269,31 +335,28 @@ class State::Machine {
   void switch_to(RunningStep& running, std::unique_ptr<LatePreparation> late, bool keeps_current) {
     use_kernel(running, late->kernel.get(), std::move(late->state));
     std::swap(running.late, late);
-    if (!late || !keeps_current) return;
-    if (running.earlier.size() == kRecentPreparations) running.earlier.erase(running.earlier.begin());
-    running.earlier.push_back(std::move(late));
+    if (late && keeps_current) add_recent(running.earlier, std::move(late), kRecentPreparations);
   }
 
   // Gives whether the step was prepared for these shapes before.
   bool recall(RunningStep& running) {
     const auto fits = [&](const auto& late) { return late && std::ranges::equal(late->in, running.in, describes); };
     if (fits(running.late)) return true;
-    const auto found = std::ranges::find_if(running.earlier, fits);
-    if (found == running.earlier.end()) return false;
-    std::unique_ptr<LatePreparation> late = std::move(*found);
-    running.earlier.erase(found);
+    if (!use_again(running.earlier, fits)) return false;
+    std::unique_ptr<LatePreparation> late = std::move(running.earlier.back());
+    running.earlier.pop_back();
     switch_to(running, std::move(late), true);
     return true;
   }
 
   void prepare_late(RunningStep& running) {
-    const Op& op = *running.step->node->op;
+    const Op& op = *running.op;
     const bool is_new = !recall(running);
     if (!is_new && running.late->shapes_suffice) return;
     auto late = std::make_unique<LatePreparation>();
     if (is_new) {
       for (size_t i = 0; i < running.in.size(); ++i) {
-        Fact& fact = late->in.emplace_back(*running.step->in[i].fact);
+        Fact& fact = late->in.emplace_back(plan->fact(running.step->in[i]));
         fact.type = running.in[i].type();
         fact.shape = to_dims(running.in[i].shape());
       }
@@ -306,7 +369,7 @@ class State::Machine {
       if (!is_new && late->out == running.late->out) return;
       if (!is_new) late->in = running.late->in;
     }
-    late->kernel = prepare_kernel(op, late->in, late->out, plan->options_);
+    late->kernel = prepare_kernel(op, late->in, late->out, options_);
     switch_to(running, std::move(late), is_new);
   }
 
@@ -322,6 +385,7 @@ class State::Machine {
   }
 
   const Schedule& schedule_;
+  const PlanOptions& options_;
   Session& session_;
   Tensor arena_, scratch_;
   Tensors heap_, outputs_;
@@ -341,6 +405,12 @@ State::State(State&&) noexcept = default;
 State::~State() = default;
 
 const Plan& State::plan() const { return *machine_->plan; }
+
+void State::rebind(std::shared_ptr<const Plan> plan) { machine_->bind(std::move(plan)); }
+
+bool State::holds_any(const Tensors& values) const {
+  return std::ranges::any_of(values, [&](const Tensor& value) { return machine_->holds(value); });
+}
 
 Tensor& State::input(size_t index) { return machine_->inputs[index]; }
 

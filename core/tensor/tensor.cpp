@@ -161,6 +161,8 @@ Tensor Tensor::clone() const {
 
 Tensor Tensor::owned() const { return storage_ || !*this ? *this : clone(); }
 
+bool Tensor::is_sole_owner() const { return storage_.use_count() == 1 && storage_->file.bytes.empty(); }
+
 bool Tensor::operator==(const Tensor& other) const {
   if (type_ != other.type_ || size_ != other.size_ || shape_ != other.shape_) return false;
   if (size_ <= 0 || data_ == other.data_) return true;
@@ -171,7 +173,7 @@ bool Tensor::operator==(const Tensor& other) const {
 
 void copy_elements(Tensor& to, int64_t to_offset, const Tensor& from, int64_t from_offset, int64_t count) {
   if (to.type() != from.type()) fail("it needs type {} and gets {}", name_of(to.type()), name_of(from.type()));
-  if (count <= 0) return;
+  if (count <= 0 || (to.data_ == from.data_ && to_offset == from_offset)) return;
   if (to.type() == Type::String) {
     for (int64_t i = 0; i < count; ++i) {
       const std::string& text = from.values<std::string>()[from_offset + i];

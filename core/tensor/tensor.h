@@ -113,6 +113,8 @@ class Tensor {
   Tensor clone() const;
   /// A tensor that may be kept: this one, or a clone if it only borrows its memory, as those in an arena do.
   Tensor owned() const;
+  /// Whether it may be written to unseen: it made its own memory, and no other tensor shares that.
+  bool is_sole_owner() const;
 
   /// The same type, shape and bits.
   bool operator==(const Tensor& other) const;

@@ -17,15 +17,16 @@ bool stays_in_program(const Fact& fact) { return fact.type == Type::F32 || fact.
 
 bool is_inline_constant(const Fact& fact) { return fact.value.size() == 1; }
 
-/// How many steps the node needs at most, with its operands; nothing unless it is element-wise and of fixed shape.
+/// How many steps the node needs at most, with its operands; nothing unless it is element-wise and its shapes are
+/// settled.
 std::optional<size_t> count_steps(const Graph& graph, NodeId id) {
   const Node& node = graph.node(id);
   if (node.outputs.size() != 1 || node.inputs.size() > 3) return std::nullopt;
   const Fact& result = node.outputs[0].fact;
-  if (!result.is_fixed() || result.value || result.size() == 0) return std::nullopt;
+  if (!is_settled(result) || result.value || result.size() == 0) return std::nullopt;
   const Facts in = graph.input_facts(id);
   kernels::ElementProgram trial;
-  if (!std::ranges::all_of(in, &Fact::is_fixed) || !ops::add_element_steps(trial, *node.op, in, std::array{0, 0, 0})) {
+  if (!std::ranges::all_of(in, is_settled) || !ops::add_element_steps(trial, *node.op, in, std::array{0, 0, 0})) {
     return std::nullopt;
   }
   return trial.steps.size() + in.size();
@@ -36,7 +37,7 @@ std::optional<size_t> count_steps(const Graph& graph, NodeId id) {
 class Group {
  public:
   Group(const Graph& graph, NodeId root, std::vector<bool>& taken)
-      : graph_(graph), root_(root), shape_(*graph.fact({root, 0}).fixed_shape()) {
+      : graph_(graph), root_(root), shape_(*graph.fact({root, 0}).shape) {
     // Latest first, so that the fate of a node's readers is known when its own turn comes.
     std::set<NodeId, std::greater<>> candidates = {root};
     while (!candidates.empty()) {
@@ -69,18 +70,13 @@ class Group {
 
   /// Reads through a slice or a broadcast if rows stay whole. A transpose is faster done by itself.
   std::optional<StridedView> operand(const Node& node, size_t slot) {
-    const Shape own = *node.outputs[0].fact.fixed_shape();
+    const Dims& own = *node.outputs[0].fact.shape;
     const StridedView dense = dense_view(graph_, node.inputs[slot]);
     for (const StridedView& view : {trace_view(graph_, node.inputs[slot]), dense}) {
-      StridedView spread{view.source, own, ops::operand_strides(*node.op, slot, view.shape, own), view.offset};
-      // The axes that are not broadcast are, in order, the operand's own long ones.
-      size_t next = 0;
-      int64_t innermost = 0;
-      for (size_t axis = 0; axis < own.size(); ++axis) {
-        if (own[axis] == 1 || spread.strides[axis] == 0) continue;
-        while (view.shape[next] == 1) ++next;
-        innermost = spread.strides[axis] = view.strides[next++];
-      }
+      const StridedView spread{ops::operand_walk(*node.op, slot, view, own), view.source};
+      const auto is_long = [&](size_t axis) { return own[axis] != 1 && spread.strides[axis] != 0; };
+      Dim innermost = 0;
+      for (size_t axis = 0; axis < own.size(); ++axis) innermost = is_long(axis) ? spread.strides[axis] : innermost;
       std::optional<StridedView> walked = reshaped(spread, shape_);
       if (!walked || (innermost != 0 && innermost != 1)) continue;
       skips_copy_ |= view.source != dense.source;
@@ -91,7 +87,7 @@ class Group {
 
   bool admit(NodeId id) {
     const Node& node = graph_.node(id);
-    if (node.outputs.size() != 1 || node.outputs[0].fact.size() != volume(shape_)) return false;
+    if (node.outputs.size() != 1 || !same_size(node.outputs[0].fact.size(), product(shape_))) return false;
     Member member{.is_view = is_settled_view(graph_, node), .is_result = node.outputs[0].fetches > 0 || id == root_};
     for (const NodeId reader : node.outputs[0].readers) {
       if (members_.contains(reader)) continue;
@@ -122,7 +118,7 @@ class Group {
 
   const Graph& graph_;
   NodeId root_;
-  Shape shape_;
+  Dims shape_;
   std::map<NodeId, Member> members_;
   size_t steps_ = 0, reads_ = 0, results_ = 0;
   bool skips_copy_ = false;
@@ -147,13 +143,10 @@ Patch Group::patch() const {
       return {fused.program.constant(constant), fmt::format("{}", constant)};
     }
     size_t at = 0;
-    while (at < inputs.size() && (inputs[at] != view.source || fused.inputs[at].offset != view.offset ||
-                                  fused.inputs[at].strides != view.strides)) {
-      ++at;
-    }
+    while (at < inputs.size() && (inputs[at] != view.source || fused.inputs[at] != view)) ++at;
     if (at == inputs.size()) {
       inputs.push_back(view.source);
-      fused.inputs.push_back({view.strides, view.offset, *ops::element_storage(*fact.type)});
+      fused.inputs.push_back(view);
       input_values.push_back(fused.program.input(int(at)));
     }
     return {input_values[at], fmt::format("x{}", at)};

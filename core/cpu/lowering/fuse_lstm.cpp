@@ -136,13 +136,14 @@ class CellReader {
     }
     const int64_t units = cell_.units;
     const std::optional<StridedView> view = reshaped(trace_view(body_, outlet), {cell_.sequences, units});
-    if (!view || view->source != sum_.value_or(view->source) || view->offset % units != 0 ||
-        view->offset >= 4 * units || view->strides != Ints{cell_.sequences > 1 ? 4 * units : 0, units > 1 ? 1 : 0} ||
-        std::count(cell_.gates.begin(), cell_.gates.begin() + gate, view->offset) > 0) {
+    const int64_t offset = view ? view->offset.integer().value_or(-1) : -1;
+    if (offset < 0 || view->source != sum_.value_or(view->source) || offset % units != 0 || offset >= 4 * units ||
+        view->strides != Dims{cell_.sequences > 1 ? 4 * units : 0, units > 1 ? 1 : 0} ||
+        std::count(cell_.gates.begin(), cell_.gates.begin() + gate, offset) > 0) {
       return false;
     }
     sum_ = view->source;
-    std::fill_n(&cell_.bias[cell_.gates[gate] = view->offset], units, shift);
+    std::fill_n(&cell_.bias[cell_.gates[gate] = offset], units, shift);
     return body_.fact(*sum_).size() == cell_.sequences * 4 * units;
   }
 

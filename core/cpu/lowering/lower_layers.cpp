@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/cpu/lowering/lowering.h"
+#include "core/cpu/lowering/strided_view.h"
 #include "core/cpu/ops/element_steps.h"
 #include "core/cpu/ops/fused_layer.h"
 #include "core/kernels/matmul.h"
@@ -43,7 +44,7 @@ class Absorber {
                              sublayer.epilogue.size() < kernels::tuning::kMaxEpilogueSteps;) {
       const Outlet next = {graph.output(at).readers[0], 0};
       const Node& reader = graph.node(next);
-      if (is_plain_view(reader, at)) {
+      if (is_settled_view(graph, reader) && reader.inputs[0] == at) {
         at = next;
         continue;
       }
@@ -60,13 +61,6 @@ class Absorber {
   Outlets operands;
 
  private:
-  bool is_plain_view(const Node& node, Outlet input) const {
-    const auto is_constant = [&](Outlet outlet) { return bool(graph_.fact(outlet).value); };
-    return node.op->is_view() && node.op->purity() == Purity::Pure && node.inputs[0] == input &&
-           graph_.fact(input).is_fixed() && node.outputs[0].fact.is_fixed() &&
-           std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_constant);
-  }
-
   bool absorb(const Node& node, Outlet input) {
     if (const auto* unary = node.as<ops::Unary>()) return node.outputs[0].fact.type == Type::F32 && absorb(*unary);
     const auto* binary = node.as<ops::Binary>();
@@ -75,7 +69,7 @@ class Absorber {
     const Outlet operand = node.inputs[operand_first ? 0 : 1];
     const Fact &x = graph_.fact(input), &other = graph_.fact(operand);
     const bool is_per_channel = other.size() == channels_ && other.dim(-1) == channels_ && x.dim(-1) == channels_;
-    const bool keeps_size = x.is_fixed() && node.outputs[0].fact.size() == x.size();
+    const bool keeps_size = same_size(node.outputs[0].fact.size(), x.size());
     if (!other.rank() || (other.rank() > x.rank() && !keeps_size)) return false;
     if (other.value && (other.value.size() == 1 || is_per_channel)) {
       const auto values = other.value.values<float>();
@@ -84,7 +78,7 @@ class Absorber {
       if (picks && operand_first && is_zero_sign_read(graph_, {graph_.output(input).readers[0], 0})) return false;
       return absorb_constant(binary->fn, {values.begin(), values.end()}, operand_first);
     }
-    const bool is_whole = same_shape(other, x) || (keeps_size && other.size() == x.size());
+    const bool is_whole = same_shape(other, x) || (keeps_size && same_size(other.size(), x.size()));
     return (is_whole || is_per_channel) && absorb_operand(binary->fn, operand, operand_first);
   }
 
@@ -226,7 +220,7 @@ std::optional<Patch> fuse_layer(Match& match) {
   Patch patch(match.graph);
   Outlet y = patch.add(make_op<ops::FusedLayer>(std::vector{std::move(*sublayer)}, slots), std::move(data));
   const Fact& wanted = match.fact(absorber.end);
-  if (wanted.is_fixed() && wanted.shape != match.fact(match.output()).shape) y = ops::reshape(patch, y, *wanted.shape);
+  if (is_settled(wanted) && wanted.shape != match.fact(match.output()).shape) y = ops::reshape(patch, y, *wanted.shape);
   patch.replace(absorber.end, y);
   return patch;
 }

@@ -8,7 +8,7 @@ namespace tract {
 /// All the passes below, in the order in which they run.
 std::vector<Pass> codegen_passes();
 
-/// Comes before products are lowered.
+/// Has attention read and write through the transposes of its heads.
 Pass attention_fusion();
 
 /// Rewrites 3-D convolutions and pools as 2-D ones.
@@ -30,11 +30,14 @@ Pass gate_fusion();
 /// Has layers write their results straight into concatenations.
 Pass concatenate_in_place();
 
-/// Joins element-wise ops of fixed shape, and the slices that feed them, into `FusedElementwise` ops.
+/// Joins element-wise ops, and the slices that feed them, into `FusedElementwise` ops.
 /// It comes after products and convolutions have taken what they can.
 Pass elementwise_fusion();
 
 /// Replaces a scan whose step is an LSTM cell by one kernel.
 Pass lstm_fusion();
+
+/// Makes partial updates of variables in place.
+Pass variable_updates();
 
 }  // namespace tract

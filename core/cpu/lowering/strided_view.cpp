@@ -2,10 +2,14 @@
 
 #include <algorithm>
 
-#include "core/ops/copy.h"
-
 namespace tract {
 namespace {
+
+bool are_known(const Dims& dims) { return std::ranges::all_of(dims, &Dim::is_known); }
+
+bool has_known_values(const Fact& fact) { return fact.value || (fact.elements && are_known(*fact.elements)); }
+
+bool divides(const Dim& divisor, const Dim& dim) { return same_size(dim / divisor * divisor, dim); }
 
 Outlet before_views(const Graph& graph, Outlet outlet) {
   constexpr int kMaxViews = 8;  // keeps a long chain with many readers linear in time
@@ -14,76 +18,72 @@ Outlet before_views(const Graph& graph, Outlet outlet) {
   return outlet;
 }
 
-/// How `outlet` is read from an input of its node, if one copy fills it.
-std::optional<StridedView> single_copy(const Graph& graph, Outlet outlet) {
-  constexpr size_t kMaxPorts = 16;  // each reader lists all the node's copies
+/// How `outlet` is read from an input of its node, if one walk fills it.
+std::optional<StridedView> single_walk(const Graph& graph, Outlet outlet) {
+  constexpr size_t kMaxPorts = 64;  // each reader lists all the node's walks
   const Node& node = graph.node(outlet);
-  const auto* op = dynamic_cast<const ops::CopyOp*>(node.op.get());
-  if (!op || node.inputs.size() > kMaxPorts || node.outputs.size() > kMaxPorts) return std::nullopt;
+  const auto* op = dynamic_cast<const ops::WalkOp*>(node.op.get());
+  if (!op || node.outputs.size() > kMaxPorts) return std::nullopt;
   const Facts in = graph.input_facts(outlet.node), out = graph.output_facts(outlet.node);
+  const size_t moved = op->moved_input(in.size());
   for (size_t slot = 0; slot < in.size(); ++slot) {
-    if (!in[slot].is_fixed() || (!op->moves(slot, in.size()) && !in[slot].value)) return std::nullopt;
+    if (!is_settled(in[slot]) || (slot != moved && !has_known_values(in[slot]))) return std::nullopt;
   }
-  if (!std::ranges::all_of(out, &Fact::is_fixed) || out[outlet.port].size() == 0) return std::nullopt;
-
-  std::vector<ops::Copy> copies = op->copies(in, out);
-  std::erase_if(copies, [&](const ops::Copy& copy) { return copy.output != int(outlet.port); });
-  if (copies.size() != 1 || copies[0].input < 0) return std::nullopt;
-  const ops::Copy& copy = copies[0];
-  const Ints dense = strides_of(copy.shape);
-  for (size_t axis = 0; axis < dense.size(); ++axis) {
-    if (copy.shape[axis] != 1 && copy.to_strides[axis] != dense[axis]) return std::nullopt;
-  }
-  return StridedView{before_views(graph, node.inputs[copy.input]), copy.shape, copy.from_strides, copy.from};
+  if (!std::ranges::all_of(out, is_settled) || out[outlet.port].size() == 0) return std::nullopt;
+  ops::Walk walk = op->walks(in, out)[outlet.port];
+  if (!walk.offset.is_known() || !are_known(walk.shape) || !are_known(walk.strides)) return std::nullopt;
+  return StridedView{std::move(walk), before_views(graph, node.inputs[moved])};
 }
 
 }  // namespace
 
-std::optional<StridedView> reshaped(const StridedView& view, const Shape& shape) {
-  if (volume(shape) != volume(view.shape) || volume(shape) == 0) return std::nullopt;
-  StridedView result{view.source, shape, Ints(shape.size(), 0), view.offset};
+bool is_settled(const Fact& fact) { return fact.type && fact.has_known_dims(); }
+
+std::optional<StridedView> reshaped(const StridedView& view, const Dims& shape) {
+  const Dim size = product(shape);
+  if (!same_size(size, product(view.shape)) || size == 0 || !are_known(view.strides)) return std::nullopt;
+  StridedView result{{shape, Dims(shape.size(), 0), view.offset}, view.source};
   // From the innermost axis, each new axis takes its part of a run of old axes that are walked as one.
   size_t unused = view.shape.size();
-  int64_t run = 1;
-  int64_t stride = 0;
+  Dim run = 1, stride = 0;
   for (size_t axis = shape.size(); axis-- > 0;) {
     if (shape[axis] == 1) continue;
-    while (run % shape[axis] != 0) {
-      const int64_t size = view.shape[--unused];
-      if (size == 1) continue;
+    while (!divides(shape[axis], run)) {
+      if (unused == 0) return std::nullopt;
+      const Dim& length = view.shape[--unused];
+      if (length == 1) continue;
       if (run == 1) stride = view.strides[unused];
-      if (view.strides[unused] != stride * run) return std::nullopt;
-      run *= size;
+      if (!same_size(view.strides[unused], stride * run)) return std::nullopt;
+      run = run * length;
     }
     result.strides[axis] = stride;
-    stride *= shape[axis];
-    run /= shape[axis];
+    stride = stride * shape[axis];
+    run = run / shape[axis];
   }
-  return result;
+  return are_known(result.strides) ? std::optional(std::move(result)) : std::nullopt;
 }
 
 StridedView dense_view(const Graph& graph, Outlet outlet) {
-  const Shape shape = *graph.fact(outlet).fixed_shape();
-  return {before_views(graph, outlet), shape, strides_of(shape)};
+  return {ops::Walk::dense(*graph.fact(outlet).shape), before_views(graph, outlet)};
 }
 
 StridedView trace_view(const Graph& graph, Outlet outlet) {
   StridedView dense = dense_view(graph, outlet);
-  const std::optional<StridedView> copied = single_copy(graph, dense.source);
-  return copied ? reshaped(*copied, dense.shape).value_or(dense) : dense;
+  const std::optional<StridedView> walked = single_walk(graph, dense.source);
+  return walked ? reshaped(*walked, dense.shape).value_or(dense) : dense;
 }
 
 bool is_settled_view(const Graph& graph, const Node& node) {
   if (!node.op->is_view() || node.op->purity() != Purity::Pure) return false;
-  const auto is_constant = [&](Outlet input) { return bool(graph.fact(input).value); };
-  return graph.fact(node.inputs[0]).is_fixed() && node.outputs[0].fact.is_fixed() &&
-         std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_constant);
+  const auto is_known = [&](Outlet input) { return has_known_values(graph.fact(input)); };
+  return is_settled(graph.fact(node.inputs[0])) && is_settled(node.outputs[0].fact) &&
+         std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_known);
 }
 
 const Node* sole_producer(const Graph& graph, Outlet outlet) {
   while (graph.uses(outlet) == 1 && is_settled_view(graph, graph.node(outlet))) outlet = graph.node(outlet).inputs[0];
   const Node& node = graph.node(outlet);
-  const auto fits = [&](Outlet input) { return graph.fact(input).is_fixed() && graph.fact(input).type == Type::F32; };
+  const auto fits = [&](Outlet input) { return is_settled(graph.fact(input)) && graph.fact(input).type == Type::F32; };
   return graph.uses(outlet) == 1 && std::ranges::all_of(node.inputs, fits) ? &node : nullptr;
 }
 

@@ -11,6 +11,7 @@
 #include "core/ops/math/matmul.h"
 #include "core/ops/math/reduce.h"
 #include "core/ops/math/unary.h"
+#include "core/ops/nn/attention.h"
 #include "core/ops/nn/conv.h"
 #include "core/ops/nn/normalise.h"
 #include "core/ops/nn/pool.h"
@@ -27,9 +28,9 @@ std::unique_ptr<Kernel> kernel_if(const Op& op, const Preparation& preparation) 
 }
 
 constexpr std::array kChoices = {
-    kernel_if<ArgExtreme>, kernel_if<Binary>,    kernel_if<Cast>,    kernel_if<Conv>,  kernel_if<ConvTranspose>,
-    kernel_if<Gather>,     kernel_if<LayerNorm>, kernel_if<MatMul>,  kernel_if<Pool>,  kernel_if<Reduce>,
-    kernel_if<Resize>,     kernel_if<Select>,    kernel_if<Softmax>, kernel_if<Unary>,
+    kernel_if<ArgExtreme>,    kernel_if<Attention>, kernel_if<Binary>,    kernel_if<Cast>,    kernel_if<Conv>,
+    kernel_if<ConvTranspose>, kernel_if<Gather>,    kernel_if<LayerNorm>, kernel_if<MatMul>,  kernel_if<Pool>,
+    kernel_if<Reduce>,        kernel_if<Resize>,    kernel_if<Select>,    kernel_if<Softmax>, kernel_if<Unary>,
 };
 
 }  // namespace
@@ -39,7 +40,8 @@ std::unique_ptr<Kernel> choose_kernel(const Op& op, const Preparation& preparati
     if (auto kernel = choice(op, preparation)) return kernel;
   }
   if (const auto* copy = dynamic_cast<const CopyOp*>(&op)) return kernel_for(*copy, preparation);
-  return op.prepare(preparation);
+  std::unique_ptr<Kernel> own = op.prepare(preparation);
+  return own || !op.updates_first_input() ? std::move(own) : in_place_kernel(op);
 }
 
 }  // namespace tract

@@ -43,6 +43,17 @@ class CopyKernel : public Kernel {
   std::vector<Part> parts_;
 };
 
+class InPlaceKernel : public Kernel {
+ public:
+  explicit InPlaceKernel(const Op& op) : op_(op) {}
+
+  void run(const Call& call) const override { op_.eval(call.in, call.out); }
+  bool may_overwrite(size_t input) const override { return input == 0; }
+
+ private:
+  const Op& op_;
+};
+
 class ResizeKernel : public Kernel {
  public:
   explicit ResizeKernel(Resizer resizer) : resizer_(std::move(resizer)) {}
@@ -67,6 +78,8 @@ std::unique_ptr<Kernel> kernel_for(const CopyOp& op, const Preparation& preparat
   if (std::ranges::all_of(out, is_empty) || !is_plain(*out[0].type)) return nullptr;
   return std::make_unique<CopyKernel>(op.copies(in, out), size_of(*out[0].type));
 }
+
+std::unique_ptr<Kernel> in_place_kernel(const Op& op) { return std::make_unique<InPlaceKernel>(op); }
 
 std::unique_ptr<Kernel> kernel_for(const Resize& op, const Preparation& preparation) {
   const Fact &x = preparation.in[0], &y = preparation.out[0];

@@ -81,10 +81,13 @@ TypedLoop typed_loop_for(const Op& op, Type type) {
   return {};
 }
 
-Ints operand_strides(const Op& op, size_t slot, Shape operand, const Shape& result) {
-  const auto* select = dynamic_cast<const Select*>(&op);
-  if (select && select->by_row && slot == 0) operand.resize(result.size(), 1);
-  return broadcast_strides(operand, result);
+Walk operand_walk(const Op& op, size_t slot, Walk operand, const Dims& result) {
+  const auto* select = op_as<Select>(&op);
+  if (select && select->by_row && slot == 0) {
+    operand.shape.resize(result.size(), 1);
+    operand.strides.resize(result.size(), 0);
+  }
+  return operand.broadcast_to(result);
 }
 
 }  // namespace tract::ops

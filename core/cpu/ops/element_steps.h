@@ -3,8 +3,8 @@
 #include <optional>
 #include <span>
 
-#include "core/graph/op.h"
 #include "core/kernels/elementwise.h"
+#include "core/ops/copy.h"
 
 namespace tract::ops {
 
@@ -24,7 +24,7 @@ struct TypedLoop {
 /// For what programs cannot do: integers, f64 and the rarer functions. The loop is null if there is none.
 TypedLoop typed_loop_for(const Op& op, Type type);
 
-/// The strides with which an element-wise op reads its input `slot` for a result of shape `result`.
-Ints operand_strides(const Op& op, size_t slot, Shape operand, const Shape& result);
+/// How an element-wise op reads its input `slot` for a result of shape `result`.
+Walk operand_walk(const Op& op, size_t slot, Walk operand, const Dims& result);
 
 }  // namespace tract::ops

@@ -1,27 +1,32 @@
 #pragma once
 
-#include "core/graph/op.h"
-#include "core/kernels/attention.h"
+#include "core/ops/copy.h"
+#include "core/ops/nn/attention.h"
 
 namespace tract::ops {
 
-/// (query, key, value), and perhaps a mask: softmax(scale * query key + mask) value, with the transposes around it.
-/// For f32 and fixed shapes only.
+/// An f32 `Attention` that reads and writes through the slices and transposes around it.
 class FusedAttention : public Op {
  public:
-  /// `offsets` says where each input's first element lies.
-  FusedAttention(kernels::AttentionShape layout, Ints offsets, Shape result)
-      : layout(std::move(layout)), offsets(std::move(offsets)), result(std::move(result)) {}
+  /// How each operand is read from the node's input, and how the result lies in the node's output.
+  struct Layout {
+    std::vector<Walk> operands;
+    Walk result;
+    Dims output;
+  };
+
+  FusedAttention(std::shared_ptr<const Attention> attention, Layout layout)
+      : attention(std::move(attention)), layout(std::move(layout)) {}
   std::string name() const override { return "FusedAttention"; }
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
   bool has_eval() const override { return false; }
   std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
   Dim multiply_adds(const Facts& in, const Facts& out) const override;
+  OpPtr bind(const Bindings& bindings) const override;
 
-  const kernels::AttentionShape layout;
-  const Ints offsets;
-  const Shape result;
+  const std::shared_ptr<const Attention> attention;
+  const Layout layout;
 };
 
 }  // namespace tract::ops

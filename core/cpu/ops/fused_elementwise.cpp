@@ -17,12 +17,20 @@ namespace {
 
 using Definition = FusedElementwise::Definition;
 
-bool is_dense(const kernels::ElementInput& input, const Shape& shape) {
-  const Ints dense = strides_of(shape);
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] != 1 && input.strides[axis] != dense[axis]) return false;
+bool is_dense(const Walk& walk) {
+  Dim stride = 1;
+  for (size_t axis = walk.shape.size(); axis-- > 0; stride = stride * walk.shape[axis]) {
+    if (walk.shape[axis] != 1 && walk.strides[axis] != stride) return false;
   }
-  return input.offset == 0;
+  return walk.offset == 0;
+}
+
+std::vector<kernels::ElementInput> element_inputs(const Definition& d, const Facts& in) {
+  std::vector<kernels::ElementInput> inputs;
+  for (const Walk& walk : d.inputs) {
+    inputs.push_back({*to_ints(walk.strides), *walk.offset.integer(), *element_storage(*in[inputs.size()].type)});
+  }
+  return inputs;
 }
 
 std::vector<kernels::Storage> storages_of(const Facts& facts) {
@@ -33,12 +41,12 @@ std::vector<kernels::Storage> storages_of(const Facts& facts) {
 
 class ElementwiseKernel : public Kernel {
  public:
-  explicit ElementwiseKernel(const Definition& d)
-      : ElementwiseKernel(d, {d.program, d.shape, d.inputs, storages_of(d.results)}) {}
-  ElementwiseKernel(const Definition& d, kernels::Elementwise loop) : loop_(std::move(loop)) {
-    for (const kernels::ElementInput& input : d.inputs) {
-      overwritable_.push_back(d.results.size() == 1 && size_of(input.storage) == size_of(*d.results[0].type) &&
-                              is_dense(input, d.shape));
+  ElementwiseKernel(const Definition& d, const Facts& in)
+      : ElementwiseKernel(d, in, {d.program, *to_ints(d.shape), element_inputs(d, in), storages_of(d.results)}) {}
+  ElementwiseKernel(const Definition& d, const Facts& in, kernels::Elementwise loop) : loop_(std::move(loop)) {
+    for (size_t i = 0; i < in.size(); ++i) {
+      overwritable_.push_back(d.results.size() == 1 && size_of(*in[i].type) == size_of(*d.results[0].type) &&
+                              is_dense(d.inputs[i]));
     }
   }
 
@@ -81,7 +89,7 @@ class DivisionKernel : public Kernel {
 };
 
 std::unique_ptr<Kernel> prepare_alone(const Op& op, const Preparation& preparation) {
-  Definition alone{.shape = *preparation.out[0].fixed_shape(), .results = preparation.out};
+  Definition alone{.shape = *preparation.out[0].shape, .results = preparation.out};
   std::vector<int> operands;
   for (size_t slot = 0; slot < preparation.in.size(); ++slot) operands.push_back(alone.program.input(int(slot)));
   const Type type = *preparation.in.back().type;
@@ -91,17 +99,17 @@ std::unique_ptr<Kernel> prepare_alone(const Op& op, const Preparation& preparati
   const std::optional<int> result =
       keeps_bytes ? std::nullopt : add_element_steps(alone.program, op, preparation.in, operands);
   if (!result && !typed.loop) return nullptr;
-  for (const Fact& fact : preparation.in) {
-    alone.inputs.push_back(
-        {operand_strides(op, alone.inputs.size(), *fact.fixed_shape(), alone.shape), 0, *element_storage(*fact.type)});
-  }
+  const Facts& in = preparation.in;
+  for (const Fact& fact : in)
+    alone.inputs.push_back(operand_walk(op, alone.inputs.size(), Walk::dense(*fact.shape), alone.shape));
   if (!result) {
-    const kernels::Storage output = storages_of(alone.results)[0];
     return std::make_unique<ElementwiseKernel>(
-        alone, kernels::Elementwise(typed.loop, typed.operands, alone.shape, alone.inputs, output));
+        alone, in,
+        kernels::Elementwise(typed.loop, typed.operands, *to_ints(alone.shape), element_inputs(alone, in),
+                             storages_of(alone.results)[0]));
   }
   alone.program.outputs = {*result};
-  return std::make_unique<ElementwiseKernel>(alone);
+  return std::make_unique<ElementwiseKernel>(alone, in);
 }
 
 }  // namespace
@@ -109,10 +117,10 @@ std::unique_ptr<Kernel> prepare_alone(const Op& op, const Preparation& preparati
 Attributes FusedElementwise::attributes() const {
   Attributes attributes = {{"formula", definition.formula}, {"over", to_string(definition.shape)}};
   for (size_t i = 0; i < definition.inputs.size(); ++i) {
-    const kernels::ElementInput& input = definition.inputs[i];
-    if (is_dense(input, definition.shape)) continue;
+    const Walk& input = definition.inputs[i];
+    if (is_dense(input)) continue;
     attributes.emplace_back(fmt::format("x{}", i),
-                            fmt::format("{} + strides {}", input.offset, to_string(input.strides)));
+                            fmt::format("{} + strides {}", input.offset.to_string(), to_string(input.strides)));
   }
   return attributes;
 }
@@ -121,8 +129,17 @@ void FusedElementwise::rules(Solver& s, Ports /*in*/, Ports out) const {
   for (size_t port = 0; port < out.size(); ++port) s.equals(out[port], definition.results[port]);
 }
 
-std::unique_ptr<Kernel> FusedElementwise::prepare(const Preparation& /*preparation*/) const {
-  return std::make_unique<ElementwiseKernel>(definition);
+std::unique_ptr<Kernel> FusedElementwise::prepare(const Preparation& preparation) const {
+  return std::make_unique<ElementwiseKernel>(definition, preparation.in);
+}
+
+OpPtr FusedElementwise::bind(const Bindings& bindings) const {
+  if (to_ints(definition.shape) && std::ranges::all_of(definition.inputs, &Walk::is_fixed)) return nullptr;
+  Definition bound = definition;
+  for (Dim& dim : bound.shape) dim = dim.bind(bindings);
+  for (Walk& input : bound.inputs) input = input.bind(bindings);
+  for (Fact& result : bound.results) result = result.bind(bindings);
+  return make_op<FusedElementwise>(std::move(bound));
 }
 
 std::unique_ptr<Kernel> kernel_for(const Unary& op, const Preparation& preparation) {

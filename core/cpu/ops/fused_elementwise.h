@@ -1,11 +1,11 @@
 #pragma once
 
-#include "core/graph/op.h"
 #include "core/kernels/elementwise.h"
+#include "core/ops/copy.h"
 
 namespace tract::ops {
 
-/// Element-wise ops, with the slices and broadcasts that feed them, run as one loop. For fixed shapes only.
+/// Element-wise ops, with the slices and broadcasts that feed them, run as one loop.
 class FusedElementwise : public Op {
  public:
   static constexpr size_t kMaxOperands = 16;
@@ -13,8 +13,9 @@ class FusedElementwise : public Op {
   struct Definition {
     kernels::ElementProgram program;
     /// What the loop walks. Each result has as many elements.
-    Shape shape;
-    std::vector<kernels::ElementInput> inputs;
+    Dims shape;
+    /// Each has that shape.
+    std::vector<Walk> inputs;
     Facts results;
     /// The program for people: "Mul(Tanh(x0), Sigmoid(x1))".
     std::string formula;
@@ -27,6 +28,7 @@ class FusedElementwise : public Op {
   void rules(Solver& s, Ports in, Ports out) const override;
   bool has_eval() const override { return false; }
   std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
+  OpPtr bind(const Bindings& bindings) const override;
 
   const Definition definition;
 };

@@ -12,6 +12,7 @@ class ConvTranspose;
 class CopyOp;
 class Gather;
 class LayerNorm;
+class Attention;
 class MatMul;
 class Pool;
 class Reduce;
@@ -33,6 +34,7 @@ std::unique_ptr<Kernel> kernel_for(const Unary& op, const Preparation& preparati
 std::unique_ptr<Kernel> kernel_for(const ArgExtreme& op, const Preparation& preparation);
 std::unique_ptr<Kernel> kernel_for(const Gather& op, const Preparation& preparation);
 std::unique_ptr<Kernel> kernel_for(const LayerNorm& op, const Preparation& preparation);
+std::unique_ptr<Kernel> kernel_for(const Attention& op, const Preparation& preparation);
 std::unique_ptr<Kernel> kernel_for(const Reduce& op, const Preparation& preparation);
 std::unique_ptr<Kernel> kernel_for(const Softmax& op, const Preparation& preparation);
 
@@ -44,6 +46,8 @@ std::unique_ptr<Kernel> kernel_for(const Pool& op, const Preparation& preparatio
 
 // copy_kernels.cpp
 std::unique_ptr<Kernel> kernel_for(const CopyOp& op, const Preparation& preparation);
+/// For an op that `updates_first_input`, which must outlive it.
+std::unique_ptr<Kernel> in_place_kernel(const Op& op);
 std::unique_ptr<Kernel> kernel_for(const Resize& op, const Preparation& preparation);
 
 }  // namespace tract::ops

@@ -49,13 +49,9 @@ void DynamicUpdateSlice::rules(Solver& s, Ports in, Ports out) const {
 
 void DynamicUpdateSlice::eval(const Tensors& in, Tensors& out) const {
   copy_elements(out[0], 0, in[0], 0, in[0].size());
-  apply(out[0], in[1], in[2]);
-}
-
-void DynamicUpdateSlice::apply(Tensor& x, const Tensor& update, const Tensor& starts) {
-  if (update.size() == 0) return;
-  const Shape &whole = x.shape(), &block = update.shape();
-  run_copy({0, 0, block, 0, strides_of(block), block_offset(whole, block, starts), strides_of(whole)}, update, x);
+  if (in[1].size() == 0) return;
+  const Shape &whole = in[0].shape(), &block = in[1].shape();
+  run_copy({0, 0, block, 0, strides_of(block), block_offset(whole, block, in[2]), strides_of(whole)}, in[1], out[0]);
 }
 
 }  // namespace tract::ops

@@ -22,9 +22,7 @@ class DynamicUpdateSlice : public Op {
   void rules(Solver& s, Ports in, Ports out) const override;
   void eval(const Tensors& in, Tensors& out) const override;
   bool moves(size_t input, size_t /*input_count*/) const override { return input < 2; }
-
-  /// Overwrites the block in `x` itself. The shapes must have passed the rules.
-  static void apply(Tensor& x, const Tensor& update, const Tensor& starts);
+  bool updates_first_input() const override { return true; }
 };
 
 }  // namespace tract::ops

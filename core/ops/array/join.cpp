@@ -43,17 +43,28 @@ void stack_rules(Solver& s, const Port& whole, Ports parts, int64_t new_axis) {
   }
 }
 
-// Copies each part into its place in the whole, or out of it.
-std::vector<Copy> part_copies(const Fact& whole, std::span<const Fact> parts, int64_t axis, bool joins) {
-  const auto [outer, length, inner] = split_at(*whole.fixed_shape(), resolve_axis(axis, *whole.rank()));
+// Where each part lies in the whole.
+std::vector<Walk> part_walks(const Fact& whole, std::span<const Fact> parts, std::optional<int64_t> axis) {
+  if (!axis) return std::vector(parts.size(), Walk{.offset = Dim()});
+  const int cut = resolve_axis(*axis, *whole.rank());
+  const std::span<const Dim> shape = *whole.shape;
+  const Dim outer = product(shape.first(cut)), inner = product(shape.subspan(cut + 1));
+  std::vector<Walk> walks;
+  Dim offset = 0;
+  for (const Fact& part : parts) {
+    const Dim run = part.rank() == whole.rank() ? part.dim(cut) * inner : inner;
+    walks.push_back({{outer, run}, {shape[cut] * inner, 1}, offset});
+    offset = offset + run;
+  }
+  return walks;
+}
+
+std::vector<Copy> joining_copies(const Fact& whole, std::span<const Fact> parts, int64_t axis) {
   std::vector<Copy> copies;
-  int64_t offset = 0;
-  for (int i = 0; i < int(parts.size()); ++i) {
-    const int64_t run = *parts[i].size().integer() / outer;
-    const Ints in_part = {run, 1}, in_whole = {length * inner, 1};
-    copies.push_back(joins ? Copy{i, 0, {outer, run}, 0, in_part, offset, in_whole}
-                           : Copy{0, i, {outer, run}, offset, in_whole, 0, in_part});
-    offset += run;
+  for (const Walk& place : part_walks(whole, parts, axis)) {
+    const Shape shape = *to_ints(place.shape);
+    copies.push_back(
+        {int(copies.size()), 0, shape, 0, strides_of(shape), *place.offset.integer(), *to_ints(place.strides)});
   }
   return copies;
 }
@@ -75,7 +86,7 @@ AxisMap Concat::axis_map(size_t input, const Facts& in, const Facts& /*out*/) co
 }
 
 std::vector<Copy> Concat::copies(const Facts& in, const Facts& out) const {
-  return part_copies(out[0], std::span(in).first(in.size() - 1), *in.back().integer(), true);
+  return joining_copies(out[0], std::span(in).first(in.size() - 1), *in.back().integer());
 }
 
 Attributes Pack::attributes() const { return {{"axis", axis}}; }
@@ -91,7 +102,7 @@ AxisMap Pack::axis_map(size_t input, const Facts& in, const Facts& /*out*/) cons
   return map;
 }
 
-std::vector<Copy> Pack::copies(const Facts& in, const Facts& out) const { return part_copies(out[0], in, axis, true); }
+std::vector<Copy> Pack::copies(const Facts& in, const Facts& out) const { return joining_copies(out[0], in, axis); }
 
 Attributes Unpack::attributes() const { return {{"axis", axis}, {"count", count}}; }
 
@@ -101,9 +112,7 @@ AxisMap Unpack::axis_map(size_t /*input*/, const Facts& in, const Facts& /*out*/
   return axes_around(in[0], axis, -1);
 }
 
-std::vector<Copy> Unpack::copies(const Facts& in, const Facts& out) const {
-  return part_copies(in[0], out, axis, false);
-}
+std::vector<Walk> Unpack::walks(const Facts& in, const Facts& out) const { return part_walks(in[0], out, axis); }
 
 Attributes Split::attributes() const { return {{"count", count}}; }
 
@@ -131,8 +140,8 @@ AxisMap Split::axis_map(size_t input, const Facts& in, const Facts& /*out*/) con
   return input == 0 ? axes_around(in[0], in[1].integer()) : mixed_axes(in[input]);
 }
 
-std::vector<Copy> Split::copies(const Facts& in, const Facts& out) const {
-  return part_copies(in[0], out, *in[1].integer(), false);
+std::vector<Walk> Split::walks(const Facts& in, const Facts& out) const {
+  return part_walks(in[0], out, in[1].integer());
 }
 
 }  // namespace tract::ops

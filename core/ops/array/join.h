@@ -29,14 +29,14 @@ class Pack : public CopyOp {
 };
 
 /// The reverse of Pack.
-class Unpack : public CopyOp {
+class Unpack : public WalkOp {
  public:
   Unpack(int64_t axis, size_t count) : axis(axis), count(count) {}
   std::string name() const override { return "Unpack"; }
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
   AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const override;
-  std::vector<Copy> copies(const Facts& in, const Facts& out) const override;
+  std::vector<Walk> walks(const Facts& in, const Facts& out) const override;
   size_t output_count() const override { return count; }
 
   const int64_t axis;
@@ -44,14 +44,14 @@ class Unpack : public CopyOp {
 };
 
 /// (x, axis) into equal parts, or (x, axis, sizes), in which one size may be -1.
-class Split : public CopyOp {
+class Split : public WalkOp {
  public:
   explicit Split(size_t count) : count(count) {}
   std::string name() const override { return "Split"; }
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
   AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const override;
-  std::vector<Copy> copies(const Facts& in, const Facts& out) const override;
+  std::vector<Walk> walks(const Facts& in, const Facts& out) const override;
   size_t output_count() const override { return count; }
 
   const size_t count;

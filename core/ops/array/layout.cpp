@@ -53,12 +53,6 @@ std::vector<Copy> block_copies(const Shape& space, const Shape& batch, const Int
   return copies;
 }
 
-Copy reversed(Copy copy) {
-  std::swap(copy.from, copy.to);
-  std::swap(copy.from_strides, copy.to_strides);
-  return copy;
-}
-
 Ints checked_order(Ints order) {
   std::vector<bool> seen(order.size());
   for (int64_t& axis : order) {
@@ -88,12 +82,12 @@ AxisMap Transpose::axis_map(size_t input, const Facts& in, const Facts& /*out*/)
   return map;
 }
 
-std::vector<Copy> Transpose::copies(const Facts& in, const Facts& out) const {
-  const Shape shape = *out[0].fixed_shape();
-  const Ints strides = strides_of(*in[0].fixed_shape());
-  Ints permuted = checked_order(*in[1].ints());
-  for (int64_t& axis : permuted) axis = strides[axis];
-  return {{0, 0, shape, 0, permuted, 0, strides_of(shape)}};
+std::vector<Walk> Transpose::walks(const Facts& in, const Facts& out) const {
+  const Dims strides = Walk::dense(*in[0].shape).strides;
+  const Ints order = checked_order(in[1].ints().value_or(Ints{}));
+  Walk walk{*out[0].shape, Dims(strides.size())};
+  for (size_t axis = 0; axis < order.size(); ++axis) walk.strides[axis] = strides[order[axis]];
+  return {walk};
 }
 
 void SpaceToBatch::rules(Solver& s, Ports in, Ports out) const { block_rules(s, in[0], out[0], in[1], in[2]); }

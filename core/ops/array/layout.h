@@ -5,12 +5,12 @@
 namespace tract::ops {
 
 /// (x, order): axis i of the output is axis order[i] of x.
-class Transpose : public CopyOp {
+class Transpose : public WalkOp {
  public:
   std::string name() const override { return "Transpose"; }
   void rules(Solver& s, Ports in, Ports out) const override;
   AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const override;
-  std::vector<Copy> copies(const Facts& in, const Facts& out) const override;
+  std::vector<Walk> walks(const Facts& in, const Facts& out) const override;
 };
 
 /// (x, block, paddings [blocks, 2]).

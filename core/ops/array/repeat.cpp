@@ -55,9 +55,7 @@ void Fill::rules(Solver& s, Ports in, Ports out) const {
   if (in[0]->shape || always_differ(out[0].rank.get(), 1)) s.equals(in[0].value, out[0].shape);
 }
 
-std::vector<Copy> Fill::copies(const Facts& /*in*/, const Facts& out) const {
-  return {{1, 0, {*out[0].size().integer()}, 0, {0}, 0, {1}}};
-}
+std::vector<Walk> Fill::walks(const Facts& /*in*/, const Facts& out) const { return {{{out[0].size()}, {0}}}; }
 
 void FillLike::rules(Solver& s, Ports in, Ports out) const {
   s.alike(out[0], in[0]);
@@ -97,16 +95,15 @@ AxisMap Tile::axis_map(size_t input, const Facts& in, const Facts& /*out*/) cons
   return map;
 }
 
-std::vector<Copy> Tile::copies(const Facts& in, const Facts& /*out*/) const {
-  const Shape shape = *in[0].fixed_shape();
-  const Ints multiples = *in[1].ints(), strides = strides_of(shape);
-  Copy copy;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    copy.shape.insert(copy.shape.end(), {multiples[axis], shape[axis]});
-    copy.from_strides.insert(copy.from_strides.end(), {0, strides[axis]});
+std::vector<Walk> Tile::walks(const Facts& in, const Facts& /*out*/) const {
+  const Walk own = Walk::dense(*in[0].shape);
+  const Dims multiples = in[1].dims().value_or(Dims(own.shape.size()));
+  Walk walk;
+  for (size_t axis = 0; axis < own.shape.size(); ++axis) {
+    walk.shape.insert(walk.shape.end(), {multiples[axis], own.shape[axis]});
+    walk.strides.insert(walk.strides.end(), {0, own.strides[axis]});
   }
-  copy.to_strides = strides_of(copy.shape);
-  return {copy};
+  return {walk};
 }
 
 void BroadcastTo::rules(Solver& s, Ports in, Ports out) const {
@@ -119,9 +116,8 @@ void BroadcastTo::rules(Solver& s, Ports in, Ports out) const {
   }
 }
 
-std::vector<Copy> BroadcastTo::copies(const Facts& in, const Facts& out) const {
-  const Shape shape = *out[0].fixed_shape();
-  return {{0, 0, shape, 0, broadcast_strides(*in[0].fixed_shape(), shape), 0, strides_of(shape)}};
+std::vector<Walk> BroadcastTo::walks(const Facts& in, const Facts& out) const {
+  return {Walk::dense(*in[0].shape).broadcast_to(*out[0].shape)};
 }
 
 void Range::rules(Solver& s, Ports in, Ports out) const {

@@ -5,11 +5,11 @@
 namespace tract::ops {
 
 /// (shape, scalar).
-class Fill : public CopyOp {
+class Fill : public WalkOp {
  public:
   std::string name() const override { return "Fill"; }
   void rules(Solver& s, Ports in, Ports out) const override;
-  std::vector<Copy> copies(const Facts& in, const Facts& out) const override;
+  std::vector<Walk> walks(const Facts& in, const Facts& out) const override;
   bool moves(size_t input, size_t /*input_count*/) const override { return input == 1; }
 };
 
@@ -26,20 +26,20 @@ class FillLike : public Op {
 };
 
 /// (x, multiples).
-class Tile : public CopyOp {
+class Tile : public WalkOp {
  public:
   std::string name() const override { return "Tile"; }
   void rules(Solver& s, Ports in, Ports out) const override;
   AxisMap axis_map(size_t input, const Facts& in, const Facts& out) const override;
-  std::vector<Copy> copies(const Facts& in, const Facts& out) const override;
+  std::vector<Walk> walks(const Facts& in, const Facts& out) const override;
 };
 
 /// (x, shape).
-class BroadcastTo : public CopyOp {
+class BroadcastTo : public WalkOp {
  public:
   std::string name() const override { return "BroadcastTo"; }
   void rules(Solver& s, Ports in, Ports out) const override;
-  std::vector<Copy> copies(const Facts& in, const Facts& out) const override;
+  std::vector<Walk> walks(const Facts& in, const Facts& out) const override;
 };
 
 /// (start, limit, step).

@@ -126,7 +126,7 @@ OpPtr scatter_into(Combine fn) {
     scatter(fn, out[0], in[1], in[2]);
   };
   const std::string suffix = std::array{"Update", "Add", "Sub", "Mul", "Min", "Max"}[size_t(fn)];
-  return define({.name = "Scatter" + suffix, .rules = rules, .eval = eval});
+  return define({.name = "Scatter" + suffix, .updates_first_input = true, .rules = rules, .eval = eval});
 }
 
 OpPtr update_slice(StridedSlice::Masks masks) {
@@ -135,18 +135,23 @@ OpPtr update_slice(StridedSlice::Masks masks) {
     s.equals(in[4].type, in[0].type);
   };
   const auto eval = [=](const Tensors& in, Tensors& out) {
-    const Tensor everywhere = Tensor::from_ints(Type::I64, in[0].shape(), count_up(in[0].size()));
-    const Tensor places = evaluate(StridedSlice(masks), {everywhere, in[1], in[2], in[3]})[0];
-    const Shape &room = places.shape(), &given = in[4].shape();
+    const StridedSlice slice(masks);
+    const Facts bounds = {Fact::like(in[0]), Fact::constant(in[1]), Fact::constant(in[2]), Fact::constant(in[3])};
+    const Facts part = infer(slice, bounds);
+    const Shape room = *part[0].fixed_shape(), &given = in[4].shape();
     const auto fits = [](int64_t size, int64_t wanted) { return size == wanted || size == 1; };
     if (given.size() > room.size() || !std::equal(given.rbegin(), given.rend(), room.rbegin(), fits)) {
       fail("it cannot put {} in a slice of {}", to_string(given), to_string(room));
     }
     out[0].assign(in[0]);
-    combine_rows(Combine::Assign, out[0], broadcast_to(in[4], room), places.values<int64_t>(), 1);
+    if (volume(room) > 0) run_copy(reversed(slice.copies(bounds, part)[0]), broadcast_to(in[4], room), out[0]);
   };
   const Ints all = {masks.begin, masks.end, masks.ellipsis, masks.new_axis, masks.shrink};
-  return define({.name = "UpdateSlice", .attributes = {{"masks", all}}, .rules = rules, .eval = eval});
+  return define({.name = "UpdateSlice",
+                 .attributes = {{"masks", all}},
+                 .updates_first_input = true,
+                 .rules = rules,
+                 .eval = eval});
 }
 
 OpPtr one_hot(int64_t axis) {

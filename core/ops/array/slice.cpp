@@ -66,18 +66,17 @@ void SliceOp::rules(Solver& s, Ports in, Ports out) const {
   }
 }
 
-std::vector<Copy> SliceOp::copies(const Facts& in, const Facts& /*out*/) const {
-  Copy copy;
-  copy.from_strides = strides_of(*in[0].fixed_shape());
-  const SliceLayout slice = *layout(in);
-  for (size_t axis = 0; axis < slice.ranges.size(); ++axis) {
-    const AxisRange& range = slice.ranges[axis];
-    copy.shape.push_back(*range.count.integer());
-    copy.from += *range.start.integer() * copy.from_strides[axis];
-    if (copy.shape.back() > 1) copy.from_strides[axis] *= range.step;
+std::vector<Walk> SliceOp::walks(const Facts& in, const Facts& /*out*/) const {
+  const std::optional<SliceLayout> slice = layout(in);
+  if (!slice) return {{.offset = Dim()}};
+  Walk walk = Walk::dense(*in[0].shape);
+  for (size_t axis = 0; axis < slice->ranges.size(); ++axis) {
+    const AxisRange& range = slice->ranges[axis];
+    walk.shape[axis] = range.count;
+    walk.offset = walk.offset + range.start * walk.strides[axis];
+    if (!range.count.is_at_most(1)) walk.strides[axis] = walk.strides[axis] * range.step;
   }
-  copy.to_strides = strides_of(copy.shape);
-  return {copy};
+  return {walk};
 }
 
 void Slice::rules(Solver& s, Ports in, Ports out) const {

@@ -19,13 +19,13 @@ struct SliceLayout {
 };
 
 /// An op that takes a range of each axis of its first input.
-class SliceOp : public CopyOp {
+class SliceOp : public WalkOp {
  public:
   /// Nothing while too little is known. The dims in it may still be unknown.
   virtual std::optional<SliceLayout> layout(const Facts& in) const = 0;
 
   void rules(Solver& s, Ports in, Ports out) const override;
-  std::vector<Copy> copies(const Facts& in, const Facts& out) const final;
+  std::vector<Walk> walks(const Facts& in, const Facts& out) const final;
 };
 
 /// (x, begin, size), where a size of -1 takes the rest.

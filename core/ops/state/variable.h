@@ -19,6 +19,9 @@ struct Variable : Object {
   bool is_assigned = false;
 };
 
+/// Whether a read of a variable like this shares its memory. A small one is copied, which allocates nothing.
+bool is_read_in_place(const Fact& value);
+
 /// (handle).
 class ReadVariable : public Op {
  public:
@@ -58,6 +61,18 @@ class IsVariableSet : public Op {
   bool has_eval() const override { return false; }
   void rules(Solver& s, Ports in, Ports out) const override;
   std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
+};
+
+/// (handle, the other inputs of `update`): a read, an op that `updates_first_input`, and a write, made in place.
+class UpdateVariable : public WriteVariable {
+ public:
+  explicit UpdateVariable(OpPtr update) : update(std::move(update)) {}
+  std::string name() const override { return "UpdateVariable"; }
+  Attributes attributes() const override { return joined({{"by", update->name()}}, update->attributes()); }
+  void rules(Solver& s, Ports in, Ports out) const override;
+  std::unique_ptr<Kernel> prepare(const Preparation& preparation) const override;
+
+  const OpPtr update;
 };
 
 }  // namespace tract::ops

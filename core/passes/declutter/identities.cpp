@@ -10,6 +10,7 @@
 #include "core/ops/array/slice.h"
 #include "core/ops/array/view.h"
 #include "core/ops/math/equality.h"
+#include "core/ops/math/matmul.h"
 #include "core/passes/declutter/rewrites.h"
 #include "core/passes/declutter/value.h"
 
@@ -38,7 +39,8 @@ bool keeps_order(const Match& match) {
 Result drop_idle_copy(Match& match) {
   if (match.node.outputs.size() != 1 || match.node.inputs.empty() || match.node.op->is_view()) return std::nullopt;
   const Value y(match);
-  if (y.is_elementwise() || !same_size(y.fact().size(), y[0].fact().size()) || !keeps_order(match)) return std::nullopt;
+  if (y.fact().value || y.is_elementwise() || !same_size(y.fact().size(), y[0].fact().size()) || !keeps_order(match))
+    return std::nullopt;
   Patch patch(match.graph);
   return replace_reshaped(match, patch, y[0]);
 }
@@ -130,6 +132,18 @@ Result drop_broadcast(Match& match) {
   return std::nullopt;
 }
 
+// x [1, ..., k, n] = x [k, n], for constant weights whose leading axes add nothing to the result
+Result drop_unit_batch(Match& match) {
+  const Value y(match);
+  if (!y.as<ops::MatMul>()) return std::nullopt;
+  const Tensor& weights = y[1].fact().value;
+  if (!weights || weights.rank() == 2 || y[0].fact().rank() < weights.rank()) return std::nullopt;
+  if (volume(std::span(weights.shape()).first(weights.rank() - 2)) != 1) return std::nullopt;
+  Patch patch(match.graph);
+  const Outlet matrix = patch.constant(weights.reshaped({weights.dim(-2), weights.dim(-1)}));
+  return match.replace(patch, patch.add(match.node.op, {y[0], matrix}));
+}
+
 // Shape arithmetic whose result is known in terms of the inputs' symbols is a constant over those symbols.
 Result fold_symbolic_shapes(Match& match) {
   const Node& node = match.node;
@@ -165,17 +179,21 @@ Result drop_leniency(Match& match) {
 }  // namespace
 
 std::vector<Rewrite> identities() {
-  return {{"drop_identity", drop_identity},
-          constant_folding(),
-          {"fold_symbolic_shapes", fold_symbolic_shapes},
-          {"drop_idle_copy", drop_idle_copy},
-          {"drop_rejoin", drop_rejoin},
-          {"drop_decided_select", drop_decided_select},
-          {"drop_leniency", drop_leniency},
-          {"detach_fill", detach_fill},
-          {"compute_before_fill", compute_before_fill},
-          {"gather_before_fill", gather_before_fill},
-          {"drop_broadcast", drop_broadcast}};
+  // A copy that only reshapes goes before it can be folded, so that tied weights stay one tensor.
+  return {
+      {"drop_identity", drop_identity},
+      {"drop_idle_copy", drop_idle_copy},
+      constant_folding(),
+      {"fold_symbolic_shapes", fold_symbolic_shapes},
+      {"drop_rejoin", drop_rejoin},
+      {"drop_decided_select", drop_decided_select},
+      {"drop_leniency", drop_leniency},
+      {"detach_fill", detach_fill},
+      {"compute_before_fill", compute_before_fill},
+      {"drop_broadcast", drop_broadcast},
+      {"drop_unit_batch", drop_unit_batch},
+      {"gather_before_fill", gather_before_fill},
+  };
 }
 
 }  // namespace tract::declutter

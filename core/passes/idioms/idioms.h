@@ -8,5 +8,7 @@ namespace tract::idioms {
 std::vector<Rewrite> window_idioms();
 std::vector<Rewrite> activation_idioms();
 std::vector<Rewrite> normalisation_idioms();
+/// They expect the normal form of transposes and reshapes.
+std::vector<Rewrite> attention_idioms();
 
 }  // namespace tract::idioms

@@ -8,6 +8,7 @@
 #include "core/ops/math/plain_functions.h"
 #include "core/ops/nn/conv.h"
 #include "core/ops/nn/normalise.h"
+#include "core/passes/idioms/idioms.h"
 #include "core/runtime/runner.h"
 #include "test/core/cpu/trial.h"
 #include "test/core/kernels/each_isa.h"
@@ -171,6 +172,7 @@ TEST_CASE("attention is fused with its transposes, unless its weights are read t
   const Outlet weights = t.b.add(make_op<Softmax>(), {binary(t.b, Add, mask, scaled)});
   Outlets outputs = {heads(t.b.add(make_op<MatMul>(), {weights, heads(t.input({2, 9, 1, 6}))}))};
   if (reads_weights) outputs.push_back(weights);
+  t.passes.insert(t.passes.begin(), {"attention", idioms::attention_idioms()});
   CHECK(t.run(outputs, "FusedAttention") == (reads_weights ? 0 : 1));
   if (!reads_weights) CHECK(t.steps == 1);
 }

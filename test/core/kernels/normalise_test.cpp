@@ -106,12 +106,13 @@ TEST_CASE("attention reads interleaved heads in place and agrees with two produc
                                  {axis(depth), heads * depth},
                                  {axis(depth), 1, heads * depth},
                                  {axis(wide), heads * wide},
-                                 {axis(0), 0},
-                                 {axis(wide), heads * wide}});
+                                 {axis(wide), heads * wide},
+                                 std::vector(masked ? 1 : 0, PlacedMask{{}, {axis(0), 0}})});
       const AlignedFloats scratch(attention.scratch_bytes(2) / sizeof(float));
       std::vector<float> got(want.size());
-      attention.run(q.data(), k.data(), v.data(), masked ? mask.data() : nullptr, got.data(),
-                    reinterpret_cast<std::byte*>(scratch.data()), &threads);
+      const float* const masks = mask.data();
+      attention.run(q.data(), k.data(), v.data(), &masks, got.data(), reinterpret_cast<std::byte*>(scratch.data()),
+                    &threads);
       require_close(got, want, 1e-5, 1e-5);
     });
   }

@@ -366,10 +366,10 @@ Shape image_shape(Dice& dice) {
 RandomGraph::RandomGraph(uint64_t seed) {
   Dice dice(seed);
   Shape shape = image_shape(dice);
-  const int64_t most_images = volume(shape) > kMaxNarrowElements ? 1 : 2;
+  const int64_t most_images = volume(shape) > kMaxNarrowElements ? 1 : 3;
   const auto batch_size = [&] { return dice.chance(20) ? 0 : 1 + dice.below(most_images); };
   shape.insert(shape.begin(), batch_size());
-  const bool is_batch_open = dice.chance(3);
+  const bool is_batch_open = dice.chance(2);
   Dims declared = to_dims(shape);
   if (is_batch_open) declared[0] = Dim::symbol("N");
   const double mean = dice.chance(5) ? dice.pick({10., 1e3, 1e6}) : 0;

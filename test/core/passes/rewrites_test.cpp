@@ -11,6 +11,7 @@
 #include "core/ops/array/slice.h"
 #include "core/ops/array/view.h"
 #include "core/ops/math/equality.h"
+#include "core/ops/math/matmul.h"
 #include "core/ops/nn/conv.h"
 #include "core/ops/nn/normalise.h"
 #include "core/ops/nn/pool.h"
@@ -108,6 +109,10 @@ const std::vector<Example> kNormalisation = {
     {"drop_leniency", "Equal",
      [](Sketch& s, bool miss) {
        return s.add<ops::LenientEquality>({s.input({kN, 3}), s.input({miss ? 2 : 3})}, Equal);
+     }},
+    {"drop_unit_batch", "MatMul",
+     [](Sketch& s, bool miss) {
+       return matmul(s.input(miss ? Dims{2, 3} : Dims{kN, 2, 3}), s.weights({1, 3, 4}));
      }},
     {"drop_broadcast", "Sub",
      [](Sketch& s, bool miss) {
@@ -465,4 +470,20 @@ TEST_CASE("an op that is only moved keeps its name and its origin") {
   CHECK(tanh.name == "squash");
   REQUIRE(tanh.origins.size() == 1);
   CHECK(tanh.origins[0]->name == "squash");
+}
+
+TEST_CASE("tied weights stay one tensor, however the projection is spelt") {
+  const int spelling = GENERATE(0, 1, 2);
+  Sketch s;
+  const Term table = s.weights({300, 16}), ids = s.input({Type::I32, Dims{1, 3}}, ints({1, 3}, {7, 0, 299}));
+  const Term x = s.add<ops::Gather>({table, ids, s.wrap(s.builder.constant(Type::I32, 0))});
+  s.fetch(spelling == 0   ? s.add<ops::MatMul>({x, s.add<ops::Pack>({table}, 0)}, false, true)
+          : spelling == 1 ? matmul(x, transpose(table, {1, 0}))
+                          : matmul(x, reshape(transpose(table, {1, 0}), {16, 300})));
+  const Graph result = decluttered(s.graph);
+  CHECK(op_names(result) == "Gather MatMul");
+  const Tensor& projection = result.fact(result.node(result.outputs()[0].outlet).inputs[1]).value;
+  CHECK(projection.shape() == Shape{300, 16});
+  CHECK(projection.unaligned_data() == table.fact().value.unaligned_data());
+  CHECK(stages_differ(s.graph, s.values) == "");
 }

@@ -45,12 +45,28 @@ void collect_symbols(const Op& op, std::set<std::string>& symbols) {
   }
 }
 
-/// The arguments of an op's functions. A function reads symbolic sizes off the shapes of its arguments, so for each
-/// that none of them shows, an empty tensor of that length is passed after them.
+Tensors weights_in_bodies(const Op& op) {
+  // A smaller constant takes about as much room as the arguments that would pass it.
+  constexpr size_t kMinPassedBytes = 1024;
+  Tensors weights;
+  for (const auto& body : nested_bodies(op)) {
+    for (const NodeId id : body->order()) {
+      const auto* constant = body->node(id).as<Const>();
+      if (!constant || !is_plain(constant->value.type()) || constant->value.byte_size() < kMinPassedBytes) continue;
+      if (std::ranges::find(weights, constant->value) == weights.end()) weights.push_back(constant->value);
+    }
+  }
+  return weights;
+}
+
+/// The arguments of an op's functions. The weights come after the op's own, so that the graph holds each once. A
+/// function reads symbolic sizes off the shapes of its arguments, so for each that none of them shows, an empty tensor
+/// of that length comes last.
 class Arguments {
  public:
   Arguments(const ops::RegionOp& op, const Export& e)
-      : wires(e.inputs.begin() + ptrdiff_t(op.layout.selectors), e.inputs.end()) {
+      : wires(e.inputs.begin() + ptrdiff_t(op.layout.selectors), e.inputs.end()), weights_(weights_in_bodies(op)) {
+    for (const Tensor& value : weights_) wires.push_back(e.writer.constant(value));
     std::set<std::string> symbols;
     collect_symbols(op, symbols);
     for (const std::string& symbol : symbols) {
@@ -70,12 +86,15 @@ class Arguments {
   Wires write(Writer& inner, const Graph& body, const Wires& given) const {
     const auto rulers = given.end() - ptrdiff_t(rulers_.inputs().size());
     inner.write(rulers_, {rulers, given.end()});
-    return inner.write(body, {given.begin(), rulers});
+    const auto weights = rulers - std::ssize(weights_);
+    for (size_t i = 0; i < weights_.size(); ++i) inner.use_as_constant(weights_[i], weights[ptrdiff_t(i)]);
+    return inner.write(body, {given.begin(), weights});
   }
 
   Wires wires;
 
  private:
+  Tensors weights_;
   Graph rulers_;
 };
 

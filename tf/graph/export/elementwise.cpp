@@ -9,6 +9,7 @@
 #include "core/ops/math/matmul.h"
 #include "core/ops/math/reduce.h"
 #include "core/ops/math/unary.h"
+#include "core/ops/nn/attention.h"
 #include "core/ops/nn/normalise.h"
 #include "tf/graph/export/exporter.h"
 
@@ -105,6 +106,11 @@ void export_elementwise(Exporters& r) {
   r.add<ops::Softmax>([](const ops::Softmax& op, const Export& e) { return e.emit(op.name()); });
   r.add<ops::LayerNorm>(export_layer_norm);
   r.add<ops::MatMul>(export_matmul);
+  r.add<ops::Attention>([](const ops::Attention& op, const Export& e) {
+    Facts facts;
+    for (const Outlet input : e.node.inputs) facts.push_back(e.graph.fact(input));
+    return e.writer.write(op.spelt_out(facts, e.node.name), e.inputs);
+  });
 }
 
 }  // namespace tract::tf

@@ -67,6 +67,8 @@ class Writer {
   /// of the op. Give those that only describe the outputs (`Tout`, `element_dtype`, `num`).
   virtual Wires add_all(std::string_view op, Wires inputs, AttrList attrs = {}) = 0;
   virtual Wire constant(Tensor value) = 0;
+  /// From now on, `constant` gives that wire for this value.
+  virtual void use_as_constant(Tensor value, Wire wire) = 0;
   virtual DataType data_type(Wire wire) const = 0;
 
   /// Writes a graph's nodes here, and gives its outputs.

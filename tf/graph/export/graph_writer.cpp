@@ -49,6 +49,9 @@ Wires GraphWriter::add_all(std::string_view op, Wires inputs, AttrList attrs) {
 }
 
 Wire GraphWriter::constant(Tensor value) {
+  for (const auto& [passed, wire] : passed_constants_) {
+    if (passed == value) return wire;
+  }
   const ops::Table* table = ops::Table::in(value);
   if (!table) return {nodes.constant(std::move(value))};
   // A frozen graph has no init op, so whoever reads the table waits for a node that fills it.

@@ -18,6 +18,7 @@ class GraphWriter : public Writer {
 
   Wires add_all(std::string_view op, Wires inputs, AttrList attrs = {}) override;
   Wire constant(Tensor value) override;
+  void use_as_constant(Tensor value, Wire wire) override { passed_constants_.emplace_back(std::move(value), wire); }
   DataType data_type(Wire wire) const override { return nodes.type(wire); }
   Wires write(const Graph& body, const Wires& inputs) override;
   WrittenFunction function(const std::string& key, const DataTypes& arguments,
@@ -39,6 +40,7 @@ class GraphWriter : public Writer {
   const VerbatimNodes& verbatim_;
   Encoder& encoder_;
   Sizes sizes_;
+  std::vector<std::pair<Tensor, Wire>> passed_constants_;
   /// The user's node behind the one that is being written.
   const pb::NodeDef* original_ = nullptr;
   /// The impure nodes since the last effect.

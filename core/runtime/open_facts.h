@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+
+#include "core/facts/fact.h"
+
+namespace tract {
+
+/// The distinct facts of a program that hold symbols. A plan binds each of them once, however many tensors have it.
+class OpenFacts {
+ public:
+  static constexpr int kClosed = -1;
+
+  /// Its position, or `kClosed` if it holds no symbol.
+  int add(const Fact& fact);
+
+  /// Nothing if a shape comes out empty or too large, or a symbol is left.
+  std::optional<Facts> bind(const Bindings& sizes) const;
+
+ private:
+  Facts facts_;
+  std::map<std::string, int> by_text_;
+};
+
+bool holds_symbols(const Fact& fact);
+
+}  // namespace tract
