@@ -12,11 +12,14 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.python.framework import op_def_registry
 
-# Training, input pipelines and accelerators have no place in a graph that is run for its outputs.
+# Training, input pipelines and accelerators have no place in a graph that is run for its outputs. The last two
+# are left out so that older releases of TensorFlow give the same file as 2.22.
 LEFT_OUT = re.compile(
     r"^_|Dataset|TPU|Xla(?!Dynamic)|Apply|Accumulator|Collective|Nccl|Summary|CudnnRNNBackprop|feed|Barrier|Stage"
-    r"|BoostedTrees|Sdca|Reader|^Experimental|^Debug"
+    r"|BoostedTrees|Sdca|Reader|^Experimental|^Debug|^DecodeJxl|^DecodeWebP"
 )
+# An export must load in the releases that had a fixed type in place of these attributes.
+FORMER_TYPES = {("TensorListGetItem", "Tshape"): str(tf.int32.as_datatype_enum)}
 NOT_IN_RAW_OPS = ("XlaDynamicSlice", "XlaDynamicUpdateSlice")
 
 
@@ -35,7 +38,7 @@ def main() -> None:
             continue
         given = {argument.type_attr for argument in op.input_arg}
         defaults = {a.name: a.default_value.type for a in op.attr if a.default_value.type and a.name not in given}
-        inputs = [type_of(argument, {}) for argument in op.input_arg]
+        inputs = [FORMER_TYPES.get((name, argument.type_attr)) or type_of(argument, {}) for argument in op.input_arg]
         outputs = [f"{argument.name}:{type_of(argument, defaults)}" for argument in op.output_arg]
         retired = [f"~{op.deprecation.version}"] if op.HasField("deprecation") else []
         print(name, *inputs, ">", *outputs, *retired)
