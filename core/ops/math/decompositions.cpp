@@ -84,6 +84,51 @@ void require_convergence(Eigen::ComputationInfo info) {
   if (info != Eigen::Success) fail("its eigenvalues cannot be found; the matrix may hold NaNs or infinities");
 }
 
+template <class T>
+struct SingularParts {
+  Eigen::VectorXd values;
+  Matrix<T> u, v;
+};
+
+template <class T>
+SingularParts<T> jacobi_svd(const Matrix<T>& a, int64_t left, int64_t right) {
+  const int64_t count = std::min(a.rows(), a.cols());
+  const int options = (left > count ? Eigen::ComputeFullU : Eigen::ComputeThinU) |
+                      (right > count ? Eigen::ComputeFullV : Eigen::ComputeThinV);
+  const Eigen::JacobiSVD<Matrix<T>> factors(a, left > 0 ? options : 0);
+  if (left == 0) return {factors.singularValues()};
+  return {factors.singularValues(), factors.matrixU(), factors.matrixV()};
+}
+
+// `left` and `right` count the vectors, and are both 0 for none.
+// Jacobi's method needs many sweeps over a large matrix, and Eigen's faster one is slow to compile. So the eigenvectors
+// of a* a first make the matrix almost diagonal, and the sweeps only win back the precision that squaring loses.
+template <class T>
+SingularParts<T> singular_parts(const Matrix<T>& a, int64_t left, int64_t right) {
+  constexpr int64_t kLeastLargeSide = 16;
+  const int64_t count = std::min(a.rows(), a.cols());
+  const double largest = a.cwiseAbs().maxCoeff();
+  if (count < kLeastLargeSide || !std::isnormal(largest)) return jacobi_svd(a, left, right);
+  if (a.rows() < a.cols()) {
+    SingularParts<T> parts = singular_parts<T>(a.adjoint(), right, left);
+    parts.u.swap(parts.v);
+    return parts;
+  }
+  const Matrix<T> scaled = a * (1 / largest);
+  // The sign puts the greatest first.
+  const Eigen::SelfAdjointEigenSolver<Matrix<T>> rough(product<T>(-scaled.adjoint(), scaled));
+  require_convergence(rough.info());
+  const Eigen::HouseholderQR<Matrix<T>> factors(product(scaled, rough.eigenvectors()));
+  const Matrix<T> triangle = factors.matrixQR().topRows(count).template triangularView<Eigen::Upper>();
+  SingularParts<T> parts = jacobi_svd(triangle, right, right);
+  parts.values *= largest;
+  if (left == 0) return parts;
+  Matrix<T> u = identity<T>(a.rows(), left);
+  u.topLeftCorner(count, count) = parts.u;
+  factors.householderQ().applyThisOnTheLeft(u);
+  return {parts.values, u, product(rough.eigenvectors(), parts.v)};
+}
+
 }  // namespace
 
 void solve(const Tensors& in, Tensors& out) {
@@ -108,15 +153,15 @@ void solve_least_squares(const Tensors& in, Tensors& out, double l2) {
   each_matrix(in, out, [=]<class T>(const Matrices<T>& m) -> Matrices<T> {
     if (m[0].size() == 0) return {};
     if (!m[0].allFinite()) return {filled<T>(m[0].cols(), m[1].cols(), NAN)};
-    const Eigen::JacobiSVD<Matrix<T>> factors(m[0], Eigen::ComputeThinU | Eigen::ComputeThinV);
-    const auto& sizes = factors.singularValues();
-    Matrix<T> parts = product<T>(factors.matrixU().adjoint(), m[1]);
+    const int64_t count = std::min(m[0].rows(), m[0].cols());
+    const auto [sizes, u, v] = singular_parts(m[0], count, count);
+    Matrix<T> parts = product<T>(u.adjoint(), m[1]);
     for (int64_t i = 0; i < sizes.size(); ++i) {
       const bool is_null = l2 <= 0 && sizes[i] <= sizes[0] * epsilon * double(sizes.size());
       if (is_null && l2 == 0) fail("the matrix does not have full rank; it needs a regulariser, or 'fast' unset");
       parts.row(i) *= T(is_null ? 0 : 1 / (sizes[i] + std::max(l2, 0.0) / sizes[i]));
     }
-    return {product(factors.matrixV(), parts)};
+    return {product(v, parts)};
   });
 }
 
@@ -155,8 +200,10 @@ void square_root(const Tensors& in, Tensors& out) {
 void cholesky(const Tensors& in, Tensors& out) {
   each_matrix(in, out, []<class T>(const Matrices<T>& m) -> Matrices<T> {
     const Eigen::LLT<Matrix<T>> factors(m[0]);
-    if (factors.info() != Eigen::Success) return {filled<T>(m[0].rows(), m[0].rows(), NAN)};
-    return {factors.matrixL()};
+    if (factors.info() == Eigen::Success) return {factors.matrixL()};
+    // TensorFlow marks only a real failure with NaNs. A complex one holds zeros and memory that was never set.
+    if (std::is_same_v<T, Complex>) fail("the matrix is not positive definite");
+    return {filled<T>(m[0].rows(), m[0].rows(), NAN)};
   });
 }
 
@@ -183,16 +230,13 @@ void qr(const Tensors& in, Tensors& out) {
 void svd(const Tensors& in, Tensors& out) {
   const bool with_vectors = out[1].rank() > 1;
   const int64_t left = out[1].dim(-1), right = out[2].dim(-1), count = out[0].dim(-1);
-  const int options = (left > count ? Eigen::ComputeFullU : Eigen::ComputeThinU) |
-                      (right > count ? Eigen::ComputeFullV : Eigen::ComputeThinV);
   each_matrix(in, out, [=]<class T>(const Matrices<T>& m) -> Matrices<T> {
     const int64_t rows = m[0].rows(), columns = m[0].cols();
     if (count == 0) return {Matrix<T>(), identity<T>(rows, left), identity<T>(columns, right)};
     if (!m[0].allFinite())
       return {filled<T>(count, 1, NAN), filled<T>(rows, left, NAN), filled<T>(columns, right, NAN)};
-    const Eigen::JacobiSVD<Matrix<T>> factors(m[0], with_vectors ? options : 0);
-    const Matrix<T> values = factors.singularValues().template cast<T>();
-    return with_vectors ? Matrices<T>{values, factors.matrixU(), factors.matrixV()} : Matrices<T>{values};
+    const SingularParts<T> parts = singular_parts(m[0], with_vectors ? left : 0, with_vectors ? right : 0);
+    return {parts.values.template cast<T>(), parts.u, parts.v};
   });
 }
 
