@@ -19,15 +19,20 @@ class Call:
         self.has_open_shapes = False
         self.kept_outputs: int | None = None
         self.new_names: dict[str, str] = {}
-        self.reference: Callable[..., list[Any]] | None = None
+        self.reference: Callable[..., list[Any] | None] | None = None
 
     def refused(self, words: str) -> "Call":
-        """For inputs that TensorFlow refuses when it runs. tract must refuse them too, with these words in its error."""
+        """For inputs that TensorFlow refuses when it runs. tract must refuse them too, in these words."""
         self.refusal = words
         return self.of_open_shapes()
 
+    def undefined(self, words: str) -> "Call":
+        """For what TensorFlow runs with no sound answer, or by sharing memory. tract must refuse it in these words."""
+        self.reference = lambda *_, **__: None
+        return self.refused(words)
+
     def of_open_shapes(self) -> "Call":
-        """Hides the inputs' shapes and values while the graph is built, so that only TensorFlow's kernel judges them."""
+        """Hides the inputs' shapes and values while the graph is built, so only TensorFlow's kernel judges them."""
         self.has_open_shapes = True
         return self
 

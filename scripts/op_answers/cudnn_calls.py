@@ -53,11 +53,14 @@ def step(mode: str, x: Any, h: Any, c: Any, matrices: list[Any], biases: list[An
 
 
 def recur(x: Any, h: Any, c: Any, params: Any, lengths: Any = None, **attrs: Any) -> list[Any]:
-    def turned(array: Any) -> Any:
-        return array if attrs.get("time_major", True) else array.swapaxes(0, 1)
+    def turned(sequence: Any, *states: Any) -> list[Any]:
+        """TensorFlow swaps the sizes of the states, and not their elements."""
+        if attrs.get("time_major", True):
+            return [sequence, *states]
+        return [sequence.swapaxes(0, 1), *(state.reshape(state.swapaxes(0, 1).shape) for state in states)]
 
     mode, directions = attrs.get("rnn_mode", "lstm"), 2 if "direction" in attrs else 1
-    x, h, c = (turned(array).copy() for array in (x, h, c))
+    x, h, c = (array.copy() for array in turned(x, h, c))
     cells, per_cell = len(h), 2 * GATES[mode]
     parts = unpacked(cells // directions, c.shape[2], x.shape[2], params, **attrs)
     matrices, biases = parts[: -cells * per_cell], parts[-cells * per_cell :]
@@ -71,7 +74,7 @@ def recur(x: Any, h: Any, c: Any, params: Any, lengths: Any = None, **attrs: Any
                 h[cell, row], c[cell, row] = step(mode, x[t, row], h[cell, row], c[cell, row], *own)
                 y[t, row, back] = h[cell, row]
         x = y.reshape(*y.shape[:2], -1)
-    return [turned(array) for array in (x, h, c)][: 3 if mode == "lstm" else 2]
+    return turned(x, h, c)[: 3 if mode == "lstm" else 2]
 
 
 def layers(d: Draw) -> Calls:

@@ -13,6 +13,7 @@ def systems(d: Draw) -> Calls:
     square = d.c(2, 3, 3) + 4 * np.eye(3, dtype="complex64")
     yield from (Call(name, square) for name in ("MatrixDeterminant", "LogMatrixDeterminant", "MatrixSquareRoot"))
     yield Call("Cholesky", square @ square.conj().transpose(0, 2, 1))
+    yield Call("Cholesky", np.complex64([[1, 2], [2, 1]])).undefined("not positive definite")
     yield Call("MatrixInverse", square, adjoint=True)
     yield Call("MatrixSolve", square, d.c(2, 3, 2), adjoint=True)
     yield Call("MatrixTriangularSolve", square, d.c(3, 2), adjoint=True)
@@ -41,6 +42,12 @@ def sizes_of(name: str) -> Any:
     return lambda x, **attrs: [tf.abs(part) for part in getattr(op, name)(input=x, **attrs)]
 
 
+def recomposed(x: tf.Tensor) -> Any:
+    s, u, v = op.Svd(input=x, full_matrices=True)
+    whole = tf.matmul(u[:, : s.shape[0]] * s, v[:, : s.shape[0]], adjoint_b=True)
+    return whole, *(tf.matmul(basis, basis, adjoint_a=True) + 1 for basis in (u, v))
+
+
 def decompositions(d: Draw) -> Calls:
     for full in (False, True):
         for x in (d.f(2, 4, 3, dtype="float64"), d.c(2, 3, dtype="complex128")):
@@ -49,6 +56,9 @@ def decompositions(d: Draw) -> Calls:
     yield Call("Svd", d.f(3, 3, dtype="float64"))
     yield Call("Svd", d.f(18, 17, dtype="float64"), compute_uv=False).first(1)
     yield Call(tf.linalg.pinv, d.f(4, 2, dtype="float64"))
+    graded = d.f(19, 17, dtype="float64") * np.logspace(0, -14, 17) @ d.f(17, 17, dtype="float64")
+    yield Call(lambda x: tf.math.log(tf.linalg.svd(x, compute_uv=False)[:11]), graded)
+    yield from (Call(recomposed, x) for x in (graded, d.c(16, 18, dtype="complex128"), np.ones((16, 16))))
     yield from (Call(sizes_of("SelfAdjointEigV2"), x) for x in (d.f(2, 3, 3, dtype="float64"), d.c(1, 1)))
     yield Call("SelfAdjointEigV2", d.c(3, 3, dtype="complex128"), compute_v=False).first(1)
     yield Call(sizes_of("Eig"), d.c(3, 3, dtype="complex128"), Tout=tf.complex128)
@@ -63,6 +73,8 @@ def special_functions(d: Draw) -> Calls:
     edges = np.array([-1, 0, 0.3, 1, 4, 30, np.nan])
     yield from (Call(name, edges[:, None], np.append(edges, np.inf)) for name in ("Igamma", "Igammac"))
     yield Call("Betainc", d.positive(5) * 5, np.float32(2), np.float32([0, 0.2, 0.9, 1, 1.5]))
+    limits = np.meshgrid(*[np.array([-1, 0, 0.5, 1, np.inf, np.nan])] * 3)
+    yield Call("Betainc", *limits)
     yield Call("Zeta", np.array([[0.5], [1], [1.5], [2], [3], [40]]), np.array([-2, -1.5, 0, 0.2, 1, 35]))
     yield Call("Polygamma", np.array([[0], [1], [2], [5], [0.5]]), np.array([-1.3, 0.4, 3, 50]))
 
@@ -91,6 +103,11 @@ def ctc(d: Draw) -> Calls:
         yield Call("CTCLoss", logits, indices, labels, lengths, **attrs)
     yield Call("CTCLoss", logits, indices, labels, [3, 5, 1], ignore_longer_outputs_than_inputs=True)
     yield Call("CTCLoss", logits, indices, labels, [9, 5, 1]).refused("only 1 steps")
+    yield Call("CTCLoss", logits, indices, labels, [9, 0, 2]).refused("only 0 steps")
+    yield Call("CTCLoss", logits, indices, labels, [2, 5, 2], preprocess_collapse_repeated=True).refused("only 2 steps")
+    yield Call("CTCLoss", logits, indices[:4], labels[:4], lengths).refused("example 2 has no labels")
+    yield Call("CTCLoss", logits, indices * [1, 0], labels, lengths).refused("repeated")
+    yield Call("CTCLoss", d.f(2, 0, 3), indices[:0], d.i(0), d.i(0)).refused("are empty")
 
 
 def gamma_draws(d: Draw) -> Calls:

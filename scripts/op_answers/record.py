@@ -46,6 +46,13 @@ MODULES = (
     gradient_calls,
     cudnn_calls,
 )
+# Some kernels call a bad index an internal error.
+REFUSALS = (
+    tf.errors.InvalidArgumentError,
+    tf.errors.FailedPreconditionError,
+    tf.errors.OutOfRangeError,
+    tf.errors.InternalError,
+)
 RECORD = Path(__file__).resolve().parents[2] / "test" / "data" / "op_answers.pb"
 
 
@@ -90,7 +97,7 @@ def run(graph_def: Any, outputs: list[str], feeds: dict[str, Any]) -> list[Any] 
         tf.import_graph_def(graph_def, name="")
         try:
             return list(session.run(outputs, feeds))
-        except (tf.errors.InvalidArgumentError, tf.errors.FailedPreconditionError, tf.errors.OutOfRangeError):
+        except REFUSALS:
             return None
 
 

@@ -88,6 +88,35 @@ def sets(d: Draw) -> Calls:
     yield from (Call("EditDistance", *guess, *truth, normalize=normalises) for normalises in (False, True))
 
 
+def malformed(d: Draw) -> Calls:
+    def at(*indices: list[int], shape: tuple[int, int] = (2, 2), dtype: str = "int32") -> tuple[np.ndarray, ...]:
+        return i64(indices).reshape(-1, 2), np.arange(len(indices), dtype=dtype), i64(shape)
+
+    sound, outside, negative = at([0, 0], [1, 1]), at([0, 0], [1, 2]), at(shape=(2, -1), dtype="float32")
+    repeated, scattered, none = at([0, 1], [0, 1]), at([0, 0], [1, 0], [0, 1]), i64([])
+    yield Call("SparseSparseMaximum", *sound, *outside).refused("index 2 is out of range")
+    yield Call("SparseSplit", i64(0), *outside, num_split=2).refused("index 2 is out of range")
+    yield Call("SparseCountSparseOutput", *outside, none, binary_output=True).refused("index 2 is out of range")
+    yield Call("DenseCountSparseOutput", d.i(0, 2), none, binary_output=True).refused("no rows")
+    yield Call("RaggedCountSparseOutput", i64([0]), d.i(0), none, binary_output=True).refused("no rows")
+    yield Call("SetSize", *outside, validate_indices=False).refused("index 2 is out of range")
+    yield Call("SetSize", *repeated, validate_indices=False)
+    yield Call("SetSize", *scattered, validate_indices=False).undefined("out of order")
+    yield Call(restacked, *outside, by_rows=True).refused("index 2 is out of range")
+    yield Call(restacked, *repeated, by_rows=True).refused("repeated")
+    yield Call("SparseSoftmax", *negative).refused("negative")
+    yield Call("SparseReduceSum", *negative, 1).refused("negative")
+    yield Call("SparseDenseCwiseMul", *negative, [1.0]).refused("negative")
+    flat = at([0, 0], shape=(2, 0))
+    yield Call("SparseReduceSum", *flat, 0).refused("empty shape")
+    yield Call("SparseConcat", *zip(flat, sound, strict=True), concat_dim=1).refused("empty shape")
+    yield from (Call("EditDistance", *guess, *sound) for guess in (outside, repeated, at([0, 1], [0, 0]), at()))
+    yield Call("EditDistance", *sound, *at())
+    yield Call("EditDistance", *scattered, *sound).undefined("out of order")
+    yield Call("EditDistance", *at(shape=(2, -1)), *sound).refused("negative")
+    yield Call("EditDistance", *at(shape=(0, 2)), *at(shape=(0, 2))).refused("no sequences")
+
+
 def repacked(*parts: tf.Tensor, by_rows: bool, shape: list[int] | None = None, ranks: tuple[int, int]) -> Any:
     packed = op.RaggedTensorToVariant(rt_nested_splits=parts[1:], rt_dense_values=parts[0], batched_input=by_rows)
     return op.RaggedTensorFromVariant(
@@ -121,10 +150,11 @@ def ragged(d: Draw) -> Calls:
     yield Call(repacked, d.f(3, 2), by_rows=True, ranks=(0, 1))
     yield Call(repacked, d.f(0), i64([0]), by_rows=True, ranks=(0, 1))
     yield Call(repacked, d.f(3), outer, by_rows=True, ranks=(1, 2)).refused("ragged axes")
+    yield Call(repacked, d.f(0), i64([2]), by_rows=True, ranks=(0, 1)).refused("row splits")
     yield Call(rows_mapped, d.f(7), i64([0, 3, 3, 7]))
     yield Call("RaggedFillEmptyRows", i64([0, 0, 2]), d.f(3), i64(4), 9.0)
     operands = (d.words(3), outer, d.i(4, 2, dtype="int64"), *sparse(d, d.words(4, 3)))
     yield from (Call(crossed, *operands, buckets=buckets) for buckets in (None, 0, 100))
 
 
-TABLES = (layouts, arithmetic, counts, sets, ragged)
+TABLES = (layouts, arithmetic, counts, sets, malformed, ragged)

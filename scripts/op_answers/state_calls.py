@@ -65,10 +65,30 @@ def variables(d: Draw) -> Calls:
     yield Call(never_set, d.f(1))
 
 
+def incremented(x: tf.Tensor) -> Any:
+    return op.InplaceAdd(x=x, i=[0], v=[1.0])
+
+
+def read_before(x: tf.Tensor) -> Any:
+    own = -x
+    total = tf.reduce_sum(own)
+    with tf.control_dependencies([total]):
+        return incremented(incremented(own)), total, tf.shape(own)
+
+
+def updated_in_loop(x: tf.Tensor, is_shared: bool) -> Any:
+    own = -x
+    last = tf.while_loop(lambda i, _: i < 3, lambda i, y: (i + 1, incremented(y)), (0, own))[1]
+    return last + own if is_shared else last
+
+
 def rows(d: Draw) -> Calls:
     for kind in ("Update", "Add", "Sub"):
         yield Call(f"Inplace{kind}", d.f(3, 2), [2, -3, 5], d.f(3, 2))
     yield Call("InplaceUpdate", d.b(3), [1], d.b(1))
+    yield Call(read_before, d.f(2))
+    yield Call(updated_in_loop, d.f(2), is_shared=False)
+    yield Call(updated_in_loop, d.f(2), is_shared=True).undefined("may read afterwards")
     yield Call("ScatterNdNonAliasingAdd", d.f(3, 2), [[1], [1]], d.f(2, 2))
     yield from (Call("Empty", [2, 1], dtype=dtype, init=True) for dtype in (tf.int64, tf.string))
 

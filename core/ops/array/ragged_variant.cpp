@@ -101,9 +101,14 @@ OpPtr pack_ragged(bool by_rows) {
     s.require_rank(in.back(), by_rows || in.size() > 1);
     s.equals(out[0].type, Type::Variant);
     s.equals(out[0].shape, by_rows ? Dims{in[0]->dim(0) - (in.size() > 1)} : Dims{});
+    // With no rows, `eval` is not called.
+    const std::optional<Ints> splits = in.size() > 1 && out[0]->size() == 0 ? in[0]->ints() : std::nullopt;
+    if (splits && (splits->at(0) != 0 || always_differ(in[1]->dim(0), int64_t(in.size() > 2))))
+      fail("its row splits {} leave out some of its values, or do not begin at 0", to_string(*splits));
   };
   return define({.name = "RaggedTensorToVariant",
                  .attributes = {{"batched_input", by_rows}},
+                 .rules_check_values = true,
                  .rules = rules,
                  .eval = [=](const Tensors& in, Tensors& out) { pack_rows(by_rows, in, out[0]); }});
 }

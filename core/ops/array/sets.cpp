@@ -38,19 +38,22 @@ Grouped dense_groups(const Tensor& x) {
   return grouped;
 }
 
-// `shape` is that of the groups, if it is to be larger than the tensor's own.
+// `shape` is that of the groups, if the tensor's own is not binding. Unless `ordered`, a group's entries may come in
+// any order, but the groups may not: TensorFlow would then drop or repeat some.
 Grouped sparse_groups(std::span<const Tensor> parts, bool ordered, std::optional<Shape> shape = {}) {
   const Shape own = parts[2].ints();
   Grouped grouped{shape.value_or(Shape(own.begin(), own.end() - 1)), parts[1]};
+  volume(own);
   volume(grouped.shape);  // no position can overflow if this does not
   for (int64_t entry = 0; entry < parts[1].size(); ++entry) {
     const std::span<const int64_t> index = entry_index(parts[0], entry);
     if (ordered && entry > 0 && !precedes(entry_index(parts[0], entry - 1), index))
       fail("its index {} is repeated or out of order", to_string(index));
-    if (ordered) checked_index(index.back(), own.back());
+    if (!shape) checked_index(index.back(), own.back());
     int64_t& group = grouped.groups.emplace_back(0);
     for (size_t axis = 0; axis < grouped.shape.size(); ++axis)
       group = group * grouped.shape[axis] + checked_index(index[axis], grouped.shape[axis]);
+    if (entry > 0 && group < grouped.groups[entry - 1]) fail("its index {} is out of order", to_string(index));
   }
   return grouped;
 }
@@ -181,9 +184,11 @@ OpPtr edit_distance(bool normalises) {
     const std::optional<Dims> a = group_dims(in[2]), b = group_dims(in[5]);
     for (size_t axis = 0; a && b && axis < std::min(a->size(), b->size()); ++axis)
       s.equals(out[0].shape[int64_t(axis)], max((*a)[axis], (*b)[axis]));
+    if (out[0]->size() == 0) fail("it has no sequences to compare");
   };
   return define({.name = "EditDistance",
                  .attributes = {{"normalize", normalises}},
+                 .rules_check_values = true,
                  .rules = rules,
                  .eval = [=](const Tensors& in, Tensors& out) { measure_edits(normalises, in, out); }});
 }

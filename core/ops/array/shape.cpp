@@ -21,6 +21,22 @@ Dims broadcast_dims(Dims a, Dims b) {
   return a;
 }
 
+// The axes that `own` has with size 1 or lacks, or none if the shapes are equal. Nothing if that depends on a symbol.
+std::optional<Ints> stretched_axes(Dims own, const Dims& other) {
+  const size_t rank = broadcast_dims(own, other).size();
+  if (std::ranges::equal(own, other, [](const Dim& a, const Dim& b) { return same_size(a, b); })) return Ints();
+  const bool may_be_equal =
+      std::ranges::equal(own, other, [](const Dim& a, const Dim& b) { return !always_differ(a, b); });
+  own.insert(own.begin(), rank - own.size(), 1);
+  Ints axes;
+  for (size_t axis = 0; axis < rank; ++axis) {
+    if (always_differ(own[axis], 1)) continue;
+    if (own[axis] != 1 || may_be_equal) return std::nullopt;
+    axes.push_back(int64_t(axis));
+  }
+  return axes;
+}
+
 }  // namespace
 
 std::string ShapeOf::name() const { return std::array{"Shape", "Size", "Rank"}[size_t(question)]; }
@@ -62,17 +78,18 @@ OpPtr broadcast_axes_of_shapes() {
       expect_integers(s, vector, 1);
       s.equals(vector.type, in[0].type);
     }
+    for (const size_t side : {0, 1}) {
+      const std::optional<Dims> own = in[side]->dims(), other = in[1 - side]->dims();
+      const std::optional<Ints> axes = own && other ? stretched_axes(*own, *other) : std::nullopt;
+      if (!axes) continue;
+      s.equals(out[side].shape[0], std::ssize(*axes));
+      s.equals(out[side].value, to_dims(*axes));
+    }
   };
   const auto eval = [](const Tensors& in, Tensors& out) {
-    const auto rank = std::ssize(broadcast_dims(to_dims(in[0].ints()), to_dims(in[1].ints())));
-    for (const size_t side : {0, 1}) {
-      Ints sizes = in[side].ints(), axes;
-      sizes.insert(sizes.begin(), rank - sizes.size(), 1);
-      for (int64_t axis = 0; axis < rank && in[0] != in[1]; ++axis) {
-        if (sizes[axis] == 1) axes.push_back(axis);
-      }
-      out[side] = vector_of(in[0].type(), axes);
-    }
+    for (const size_t side : {0, 1})
+      out[side] =
+          vector_of(in[0].type(), stretched_axes(to_dims(in[side].ints()), to_dims(in[1 - side].ints())).value());
   };
   return define({.name = "BroadcastAxes", .outputs = 2, .rules = rules, .eval = eval});
 }

@@ -97,8 +97,9 @@ void concat_entries(int64_t given_axis, const Tensors& in, Tensors& out) {
   Tensors indices;
   for (size_t part = 0; part < count; ++part) {
     Shape own = in[2 * count + part].ints();
+    if (volume(own) == 0 && in[part].dim(0) > 0) fail("a part has entries and the empty shape {}", to_string(own));
     const int64_t length = std::exchange(own[axis], shape[axis]);
-    if (own != shape || length < 0)
+    if (own != shape)
       fail("it cannot join the shapes {} and {}", to_string(in[2 * count].ints()),
            to_string(in[2 * count + part].ints()));
     const auto all = indices.emplace_back(in[part].clone()).mutable_values<int64_t>();
@@ -118,6 +119,7 @@ void split_entries(const Tensors& in, Tensors& out) {
   const int axis = resolve_axis(in[0].ints()[0], size.size());
   const int64_t length = size[axis];
   if (parts > length) fail("it cannot split an axis of {} into {} parts", length, parts);
+  flat_positions(in[1], in[2].size(), size);  // refuses an entry outside the shape
   for (int64_t part = 0; part < parts; ++part, begin[axis] += size[axis]) {
     size[axis] = length / parts + (part < length % parts);
     const Tensors slice =

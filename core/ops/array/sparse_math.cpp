@@ -43,6 +43,11 @@ struct Merged {
   Tensor indices;
 };
 
+void sized_sparse_rules(Solver& s, Ports in) {
+  sparse_rules(s, in, 0);
+  if (const std::optional<Ints> shape = in[2]->ints()) volume(*shape);  // refuses a negative size
+}
+
 void two_sparse_rules(Solver& s, Ports in, Ports out) {
   for (const size_t first : {0, 3}) sparse_rules(s, in, first);
   s.require(in[1].type, is_number, "numbers");
@@ -156,6 +161,7 @@ OpPtr sparse_add() {
 OpPtr sparse_extreme(Combine fn) {
   const auto eval = [=](const Tensors& in, Tensors& out) {
     const Merged merged(in);
+    flat_positions(merged.indices, merged.indices.dim(0), in[2].ints());  // refuses an entry outside the shape
     out = {merged.indices, merged.combined(fn, in)};
   };
   return define({.name = fn == Combine::Max ? "SparseSparseMaximum" : "SparseSparseMinimum",
@@ -184,17 +190,18 @@ OpPtr sparse_add_to_dense() {
 
 OpPtr sparse_with_dense(BinaryFn fn) {
   const auto rules = [](Solver& s, Ports in, Ports out) {
-    sparse_rules(s, in, 0);
+    sized_sparse_rules(s, in);
     s.equals(in[3].type, in[1].type);
     s.alike(out[0], in[1]);
   };
   const auto eval = [=](const Tensors& in, Tensors& out) { out = evaluate(Binary(fn), {in[1], dense_at_entries(in)}); };
-  return define({.name = "SparseDenseCwise" + Binary(fn).name(), .rules = rules, .eval = eval});
+  return define(
+      {.name = "SparseDenseCwise" + Binary(fn).name(), .rules_check_values = true, .rules = rules, .eval = eval});
 }
 
 OpPtr sparse_reduce(Combine fn, bool keep_dims, bool gives_sparse) {
   const auto rules = [=](Solver& s, Ports in, Ports out) {
-    sparse_rules(s, in, 0);
+    sized_sparse_rules(s, in);
     s.require(in[1].type, fn == Combine::Add ? is_number : is_real, fn == Combine::Add ? "numbers" : "real numbers");
     expect_integers(s, in[3]);
     s.equals(out[gives_sparse].type, in[1].type);
@@ -205,24 +212,27 @@ OpPtr sparse_reduce(Combine fn, bool keep_dims, bool gives_sparse) {
     Dims shape;
     for (const int64_t axis : axes_left(*axes, whole->size(), keep_dims))
       shape.push_back(axis == kNoRow ? 1 : (*whole)[axis]);
+    if (!gives_sparse && std::ranges::count(shape, Dim(0)) > 0 && in[1]->size().integer() > 0)
+      fail("it has entries and the empty shape {}", to_string(*whole));
     s.equals(out.back().shape, gives_sparse ? Dims{std::ssize(shape)} : shape);
   };
   return define(
       {.name = fmt::format("SparseReduce{}{}", fn == Combine::Add ? "Sum" : "Max", gives_sparse ? "Sparse" : ""),
        .attributes = {{"keep_dims", keep_dims}},
        .outputs = gives_sparse ? 3u : 1u,
+       .rules_check_values = true,
        .rules = rules,
        .eval = [=](const Tensors& in, Tensors& out) { reduce_entries(fn, keep_dims, in, out); }});
 }
 
 OpPtr sparse_softmax() {
   const auto rules = [](Solver& s, Ports in, Ports out) {
-    sparse_rules(s, in, 0);
+    sized_sparse_rules(s, in);
     if (in[0]->dim(1).is_at_most(1)) fail("it needs a sparse tensor of rank 2 or more");
     s.require(in[1].type, is_float, "a float type");
     s.alike(out[0], in[1]);
   };
-  return define({.name = "SparseSoftmax", .rules = rules, .eval = normalise_entries});
+  return define({.name = "SparseSoftmax", .rules_check_values = true, .rules = rules, .eval = normalise_entries});
 }
 
 }  // namespace tract::ops

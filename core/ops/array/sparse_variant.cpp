@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/ops/array/rows.h"
+#include "core/ops/array/scatter.h"
 #include "core/ops/array/sparse.h"
 #include "core/ops/define.h"
 
@@ -23,9 +24,11 @@ void pack_whole(const Tensors& in, Tensors& out) {
 }
 
 void pack_each_row(const Tensors& in, Tensors& out) {
-  const std::optional<Ints> splits = row_splits(in[0], in[2]);
-  if (!splits) fail("its rows are out of order");
   const Shape shape = in[2].ints();
+  const Ints positions = flat_positions(in[0], in[1].size(), shape);
+  const std::optional<Ints> splits = row_splits(in[0], in[2]);
+  if (!splits || std::ranges::adjacent_find(positions, std::greater_equal()) != positions.end())
+    fail("its indices are repeated or out of order");
   const int64_t rank = std::ssize(shape) - 1;
   out[0] = Tensor(Type::Variant, {shape[0], 3});
   for (int64_t row = 0; row < shape[0]; ++row) {

@@ -37,9 +37,11 @@ struct CountedRows {
     }
     shape = kind == BinRows::Dense ? values.shape() : in[2].ints();
     if (shape.empty() || shape.size() > 2) fail("it needs values of rank 1 or 2");
+    for (int64_t i = 0; kind == BinRows::Sparse && i < in[0].size(); ++i)
+      checked_index(in[0].values<int64_t>()[i], shape[i % shape.size()]);
     shape.pop_back();
     for (int64_t i = 0; i < values.size() && !shape.empty(); ++i)
-      rows[i] = kind == BinRows::Dense ? i / values.dim(1) : checked_index(entry_index(in[0], i)[0], shape[0]);
+      rows[i] = kind == BinRows::Dense ? i / values.dim(1) : entry_index(in[0], i)[0];
   }
 
   const Tensor& values;
@@ -50,6 +52,7 @@ struct CountedRows {
 
 void fill_counts(const CountedRows& counted, const Tensor& weights, int64_t least_bins, int64_t most_bins,
                  bool presence_only, Tensors& out) {
+  if (volume(counted.shape) == 0) fail("it has no rows to count in");
   if (weights.size() > 0 && weights.shape() != counted.values.shape())
     fail("it has the weights {} for the values {}", to_string(weights.shape()), to_string(counted.values.shape()));
   const Ints values = counted.values.ints();

@@ -77,7 +77,11 @@ double incomplete_gamma(const double* operands) {
 
 double incomplete_beta(const double* operands) {
   const double a = operands[0], b = operands[1], x = operands[2];
-  return a > 0 && b > 0 && std::isfinite(a + b) && x >= 0 && x <= 1 ? boost::math::ibeta(a, b, x, Quiet()) : NAN;
+  if (a < 0 || b < 0 || (a == 0 && b == 0) || x < 0 || x > 1) return NAN;
+  // As in TensorFlow, these limits hold even if another operand is NaN.
+  if (a == 0 || b == 0) return a == 0;
+  if (x == 0 || x == 1) return x == 1;
+  return std::isfinite(a + b + x) ? boost::math::ibeta(a, b, x, Quiet()) : NAN;
 }
 
 // The sum of (q + k)^-s over k from 0: the first terms, and the rest by the Euler-Maclaurin formula.

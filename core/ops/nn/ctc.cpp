@@ -262,6 +262,11 @@ void measure_loss(const CtcLossOptions& options, const Tensors& in, Tensors& out
   const Logits logits(in[0], in[3]);
   const std::optional<Ints> splits = row_splits(in[1], vector_of(Type::I64, {in[3].size()}));
   if (!splits) fail("the rows of its labels are out of order");
+  for (int64_t entry = 0; entry < in[2].size(); ++entry) {
+    const std::span<const int64_t> index = entry_index(in[1], entry);
+    if (index[1] < 0 || (entry > 0 && !precedes(entry_index(in[1], entry - 1), index)))
+      fail("the index {} of its labels is negative, repeated or out of order", to_string(index));
+  }
   const Ints labels = in[2].ints();
   Tensor gradient = Tensor::zeros(Type::F64, in[0].shape());
   std::vector<double> losses(logits.lengths.size());
@@ -271,8 +276,11 @@ void measure_loss(const CtcLossOptions& options, const Tensors& in, Tensors& out
     const std::span own(labels.begin() + (*splits)[example], labels.begin() + (*splits)[example + 1]);
     const Ints states = states_of(own, logits.classes, options);
     const int64_t count = std::ssize(states);
-    if (steps == 0 || (options.ignores_long_labels && std::ssize(own) > steps)) continue;
-    if (count / 2 > steps) fail("example {} has {} labels and only {} steps", example, count / 2, steps);
+    if (own.empty()) fail("example {} has no labels", example);
+    if (std::ssize(own) > steps) {
+      if (options.ignores_long_labels) continue;
+      fail("example {} has {} labels and only {} steps", example, own.size(), steps);
+    }
     const MemoryClaim claim(checked_mul(steps, (2 * count + 2 * logits.classes) * int64_t(sizeof(double))),
                             "its paths");
     std::vector<std::vector<double>> logs;
@@ -320,6 +328,7 @@ OpPtr ctc_beam_decoder(int64_t beam_width, size_t paths, bool merges_repeats) {
 OpPtr ctc_loss(CtcLossOptions options) {
   const auto rules = [](Solver& s, Ports in, Ports out) {
     s.equals(out[0].shape, Dims{logits_rules(s, in[0], in[3])});
+    if (in[0]->size() == 0) fail("its logits are empty");
     s.equals(out[0].type, in[0].type);
     s.alike(out[1], in[0]);
     expect(s, in[1], Type::I64, {Dim(), 2});

@@ -12,6 +12,7 @@
 #include "core/runtime/runner.h"
 #include "test/core/kernels/each_isa.h"
 #include "test/support/catch.h"
+#include "test/support/graph_text.h"
 #include "test/support/program.h"
 #include "test/support/tensors.h"
 #include "tf/graph/arithmetic/quantise.h"
@@ -248,4 +249,21 @@ TEST_CASE("the upper half of u64 is not negative") {
   const Tensor x = Tensor::of<uint64_t>({2}, {kLarge, 3});
   CHECK(evaluate(ops::Unary(ops::UnaryFn::Relu), {x})[0] == x);
   CHECK(evaluate(ops::Unary(ops::UnaryFn::Relu6), {x})[0] == Tensor::of<uint64_t>({2}, {6, 3}));
+}
+
+TEST_CASE("a gradient's broadcast axes are known where they are the same for every batch") {
+  GraphText graph;
+  graph.input("x", "?,4").node("batch", "Shape", {"x"});
+  graph.constant("bias", ints({1}, {4})).node("of_bias", "BroadcastGradientArgs", {"batch", "bias"});
+  graph.constant("row", ints({2}, {1, 4})).node("of_row", "BroadcastGradientArgs", {"batch", "row"});
+  graph.node("of_same", "BroadcastGradientArgs", {"batch", "batch"});
+  const std::string text = graph.text();
+  Model model(open_model_bytes({text}, "m.pbtxt"), {.outputs = {"of_bias:1", "of_same", "of_bias", "of_row:1"}});
+  model.analyse();
+  const auto axes = [&](size_t output) { return model.graph.fact(model.graph.outputs()[output].outlet).ints(); };
+  CHECK(axes(0) == Ints{0});
+  CHECK(axes(1) == Ints{});
+  // These depend on whether the batch is 1.
+  CHECK(!axes(2));
+  CHECK(!axes(3));
 }

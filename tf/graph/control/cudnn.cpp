@@ -3,6 +3,7 @@
 // Their parameters are one vector. It has the matrices of each layer and direction, and then the biases in the same
 // order. Each has the gates' matrices for the input, those for the state, and perhaps a projection, with a row for each
 // unit of the result; then the gates' biases for the input, and those for the state.
+// cuDNN does not document that order. MXNet and JAX, which also hand it one vector, both use it.
 #include <algorithm>
 
 #include "core/control/scan.h"
@@ -165,10 +166,12 @@ class CudnnLayers {
     const Outlet units = ops::size_along(node_, node_.input(states), 2);
     const Outlets parameters =
         CudnnSizes(node_, settings_, units, ops::size_along(node_, x, 2)).split(node_.input(3), cells, false);
+    const bool is_relaid = !is_time_major_ && cells > 1;
+    const int axis = is_relaid ? 0 : state_axis;
     std::vector<Outlets> rows;
     for (size_t i = 0; i < states; ++i) {
-      rows.push_back(
-          node_.add_all(make_op<ops::Unpack>(state_axis, cells), {ops::ensure_rank(node_, node_.input(1 + i), 3)}));
+      const Outlet given = ops::ensure_rank(node_, node_.input(1 + i), 3);
+      rows.push_back(node_.add_all(make_op<ops::Unpack>(axis, cells), {is_relaid ? relaid(given) : given}));
     }
     const int64_t groups = settings_.matrix_groups();
     for (int64_t cell = 0; cell < cells;) {
@@ -186,7 +189,10 @@ class CudnnLayers {
 
     const Type type = node_.attrs.type("T");
     Outlets outputs = {swapped(masked(x, type))};
-    for (const Outlets& all : rows) outputs.push_back(node_.add(make_op<ops::Pack>(state_axis), all));
+    for (const Outlets& all : rows) {
+      const Outlet last = node_.add(make_op<ops::Pack>(axis), all);
+      outputs.push_back(is_relaid ? relaid(last) : last);
+    }
     if (states == 1) outputs.push_back(node_.constant(type, 0));
     outputs.push_back(node_.constant(Tensor(type, {0})));  // reserved for training
     if (node_.origin->op != "CudnnRNN") outputs.push_back(node_.constant(Tensor(Type::I8, {0})));
@@ -195,6 +201,13 @@ class CudnnLayers {
 
  private:
   Outlet swapped(Outlet x) const { return is_time_major_ ? x : ops::transpose(node_, x, {1, 0, 2}); }
+
+  // TensorFlow swaps the sizes of a state that has the batch first, but hands its memory to cuDNN as it is.
+  Outlet relaid(Outlet state) const {
+    Outlets sizes;
+    for (const int axis : {1, 0, 2}) sizes.push_back(ops::size_along(node_, state, axis));
+    return node_.add(make_op<ops::Reshape>(), {state, node_.add(make_op<ops::Pack>(0), sizes)});
+  }
 
   int64_t count_cells(int axis) const {
     const Node& maker = node_.producer(node_.input(1));

@@ -10,6 +10,7 @@
 #include "tf/graph/advice/foreign_ops.h"
 #include "tf/graph/control/body_nodes.h"
 #include "tf/graph/control/function_library.h"
+#include "tf/graph/control/overwrites.h"
 #include "tf/graph/export/op_signature.h"
 
 namespace tract::tf {
@@ -69,6 +70,7 @@ Subgraph::Subgraph(const GraphIndex& index, const std::vector<Feed>& feeds, cons
     if (!fetch.name.empty()) is_read_[fetch.id.node] = true;
     ports_fetched_[fetch.id.node] = std::max(ports_fetched_[fetch.id.node], fetch.id.port + 1);
   }
+  check_fetches_are_intact(*this, fetches);
 }
 
 void Subgraph::for_each_producer(uint32_t node, FunctionRef<void(uint32_t)> visit) const {
@@ -200,6 +202,7 @@ void RegionImporter::import_node(uint32_t id, Outlets inputs, const std::string&
   subgraph_.scope.importing = subgraph_.first_node ? std::optional(*subgraph_.first_node + id) : std::nullopt;
   Outlets outputs;
   try {
+    check_overwrite(subgraph_, id);
     if (subgraph_.contexts.passes_predicate(id))
       importer = registry().find("Enter");  // an If reads what lies behind it
     outputs = importer && fault.empty() ? run_importer(subgraph_.index, id, *importer, node)

@@ -74,7 +74,7 @@ Update scale_rows(BinaryFn fn) {
   };
 }
 
-// Despite their names these are ops on tensors. Their indices wrap round.
+// These give a new tensor, where control/overwrites.h finds that nothing can tell. Their indices wrap round.
 Importer update_rows(Combine fn) {
   return [=](Import& node) {
     const Outlet x = node.input(0), indices = ops::ensure_rank(node, node.input(1), 1);
@@ -188,10 +188,10 @@ void register_updates(Registry& r) {
   r.add("ScatterNdNonAliasingAdd", 3, [](Import& node) {
      return node.add_as_is(scatter_at_coordinates<Add>(node.attrs));
    }).limits = kStrict;
-  constexpr std::string_view kCopies = "other readers of its input do not see the change";
-  r.add("InplaceUpdate", 3, update_rows(Assign)).limits = kCopies;
-  r.add("InplaceAdd", 3, update_rows(Add)).limits = kCopies;
-  r.add("InplaceSub", 3, update_rows(Sub)).limits = kCopies;
+  constexpr std::string_view kUnshared = "its input is not a constant or a variable, and is not read afterwards";
+  r.add("InplaceUpdate", 3, update_rows(Assign)).limits = kUnshared;
+  r.add("InplaceAdd", 3, update_rows(Add)).limits = kUnshared;
+  r.add("InplaceSub", 3, update_rows(Sub)).limits = kUnshared;
   r.add("Empty", 1, [](Import& node) {
     return node.add_all(make_op<ops::Fill>(),
                         {node.input(0), node.constant(Tensor::zeros(node.attrs.type("dtype"), {}))});
