@@ -26,7 +26,10 @@ def strings(d: Draw) -> Calls:
     yield Call("AsString", [1e20, 0.25, np.inf], shortest=True)
     yield Call("StringToNumber", [b" 1.5e3 ", b"+2", b"-inf", b"nan", b"1e999"])
     yield Call("StringToNumber", [b"9007199254740993", b" -3"], out_type=tf.int64)
-    yield from (Call("StringToNumber", [text], out_type=tf.int32).refused("is not a number") for text in (b"1.5", b"", b"3000000000"))
+    yield from (
+        Call("StringToNumber", [text], out_type=tf.int32).refused("is not a number")
+        for text in (b"1.5", b"", b"3000000000")
+    )
     texts = [d.pixels(size).tobytes() for size in (0, 1, 3, 4, 7, 8, 16, 17, 32, 33, 64, 65, 128, 150)]
     yield from (Call(name, texts, num_buckets=2**62 - 57) for name in ("StringToHashBucketFast", "StringToHashBucket"))
     yield Call("StringToHashBucketStrong", texts[:8], num_buckets=2**62 - 57, key=[123, 456])
