@@ -12,6 +12,7 @@ run_tool() { /usr/bin/python3 -B "$shared/tools/$1" "$tract" "${@:2}"; }
 for mode in run plain facts export; do
   run_tool check_cases.py "$shared/cases" --mode "$mode"
   run_tool check_cases.py "$shared/faults/wrong" --mode "$mode"
+  run_tool check_cases.py "$shared/faults/missing" --mode "$mode"
 done
 run_tool check_cases.py "$shared/cases" --mode pulse
 run_tool check_files.py "$shared/cases/files"

@@ -2,6 +2,7 @@
 
 #include "core/base/log.h"
 #include "core/base/text.h"
+#include "core/passes/driver.h"
 #include "core/runtime/fallback.h"
 #include "core/runtime/profiler.h"
 
@@ -26,7 +27,7 @@ void advance(Graph& graph, Stage stage, PassLog* log) {
   const Pipeline pipeline = pipeline_to(stage);
   const Stopwatch clock;
   run_passes(graph, pipeline.declutter, log);
-  for (const Pass& pass : pipeline.codegen) run_passes(graph, {pass}, log);
+  run_each_pass_everywhere(graph, pipeline.codegen, log);
   log_stage(name_of(stage), graph, clock);
 }
 

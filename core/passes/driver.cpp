@@ -130,7 +130,6 @@ class NestedRun {
     return has_changed;
   }
 
- private:
   bool run_on_bodies(Graph& graph) {
     bool has_changed = false;
     for (NodeId id = 0; id < graph.size(); ++id) {
@@ -146,6 +145,7 @@ class NestedRun {
     return has_changed;
   }
 
+ private:
   // Each op that changes a shared body copies it. Equal copies become one again here, or the work would double with
   // each level of nesting.
   std::shared_ptr<const Graph> rewritten_once(const std::shared_ptr<const Graph>& body) {
@@ -207,9 +207,14 @@ std::nullopt_t Match::decline(std::string_view reason) {
 
 void run_passes(Graph& graph, const std::vector<Pass>& passes, PassLog* log) { NestedRun(passes, log).run(graph); }
 
-void run_passes_outside_bodies(Graph& graph, const std::vector<Pass>& passes) {
+void run_each_pass(Graph& graph, const std::vector<Pass>& passes, PassLog* log) {
   graph.compact();
-  run_to_fixed_point(graph, passes, nullptr);
+  for (const Pass& pass : passes) run_to_fixed_point(graph, {pass}, log);
+}
+
+void run_each_pass_everywhere(Graph& graph, const std::vector<Pass>& passes, PassLog* log) {
+  run_each_pass(graph, passes, log);
+  for (const Pass& pass : passes) NestedRun({pass}, log).run_on_bodies(graph);
 }
 
 }  // namespace tract

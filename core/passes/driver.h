@@ -4,7 +4,10 @@
 
 namespace tract {
 
-/// `run_passes`, except that bodies stay as they are.
-void run_passes_outside_bodies(Graph& graph, const std::vector<Pass>& passes);
+/// Runs each pass in turn until it changes nothing. Bodies stay as they are.
+void run_each_pass(Graph& graph, const std::vector<Pass>& passes, PassLog* log = nullptr);
+
+/// The same, and then on the bodies that are left, as their own plans would.
+void run_each_pass_everywhere(Graph& graph, const std::vector<Pass>& passes, PassLog* log);
 
 }  // namespace tract

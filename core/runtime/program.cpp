@@ -80,8 +80,7 @@ Program::Program(Graph source, const SizePattern& pattern, PlanOptions given)
 
 void Program::lower() {
   // A body is lowered by its own plan, which knows its shapes.
-  for (const Pass& pass : options.codegen) run_passes_outside_bodies(graph, {pass});
-  graph.compact();
+  run_each_pass(graph, options.codegen);
   refuse_opaque_nodes(graph);
 }
 
