@@ -13,7 +13,7 @@ namespace {
 
 // Sizes to try for the inputs' open dims, until the model takes them: a leading one, and any other.
 constexpr std::pair<int64_t, int64_t> kSizes[] = {{2, 37},  {1, 37},    {37, 37}, {2, 64}, {1, 64},
-                                                  {1, 256}, {256, 256}, {3, 3},   {1, 1}};
+                                                  {1, 256}, {256, 256}, {3, 3},   {1, 1},  {1, 4096}};
 constexpr int64_t kMaxDrawnElements = 1 << 22;
 // Drawn values may keep a loop from ever ending.
 constexpr int64_t kMaxDrawnIterations = 10'000;

@@ -7,6 +7,7 @@
 #include <queue>
 #include <set>
 
+#include "core/facts/polynomial.h"
 #include "core/graph/infer.h"
 #include "core/graph/leaves.h"
 
@@ -134,7 +135,10 @@ std::string symbol_name(std::string input, size_t axis, std::set<std::string>& t
 }
 
 // Binds the one free symbol of `dim`, where that is linear in it.
-bool solve_for_symbol(const Dim& dim, int64_t size, Bindings& bindings) {
+bool solve_for_symbol(const Dim& declared, int64_t size, Bindings& bindings) {
+  if (const Atom* atom = as_atom(declared); atom && atom->kind == Atom::Kind::Symbol)
+    return bindings.emplace(atom->symbol, size).second;
+  const Dim dim = declared.bind(bindings);
   const std::vector<std::string> symbols = dim.symbols();
   if (symbols.size() != 1) return false;
   const Dim start = dim.substitute(symbols[0], 0), slope = dim.substitute(symbols[0], 1) - start;
@@ -143,10 +147,11 @@ bool solve_for_symbol(const Dim& dim, int64_t size, Bindings& bindings) {
   return true;
 }
 
-bool fits(const Fact& declared, const Fact& given) {
+bool fits(const Fact& declared, const Bindings& bindings, const Fact& given) {
   if (declared.type && given.type && declared.type != given.type) return false;
   if (!declared.shape || !given.shape) return true;
-  return std::ranges::equal(*declared.shape, *given.shape, std::not_fn(always_differ));
+  return std::ranges::equal(*declared.shape, *given.shape,
+                            [&](const Dim& dim, const Dim& size) { return !always_differ(dim.bind(bindings), size); });
 }
 
 // Replaces symbols in facts and ops. A shared body stays shared.
@@ -271,18 +276,19 @@ Bindings match_inputs(const Graph& graph, const Facts& inputs) {
       const Fact& declared = graph.fact(graph.inputs()[i].outlet);
       for (int axis = 0; declared.rank() == inputs[i].rank() && axis < declared.rank().value_or(0); ++axis) {
         const std::optional<int64_t> size = inputs[i].dim(axis).integer();
-        if (size) progress |= solve_for_symbol(declared.dim(axis).bind(bindings), *size, bindings);
+        if (size) progress |= solve_for_symbol(declared.dim(axis), *size, bindings);
       }
     }
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
     const NamedOutlet& input = graph.inputs()[i];
     const Fact& declared = graph.fact(input.outlet);
-    if (fits(declared.bind(bindings), inputs[i])) continue;
+    if (fits(declared, bindings, inputs[i])) continue;
     Error error(fmt::format("input '{}' has the wrong {}: it is {}, and the model takes {}", input.name,
                             declared.type == inputs[i].type ? "shape" : "type", inputs[i].to_string(),
                             declared.to_string()));
-    if (fits(declared, inputs[i])) error.details.push_back("here that means " + declared.bind(bindings).to_string());
+    if (fits(declared, {}, inputs[i]))
+      error.details.push_back("here that means " + declared.bind(bindings).to_string());
     throw error;
   }
   return bindings;

@@ -53,8 +53,8 @@ class Weights {
       if (!listing.is_constant(edge)) continue;
       // A body gets its weights as handles.
       const ops::Variable* variable = ops::Variable::behind(listing.fact(edge.outlet));
-      add(variable && !variable->is_assigned && !listing.title.empty() ? variable->initial
-                                                                       : listing.fact(edge.outlet).value);
+      const bool is_for_body = !listing.title.empty() || !row.bodies.empty();
+      add(variable && !variable->is_assigned && is_for_body ? variable->initial : listing.fact(edge.outlet).value);
     }
   }
 

@@ -15,8 +15,8 @@ namespace {
 using Use = AttentionMask::Use;
 
 ElementFn function_of(Use use) {
-  if (use == Use::Keep) return ElementFn::Select;
-  return use == Use::Add ? ElementFn::Add : use == Use::Subtract ? ElementFn::Sub : ElementFn::Mul;
+  constexpr std::array kByUse = {ElementFn::Add, ElementFn::Sub, ElementFn::Mul, ElementFn::Div, ElementFn::Select};
+  return kByUse[size_t(use)];
 }
 
 size_t whole_lines(size_t floats) { return round_up(floats, kLineFloats); }
@@ -52,7 +52,7 @@ size_t Attention::offset(const MatrixStack& stack, size_t item) const {
 
 // `mask` and `scores` start at the first of those queries.
 void Attention::apply(const PlacedMask& placed, const float* mask, float* scores, Interval queries) const {
-  const auto [use, is_causal, value] = placed.mask;
+  const auto [use, is_causal, value, is_on_weights] = placed.mask;
   const ElementLoop loop = element_loop(function_of(use));
   const bool moves = !is_causal && placed.stack.column_stride == 1;
   std::array<float, kWidestVector> constant, repeated{};
@@ -105,7 +105,7 @@ void Attention::run(const float* query, const float* key, const float* value, co
       const auto apply_masks = [&](bool to_weights) {
         for (size_t i = adds_first_mask_ ? 1 : 0; i < s.masks.size(); ++i) {
           const PlacedMask& placed = s.masks[i];
-          if ((placed.mask.use == Use::MultiplyWeights) != to_weights) continue;
+          if (placed.mask.is_on_weights != to_weights) continue;
           apply(placed, placed.mask.is_causal ? nullptr : masks[i] + band_of(placed.stack), scores,
                 {first, first + rows});
         }
@@ -114,8 +114,12 @@ void Attention::run(const float* query, const float* key, const float* value, co
       unscaled_softmax(scores, scores, rows, s.keys, inverse_sums);
       apply_masks(true);
       float* const to = result + band_of(s.result);
-      multiply({.rows = rows, .a = scores, .a_stride = s.keys, .c = to, .c_stride = s.result.row_stride}, values);
-      scale_rows(to, rows, s.value_depth, s.result.row_stride, inverse_sums);
+      const size_t stride = s.result.row_stride;
+      multiply({.rows = rows, .a = scores, .a_stride = s.keys, .c = to, .c_stride = stride}, values);
+      if (scale_rows(to, rows, s.value_depth, stride, inverse_sums)) continue;
+      // Huge values may overflow only because their weights did not yet sum to 1.
+      scale_rows(scores, rows, s.keys, s.keys, inverse_sums);
+      multiply({.rows = rows, .a = scores, .a_stride = s.keys, .c = to, .c_stride = stride}, values);
     }
   });
 }

@@ -128,6 +128,23 @@ void multiply_rows(float* x, size_t rows, size_t columns, size_t row_stride, con
   for (size_t row = 0; row < rows; ++row, x += row_stride) map_row(x, x, columns, Times{factors[row]});
 }
 
+// x - x is NaN unless x is finite.
+struct CheckedTimes {
+  HWY_INLINE Vector operator()(Vector x) const {
+    *trouble = hn::Or(*trouble, hn::Sub(x, x));
+    return times(x);
+  }
+  Times times;
+  Vector* trouble;
+};
+
+bool multiply_and_check_rows(float* x, size_t rows, size_t columns, size_t row_stride, const float* factors) {
+  Vector trouble = hn::Zero(Floats());
+  for (size_t row = 0; row < rows; ++row, x += row_stride)
+    map_row(x, x, columns, CheckedTimes{{factors[row]}, &trouble});
+  return hn::AllFalse(Floats(), hn::IsNaN(trouble));
+}
+
 void softmax_rows(const float* x, float* y, size_t rows, size_t columns, bool log, bool may_transpose) {
   if (may_transpose && columns < kShortRow) return softmax_of_short_rows(x, y, rows, columns, log);
   const size_t group = group_size(columns);
@@ -211,8 +228,8 @@ void unscaled_softmax(const float* x, float* y, size_t rows, size_t columns, flo
   if (columns > 0) TRACT_DISPATCH(exponentiate_rows)(x, y, rows, columns, inverse_sums);
 }
 
-void scale_rows(float* x, size_t rows, size_t columns, size_t row_stride, const float* factors) {
-  TRACT_DISPATCH(multiply_rows)(x, rows, columns, row_stride, factors);
+bool scale_rows(float* x, size_t rows, size_t columns, size_t row_stride, const float* factors) {
+  return TRACT_DISPATCH(multiply_and_check_rows)(x, rows, columns, row_stride, factors);
 }
 
 void layer_norm(const float* x, float* y, size_t rows, size_t columns, const float* scale, const float* offset,

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "core/base/function_ref.h"
+#include "core/ops/array/join.h"
+#include "core/ops/array/view.h"
 #include "core/ops/build.h"
 #include "core/ops/math/einsum.h"
 #include "core/ops/math/matmul.h"
@@ -114,30 +116,51 @@ Product cheapest_product(const Patch& patch, const Operand& a, const Operand& b,
   return best;
 }
 
-Outlet shaped(Patch& patch, Outlet x, const Dims& shape) {
-  return patch.fact(x).shape == shape ? x : ops::reshape(patch, x, shape);
+// The size of some axes of a tensor, taken as one.
+struct Extent {
+  Outlet tensor;
+  Ints axes;
+};
+
+// A dim that only a run can tell is read off its tensor.
+Outlet shaped(Patch& patch, Outlet x, const std::vector<Extent>& extents) {
+  Dims shape;
+  for (const auto& [tensor, axes] : extents) {
+    Dim& size = shape.emplace_back(1);
+    for (const int64_t axis : axes) size = size * patch.fact(tensor).dim(axis);
+  }
+  if (std::ranges::all_of(shape, &Dim::is_known))
+    return patch.fact(x).shape == shape ? x : ops::reshape(patch, x, shape);
+  Outlets sizes;
+  for (const auto& [tensor, axes] : extents) {
+    Outlet& size = sizes.emplace_back(patch.constant(Type::I32, 1));
+    for (const int64_t axis : axes)
+      size = ops::binary(patch, ops::BinaryFn::Mul, size, ops::size_along(patch, tensor, int(axis)));
+  }
+  return patch.add(make_op<ops::Reshape>(), {x, patch.add(make_op<ops::Pack>(0), sizes)});
 }
 
 Operand multiply(Patch& patch, const Product& p) {
-  const auto sizes = [&](const Operand& x, const Labels& labels) {
-    Dims dims;
-    for (const int64_t axis : positions(labels, x.labels)) dims.push_back(patch.fact(x.outlet).dim(axis));
-    return dims;
+  const auto add_each = [](std::vector<Extent>& extents, const Operand& x, const Labels& labels) {
+    for (const int64_t axis : positions(labels, x.labels)) extents.push_back({x.outlet, {axis}});
   };
   const auto matrices = [&](const Operand& x, const Labels& order, const Labels& free, bool is_depth_first) {
-    Dims shape = sizes(x, p.batch);
-    shape.push_back(product(sizes(x, is_depth_first ? p.depth : free)));
-    shape.push_back(product(sizes(x, is_depth_first ? free : p.depth)));
-    return shaped(patch, arranged(patch, x, order), shape);
+    if (free.size() == 1 && p.depth.size() == 1) return arranged(patch, x, order);
+    std::vector<Extent> extents;
+    add_each(extents, x, p.batch);
+    extents.push_back({x.outlet, positions(is_depth_first ? p.depth : free, x.labels)});
+    extents.push_back({x.outlet, positions(is_depth_first ? free : p.depth, x.labels)});
+    return shaped(patch, arranged(patch, x, order), extents);
   };
   const Outlet left = matrices(p.left, p.left_order(), p.rows, p.transpose_left);
   const Outlet right = matrices(p.right, p.right_order(), p.columns, !p.transpose_right);
   const Outlet y = patch.add(make_op<ops::MatMul>(p.transpose_left, p.transpose_right), {left, right});
-  Dims shape = *patch.fact(y).shape;
-  shape.resize(p.batch.size());
-  for (const Dim& dim : sizes(p.left, p.rows)) shape.push_back(dim);
-  for (const Dim& dim : sizes(p.right, p.columns)) shape.push_back(dim);
-  return {shaped(patch, y, shape), p.result_order()};
+  std::vector<Extent> extents;
+  add_each(extents, {y, p.batch}, p.batch);
+  add_each(extents, p.left, p.rows);
+  add_each(extents, p.right, p.columns);
+  if (p.rows.size() == 1 && p.columns.size() == 1) return {y, p.result_order()};
+  return {shaped(patch, y, extents), p.result_order()};
 }
 
 // einsum(a, b) = transpose(matmul(transpose(sum(a)), transpose(sum(b))))
@@ -145,8 +168,8 @@ std::optional<Patch> lower_einsum(Match& match) {
   const auto* einsum = match.node.as<ops::Einsum>();
   if (!einsum) return std::nullopt;
   const Facts in = match.graph.input_facts(match.id);
-  const auto is_sized = [](const Fact& fact) { return fact.has_known_dims() && fact.size().integer() != 0; };
-  if (!std::ranges::all_of(in, is_sized)) return match.decline("a dim of an operand is unknown or 0");
+  const auto is_sized = [](const Fact& fact) { return fact.shape && fact.size().integer() != 0; };
+  if (!std::ranges::all_of(in, is_sized)) return match.decline("an operand is empty, or its rank is unknown");
   const ops::Einsum::Terms terms = *einsum->terms(in);
   for (const Labels& term : terms) {
     const auto repeats = [&](char label) { return term.find(label) != term.rfind(label); };

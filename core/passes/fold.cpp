@@ -5,6 +5,7 @@
 #include "core/kernels/tuning.h"
 #include "core/ops/array/layout.h"
 #include "core/ops/array/view.h"
+#include "core/ops/math/einsum.h"
 #include "core/ops/math/matmul.h"
 #include "core/ops/nn/conv.h"
 #include "core/passes/plan_options.h"
@@ -41,7 +42,8 @@ bool is_transposed_by_products(const Graph& graph, Outlet matrix) {
       const bool keeps_it = (reader.as<ops::Identity>() || reader.as<ops::Reshape>()) &&
                             reader.outputs[0].fact.shape == graph.fact(matrix).shape;
       if (keeps_it) pending.push_back({id, 0});
-      if (!keeps_it && !(reader.as<ops::MatMul>() && reader.inputs[0] != at)) return false;
+      if (!keeps_it && !((reader.as<ops::MatMul>() || reader.as<ops::Einsum>()) && reader.inputs[0] != at))
+        return false;
     }
   }
   return true;

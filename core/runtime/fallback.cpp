@@ -37,9 +37,13 @@ std::shared_ptr<const Fallback> Fallback::of(const Graph& analysed) {
   for (const NamedOutlet& input : analysed.inputs()) add_symbolic(input_sizes, analysed.fact(input.outlet).shape);
   if (input_sizes.empty()) return nullptr;
 
-  Dims sizes;
+  Dims sizes, lost_elements;
   for (NodeId id = 0; id < analysed.size(); ++id) {
     const Node& node = analysed.node(id);
+    if (node.op && node.op->is_view()) {
+      const Dim lost = node.outputs[0].fact.size() - analysed.fact(node.inputs[0]).size();
+      if (lost.is_symbolic() && !std::ranges::count(lost_elements, lost)) lost_elements.push_back(lost);
+    }
     if (node.as<ops::Reshape>()) {
       const Fact& x = analysed.fact(node.inputs[0]);
       const std::optional<Dims> target = analysed.fact(node.inputs[1]).dims();
@@ -53,11 +57,14 @@ std::shared_ptr<const Fallback> Fallback::of(const Graph& analysed) {
     add_symbolic(sizes, input_sizes);
     for (const Outlet input : node.inputs) add_symbolic(sizes, analysed.fact(input).shape);
   }
-  return sizes.empty() ? nullptr : std::make_shared<const Fallback>(Fallback{analysed, std::move(sizes)});
+  if (sizes.empty() && lost_elements.empty()) return nullptr;
+  return std::make_shared<const Fallback>(Fallback{analysed, std::move(sizes), std::move(lost_elements)});
 }
 
 bool Fallback::is_needed(const Bindings& bindings) const {
-  return std::ranges::any_of(sizes, [&](const Dim& size) { return size.bind(bindings).integer() == 0; });
+  return std::ranges::any_of(sizes, [&](const Dim& size) { return size.bind(bindings).integer() == 0; }) ||
+         std::ranges::any_of(lost_elements,
+                             [&](const Dim& lost) { return lost.bind(bindings).integer().value_or(0) != 0; });
 }
 
 }  // namespace tract

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/facts/fact.h"
+#include "core/graph/graph.h"
 
 namespace tract {
 
@@ -14,6 +14,9 @@ class OpenFacts {
   /// Its position, or `kClosed` if it holds no symbol.
   int add(const Fact& fact);
 
+  /// Equal for nodes whose ops, facts and `may_decide_shapes` constants are equal.
+  std::string signature(const Graph& graph, const Node& node);
+
   /// Nothing if a shape comes out empty or too large, or a symbol is left.
   std::optional<Facts> bind(const Bindings& sizes) const;
 
@@ -23,5 +26,8 @@ class OpenFacts {
 };
 
 bool holds_symbols(const Fact& fact);
+
+/// Whether rules might look at a constant with this value.
+bool may_decide_shapes(const Tensor& value);
 
 }  // namespace tract

@@ -52,6 +52,10 @@ std::shared_ptr<const Plan> Plan::bind(std::shared_ptr<const Program> program, c
   Plan plan(std::move(program), std::move(*facts));
   const auto has_changed = [&](const Slot& slot) { return slot.open != OpenFacts::kClosed && changed[slot.open]; };
   for (const Step& step : plan.program_->schedule.steps) {
+    if (step.prepared_like) {
+      plan.steps_.push_back(plan.steps_[*step.prepared_like]);
+      continue;
+    }
     const bool is_same = earlier && !step.needs_binding && std::ranges::none_of(step.in, has_changed) &&
                          std::ranges::none_of(step.out, has_changed);
     plan.steps_.push_back(is_same ? earlier->steps_[plan.steps_.size()] : plan.prepare(step, sizes));

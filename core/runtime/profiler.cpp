@@ -94,13 +94,18 @@ class Profiler : public Observer {
     const std::optional<size_t> holder = open_.empty() ? std::nullopt : std::optional(open_.back().step);
     // A body's plan may be replaced while it runs, and another node take its address; hence the name.
     const auto [place, is_new] = steps_.try_emplace({holder, &node, node.name}, tallies_.size());
-    if (is_new) {
-      const auto is_namesake = [&](const auto& origin) { return origin->name == node.name; };
-      const bool keeps_name = node.origins.empty() || std::ranges::any_of(node.origins, is_namesake);
-      profile_.steps.push_back({keeps_name ? node.name : node.origins[0]->name, node.op->name(),
-                                visible(node.op->attributes()), node.origins, Fact(), holder});
-      tallies_.emplace_back();
-    }
+    if (!is_new) return place->second;
+    // The plan for another shape has nodes of its own. They take over the steps that this run has not called.
+    std::vector<size_t>& namesakes = namesakes_[{holder, node.name, node.op->name()}];
+    const auto idle =
+        std::ranges::find_if(namesakes, [&](size_t step) { return tallies_[step].seconds.size() <= profile_.runs; });
+    if (idle != namesakes.end()) return place->second = *idle;
+    namesakes.push_back(place->second);
+    const auto is_namesake = [&](const auto& origin) { return origin->name == node.name; };
+    const bool keeps_name = node.origins.empty() || std::ranges::any_of(node.origins, is_namesake);
+    profile_.steps.push_back({keeps_name ? node.name : node.origins[0]->name, node.op->name(),
+                              visible(node.op->attributes()), node.origins, Fact(), holder});
+    tallies_.emplace_back();
     return place->second;
   }
 
@@ -111,6 +116,7 @@ class Profiler : public Observer {
   Profile profile_;
   std::vector<Tally> tallies_;
   std::map<std::tuple<std::optional<size_t>, const Node*, std::string>, size_t> steps_;
+  std::map<std::tuple<std::optional<size_t>, std::string, std::string>, std::vector<size_t>> namesakes_;
   std::vector<OpenCall> open_;
 };
 

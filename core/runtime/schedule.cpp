@@ -53,7 +53,19 @@ class Scheduler {
       return;
     }
     for (const Slot& output : slots_[id]) release(output, 0, step);
+    if (open_facts_ && step.is_prepared && !step.is_alias && shows_all_settings(step)) {
+      const auto [first, is_new] =
+          by_signature_.try_emplace(open_facts_->signature(graph_, node), schedule_.steps.size());
+      if (!is_new) step.prepared_like = first->second;
+    }
     schedule_.steps.push_back(std::move(step));
+  }
+
+  static bool shows_all_settings(const Step& step) {
+    const Op& op = *step.node->op;
+    const auto is_shown = [](const Slot& slot) { return !slot.fact->value || may_decide_shapes(slot.fact->value); };
+    return op.purity() == Purity::Pure && op.bodies().empty() && (op.has_eval() || step.needs_binding) &&
+           std::ranges::all_of(step.in, is_shown);
   }
 
   Step make_step(NodeId id) {
@@ -114,6 +126,7 @@ class Scheduler {
   Schedule& schedule_;
   std::vector<std::vector<Slot>> slots_;
   std::vector<size_t> buffer_reads_, heap_reads_;
+  std::map<std::string, size_t> by_signature_;
 };
 
 }  // namespace

@@ -25,6 +25,8 @@ struct Step {
   bool is_alias = false;
   /// Whether its op holds symbols, or bodies that may.
   bool needs_binding = false;
+  /// An earlier step that gets the same kernel at all sizes, as the like steps of a model's layers do.
+  std::optional<size_t> prepared_like;
   /// Whether it updates a carried input that nothing reads afterwards.
   bool updates_carried = false;
   /// The buffers, and the tensors on the heap, that nothing reads afterwards.

@@ -9,9 +9,6 @@
 namespace tract {
 namespace {
 
-// The values of larger constants decide no shape.
-constexpr int64_t kMaxKeptElements = 256;
-
 bool needs_check(const Graph& graph, const Node& node) {
   const auto is_open = [&](Outlet input) { return holds_symbols(graph.fact(input)); };
   // A body is checked by its own plan, if it runs.
@@ -30,22 +27,13 @@ SizeChecks::SizeChecks(const Graph& graph, OpenFacts& open_facts) {
   std::set<std::string> seen;
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph.node(id);
-    if (!needs_check(graph, node)) continue;
-    Check check{node.op};
-    std::string key = node.op->name();
-    for (const Attribute& attribute : node.op->attributes()) key += "," + attribute.value.text();
-    const auto add = [&](std::vector<Operand>& operands, const Fact& fact) {
-      Operand& operand = operands.emplace_back(Operand{open_facts.add(fact)});
-      key += fmt::format(";{}", operand.open);
-      if (operand.open != OpenFacts::kClosed) return;
-      const bool keeps_value = fact.value.size() <= kMaxKeptElements && fact.type && !is_inexact(*fact.type);
-      operand.closed = keeps_value ? fact : Fact(fact.type, fact.shape);
-      key += operand.closed.to_string();
-      if (operand.closed.value) key += values_text(fact.value, kMaxKeptElements);
+    if (!needs_check(graph, node) || !seen.insert(open_facts.signature(graph, node)).second) continue;
+    const auto operand = [&](const Fact& fact) {
+      return Operand{open_facts.add(fact), may_decide_shapes(fact.value) ? fact : Fact(fact.type, fact.shape)};
     };
-    for (const Outlet input : node.inputs) add(check.in, graph.fact(input));
-    for (const Output& output : node.outputs) add(check.out, output.fact);
-    if (seen.insert(std::move(key)).second) checks_.push_back(std::move(check));
+    Check& check = checks_.emplace_back(Check{node.op});
+    for (const Outlet input : node.inputs) check.in.push_back(operand(graph.fact(input)));
+    for (const Output& output : node.outputs) check.out.push_back(operand(output.fact));
   }
 }
 

@@ -254,8 +254,8 @@ class State::Machine {
   void bind_step(RunningStep& running, const Plan::PreparedStep& prepared) {
     running.op = prepared.op.get();
     place(running.step->in, running.in);
-    place(running.step->out, running.out);
     place(running.step->out, running.homes);
+    running.out = running.homes;
     if (running.kernel != prepared.kernel.get()) use_kernel(running, prepared.kernel.get());
     running.late.reset();
     running.earlier.clear();

@@ -31,7 +31,7 @@ kernels::AttentionShape shape_of(const Attention& op, const FusedAttention::Layo
   const size_t rank = layout.result.shape.size() - 2;
   kernels::AttentionShape shape{*to_ints(std::span(layout.result.shape).first(rank)),
                                 size(layout.result, -2),
-                                size(operands[1], -2),
+                                size(operands[2], -2),
                                 size(operands[1], -1),
                                 size(layout.result, -1),
                                 op.scale,
@@ -87,7 +87,7 @@ Attributes FusedAttention::attributes() const {
   for (const Walk& walk : layout.operands)
     walks += fmt::format("{}+{}{} ", walk.offset.to_string(), to_string(walk.shape), to_string(walk.strides));
   const Dims& result = layout.result.shape;
-  const Dims scores = {result.end()[-2], layout.operands[1].shape.end()[-2]};
+  const Dims scores = {result.end()[-2], layout.operands[2].shape.end()[-2]};
   return joined({{"batch", to_string(std::span(result).first(result.size() - 2))},
                  {"scores", to_string(scores)},
                  {"walks", AttributeValue(walks + to_string(layout.result.strides)).hidden()}},

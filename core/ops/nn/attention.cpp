@@ -8,7 +8,6 @@
 #include "core/ops/array/gather.h"
 #include "core/ops/array/repeat.h"
 #include "core/ops/array/select.h"
-#include "core/ops/array/shape.h"
 #include "core/ops/build.h"
 #include "core/ops/math/matmul.h"
 #include "core/ops/nn/normalise.h"
@@ -19,30 +18,32 @@ namespace {
 using MaskUse = AttentionMask::Use;
 
 std::string mask_text(const AttentionMask& mask) {
-  constexpr std::array kUses = {"add", "subtract", "multiply", "keep", "multiply weights"};
+  constexpr std::array kUses = {"add", "subtract", "multiply", "divide", "keep"};
   const std::string use = kUses[size_t(mask.use)];
-  if (mask.use == MaskUse::Keep) return fmt::format("{} or {}", mask.is_causal ? "causal" : use, mask.value);
-  return mask.is_causal ? fmt::format("causal {} {}", use, mask.value) : use;
+  const std::string text = mask.use == MaskUse::Keep
+                               ? fmt::format("{} or {}", mask.is_causal ? "causal" : use, mask.value)
+                           : mask.is_causal ? fmt::format("causal {} {}", use, mask.value)
+                                            : use;
+  return mask.is_on_weights ? text + " on weights" : text;
+}
+
+Dim broadcast_sizes(const Dim& a, const Dim& b) {
+  if (always_differ(a, b) && always_differ(a, 1) && always_differ(b, 1))
+    fail("its sizes {} and {} do not broadcast: the shapes are incompatible", a.to_string(), b.to_string());
+  return broadcast(a, b);
 }
 
 // Widens `rows`, the scores' shape without its last axis, by all but the last axis of an operand.
 void broadcast_rows(Dims& rows, Dims operand) {
   if (!operand.empty()) operand.pop_back();
   if (operand.size() > rows.size()) rows.insert(rows.begin(), operand.size() - rows.size(), 1);
-  for (ptrdiff_t back = -std::ssize(operand); back < 0; ++back) {
-    Dim& size = rows.end()[back];
-    const Dim& other = operand.end()[back];
-    if (always_differ(size, other) && always_differ(size, 1) && always_differ(other, 1))
-      fail("its sizes {} and {} do not broadcast: the shapes are incompatible", size.to_string(), other.to_string());
-    size = broadcast(size, other);
-  }
+  for (ptrdiff_t back = -std::ssize(operand); back < 0; ++back)
+    rows.end()[back] = broadcast_sizes(rows.end()[back], operand.end()[back]);
 }
 
 Outlet size_of_axis(Builder& b, Outlet x, int axis) {
   if (const std::optional<int64_t> size = b.fact(x).dim(axis).integer()) return b.constant(Type::I32, double(*size));
-  const Outlet position = b.constant(Type::I32, *b.fact(x).rank() + axis);
-  return b.add(make_op<Gather>(),
-               {b.add(make_op<ShapeOf>(ShapeQuestion::Shape, Type::I32), {x}), position, b.constant(Type::I32, 0)});
+  return size_along(b, x, *b.fact(x).rank() + axis);
 }
 
 Outlet positions(Builder& b, Outlet begin, Outlet end) {
@@ -72,10 +73,8 @@ Outlet masked(Builder& b, Outlet scores, const AttentionMask& mask, Outlet opera
     return b.add(make_op<Select>(), {condition, shown, b.constant(type, mask.value)});
   };
   if (mask.use == MaskUse::Keep) return choose(scores);
-  const BinaryFn fn = mask.use == MaskUse::Add        ? BinaryFn::Add
-                      : mask.use == MaskUse::Subtract ? BinaryFn::Sub
-                                                      : BinaryFn::Mul;
-  return binary(b, fn, scores, mask.is_causal ? choose(b.constant(type, fn == BinaryFn::Mul)) : operand);
+  const BinaryFn fn = kMaskFunctions[size_t(mask.use)];
+  return binary(b, fn, scores, mask.is_causal ? choose(b.constant(type, mask.neutral_value())) : operand);
 }
 
 }  // namespace
@@ -95,7 +94,6 @@ void Attention::rules(Solver& s, Ports in, Ports out) const {
   for (size_t i = 0; i < in.size(); ++i) s.equals(in[i].type, out[0].type);
   for (const Port& matrices : {query, key, value}) s.require_rank(matrices, groups == 1 ? 2 : 3);
   s.equals(query.shape[-1], key.shape[-1], "depth");
-  s.equals(key.shape[-2], value.shape[-2], "keys");
   for (size_t i = 0; i < in.size(); ++i) {
     if (!in[i]->shape) return;
   }
@@ -105,10 +103,13 @@ void Attention::rules(Solver& s, Ports in, Ports out) const {
     if (groups != 1) shape.end()[-3] = shape.end()[-3] * groups;
     broadcast_rows(rows, std::move(shape));
   }
+  Dim keys = key->dim(-2);
   for (size_t i = kFirstMask; i < in.size(); ++i) {
     broadcast_rows(rows, *in[i]->shape);
-    if (always_differ(in[i]->dim(-1), 1)) s.equals(in[i].shape[-1], key.shape[-2], "keys");
+    if (in[i]->rank() > 0) keys = broadcast_sizes(keys, in[i]->dim(-1));
   }
+  if (always_differ(keys, value->dim(-2)))
+    fail("it has {} scores in a row, and {} values", keys.to_string(), value->dim(-2).to_string());
   rows.push_back(value->dim(-1));
   s.equals(out[0].shape, rows);
 }
@@ -136,7 +137,7 @@ Graph Attention::spelt_out(const Facts& in, const std::string& scope) const {
   size_t next = kFirstMask;
   const auto apply_masks = [&](bool to_weights) {
     for (const AttentionMask& mask : masks) {
-      if ((mask.use == MaskUse::MultiplyWeights) == to_weights)
+      if (mask.is_on_weights == to_weights)
         scores = masked(b, scores, mask, mask.is_causal ? visible_keys(b, scores) : inputs.at(next++));
     }
   };
@@ -168,7 +169,7 @@ void Attention::eval(const Tensors& in, Tensors& out) const {
 
 Dim Attention::multiply_adds(const Facts& in, const Facts& out) const {
   if (!out[0].shape) return {};
-  return product(std::span(*out[0].shape).first(*out[0].rank() - 1)) * in[1].dim(-2) * (in[1].dim(-1) + in[2].dim(-1));
+  return product(std::span(*out[0].shape).first(*out[0].rank() - 1)) * in[2].dim(-2) * (in[1].dim(-1) + in[2].dim(-1));
 }
 
 }  // namespace tract::ops

@@ -1,18 +1,23 @@
 #pragma once
 
-#include "core/graph/op.h"
+#include <array>
+
 #include "core/kernels/attention_mask.h"
+#include "core/ops/math/binary.h"
 
 namespace tract::ops {
 
 using kernels::AttentionMask;
+
+/// What each use of a mask but `Keep` computes.
+inline constexpr std::array kMaskFunctions = {BinaryFn::Add, BinaryFn::Sub, BinaryFn::Mul, BinaryFn::Div};
 
 /// (query [..., Q, D], key [..., K, D], value [..., K, E], a tensor for each mask that is not causal):
 /// softmax(masked(scale * query keyᵀ)) value. The leading axes broadcast, and so does each mask, against [..., Q, K].
 class Attention : public Op {
  public:
   static constexpr size_t kFirstMask = 3;
-  static constexpr size_t kMaxMasks = 5;
+  static constexpr size_t kMaxMasks = 6;
 
   Attention(float scale, std::vector<AttentionMask> masks, int64_t groups = 1)
       : scale(scale), masks(std::move(masks)), groups(groups) {}

@@ -1,4 +1,5 @@
 // Scales that go into copies of a product's weights. Constant folding computes those copies.
+#include "core/graph/leaves.h"
 #include "core/ops/math/matmul.h"
 #include "core/ops/nn/conv.h"
 #include "core/passes/affine.h"
@@ -22,6 +23,18 @@ std::optional<Shape> shape_against_weights(Value product, const Tensor& weights,
   return weights.dim(-2) == channels ? std::optional(Shape{channels, 1}) : std::nullopt;
 }
 
+// Each read of a variable is a constant of its own, so a tied embedding shows only by its memory.
+bool is_shared(Value weights, bool may_be_tied) {
+  const Graph& graph = weights.graph();
+  const std::byte* memory = weights.fact().value.unaligned_data();
+  for (NodeId id = 0; may_be_tied && id < graph.size(); ++id) {
+    const auto* other = graph.node(id).as<Const>();
+    if (other && other->value.unaligned_data() == memory && Outlet{id} != Outlet(weights) && graph.uses({id}) > 0)
+      return true;
+  }
+  return !weights.has_one_use();
+}
+
 // product(x, w) * scale = product(x, w * scale)
 Result fold_scale_into_weights(Match& match) {
   const Value y(match);
@@ -31,7 +44,8 @@ Result fold_scale_into_weights(Match& match) {
   if (affine_operand(y) != product) return match.decline("the scale is not an f32 or f64 per channel");
   if (!product.has_one_use()) return match.decline("the product is also used without the scale");
   if (!weights) return match.decline("the weights are not constant");
-  if (!product[1].has_one_use() && weights.size() > kMaxCopiedWeights) return match.decline("the weights are shared");
+  if (weights.size() > kMaxCopiedWeights && is_shared(product[1], product.as<ops::MatMul>() != nullptr))
+    return match.decline("the weights are shared");
   const std::optional<Affine> step = merge_affine({}, {&y, 1}, product_input(weights));
   if (!step) return match.decline("the scale is extreme, the sums may be exact, or a reader is sensitive to rounding");
   const std::optional<Shape> shape = shape_against_weights(product, weights, std::ssize(step->scale));

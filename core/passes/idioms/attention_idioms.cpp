@@ -24,6 +24,8 @@ using MaskUse = AttentionMask::Use;
 // A softmax ignores a shift. A larger one than this would round its input, and that must stay.
 constexpr double kMaxIgnoredShift = 1e-6;
 
+constexpr size_t kMaxMasksRead = 4;
+
 Value before_reshapes(Value y) {
   while (y.has_one_use() && y.is_reshaped()) y = y[0];
   return y;
@@ -62,10 +64,11 @@ std::optional<Scores> read_scaled_product(Value unmasked) {
 
 // The ways to read `y` as a mask on one of its operands, whose slot comes first.
 std::vector<std::pair<size_t, MaskStep>> mask_readings(Value y) {
-  if (y.is(ops::BinaryFn::Sub)) return {{0, {{MaskUse::Subtract}, y[1]}}};
-  if (y.is(ops::BinaryFn::Add) || y.is(ops::BinaryFn::Mul)) {
-    const AttentionMask mask{y.is(ops::BinaryFn::Add) ? MaskUse::Add : MaskUse::Multiply};
-    return {{0, {mask, y[1]}}, {1, {mask, y[0]}}};
+  for (size_t use = 0; use < ops::kMaskFunctions.size(); ++use) {
+    if (!y.is(ops::kMaskFunctions[use])) continue;
+    const AttentionMask mask{MaskUse(use)};
+    if (declutter::is_commutative(y)) return {{0, {mask, y[1]}}, {1, {mask, y[0]}}};
+    return {{0, {mask, y[1]}}};
   }
   for (size_t slot = 1; y.as<ops::Select>() && y.is_elementwise() && slot < 3; ++slot) {
     if (const std::optional<double> fill = scalar_value(y[3 - slot]); fill && y[3 - slot].fact().rank() <= 2)
@@ -95,6 +98,16 @@ Value before_shift(Value y) {
 
 bool is_own_softmax(Value y) { return y.has_one_use() && y.as<ops::Softmax>() && !y.as<ops::Softmax>()->log; }
 
+// For `weights` that are a softmax with some set to 0, or scaled: the softmax, and that mask.
+std::optional<std::pair<Value, MaskStep>> read_masked_weights(Value weights) {
+  for (auto [slot, step] : mask_readings(weights)) {
+    const bool scales = step.mask.use == MaskUse::Multiply || (step.mask.use == MaskUse::Keep && step.mask.value == 0);
+    step.mask.is_on_weights = true;
+    if (scales && weights.has_one_use() && is_own_softmax(weights[slot])) return std::pair(weights[slot], step);
+  }
+  return std::nullopt;
+}
+
 Dims leading_dims(const Fact& fact, size_t dropped) { return {fact.shape->begin(), fact.shape->end() - dropped}; }
 
 // A factor of a product as [..., rows, columns], where a transposed one is stored as [..., columns, rows].
@@ -112,7 +125,7 @@ std::optional<Outlet> for_scores(Patch& patch, const Graph& graph, Outlet x, con
   if (same_sizes(leading_dims(theirs, 1), leading_dims(wanted, 1))) return x;
   const Fact own = patch.fact(x);
   const Dim batch = product(leading_dims(theirs, 2));
-  if (!same_size(product(leading_dims(own, 2)), batch)) return std::nullopt;
+  if (!same_sizes(leading_dims(own, 2), leading_dims(theirs, 2))) return std::nullopt;
   Dims shape = leading_dims(wanted, 2);
   for (size_t axis = shape.size(); !same_size(product(shape), batch); shape[--axis] = 1) {
     if (axis == 0) return std::nullopt;
@@ -134,18 +147,17 @@ Result recognise_attention(Match& match) {
   const auto* second = match.node.as<ops::MatMul>();
   if (!second || second->transpose_a || match.fact(match.output()).type != Type::F32) return std::nullopt;
   const Value y(match), weights = before_reshapes(y[0]);
-  const bool masks_weights = weights.is(ops::BinaryFn::Mul) && weights.has_one_use();
-  const size_t softmax_slot = masks_weights && is_own_softmax(weights[1]);
-  const Value softmax = masks_weights ? weights[softmax_slot] : weights;
+  const auto masks_weights = read_masked_weights(weights);
+  const Value softmax = masks_weights ? masks_weights->first : weights;
   if (!is_own_softmax(softmax)) return std::nullopt;
 
   const Value masked = before_shift(softmax[0]);
-  std::optional<Scores> scores = read_scores(masked, Attention::kMaxMasks - 1);
+  std::optional<Scores> scores = read_scores(masked, kMaxMasksRead);
   if (!scores) return match.decline("the softmax is not of a scaled and masked product that nothing else reads");
   const Value product = scores->product;
   if (product[1].fact().value || y[1].fact().value)
     return match.decline("constant keys or values are better packed once");
-  if (masks_weights) scores->steps.push_back({{MaskUse::MultiplyWeights}, weights[1 - softmax_slot]});
+  if (masks_weights) scores->steps.push_back(masks_weights->second);
 
   const Fact &before = scores->unmasked.fact(), &after = (masks_weights ? weights : masked).fact();
   const auto are_matrices = [](const Fact* fact) { return fact->rank() >= 2; };
@@ -153,11 +165,9 @@ Result recognise_attention(Match& match) {
   const std::array all = {&before, &after, &product[0].fact(), &product[1].fact(), &y[0].fact(), &y[1].fact()};
   if (!std::ranges::all_of(all, are_matrices) || !std::ranges::all_of(scores->steps, has_rank))
     return match.decline("a rank is not known");
-  const auto has_rows_of = [](const Fact& a, const Fact& b) { return &a == &b || same_size(a.dim(-1), b.dim(-1)); };
-  const Dim keys = y[1].fact().dim(second->transpose_b ? -1 : -2);
-  if (!same_size(product.fact().dim(-1), keys) || !has_rows_of(before, product.fact()) ||
-      !has_rows_of(softmax.fact(), masked.fact()) || !has_rows_of(y[0].fact(), softmax.fact()) ||
-      (masks_weights && !declutter::have_same_shape(softmax.fact(), masked.fact()))) {
+  const auto has_rows_of = [](Value a, Value b) { return a == b || same_size(a.fact().dim(-1), b.fact().dim(-1)); };
+  if (!has_rows_of(scores->unmasked, product) || !has_rows_of(softmax, masked) || !has_rows_of(weights, softmax) ||
+      !has_rows_of(y[0], weights) || (masks_weights && !declutter::have_same_shape(softmax.fact(), masked.fact()))) {
     return match.decline("the rows of the scores may change between the products");
   }
 
@@ -184,28 +194,61 @@ Result recognise_attention(Match& match) {
   return keeps_rows ? match.replace(patch, result) : declutter::replace_reshaped(match, patch, result);
 }
 
+// A mask that fits in this shape cannot change the shape of the result.
+Fact unmasked_scores(Value attention) {
+  Dims shape = leading_dims(attention[0].fact(), 1);
+  shape.push_back(attention[1].fact().dim(-2));
+  return {Type::F32, std::move(shape)};
+}
+
 // A mask that is neutral up to the diagonal and constant past it needs no tensor.
 Result recognise_causal_mask(Match& match) {
   const auto* op = match.node.as<Attention>();
   if (!op || !match.fact(match.output()).shape) return std::nullopt;
   const Value y(match);
   const Dim queries = y[0].fact().dim(-2), keys = y[1].fact().dim(-2);
-  if (!same_size(queries, y.fact().dim(-2))) return std::nullopt;
-  Dims scores = leading_dims(y[0].fact(), 1);
-  scores.push_back(keys);
+  const bool has_all_keys = same_size(keys, y[2].fact().dim(-2)) || keys.is_at_least(2);
+  if (!same_size(queries, y.fact().dim(-2)) || !has_all_keys) return std::nullopt;
   for (size_t i = 0, slot = Attention::kFirstMask; i < op->masks.size(); slot += !op->masks[i++].is_causal) {
-    const auto [use, is_causal, fill] = op->masks[i];
-    if (is_causal || !declutter::fits_in(y[slot].fact(), Fact(Type::F32, scores))) continue;
+    const AttentionMask& mask = op->masks[i];
+    if (mask.is_causal || !declutter::fits_in(y[slot].fact(), unmasked_scores(y))) continue;
     const Tensor pair = triangle_values(y[slot], queries, keys);
     if (!pair) continue;
     const float visible = pair.values<float>()[0], hidden = pair.values<float>()[1];
-    const bool adds = use == MaskUse::Add || use == MaskUse::Subtract;
-    if (visible != (adds ? 0 : 1) || (use == MaskUse::Keep && hidden != 0)) continue;
+    if (visible != mask.neutral_value() || (mask.use == MaskUse::Keep && hidden != 0)) continue;
     std::vector<AttentionMask> masks = op->masks;
-    masks[i] = {use, true, use == MaskUse::Keep ? fill : hidden};
+    masks[i].is_causal = true;
+    if (mask.use != MaskUse::Keep) masks[i].value = hidden;
     Outlets inputs = match.node.inputs;
     inputs.erase(inputs.begin() + ptrdiff_t(slot));
     Patch patch(match.graph);
+    return match.replace(patch, patch.add(make_op<Attention>(op->scale, std::move(masks), op->groups), inputs));
+  }
+  return std::nullopt;
+}
+
+// keep(a and b) = keep(a), keep(b), which stay small where their conjunction has all the scores' axes; keep(true) goes
+Result simplify_kept_masks(Match& match) {
+  const auto* op = match.node.as<Attention>();
+  if (!op || !match.fact(match.output()).shape) return std::nullopt;
+  const Value y(match);
+  for (size_t i = 0, slot = Attention::kFirstMask; i < op->masks.size(); slot += !op->masks[i++].is_causal) {
+    if (op->masks[i].is_causal || op->masks[i].use != MaskUse::Keep) continue;
+    const Value mask = y[slot];
+    const bool is_idle =
+        mask.as<ops::Fill>() && mask[1].uniform() == 1 && declutter::fits_in(mask.fact(), unmasked_scores(y));
+    const bool splits =
+        mask.as<ops::Cast>() && mask[0].is(ops::BinaryFn::LogicalAnd) && op->masks.size() < Attention::kMaxMasks;
+    if (!is_idle && !splits) continue;
+    Patch patch(match.graph);
+    std::vector<AttentionMask> masks = op->masks;
+    Outlets inputs = match.node.inputs;
+    masks.erase(masks.begin() + ptrdiff_t(i));
+    inputs.erase(inputs.begin() + ptrdiff_t(slot));
+    for (size_t part = 0; splits && part < 2; ++part) {
+      masks.insert(masks.begin() + ptrdiff_t(i), op->masks[i]);
+      inputs.insert(inputs.begin() + ptrdiff_t(slot), ops::cast(patch, mask[0][part], Type::F32));
+    }
     return match.replace(patch, patch.add(make_op<Attention>(op->scale, std::move(masks), op->groups), inputs));
   }
   return std::nullopt;
@@ -266,6 +309,7 @@ Result recognise_groups(Match& match) {
 
 std::vector<Rewrite> attention_idioms() {
   return {{"recognise_attention", recognise_attention},
+          {"simplify_kept_masks", simplify_kept_masks},
           {"recognise_causal_mask", recognise_causal_mask},
           {"recognise_groups", recognise_groups}};
 }

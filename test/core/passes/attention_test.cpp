@@ -29,7 +29,7 @@ struct Spelling {
   int64_t groups = 1;
   /// Whether the products take the batch and the heads as one axis.
   bool merges_heads = false;
-  /// 0 for none; then added, selected, and selected with the weights masked too.
+  /// 0 for none; then added, selected, and selected with the weights multiplied or selected too.
   int padding = 0;
   /// How many more keys than queries there are.
   int64_t cached = 0;
@@ -76,6 +76,7 @@ Term attention(Sketch& s, const Spelling& spelling) {
   if (spelling.padding > 1) scores = s.add<ops::Select>({is_real, scores, s.scalar(-1e9)});
   Term weights = s.add<ops::Softmax>({scores});
   if (spelling.padding == 3) weights = weights * s.add<ops::Cast>({is_real}, Type::F32);
+  if (spelling.padding == 4) weights = s.add<ops::Select>({is_real, weights, s.scalar(0)});
   if (spelling.merges_heads) weights = reshape(weights, {weights.fact().dim(0) * kHeads, queries, kKeys});
   const Term y = matmul(weights, value);
   return spelling.merges_heads ? y : transpose(y, {0, 2, 1, 3});
@@ -96,7 +97,7 @@ const ops::Attention* only_attention(const Graph& graph) {
 TEST_CASE("attention is recognised with open sizes in each spelling, and keeps its values at every size") {
   std::mt19937 dice(3);
   const Pipeline pipeline = full_pipeline();
-  for (int trial = 0; trial < 40; ++trial) {
+  for (int trial = 0; trial < 50; ++trial) {
     const auto causal = Causal(trial % 5);
     const Spelling spelling{causal, trial / 5 % 2 == 0 ? 1 : 2, dice() % 3 == 0, trial / 10,
                             causal == Causal::Band ? 0 : int64_t(dice() % 3)};
@@ -125,6 +126,34 @@ TEST_CASE("attention is recognised with open sizes in each spelling, and keeps i
     });
     CHECK(stages_differ(s.graph, inputs_for(s.graph, {{"N", 2}, {"M", 2}, {"S", 6}}, trial)) == "");
   }
+}
+
+TEST_CASE("attention keeps its answer on odd shapes and values") {
+  Sketch s;
+  const auto weights = [&](Term q, Term k) { return s.add<ops::Softmax>({s.add<ops::MatMul>({q, k}, false, true)}); };
+  std::string expected = "Attention";
+  SECTION("values that would overflow under weights that do not yet sum to 1") {
+    const Term x = s.input({9, 4}), huge = s.input({Type::F32, Dims{9, 3}}, Tensor::filled(Type::F32, {9, 3}, 2e38));
+    s.fetch(matmul(weights(x, x), huge));
+  }
+  SECTION("one key, which a mask repeats") {
+    const Term scores = s.add<ops::MatMul>({s.input({3, 4}), s.input({1, 4})}, false, true);
+    s.fetch(matmul(s.add<ops::Softmax>({(scores + s.input({3, 5})) / 0.7}), s.input({5, 2})));
+  }
+  SECTION("a conjunction with a mask of ones") {
+    const Term x = s.input({kBatch, kKeys, 4}), scores = s.add<ops::MatMul>({x, x}, false, true);
+    const Term ones =
+        s.add<ops::Fill>({ops::dims_constant(s.builder, *scores.fact().shape, {3}), s.builder.constant(Type::Bool, 1)});
+    const Term kept = apply(LogicalAnd, ones, apply(Greater, s.input({kKeys}), 0));
+    s.fetch(matmul(s.add<ops::Softmax>({s.add<ops::Select>({kept, scores, s.scalar(-1e9)})}), x));
+    expected = "Greater Cast Attention";
+  }
+  SECTION("weights and values that broadcast along different axes") {
+    s.fetch(matmul(reshape(weights(s.input({2, 3, 4}), s.input({2, 5, 4})), {2, 1, 3, 5}), s.input({1, 2, 5, 4})));
+    expected.clear();
+  }
+  CHECK(stages_differ(s.graph, s.values) == "");
+  if (!expected.empty()) CHECK(op_names(decluttered(s.graph)) == expected);
 }
 
 TEST_CASE("fused attention still refuses a mask of another length") {

@@ -10,6 +10,7 @@
 #include "core/ops/array/shape.h"
 #include "core/ops/array/slice.h"
 #include "core/ops/array/view.h"
+#include "core/ops/math/einsum.h"
 #include "core/ops/math/equality.h"
 #include "core/ops/math/matmul.h"
 #include "core/ops/nn/conv.h"
@@ -473,17 +474,29 @@ TEST_CASE("an op that is only moved keeps its name and its origin") {
 }
 
 TEST_CASE("tied weights stay one tensor, however the projection is spelt") {
-  const int spelling = GENERATE(0, 1, 2);
+  const int spelling = GENERATE(0, 1, 2, 3);
   Sketch s;
   const Term table = s.weights({300, 16}), ids = s.input({Type::I32, Dims{1, 3}}, ints({1, 3}, {7, 0, 299}));
   const Term x = s.add<ops::Gather>({table, ids, s.wrap(s.builder.constant(Type::I32, 0))});
   s.fetch(spelling == 0   ? s.add<ops::MatMul>({x, s.add<ops::Pack>({table}, 0)}, false, true)
           : spelling == 1 ? matmul(x, transpose(table, {1, 0}))
+          : spelling == 2 ? s.add<ops::MatMul>({x, s.wrap(s.builder.constant(table.fact().value))}, false, true) * 0.3
                           : matmul(x, reshape(transpose(table, {1, 0}), {16, 300})));
   const Graph result = decluttered(s.graph);
-  CHECK(op_names(result) == "Gather MatMul");
-  const Tensor& projection = result.fact(result.node(result.outputs()[0].outlet).inputs[1]).value;
+  REQUIRE(op_names(result) == (spelling == 2 ? "Gather MatMul Mul" : "Gather MatMul"));
+  const Outlet y = result.outputs()[0].outlet, product = spelling == 2 ? result.node(y).inputs[0] : y;
+  const Tensor& projection = result.fact(result.node(product).inputs[1]).value;
   CHECK(projection.shape() == Shape{300, 16});
   CHECK(projection.unaligned_data() == table.fact().value.unaligned_data());
+  CHECK(stages_differ(s.graph, s.values) == "");
+}
+
+TEST_CASE("an einsum becomes a product even where only a run can tell its sizes") {
+  const std::string equation = GENERATE("bsd,dhk->bshk", "bsd,bdk->bks", "bsd,sdk->bk");
+  Sketch s;
+  const Term x = s.input({Type::F32, Dims{Dim(), Dim(), 4}}, random_tensor({2, 3, 4}, 1));
+  const Shape other = equation[4] == 'd' ? Shape{4, 2, 5} : Shape{equation[4] == 'b' ? 2 : 3, 4, 5};
+  s.fetch(s.add<ops::Einsum>({x, s.weights(other)}, equation));
+  CHECK_THAT(op_names(decluttered(s.graph)), ContainsSubstring("MatMul") && !ContainsSubstring("Einsum"));
   CHECK(stages_differ(s.graph, s.values) == "");
 }

@@ -85,6 +85,19 @@ TEST_CASE("every size gives the plain answer or the plain error, in any order") 
   }
 }
 
+TEST_CASE("a reshape that is merged away still refuses the sizes that it cannot divide") {
+  Graph graph;
+  GraphBuilder b(graph);
+  const Dims shape = {Dim::symbol("S"), 16};
+  const Outlet x = graph.add_input("x", {Type::F32, shape});
+  graph.add_output("y", ops::unary(b, ops::UnaryFn::Neg, ops::reshape(b, ops::reshape(b, x, {-1, 24}), shape)));
+  const PlanOptions options = prepare_to_run(graph, Stage::Optimize);
+  Session session;
+  Runner runner(graph, options, session);
+  CHECK(runner.run({random_tensor({6, 16}, 1)})[0].shape() == Shape{6, 16});
+  CHECK_THROWS_WITH(runner.run({random_tensor({7, 16}, 1)}), ContainsSubstring("112"));
+}
+
 TEST_CASE("callers on several threads share the programs, and get the same bits") {
   const auto planner = std::make_shared<const Planner>(decoder(), all_passes());
   std::array<Tensors, 3> results;

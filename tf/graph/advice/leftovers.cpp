@@ -167,8 +167,11 @@ class Finder {
     for (const ImportedNode& node : model_.nodes) {
       if (!node.entry->op.starts_with("FusedBatchNorm") || node.outputs.empty() || is_input(node)) continue;
       if (model_.graph.node(node.outputs[0]).as<Opaque>()) continue;
-      if (Attrs(definition_of(*node.entry), file_.bytes).flag("is_training", true) && count++ == 0)
-        leftover.node = node.entry->name;
+      const Attrs attrs(definition_of(*node.entry), file_.bytes);
+      // Keras 2 spells a layer norm as a batch norm of [1, rows, columns, 1], with a channel for each row.
+      const Fact& y = model_.graph.fact(node.outputs[0]);
+      if (attrs.text("data_format", "") == "NCHW" && y.dim(0) == 1 && y.dim(-1) == 1) continue;
+      if (attrs.flag("is_training", true) && count++ == 0) leftover.node = node.entry->name;
     }
     if (count == 0) return;
     leftover.description =
