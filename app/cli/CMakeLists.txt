@@ -13,6 +13,8 @@ tract_precompile(tract_app <nlohmann/json.hpp>)
 tract_embed(tract_app dump/page/page.html kPageHtml)
 tract_embed(tract_app dump/page/page.css kPageStyle)
 tract_embed(tract_app dump/page/page.js kPageScript)
+# Declaring the options is a fifth of a small model's whole run.
+set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS TRACT_VERSION="${PROJECT_VERSION}")
 
 add_executable(tract main.cpp)

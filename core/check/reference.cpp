@@ -8,11 +8,7 @@ namespace {
 
 class NpzReference : public Reference {
  public:
-  NpzReference(const Model& model, std::string path) : model_(model), path_(std::move(path)) {
-    for (const ImportedNode& node : model.nodes) {
-      if (!node.outputs.empty()) port_counts_[node.entry] = node.outputs.size();
-    }
-  }
+  NpzReference(const Model& model, std::string path) : model_(model), path_(std::move(path)) {}
 
   std::string name() const override { return "'" + path_ + "'"; }
 
@@ -36,11 +32,19 @@ class NpzReference : public Reference {
   }
 
  private:
-  std::string fault_of(const Bundle::Entry& entry, const Bundle& bundle) const {
+  // 0 for a node that was not imported.
+  size_t port_count(uint32_t node) {
+    if (port_counts_.empty()) {
+      for (const ImportedNode& imported : model_.nodes) port_counts_[imported.entry] = imported.outputs.size();
+    }
+    return port_counts_[&model_.file->nodes()[node]];
+  }
+
+  std::string fault_of(const Bundle::Entry& entry, const Bundle& bundle) {
     if (!entry.id) return model_.file->describe_unknown_name(entry.name);
-    const auto ports = port_counts_.find(&model_.file->nodes()[entry.id->node]);
-    if (ports != port_counts_.end() && entry.id->port >= ports->second && !model_.is_fed(*entry.id))
-      return fmt::format("there is no '{}': that node has {}", entry.name, counted(int64_t(ports->second), "output"));
+    const size_t ports = entry.id->port > 0 ? port_count(entry.id->node) : 0;
+    if (ports > 0 && entry.id->port >= ports && !model_.is_fed(*entry.id))
+      return fmt::format("there is no '{}': that node has {}", entry.name, counted(int64_t(ports), "output"));
     const Bundle::Entry& chosen = *bundle.find(*entry.id, entry.run.value_or(SIZE_MAX));
     if (&chosen != &entry && bundle.read(chosen) != bundle.read(entry))
       return fmt::format("'{}' and '{}' name one tensor, and differ", chosen.key, entry.key);

@@ -53,6 +53,11 @@ size_t GraphFile::stored_node_count() const {
 
 // The names that TensorFlow gives to calls: "StatefulPartitionedCall", "PartitionedCall_3".
 WrapperTest GraphFile::wrapper_test() const {
+  // A frozen graph keeps the names of the calls that were inlined.
+  bool may_have_calls = graph->library().function_size() > 0;
+  for (uint32_t node = 0; node < nodes().size() && !may_have_calls; ++node)
+    may_have_calls = nodes()[node].name.find("PartitionedCall") != std::string_view::npos;
+  if (!may_have_calls) return nullptr;
   return [](std::string_view scope) {
     const size_t end = scope.find_last_not_of("0123456789");
     if (end != std::string_view::npos && end + 1 < scope.size() && scope[end] == '_') scope = scope.substr(0, end);

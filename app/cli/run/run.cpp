@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "app/cli/assertion_flags.h"
+#include "app/cli/huge_pages.h"
 #include "app/cli/overwriting.h"
 #include "app/cli/run/media_outputs.h"
 #include "app/cli/run/step_watcher.h"
@@ -75,7 +76,10 @@ class Run : public Command {
     assertions_.check_ops(model, options, report->failures);
     const std::vector<NamedOutlet> outlets = model.graph.outputs();
     // A copy, since the run uses up the graph and lets go of the file.
-    const std::optional<Model> checked = reference ? std::optional<Model>(model) : std::nullopt;
+    if (reference) {
+      expect_much_memory();
+      checked_.emplace(model);
+    }
     // The packed weights then take the memory of the parsed file.
     if (!assertions_.describes_outputs() && !streaming_.has_state()) model.file.reset();
     const std::vector<Tensors> results = run_all(model, options);
@@ -91,7 +95,7 @@ class Run : public Command {
     streaming_.save_state();
     if (reference) {
       const Verdict verdict =
-          check_outputs(*checked, model.values, results, *reference, tolerance_.tolerance(), options);
+          check_outputs(*checked_, model.values, results, *reference, tolerance_.tolerance(), options);
       report->checks = verdict.outputs;
       std::ranges::copy(verdict.failures, std::back_inserter(report->failures));
     }
@@ -121,6 +125,7 @@ class Run : public Command {
   ToleranceOptions tolerance_;
   // These last until the program ends, which spares the time to free them.
   std::optional<FedModel> model_;
+  std::optional<Model> checked_;
   std::optional<Execution> execution_;
 };
 
