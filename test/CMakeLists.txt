@@ -56,7 +56,9 @@ set_tests_properties(example_custom_op PROPERTIES PASS_REGULAR_EXPRESSION "^0, 1
 
 add_library(plugin SHARED core/api/shared/plugin.cpp)
 target_link_libraries(plugin PRIVATE tract::tract)
-target_link_options(plugin PRIVATE $<$<NOT:$<BOOL:${TRACT_SANITIZE}>>:-Wl,--no-undefined>)
+if(NOT TRACT_SANITIZE)
+  target_link_options(plugin PRIVATE -Wl,--no-undefined)
+endif()
 add_executable(plugin_host core/api/shared/host.cpp)
 target_link_libraries(plugin_host PRIVATE plugin)
 add_test(NAME shared_library COMMAND plugin_host WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/docs/examples)

@@ -30,6 +30,7 @@ class Weights {
  public:
   void add(const Tensor& tensor) {
     if (!tensor || tensor.rank() == 0 || !is_number(tensor.type())) return;
+    if (tensor.type() == Type::Variant) return;
     const bool is_index = tensor.type() == Type::I32 || tensor.type() == Type::I64;
     if ((is_index && tensor.size() <= kMaxSymbolicElements) || !seen_.insert(tensor.unaligned_data()).second) return;
     tensors.push_back(tensor);
@@ -139,7 +140,8 @@ Tensors weights_of(const Listing& listing, const Row& row) {
 
 Cost total_cost(const Listing& listing) {
   Weights weights;
-  for (const Row& row : listing.rows) weights.add_held(listing, row);
+  for (const Row& row : listing.rows)
+    row.bodies.empty() ? weights.add_held(listing, row) : weights.add_read(listing, row);
   Dim& sum = weights.cost.multiply_adds;
   for (const Row& row : listing.rows) sum = or_unknown([&] { return sum + multiply_adds(listing, row); });
   return weights.cost;

@@ -31,6 +31,12 @@ Value before_reshapes(Value y) {
   return y;
 }
 
+// Whether a reshape lies between `y` and `source`, along a chain of reshapes and ops with one constant.
+bool is_reshaped_from(Value y, Value source) {
+  while (y != source && !y.is_reshaped()) y = declutter::with_constant(y)->x;
+  return y != source;
+}
+
 std::optional<double> scalar_value(Value y) { return y.fact().size() == 1 ? y.uniform() : std::nullopt; }
 
 struct MaskStep {
@@ -110,6 +116,11 @@ std::optional<std::pair<Value, MaskStep>> read_masked_weights(Value weights) {
 
 Dims leading_dims(const Fact& fact, size_t dropped) { return {fact.shape->begin(), fact.shape->end() - dropped}; }
 
+// One fact stands for both where nothing reshapes the scores, since their dims may be unknown.
+bool have_same_rows(const Fact& a, const Fact& b) {
+  return &a == &b || same_sizes(leading_dims(a, 1), leading_dims(b, 1));
+}
+
 // A factor of a product as [..., rows, columns], where a transposed one is stored as [..., columns, rows].
 Outlet as_matrices(Patch& patch, Value x, bool is_transposed) {
   if (!is_transposed) return x;
@@ -122,7 +133,7 @@ Outlet as_matrices(Patch& patch, Value x, bool is_transposed) {
 // Keys or values for the scores `theirs`, laid out for the same scores in the shape `wanted`. The rows of one matrix
 // may have been spread over several axes there.
 std::optional<Outlet> for_scores(Patch& patch, const Graph& graph, Outlet x, const Fact& theirs, const Fact& wanted) {
-  if (same_sizes(leading_dims(theirs, 1), leading_dims(wanted, 1))) return x;
+  if (have_same_rows(theirs, wanted)) return x;
   const Fact own = patch.fact(x);
   const Dim batch = product(leading_dims(theirs, 2));
   if (!same_sizes(leading_dims(own, 2), leading_dims(theirs, 2))) return std::nullopt;
@@ -136,7 +147,7 @@ std::optional<Outlet> for_scores(Patch& patch, const Graph& graph, Outlet x, con
 
 std::optional<Outlet> queries_for_scores(Patch& patch, const Graph& graph, Outlet x, const Fact& theirs,
                                          const Fact& wanted) {
-  if (same_sizes(*theirs.shape, *wanted.shape)) return x;
+  if (have_same_rows(theirs, wanted)) return x;
   Dims shape = leading_dims(wanted, 1);
   shape.push_back(patch.fact(x).dim(-1));
   return same_size(product(shape), patch.fact(x).size()) ? declutter::reshaped(patch, graph, x, shape) : std::nullopt;
@@ -159,15 +170,19 @@ Result recognise_attention(Match& match) {
     return match.decline("constant keys or values are better packed once");
   if (masks_weights) scores->steps.push_back(masks_weights->second);
 
-  const Fact &before = scores->unmasked.fact(), &after = (masks_weights ? weights : masked).fact();
+  const bool reshapes_before = is_reshaped_from(scores->unmasked, product);
+  const bool reshapes_after = is_reshaped_from(softmax[0], masked) || y[0] != weights;
+  const Fact& before = (reshapes_before ? scores->unmasked : product).fact();
+  const Fact& after = (!reshapes_after ? y[0] : masks_weights ? weights : masked).fact();
   const auto are_matrices = [](const Fact* fact) { return fact->rank() >= 2; };
   const auto has_rank = [](const MaskStep& step) { return step.operand.fact().rank().has_value(); };
   const std::array all = {&before, &after, &product[0].fact(), &product[1].fact(), &y[0].fact(), &y[1].fact()};
   if (!std::ranges::all_of(all, are_matrices) || !std::ranges::all_of(scores->steps, has_rank))
     return match.decline("a rank is not known");
   const auto has_rows_of = [](Value a, Value b) { return a == b || same_size(a.fact().dim(-1), b.fact().dim(-1)); };
-  if (!has_rows_of(scores->unmasked, product) || !has_rows_of(softmax, masked) || !has_rows_of(weights, softmax) ||
-      !has_rows_of(y[0], weights) || (masks_weights && !declutter::have_same_shape(softmax.fact(), masked.fact()))) {
+  if ((reshapes_before && !has_rows_of(scores->unmasked, product)) || !has_rows_of(weights, softmax) ||
+      (reshapes_after && !(has_rows_of(softmax, masked) && has_rows_of(y[0], weights))) ||
+      (masks_weights && !declutter::have_same_shape(softmax.fact(), masked.fact()))) {
     return match.decline("the rows of the scores may change between the products");
   }
 
@@ -190,7 +205,7 @@ Result recognise_attention(Match& match) {
     masks.push_back(mask);
   }
   const Outlet result = patch.add(make_op<Attention>(scores->scale, std::move(masks)), std::move(inputs));
-  const bool keeps_rows = same_sizes(leading_dims(y[0].fact(), 1), leading_dims(after, 1));
+  const bool keeps_rows = have_same_rows(y[0].fact(), after);
   return keeps_rows ? match.replace(patch, result) : declutter::replace_reshaped(match, patch, result);
 }
 

@@ -148,6 +148,10 @@ TEST_CASE("attention keeps its answer on odd shapes and values") {
     s.fetch(matmul(s.add<ops::Softmax>({s.add<ops::Select>({kept, scores, s.scalar(-1e9)})}), x));
     expected = "Greater Cast Attention";
   }
+  SECTION("sizes that only a run can tell") {
+    const Term x = s.input({Type::F32, Dims{Dim(), Dim(), 4}}, random_tensor({2, 5, 4}, 1));
+    s.fetch(matmul(s.add<ops::Softmax>({s.add<ops::MatMul>({x, x}, false, true) / 2 + s.input({5}) + 1e-9}), x));
+  }
   SECTION("weights and values that broadcast along different axes") {
     s.fetch(matmul(reshape(weights(s.input({2, 3, 4}), s.input({2, 5, 4})), {2, 1, 3, 5}), s.input({1, 2, 5, 4})));
     expected.clear();
