@@ -6,6 +6,7 @@
 
 #include <array>
 #include <filesystem>
+#include <utility>
 
 #include "core/base/descriptor.h"
 #include "core/base/limits.h"
@@ -15,8 +16,8 @@
 namespace tract {
 namespace {
 
-bool write_all(int descriptor, std::string_view bytes) {
-  while (!bytes.empty()) {
+bool write_all(int descriptor, FunctionRef<std::string_view()> next) {
+  for (std::string_view bytes; !bytes.empty() || !(bytes = next()).empty();) {
     const ssize_t written = write(descriptor, bytes.data(), bytes.size());
     if (written < 0 && errno != EINTR) return false;
     bytes.remove_prefix(std::max<ssize_t>(written, 0));
@@ -49,12 +50,16 @@ FileBytes read_file(const std::string& path) {
 }
 
 void write_file(const std::string& path, std::string_view bytes) {
+  write_file_in_pieces(path, [&] { return std::exchange(bytes, {}); });
+}
+
+void write_file_in_pieces(const std::string& path, FunctionRef<std::string_view()> next) {
   require_mapped_files_unchanged();
   struct stat old {};
   const bool exists = stat(path.c_str(), &old) == 0;
   if (exists && !S_ISREG(old.st_mode)) {  // a pipe or a device cannot be replaced
     const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    if (file.number < 0 || !write_all(file.number, bytes)) fail_on("write", path);
+    if (file.number < 0 || !write_all(file.number, next)) fail_on("write", path);
     return;
   }
   const SignalsDeferred deferred;  // so that they find the file whole or gone
@@ -63,7 +68,7 @@ void write_file(const std::string& path, std::string_view bytes) {
   const Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (file.number < 0) fail_on("write", path);
   if (exists) fchmod(file.number, old.st_mode);
-  if (!write_all(file.number, bytes) || rename(temporary.c_str(), target.c_str()) != 0) {
+  if (!write_all(file.number, next) || rename(temporary.c_str(), target.c_str()) != 0) {
     const int cause = errno;
     unlink(temporary.c_str());
     fail_on("write", path, cause);

@@ -126,9 +126,9 @@ Tensor decode_npy(std::string_view bytes) {
   return header.fortran_order ? from_fortran_order(tensor) : tensor;
 }
 
-std::string encode_npy(const Tensor& tensor) {
+NpyParts npy_parts(const Tensor& tensor) {
   if (tensor.type() == Type::Variant) fail("a list or a resource cannot be saved as an array");
-  if (tensor.type() == Type::BF16) return encode_npy(tensor.cast(Type::F32));
+  if (tensor.type() == Type::BF16) return npy_parts(tensor.cast(Type::F32));
   const bool is_text = tensor.type() == Type::String;
   size_t width = is_text ? 1 : size_of(tensor.type());
   if (is_text) {
@@ -142,9 +142,14 @@ std::string encode_npy(const Tensor& tensor) {
 
   require_memory(checked_mul(tensor.size(), int64_t(width)), "saving an array");
   std::string bytes = fmt::format("{}\1{}{}{}{}", kMagic, '\0', char(header.size()), char(header.size() >> 8), header);
-  if (!is_text) return bytes.append(reinterpret_cast<const char*>(tensor.unaligned_data()), tensor.byte_size());
+  if (!is_text) return {bytes, tensor};
   for (const std::string& text : tensor.values<std::string>()) bytes.append(text).append(width - text.size(), '\0');
-  return bytes;
+  return {std::move(bytes), Tensor(Type::U8, {0})};
+}
+
+std::string encode_npy(const Tensor& tensor) {
+  auto [bytes, elements] = npy_parts(tensor);
+  return std::move(bytes.append(reinterpret_cast<const char*>(elements.unaligned_data()), elements.byte_size()));
 }
 
 }  // namespace tract

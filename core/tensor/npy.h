@@ -15,6 +15,13 @@ Tensor decode_npy(std::string_view bytes);
 /// NumPy has no bf16, which is written as f32, and no quantised types, which are written as their integers.
 std::string encode_npy(const Tensor& tensor);
 
+/// The same bytes as `start` followed by the memory of `elements`, which is the tensor's own where that will do.
+struct NpyParts {
+  std::string start;
+  Tensor elements;
+};
+NpyParts npy_parts(const Tensor& tensor);
+
 /// An .npz archive whose arrays are decoded only on request.
 class Npz {
  public:

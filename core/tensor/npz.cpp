@@ -1,5 +1,7 @@
 #include <zip.h>
 
+#include <algorithm>
+#include <array>
 #include <deque>
 
 #include "core/base/error.h"
@@ -17,6 +19,18 @@ using ZipSource = std::unique_ptr<zip_source_t, decltype(&zip_source_free)>;
 
 ZipSource memory_source(std::string_view bytes) {
   ZipSource source(zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr), zip_source_free);
+  if (!source) throw std::bad_alloc();
+  return source;
+}
+
+ZipSource array_source(const NpyParts& parts) {
+  // libzip only reads them.
+  const auto fragment = [](const void* data, size_t size) {
+    return zip_buffer_fragment_t{static_cast<zip_uint8_t*>(const_cast<void*>(data)), size};
+  };
+  const std::array fragments = {fragment(parts.start.data(), parts.start.size()),
+                                fragment(parts.elements.unaligned_data(), parts.elements.byte_size())};
+  ZipSource source(zip_source_buffer_fragment_create(fragments.data(), fragments.size(), 0, nullptr), zip_source_free);
   if (!source) throw std::bad_alloc();
   return source;
 }
@@ -75,14 +89,14 @@ Tensor Npz::read(size_t index) const {
 void write_npz(const std::string& path, const std::vector<NamedTensor>& tensors) {
   // libzip writes nothing for an archive with no entries.
   if (tensors.empty()) return write_file(path, std::string("PK\5\6").append(18, '\0'));
-  std::deque<std::string> arrays;
+  std::deque<NpyParts> arrays;
   const ZipSource buffer = memory_source({});
   Zip zip = open_zip(buffer, ZIP_TRUNCATE);
   const auto require = [&](bool done) {
     if (!done) fail("cannot write '{}': {}", path, zip_strerror(zip.get()));
   };
   for (const auto& [name, tensor] : tensors) {
-    ZipSource source = memory_source(arrays.emplace_back(encode_npy(tensor)));
+    ZipSource source = array_source(arrays.emplace_back(npy_parts(tensor)));
     const zip_int64_t index = zip_file_add(zip.get(), (name + ".npy").c_str(), source.get(), ZIP_FL_OVERWRITE);
     require(index >= 0);
     std::ignore = source.release();
@@ -94,14 +108,12 @@ void write_npz(const std::string& path, const std::vector<NamedTensor>& tensors)
   std::ignore = zip.release();
   arrays.clear();
 
-  zip_stat_t archive;
-  zip_source_stat(buffer.get(), &archive);
-  std::string bytes(archive.size, '\0');
-  if (zip_source_open(buffer.get()) != 0 ||
-      zip_source_read(buffer.get(), bytes.data(), bytes.size()) != zip_int64_t(bytes.size())) {
-    fail("cannot write '{}': the archive could not be built", path);
-  }
-  write_file(path, bytes);
+  if (zip_source_open(buffer.get()) != 0) fail("cannot write '{}': the archive could not be built", path);
+  std::string piece(1 << 16, '\0');
+  write_file_in_pieces(path, [&] {
+    const zip_int64_t size = zip_source_read(buffer.get(), piece.data(), piece.size());  // memory cannot fail to be read
+    return std::string_view(piece.data(), std::max<zip_int64_t>(size, 0));
+  });
 }
 
 }  // namespace tract
