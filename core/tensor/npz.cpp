@@ -111,7 +111,8 @@ void write_npz(const std::string& path, const std::vector<NamedTensor>& tensors)
   if (zip_source_open(buffer.get()) != 0) fail("cannot write '{}': the archive could not be built", path);
   std::string piece(1 << 16, '\0');
   write_file_in_pieces(path, [&] {
-    const zip_int64_t size = zip_source_read(buffer.get(), piece.data(), piece.size());  // memory cannot fail to be read
+    const zip_int64_t size =
+        zip_source_read(buffer.get(), piece.data(), piece.size());  // memory cannot fail to be read
     return std::string_view(piece.data(), std::max<zip_int64_t>(size, 0));
   });
 }

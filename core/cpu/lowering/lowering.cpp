@@ -4,8 +4,8 @@ namespace tract {
 
 std::vector<Pass> codegen_passes() {
   return {
-      attention_fusion(), flatten_volumes(),      lower_layers(),       reorder_layers(), join_layers(),
-      gate_fusion(),      concatenate_in_place(), elementwise_fusion(), lstm_fusion(),    variable_updates(),
+      slice_hoisting(), attention_fusion(),     flatten_volumes(),    lower_layers(), reorder_layers(),   join_layers(),
+      gate_fusion(),    concatenate_in_place(), elementwise_fusion(), lstm_fusion(),  variable_updates(),
   };
 }
 

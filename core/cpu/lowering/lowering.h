@@ -8,6 +8,9 @@ namespace tract {
 /// All the passes below, in the order in which they run.
 std::vector<Pass> codegen_passes();
 
+/// Computes only the frame that a slice takes, from as early on as it can.
+Pass slice_hoisting();
+
 /// Has attention read and write through the transposes of its heads.
 Pass attention_fusion();
 

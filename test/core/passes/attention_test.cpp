@@ -4,6 +4,7 @@
 #include "core/model/stages.h"
 #include "core/ops/array/repeat.h"
 #include "core/ops/array/select.h"
+#include "core/ops/array/slice.h"
 #include "core/ops/math/matmul.h"
 #include "core/ops/math/matrices.h"
 #include "core/ops/nn/attention.h"
@@ -158,6 +159,37 @@ TEST_CASE("attention keeps its answer on odd shapes and values") {
   }
   CHECK(stages_differ(s.graph, s.values) == "");
   if (!expected.empty()) CHECK(op_names(decluttered(s.graph)) == expected);
+}
+
+TEST_CASE("a layer of which one token is read computes only that one") {
+  const int64_t index = GENERATE(0, 2, -1);
+  const bool reads_all = GENERATE(false, true);
+  Sketch s;
+  const Term x = s.input({kBatch, kKeys, 8});
+  const auto dense = [&](Term in, int64_t width) {
+    return matmul(in, s.weights({*in.fact().dim(-1).integer(), width}));
+  };
+  const auto heads = [&] { return transpose(reshape(dense(x, 8), {kBatch, kKeys, 2, 4}), {0, 2, 1, 3}); };
+  const Term weights = s.add<ops::Softmax>({s.add<ops::MatMul>({heads(), heads()}, false, true)});
+  const Term mixed = x + reshape(transpose(matmul(weights, heads()), {0, 2, 1, 3}), {kBatch, kKeys, 8});
+  const Term y = mixed + dense(apply(ops::UnaryFn::Tanh, dense(mixed, 64)), 8);
+  s.fetch(s.add<ops::StridedSlice>({y, s.ints({0, index}), s.ints({0, 0}), s.ints({1, 1})},
+                                   ops::StridedSlice::Masks{.begin = 1, .end = 1, .shrink = 2}));
+  if (reads_all) s.fetch(y);
+  CHECK(stages_differ(s.graph, s.values) == "");
+
+  const PlanOptions options = prepare_to_run(s.graph, Stage::Optimize);
+  Session session;
+  Runner runner(s.graph, options, session);
+  const Tensors inputs = inputs_for(s.graph, {{"N", 3}, {"S", 20}}, 1);
+  CHECK(difference(runner.run(inputs)[0], run_once(s.graph, inputs, {.plain = true})[0]) == "");
+  double multiply_adds = 0;
+  for (const Profile::Step& step : take_profile(
+                                       session, [&] { runner.run(inputs); }, 0)
+                                       .steps)
+    multiply_adds += step.multiply_adds;
+  const double keys_and_values = 3 * 20 * 2 * 8 * 8, one_token = 3 * (8 * 8 + 2 * 20 * 8 + 2 * 8 * 64);
+  CHECK(multiply_adds == keys_and_values + one_token * (reads_all ? 20 : 1));
 }
 
 TEST_CASE("fused attention still refuses a mask of another length") {
