@@ -42,7 +42,12 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
 endif()
 
 if(TRACT_SANITIZE)
-  add_compile_options(-O1 -fsanitize=${TRACT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
+  # The tests of threads spend their time in the kernels, so the rest is compiled for a short build.
+  set(level -O1)
+  if(TRACT_SANITIZE STREQUAL "thread")
+    set(level -O0)
+  endif()
+  add_compile_options(${level} -fsanitize=${TRACT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
                       $<$<BOOL:${TRACT_FUZZERS}>:-fsanitize=fuzzer-no-link>)
   add_link_options(-fsanitize=${TRACT_SANITIZE})
 endif()

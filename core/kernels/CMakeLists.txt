@@ -9,8 +9,11 @@ target_include_directories(tract_kernels SYSTEM PRIVATE $<TARGET_PROPERTY:hwy::h
 target_compile_options(tract_kernels PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
 # Honours `#pragma omp simd`, and links no OpenMP library.
 set_source_files_properties(typed_loops.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
+# Clang warns of each such loop that it leaves scalar, as it does under a sanitizer.
+target_compile_options(tract_kernels PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 # A model's Mul and Add must not become one FMA: x * s - c is exactly 0 where c is the rounded product.
 set_source_files_properties(element_loops.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 if(TRACT_SANITIZE STREQUAL "thread")
+  target_compile_options(tract_kernels PRIVATE -O1)
   set_source_files_properties(threads.cpp PROPERTIES COMPILE_DEFINITIONS TRACT_THREAD_SANITIZER)
 endif()
