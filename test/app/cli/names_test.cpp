@@ -70,8 +70,9 @@ TEST_CASE("a suffix that is ambiguous, or cuts a part of a name, is refused") {
 TEST_CASE("text keeps only the call scopes that tell names apart") {
   const Wrapped model;
   const std::string colour = GENERATE("never", "always");
-  const std::string text = model.shell("tract m.pbtxt run -i x=1,2 --pass type --steps --color " + colour).out +
-                           model.shell("tract m.pbtxt dump --dot m.dot --color " + colour).out + model.read("m.dot");
+  std::string text = model.shell("tract m.pbtxt run -i x=1,2 --pass type --steps --color " + colour).out;
+  text += model.shell("tract m.pbtxt dump --dot m.dot --color " + colour).out;
+  text += model.read("m.dot");
   CAPTURE(text);
   CHECK(!mentions(text, kCall + "net"));
   CHECK(!mentions(text, "net/Square"));
