@@ -13,8 +13,6 @@ bool has_op_among(const FileNode& node, std::initializer_list<std::string_view> 
   return std::ranges::count(ops, node.op) > 0;
 }
 
-bool writes_in_place(const FileNode& node) { return has_op_among(node, {"InplaceUpdate", "InplaceAdd", "InplaceSub"}); }
-
 // The input whose memory TensorFlow may give as that output.
 std::optional<TensorId> viewed_input(const FileNode& node, uint32_t port) {
   const bool passes_each = node.is_inlined_call || has_op_among(node, {"IdentityN", "While", "StatelessWhile"});
@@ -107,6 +105,8 @@ void check_holders(const Scope& scope, uint32_t argument) {
 }
 
 }  // namespace
+
+bool writes_in_place(const FileNode& node) { return has_op_among(node, {"InplaceUpdate", "InplaceAdd", "InplaceSub"}); }
 
 void check_overwrite(const Subgraph& subgraph, uint32_t node) {
   if (!writes_in_place(subgraph.index[node]) || subgraph.index[node].inputs.empty()) return;

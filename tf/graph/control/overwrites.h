@@ -6,6 +6,8 @@
 // graphs that could tell the two apart.
 namespace tract::tf {
 
+bool writes_in_place(const FileNode& node);
+
 /// Fails if the node is such an op, and its input may be read afterwards.
 void check_overwrite(const Subgraph& subgraph, uint32_t node);
 /// Fails if such an op changes a tensor that is fetched.

@@ -6,6 +6,7 @@
 #include "core/graph/leaves.h"
 #include "core/graph/patch.h"
 #include "tf/graph/attrs.h"
+#include "tf/graph/control/overwrites.h"
 #include "tf/graph/export/op_signature.h"
 
 namespace tract::tf {
@@ -48,13 +49,13 @@ class Restorer {
     return found != by_label_.end() && graph_.node(found->second).op ? std::optional(found->second) : std::nullopt;
   }
 
-  // TensorFlow's CPU kernels lack the channels-first layouts.
+  // TensorFlow's CPU kernels lack the channels-first layouts. And rewrites may have shared what a node overwrites.
   bool runs_as_it_is(const GraphIndex::Entry& user) const {
     const Attrs attrs(*user.def, file_.bytes);
     const OpSignature* signature = find_signature(user.op);
     const auto is_mixed = [](const OpSignature::Argument& output) { return output.is_mixed_list; };
     return signature && std::ranges::none_of(signature->outputs, is_mixed) && user.op != "Merge" &&
-           !attrs.text("data_format", "").starts_with("NC");
+           !writes_in_place(user) && !attrs.text("data_format", "").starts_with("NC");
   }
 
   bool works_for(NodeId id, const GraphIndex::Entry& user) const {
