@@ -46,6 +46,7 @@ if(TRACT_SANITIZE)
   set(level -O1)
   if(TRACT_SANITIZE STREQUAL "thread")
     set(level -O0)
+    add_compile_definitions(TRACT_THREAD_SANITIZER)
   endif()
   add_compile_options(${level} -fsanitize=${TRACT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
                       $<$<BOOL:${TRACT_FUZZERS}>:-fsanitize=fuzzer-no-link>)

@@ -15,5 +15,4 @@ target_compile_options(tract_kernels PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-pas
 set_source_files_properties(element_loops.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 if(TRACT_SANITIZE STREQUAL "thread")
   target_compile_options(tract_kernels PRIVATE -O1)
-  set_source_files_properties(threads.cpp PROPERTIES COMPILE_DEFINITIONS TRACT_THREAD_SANITIZER)
 endif()

@@ -91,7 +91,7 @@ TEST_CASE("the child of a fork can use and destroy threads that had started") {
   if (child == 0) {
     alarm(60);
     unused.reset();
-#ifdef __SANITIZE_THREAD__
+#ifdef TRACT_THREAD_SANITIZER
     _exit(0);  // ThreadSanitizer lets no such child start a thread
 #endif
     const bool worked = shares_work(*used);
