@@ -39,6 +39,8 @@ uint32_t FileGraph::outermost_holder(uint32_t node) const {
 }
 
 std::optional<TensorId> FileGraph::find(std::string_view name) const {
+  if (const auto whole = by_name_.find(name); whole != by_name_.end()) return TensorId{whole->second};
+  if (const auto named = by_port_name_.find(name); named != by_port_name_.end()) return named->second;
   const uint32_t port = take_number(name, ':', kMaxPorts).value_or(0);
   const auto found = by_name_.find(name);
   return found == by_name_.end() ? std::nullopt : std::optional(TensorId{found->second, port});
@@ -53,13 +55,16 @@ std::optional<TensorId> FileGraph::find_anywhere(std::string_view name) const {
 }
 
 std::string FileGraph::name_of(TensorId tensor) const {
-  const std::string name = tensor_name((*this)[tensor.node].name, tensor.port);
+  const FileNode& node = (*this)[tensor.node];
+  const bool is_named = tensor.port < node.port_names.size() && !node.port_names[tensor.port].empty();
+  const std::string name = is_named ? std::string(node.port_names[tensor.port]) : tensor_name(node.name, tensor.port);
   return tensor.iteration == TensorId::kWhole ? name : fmt::format("{}#{}", name, tensor.iteration);
 }
 
 std::vector<std::string> FileGraph::names() const {
   std::vector<std::string> names;
   for (uint32_t node = 0; node < size_with_bodies(); ++node) names.emplace_back((*this)[node].name);
+  for (const auto& [name, tensor] : by_port_name_) names.emplace_back(name);
   return names;
 }
 

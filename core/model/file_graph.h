@@ -68,6 +68,8 @@ struct FileNode {
   std::optional<uint32_t> holder;
   /// Of such a node too: its name in listings, which the holder's functions may share. `name` then tells them apart.
   std::string_view listed_name;
+  /// Where a format names tensors and not nodes: the name of each output. An empty one goes by "node:port".
+  std::vector<std::string_view> port_names;
 };
 
 /// A file's own nodes, by position and by name.
@@ -85,7 +87,7 @@ class FileGraph {
   /// For a tensor in a loop or under a holder: one outside, which is computed by running that loop or holder.
   virtual std::optional<TensorId> enclosing_result(TensorId /*tensor*/) const { return std::nullopt; }
 
-  /// By "node" or "node:port", among the nodes with no holder. The port is not checked.
+  /// By "node", a port's own name or "node:port", among the nodes with no holder. The port is not checked.
   std::optional<TensorId> find(std::string_view name) const;
   /// Among all nodes, and also by "node:port#iteration".
   std::optional<TensorId> find_anywhere(std::string_view name) const;
@@ -97,6 +99,8 @@ class FileGraph {
 
   /// The format enters each node here as it reads it.
   std::unordered_map<std::string_view, uint32_t> by_name_;
+  /// And here each of its `port_names` but the first, which is the node's.
+  std::unordered_map<std::string_view, TensorId> by_port_name_;
 };
 
 }  // namespace tract

@@ -34,7 +34,7 @@ ImportedGraph import_in_order(const FileGraph& nodes, const Cut& cut, NodeImport
     }
     for (uint32_t port = 0; port < outputs.size(); ++port) {
       const auto [outlet, is_computed] = outlets.try_emplace({id, port}, outputs[port]);
-      if (is_computed) graph.add_label(outputs[port], tensor_name(node.name, port));
+      if (is_computed) graph.add_label(outputs[port], nodes.name_of({id, port}));
       outputs[port] = outlet->second;
     }
     imported.nodes.push_back({&node, outputs, outputs.size()});
