@@ -168,6 +168,7 @@ std::vector<bool> needed_nodes(const FileGraph& nodes, const std::vector<Feed>& 
     pending.pop_back();
     for (const TensorId input : node.inputs) need(input);
     for (const uint32_t input : node.control_inputs) need({input, 0});
+    for (const uint32_t writer : node.state_writers) need({writer, 0});
   }
   return needed;
 }

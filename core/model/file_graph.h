@@ -70,6 +70,8 @@ struct FileNode {
   std::string_view listed_name;
   /// Where a format names tensors and not nodes: the name of each output. An empty one goes by "node:port".
   std::vector<std::string_view> port_names;
+  /// Nodes that run whenever this one does, perhaps after it: those that update the state which it reads.
+  std::vector<uint32_t> state_writers;
 };
 
 /// A file's own nodes, by position and by name.

@@ -6,6 +6,7 @@
 
 #include "core/base/parse.h"
 #include "core/base/text.h"
+#include "core/model/tensor_metadata.h"
 
 namespace tract {
 
@@ -19,6 +20,8 @@ ModelFile::ModelFile() : names_(std::make_shared<Names>()) {}
 ModelFile::~ModelFile() = default;
 
 std::vector<ShownAttribute> ModelFile::attributes(const FileNode& /*node*/) const { return {}; }
+
+TensorMetadata ModelFile::metadata(TensorId /*tensor*/) const { return {}; }
 
 std::vector<uint32_t> ModelFile::default_output_nodes() const {
   std::vector<uint32_t> unread;

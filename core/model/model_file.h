@@ -11,6 +11,7 @@
 namespace tract {
 
 class Format;
+struct TensorMetadata;
 
 /// A tensor under the name that it was asked by.
 struct NamedId {
@@ -44,6 +45,8 @@ class ModelFile {
 
   /// For display, by name. It takes whatever the file holds, and never fails.
   virtual std::vector<ShownAttribute> attributes(const FileNode& node) const;
+  /// What the file says of a tensor's meaning. See tensor_metadata.h.
+  virtual TensorMetadata metadata(TensorId tensor) const;
   /// The outputs of a model with no signature. By default, the operations that nothing reads.
   virtual std::vector<uint32_t> default_output_nodes() const;
   /// For a graph on which no pass has run. `has_default_outputs` says that the user chose none.
