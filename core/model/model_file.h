@@ -55,6 +55,8 @@ class ModelFile {
   virtual size_t stored_node_count() const { return nodes().size(); }
   /// The other files that hold the model's weights. The first changes whenever any weight does.
   virtual std::vector<std::string> weight_files() const { return {}; }
+  /// The other files that its ops may read, such as vocabularies.
+  virtual std::vector<std::string> asset_files() const { return {}; }
   /// Tells the scopes that text leaves out of names.
   virtual WrapperTest wrapper_test() const { return nullptr; }
 

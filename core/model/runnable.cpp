@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include "core/cpu/ops/fused_layer.h"
+#include "core/graph/bodies.h"
 #include "core/model/context_session.h"
 #include "core/model/model.h"
 #include "core/model/stages.h"
 #include "core/ops/state/random_seed.h"
+#include "core/ops/state/variable.h"
 #include "core/runtime/planner.h"
 #include "core/runtime/runner.h"
 
@@ -52,6 +54,21 @@ Context Runnable::start(const RunOptions& options) const {
 }
 
 Context Runnable::start(int threads) const { return start(RunOptions{.threads = threads}); }
+
+bool Runnable::has_state() const {
+  const auto keeps_state = [](const Graph& graph) {
+    return std::ranges::any_of(graph.order(), [&](NodeId id) {
+      const Node& node = graph.node(id);
+      return node.op->purity() == Purity::Varying || node.as<ops::WriteVariable>();
+    });
+  };
+  const Graph& graph = shared_->planner->graph();
+  return keeps_state(graph) || std::ranges::any_of(graph.order(), [&](NodeId id) {
+           const Op& op = *graph.node(id).op;
+           return op.purity() != Purity::Pure &&
+                  std::ranges::any_of(nested_bodies(op), [&](const auto& body) { return keeps_state(*body); });
+         });
+}
 
 Context::Context(const Runnable& runnable, std::shared_ptr<ContextSession> session)
     : parts_(std::make_unique<Parts>(runnable.shared_, std::move(session))) {}

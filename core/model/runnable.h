@@ -18,6 +18,8 @@ class Runnable {
   /// By default there is one thread.
   Context start(const RunOptions& options = {}) const;
   Context start(int threads) const;
+  /// Whether a run can change what the next one gives: the model assigns variables or draws random numbers.
+  bool has_state() const;
 
  private:
   friend class Model;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "core/ops/state/assets.h"
 #include "proto/graph.pb.h"
 #include "tf/graph/advice/leftovers.h"
 #include "tf/graph/attrs.h"
@@ -78,5 +79,7 @@ std::vector<std::string> GraphFile::weight_files() const {
   }
   return files;
 }
+
+std::vector<std::string> GraphFile::asset_files() const { return ops::list_assets(assets_folder); }
 
 }  // namespace tract::tf

@@ -16,6 +16,7 @@ class GraphFile final : public ModelFile {
   FileAdvice advise(const ImportedGraph& imported, bool has_default_outputs) const override;
   size_t stored_node_count() const override;
   std::vector<std::string> weight_files() const override;
+  std::vector<std::string> asset_files() const override;
   WrapperTest wrapper_test() const override;
 
   /// What a Placeholder or a PlaceholderWithDefault says of its value.

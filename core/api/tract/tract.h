@@ -4,6 +4,7 @@
 // options; `Tensor`, `Fact` and `Npz`. Every failure is a tract::Error. See docs/library.md.
 
 #include "core/base/error.h"
+#include "core/model/context_pool.h"
 #include "core/model/model.h"
 #include "core/model/runnable.h"
 #include "core/model/streamable.h"

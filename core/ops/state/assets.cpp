@@ -48,6 +48,17 @@ std::string asset_path(const std::string& folder, const std::string& name) {
   return target;
 }
 
+std::vector<std::string> list_assets(const std::string& folder) {
+  std::vector<std::string> files;
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder, error)) {
+    if (entry.is_regular_file(error) && belongs_to_model(fs::canonical(entry, error), folder))
+      files.push_back(entry.path());
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
 OpPtr read_asset(std::string folder) {
   const auto rules = [](Solver& s, Ports in, Ports out) {
     for (const Port& port : {in[0], out[0]}) expect(s, port, Type::String, {});

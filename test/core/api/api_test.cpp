@@ -29,6 +29,33 @@ TEST_CASE("a context's variables go to another as a value") {
   CHECK(first.run(x)[0] == floats({2}, {14, 14}));
 }
 
+TEST_CASE("a pool lends each caller a context, and starts no more than it needs") {
+  const ContextPool pool(Model::load(source_path("docs/examples/digits.pb")).optimise());
+  const ContextPool::Loan first = pool.borrow();
+  ContextPool::Loan second = pool.borrow();
+  const Context* given_back = second.get();
+  CHECK(first.get() != given_back);
+  second.reset();
+  CHECK(pool.borrow().get() == given_back);
+}
+
+TEST_CASE("the callers of a pool share the state of a model that has any") {
+  const ContextPool pool(Model::load(source_path("test/data/tally")).optimise());
+  const auto add_up = [&] {
+    for (int run = 0; run < 200; ++run) pool.borrow()->run({floats({2}, {1, 1})});
+  };
+  std::future<void> other = std::async(std::launch::async, add_up);
+  add_up();
+  other.get();
+  CHECK(pool.borrow()->run({floats({2}, {0, 0})})[0] == floats({2}, {810, 810}));
+}
+
+TEST_CASE("a model's file lists its assets") {
+  const std::string folder = source_path("test/data/vocabulary");
+  CHECK(Model::load(folder).file->asset_files() == std::vector{folder + "/assets/words.txt"});
+  CHECK(Model::load(source_path("docs/examples/digits.pb")).file->asset_files().empty());
+}
+
 TEST_CASE("a stream that is frozen midway goes on in another, and equals the whole run") {
   Model model = Model::load(source_path("docs/examples/listener.pb"));
   model.set_input(model.inputs()[0].name, {Type::F32, Dims{Dim::symbol("S")}});
