@@ -1,18 +1,22 @@
-"""Writes a case's model in the peers' formats, so that no timing includes a conversion.
+"""Writes cases in the peers' formats, so that no timing includes a conversion.
 
-Usage: convert.py CASE OUT_DIR
 Every peer gets the graph cut to the case's inputs and outputs, with fixed shapes, which is what suits it best.
-A conversion that fails leaves its reason in a .failed file.
+Files that exist are kept. A conversion that fails leaves its reason in a .failed file.
 """
 
-import sys
+import argparse
+import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+# Without this, tf2onnx copies the model and its weights before each of its rewrites.
+os.environ["TF2ONNX_CATCH_ERRORS"] = "FALSE"
+
 import tensorflow as tf
-from case import Case, end_names
+from case import Case, end_names, is_settled
 from google.protobuf import text_format
-from peer import graph_function
+from peer import NO_TELEMETRY, graph_function
 
 
 def read_graph(path: Path) -> Any:
@@ -46,33 +50,135 @@ def cut_graph(case: Case) -> Any:
     return tf.compat.v1.graph_util.extract_sub_graph(graph, fed + fetched)
 
 
-def to_tflite(frozen: Path, inputs: list[str], outputs: list[str]) -> bytes:
-    function = graph_function(read_graph(frozen), inputs, outputs)
+def without_erfc(graph: Any) -> Any:
+    """Spells GELU with Erf. ONNX has no Erfc, and the peers' fusions look for 1 + erf(x / sqrt(2))."""
+    nodes = {node.name: node for node in graph.node}
+
+    def add(op: str, beside: Any, *inputs: str) -> str:
+        node = graph.node.add(name=f"{beside.name}/race_{len(graph.node)}", op=op, input=inputs)
+        node.attr["dtype" if op == "Const" else "T"].type = beside.attr["T"].type
+        return str(node.name)
+
+    def constant(value: float, beside: Any) -> str:
+        name = add("Const", beside)
+        graph.node[-1].attr["value"].tensor.CopyFrom(tf.make_tensor_proto(value, beside.attr["T"].type))
+        return name
+
+    def negated(erfc: Any) -> str:
+        product = nodes.get(erfc.input[0])
+        operands = [nodes.get(name) for name in product.input] if product and product.op == "Mul" else []
+        if [node and node.op for node in operands] == ["Neg", "Const"]:
+            factor = tf.make_ndarray(operands[1].attr["value"].tensor)
+            if factor.shape == () and factor != 0:
+                return add("RealDiv", erfc, operands[0].input[0], constant(1 / float(factor), erfc))
+        return add("Neg", erfc, erfc.input[0])
+
+    for node in [node for node in graph.node if node.op == "Erfc"]:
+        node.input[:] = [add("Erf", node, negated(node)), constant(1.0, node)]
+        node.op = "AddV2"
+    return graph
+
+
+def ends(case: Case) -> tuple[list[str], list[str]]:
+    return end_names("input", len(case.arrays("inputs"))), end_names("output", len(case.arrays("expected")))
+
+
+def to_frozen(case: Case, path: Path) -> None:
+    kept = [name.removesuffix(":0") for names in ends(case) for name in names]
+    graph = tf.compat.v1.graph_util.extract_sub_graph(without_erfc(cut_graph(case)), kept)
+    path.write_bytes(graph.SerializeToString())
+
+
+def to_tflite(case: Case, path: Path, optimizations: tuple[Any, ...] = ()) -> None:
+    """From the graph as it was: TFLite has no Erf, and finds GELU as TensorFlow spells it."""
+
+    def convert(converter: Any) -> None:
+        converter.optimizations = list(optimizations)
+        path.write_bytes(converter.convert())
+
     try:
-        return bytes(tf.lite.TFLiteConverter.from_concrete_functions([function]).convert())
+        convert(tf.lite.TFLiteConverter.from_concrete_functions([graph_function(cut_graph(case), *ends(case))]))
     except (ValueError, tf.errors.OpError):  # Freezing a loop again can fail. The older converter does not try.
-        nodes = ([name.removesuffix(":0") for name in names] for names in (inputs, outputs))
-        return bytes(tf.compat.v1.lite.TFLiteConverter.from_frozen_graph(str(frozen), *nodes).convert())
+        nodes = ([name.removesuffix(":0") for name in names] for names in ends(case))
+        convert(tf.compat.v1.lite.TFLiteConverter.from_frozen_graph(str(path.with_name("model.pb")), *nodes))
 
 
-def to_onnx(frozen: Path, inputs: list[str], outputs: list[str]) -> bytes:
+def to_int8_tflite(case: Case, path: Path) -> None:
+    to_tflite(case, path, (tf.lite.Optimize.DEFAULT,))
+
+
+def to_onnx(case: Case, path: Path) -> None:
     import tf2onnx
 
-    model, _ = tf2onnx.convert.from_graph_def(read_graph(frozen), input_names=inputs, output_names=outputs, opset=17)
-    return bytes(model.SerializeToString())
+    inputs, outputs = ends(case)
+    graph = read_graph(path.with_name("model.pb"))
+    model, _ = tf2onnx.convert.from_graph_def(graph, input_names=inputs, output_names=outputs, opset=17)
+    path.write_bytes(model.SerializeToString())
+
+
+def to_fused_onnx(_: Case, path: Path) -> None:
+    """With ONNX Runtime's offline fusions for transformers. It makes its other rewrites as it loads."""
+    import onnx
+    from onnxruntime.transformers.optimizer import optimize_model
+
+    plain = path.with_name("model.onnx")
+    model = onnx.load(plain)
+    if sum(node.op_type == "Softmax" for node in model.graph.node) < 2:
+        path.symlink_to(plain.name)
+    else:
+        optimize_model(model, "bert", opt_level=0).save_model_to_file(str(path))
+
+
+def to_int8_onnx(_: Case, path: Path) -> None:
+    """Only the products: ONNX Runtime's dynamically quantised convolutions are slower than its f32 ones."""
+    import onnx
+    from onnxruntime.quantization import quantize_dynamic
+
+    fused = path.with_name("fused.onnx")
+    quantize_dynamic(
+        onnx.load(fused if fused.exists() else path.with_name("model.onnx")),
+        path,
+        op_types_to_quantize=["MatMul", "Attention", "LSTM"],
+        per_channel=True,
+        extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
+    )
+
+
+# Each file, its converter, and the files that must come before it.
+CONVERSIONS: dict[str, tuple[Callable[[Case, Path], None], tuple[str, ...]]] = {
+    "model.pb": (to_frozen, ()),
+    "model.onnx": (to_onnx, ("model.pb",)),
+    "model.tflite": (to_tflite, ("model.pb",)),
+    "fused.onnx": (to_fused_onnx, ("model.pb", "model.onnx")),
+    "int8.onnx": (to_int8_onnx, ("model.pb", "model.onnx", "fused.onnx")),
+    "int8.tflite": (to_int8_tflite, ("model.pb",)),
+}
+
+
+def write(case: Case, path: Path) -> None:
+    """Under another name at first, so that an interrupted conversion is made again."""
+    partial = path.with_name(f"partial.{path.name}")
+    partial.unlink(missing_ok=True)
+    try:
+        CONVERSIONS[path.name][0](case, partial)
+        partial.rename(path)
+    except Exception as error:  # The converters raise anything.
+        path.with_name(f"{path.name}.failed").write_text(f"{error}\n")
 
 
 def main() -> None:
-    case, folder = Case(Path(sys.argv[1])), Path(sys.argv[2])
-    folder.mkdir(parents=True, exist_ok=True)
-    frozen = folder / "model.pb"
-    frozen.write_bytes(cut_graph(case).SerializeToString())
-    inputs, outputs = end_names("input", len(case.arrays("inputs"))), end_names("output", len(case.arrays("expected")))
-    for suffix, converter in (("tflite", to_tflite), ("onnx", to_onnx)):
-        try:
-            (folder / f"model.{suffix}").write_bytes(converter(frozen, inputs, outputs))
-        except Exception as error:  # The converters raise anything.
-            (folder / f"{suffix}.failed").write_text(f"{error}\n")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("converted", type=Path, help="gets a folder for each case")
+    parser.add_argument("cases", nargs="+", type=Path)
+    parser.add_argument("--files", nargs="+", choices=CONVERSIONS, default=list(CONVERSIONS))
+    options = parser.parse_args()
+    os.environ.update(NO_TELEMETRY)
+    for case in map(Case, options.cases):
+        folder = case.converted_folder(options.converted)
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in (name for wanted in options.files for name in (*CONVERSIONS[wanted][1], wanted)):
+            if not is_settled(folder / name):
+                write(case, folder / name)
 
 
 if __name__ == "__main__":

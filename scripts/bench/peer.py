@@ -1,5 +1,6 @@
-"""Times one peer on one case in f32, and prints JSON. Usage: peer.py PEER CASE CONVERTED_DIR THREADS SECONDS
+"""Opens one case in one peer, and times it on demand. Usage: peer.py PEER CASE CONVERTED_DIR THREADS
 
+It prints a line of JSON after the first result, and one more for each number of seconds that it reads.
 Only the inference call is timed, with the inputs already bound where the peer allows it. first_ms runs from opening
 the model to the first result, and leaves out importing the peer. added_mib is the memory that the model then adds.
 """
@@ -10,6 +11,7 @@ import importlib
 import importlib.metadata
 import json
 import os
+import re
 import statistics
 import sys
 import time
@@ -23,14 +25,17 @@ from case import Case, end_names
 
 # If set, it names hide_avx512.cpp as a shared library.
 HIDER_VARIABLE = "TRACT_BENCH_HIDE_AVX512"
+# OpenVINO's telemetry is in its Python module, which is never imported.
+NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1"}
 
 
 @dataclass(frozen=True)
 class Job:
-    folder: Path
+    model: Path
     inputs: dict[str, np.ndarray]
     outputs: dict[str, np.ndarray]  # as expected, for their types
     threads: int
+    precision: str
 
 
 # The call to time, and one that gives the outputs.
@@ -48,7 +53,7 @@ def tensorflow(job: Job) -> Runner:
 
     v1 = tf.compat.v1
     with tf.Graph().as_default() as graph:
-        tf.import_graph_def(v1.GraphDef.FromString((job.folder / "model.pb").read_bytes()), name="")
+        tf.import_graph_def(v1.GraphDef.FromString(job.model.read_bytes()), name="")
     config = v1.ConfigProto(intra_op_parallelism_threads=job.threads, inter_op_parallelism_threads=-1)
     call = v1.Session(graph=graph, config=config).make_callable(list(job.outputs), list(job.inputs))
     infer = functools.partial(call, *job.inputs.values())
@@ -59,7 +64,7 @@ def xla(job: Job) -> Runner:
     import tensorflow as tf
 
     tf.config.threading.set_intra_op_parallelism_threads(job.threads)
-    graph = tf.compat.v1.GraphDef.FromString((job.folder / "model.pb").read_bytes())
+    graph = tf.compat.v1.GraphDef.FromString(job.model.read_bytes())
     function = graph_function(graph, list(job.inputs), list(job.outputs))
     bound = [tf.constant(array) for array in job.inputs.values()]
     call = tf.function(lambda *values: function(*values), jit_compile=True).get_concrete_function(*bound)
@@ -67,7 +72,7 @@ def xla(job: Job) -> Runner:
 
 
 def flatbuffer_runner(interpreter_class: Any, job: Job) -> Runner:
-    interpreter = interpreter_class(str(job.folder / "model.tflite"), num_threads=job.threads)
+    interpreter = interpreter_class(str(job.model), num_threads=job.threads)
     interpreter.allocate_tensors()
     for details, array in zip(interpreter.get_input_details(), job.inputs.values(), strict=True):
         interpreter.set_tensor(details["index"], array)
@@ -89,9 +94,10 @@ def litert(job: Job) -> Runner:
 def onnxruntime(job: Job) -> Runner:
     import onnxruntime as ort
 
+    ort.disable_telemetry_events()
     options = ort.SessionOptions()
     options.intra_op_num_threads = job.threads
-    session = ort.InferenceSession(str(job.folder / "model.onnx"), options, ["CPUExecutionProvider"])
+    session = ort.InferenceSession(str(job.model), options, ["CPUExecutionProvider"])
     binding = session.io_binding()
     for needed in session.get_inputs():
         binding.bind_cpu_input(needed.name, job.inputs[needed.name])
@@ -104,7 +110,7 @@ def rust_tract(job: Job) -> Runner:
     """Through ONNX, as it reads no loops from TensorFlow. Its Python package runs on one thread."""
     import tract
 
-    model = tract.onnx().load(job.folder / "model.onnx").into_model()
+    model = tract.onnx().load(job.model).into_model()
     bound = [tract.Tensor.from_numpy(job.inputs[model.input_name(i)]) for i in range(model.input_count())]
     runnable = model.into_runnable()
     return (lambda: runnable.run(bound)), (lambda: [output.to_numpy() for output in runnable.run(bound)])
@@ -135,10 +141,14 @@ def openvino(job: Job) -> Runner:
         data = ctypes.cast(made(lib.ov_tensor_data, tensor), ctypes.POINTER(ctypes.c_uint8))
         return np.ctypeslib.as_array(data, (size.value,)).view(like.dtype)
 
-    options = (b"INFERENCE_PRECISION_HINT", b"f32", b"PERFORMANCE_HINT", b"LATENCY")
-    settings = (*options, b"INFERENCE_NUM_THREADS", b"%d" % job.threads)
+    if job.precision == "bf16" and not re.search(r"\b(avx512_|amx_)?bf16\b", Path("/proc/cpuinfo").read_text()):
+        sys.exit("this CPU has no bf16")
+    options = (b"INFERENCE_PRECISION_HINT", job.precision.encode(), b"PERFORMANCE_HINT", b"LATENCY")
+    # One thread stays on the core to which the race moves it.
+    pinning = (b"ENABLE_CPU_PINNING", b"NO") if job.threads == 1 else ()
+    settings = (*options, *pinning, b"INFERENCE_NUM_THREADS", b"%d" % job.threads)
     core = made(lib.ov_core_create)
-    model = made(lib.ov_core_read_model, core, bytes(job.folder / "model.pb"), None)
+    model = made(lib.ov_core_read_model, core, bytes(job.model), None)
     compiled = made(lib.ov_core_compile_model, core, model, b"CPU", ctypes.c_size_t(len(settings)), after=settings)
     request = made(lib.ov_compiled_model_create_infer_request, compiled)
     for name, array in job.inputs.items():
@@ -152,16 +162,22 @@ class Peer:
     title: str
     open: Callable[[Job], Runner]
     module: str | None  # None for OpenVINO's C library
+    file: str  # one that convert.py writes
+    precision: str = "f32"
 
 
+LITERT = "ai_edge_litert.interpreter"
 PEERS = {
-    "tensorflow": Peer("TensorFlow", tensorflow, "tensorflow"),
-    "xla": Peer("XLA", xla, "tensorflow"),
-    "tflite": Peer("TFLite", tflite, "tensorflow"),
-    "litert": Peer("LiteRT", litert, "ai_edge_litert.interpreter"),
-    "onnxruntime": Peer("ONNX Runtime", onnxruntime, "onnxruntime"),
-    "openvino": Peer("OpenVINO", openvino, None),
-    "rust_tract": Peer("Rust tract", rust_tract, "tract"),
+    "tensorflow": Peer("TensorFlow", tensorflow, "tensorflow", "model.pb"),
+    "xla": Peer("XLA", xla, "tensorflow", "model.pb"),
+    "tflite": Peer("TFLite", tflite, "tensorflow", "model.tflite"),
+    "litert": Peer("LiteRT", litert, LITERT, "model.tflite"),
+    "onnxruntime": Peer("ONNX Runtime", onnxruntime, "onnxruntime", "fused.onnx"),
+    "openvino": Peer("OpenVINO", openvino, None, "model.pb"),
+    "rust_tract": Peer("Rust tract", rust_tract, "tract", "model.onnx"),
+    "openvino_bf16": Peer("OpenVINO bf16", openvino, None, "model.pb", "bf16"),
+    "onnxruntime_int8": Peer("ONNX Runtime int8", onnxruntime, "onnxruntime", "int8.onnx", "int8"),
+    "litert_int8": Peer("LiteRT int8", litert, LITERT, "int8.tflite", "int8"),
 }
 
 
@@ -179,7 +195,7 @@ def median_ms(call: Callable[[], object], seconds: float) -> float:
     """Leaves out the first quarter of the calls, as a warm-up."""
     times: list[float] = []
     end = time.perf_counter() + seconds
-    while time.perf_counter() < end or len(times) < 8:
+    while time.perf_counter() < end or len(times) < 4:
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
@@ -200,15 +216,21 @@ def main() -> None:
     inputs, outputs = renamed("input", case.arrays("inputs")), renamed("output", case.arrays("expected"))
     if HIDER_VARIABLE in os.environ and not ctypes.CDLL(os.environ[HIDER_VARIABLE]).hide_avx512():
         sys.exit("AVX-512 cannot be hidden from it")
+    # The peers print as they please, so the replies get the standard output to themselves.
+    replies = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)
     version = load(peer)
     idle, opened = peak_mib(), time.perf_counter()
-    infer, results = peer.open(Job(Path(sys.argv[3]), inputs, outputs, int(sys.argv[4])))
+    infer, results = peer.open(Job(Path(sys.argv[3]) / peer.file, inputs, outputs, int(sys.argv[4]), peer.precision))
     infer()
     first_ms = (time.perf_counter() - opened) * 1e3
-    if not case.admits(results()):
+    added_mib = peak_mib() - idle
+    if peer.precision == "f32" and not case.admits(results()):
         sys.exit("its answer is wrong")
-    figures = {"median_ms": median_ms(infer, float(sys.argv[5])), "first_ms": first_ms, "added_mib": peak_mib() - idle}
-    print(json.dumps({"version": version, "figures": figures}))
+    opening = {"version": version, "first_ms": first_ms, "added_mib": added_mib, "error": case.error(results())}
+    print(json.dumps(opening), file=replies)
+    for seconds in sys.stdin:
+        print(json.dumps({"median_ms": median_ms(infer, float(seconds))}), file=replies)
 
 
 if __name__ == "__main__":

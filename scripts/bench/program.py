@@ -13,8 +13,12 @@ from pathlib import Path
 Command = Sequence[str | Path]
 
 
+def cores(threads: int) -> list[int]:
+    return sorted(os.sched_getaffinity(0))[-threads:]
+
+
 def pinned(threads: int) -> list[str]:
-    return ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[-threads:]))]
+    return ["taskset", "-c", ",".join(map(str, cores(threads)))]
 
 
 def whole_process_ms(command: Command) -> float:
@@ -27,8 +31,8 @@ def whole_process_ms(command: Command) -> float:
 def ms_beyond(command: Command, idle: Command) -> float:
     """The median over pairs of runs: a difference of two best times would mostly be noise on a small model."""
     differences: list[float] = []
-    end = time.perf_counter() + 1
-    while time.perf_counter() < end or len(differences) < 15:
+    end = time.perf_counter() + 0.5
+    while time.perf_counter() < end or len(differences) < 3:
         differences.append(whole_process_ms(command) - whole_process_ms(idle))
     return statistics.median(differences)
 

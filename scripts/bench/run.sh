@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Installs the peers, builds the benchmark models, races them and prints a Markdown table.
 #
-#   scripts/bench/run.sh [zoo|extra|ops] [options of race.py or op_families.py]
+#   scripts/bench/run.sh [zoo|pretrained|extra|ops] [options of race.py or op_families.py]
 #
-# zoo (the default) is the ten models that tract is tuned on, extra is models that it is not tuned on, and ops is
-# single operators against TensorFlow. Everything goes under TRACT_BENCH_DIR (build/bench), about 4 GB.
+# zoo (the default) is ten models with seeded weights, pretrained is ten from Hugging Face, extra is models that tract
+# is not tuned on, and ops is single operators against TensorFlow. Everything goes under TRACT_BENCH_DIR (build/bench).
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -15,7 +15,7 @@ python=$work/env/bin/python
 
 suite=zoo
 case ${1:-} in
-  zoo | extra | ops) suite=$1 && shift ;;
+  zoo | pretrained | extra | ops) suite=$1 && shift ;;
   -h | --help) sed -n '2,7s/^# \?//p' "$0" && exit ;;
 esac
 [[ -x $tract ]] || { echo "error: no program at $tract: run scripts/build.sh first" >&2 && exit 2; }
@@ -35,5 +35,11 @@ fi
 if [[ $suite == ops ]]; then
   exec "$python" "$here/op_families.py" --tract "$tract" "$@"
 fi
-"$python" "$here/make_models.py" "$work/$suite" --suite "$suite" >&2
+if [[ $suite == pretrained ]]; then
+  # Transformers 4.57 cannot load these weights into its TensorFlow models.
+  "$python" -m pip install -q --only-binary :all: tf_keras transformers==4.49.0 >&2
+  "$python" "$here/make_pretrained.py" "$work/$suite" >&2
+else
+  "$python" "$here/make_models.py" "$work/$suite" --suite "$suite" >&2
+fi
 exec "$python" "$here/race.py" "$work/$suite"/* --tract "$tract" --converted "$work/converted" "$@"
