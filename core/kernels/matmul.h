@@ -27,6 +27,10 @@ struct Matrix {
   Matrix slice(Interval kept_columns) const {
     return {at(0, kept_columns.begin), rows, kept_columns.size(), row_stride, column_stride};
   }
+  Matrix slice_rows(Interval kept) const {
+    return {at(kept.begin, 0), kept.size(), columns, row_stride, column_stride};
+  }
+  Matrix transposed() const { return {data, columns, rows, column_stride, row_stride}; }
 };
 
 /// How the columns of a right-hand side are cut into panels. A panel is as wide as a register tile and holds its

@@ -112,51 +112,20 @@ HWY_NOINLINE double exponentiate(const float* x, float* y, size_t count, float t
 
 }  // namespace
 
-void exponentiate_rows(const float* x, float* y, size_t rows, size_t columns, float* inverse_sums) {
-  const size_t group = group_size(columns);
-  for (size_t first = 0; first < rows; first += group) {
-    const size_t end = std::min(rows, first + group);
-    find_tops(x + first * columns, end - first, columns, inverse_sums + first);
-    for (size_t row = first; row < end; ++row) {
-      const double total = exponentiate(x + row * columns, y + row * columns, columns, inverse_sums[row]);
-      inverse_sums[row] = 1 / static_cast<float>(total);
-    }
-  }
-}
-
-void multiply_rows(float* x, size_t rows, size_t columns, size_t row_stride, const float* factors) {
-  for (size_t row = 0; row < rows; ++row, x += row_stride) map_row(x, x, columns, Times{factors[row]});
-}
-
-// x - x is NaN unless x is finite.
-struct CheckedTimes {
-  HWY_INLINE Vector operator()(Vector x) const {
-    *trouble = hn::Or(*trouble, hn::Sub(x, x));
-    return times(x);
-  }
-  Times times;
-  Vector* trouble;
-};
-
-bool multiply_and_check_rows(float* x, size_t rows, size_t columns, size_t row_stride, const float* factors) {
-  Vector trouble = hn::Zero(Floats());
-  for (size_t row = 0; row < rows; ++row, x += row_stride)
-    map_row(x, x, columns, CheckedTimes{{factors[row]}, &trouble});
-  return hn::AllFalse(Floats(), hn::IsNaN(trouble));
-}
-
 void softmax_rows(const float* x, float* y, size_t rows, size_t columns, bool log, bool may_transpose) {
   if (may_transpose && columns < kShortRow) return softmax_of_short_rows(x, y, rows, columns, log);
   const size_t group = group_size(columns);
   float found[kGroup];
   for (size_t first = 0; first < rows; first += group, x += group * columns, y += group * columns) {
     const size_t count = std::min(group, rows - first);
+    find_tops(x, count, columns, found);
     if (!log) {
-      exponentiate_rows(x, y, count, columns, found);
-      multiply_rows(y, count, columns, columns, found);
+      for (size_t row = 0; row < count; ++row)
+        found[row] = 1 / static_cast<float>(exponentiate(x + row * columns, y + row * columns, columns, found[row]));
+      for (size_t row = 0; row < count; ++row)
+        map_row(y + row * columns, y + row * columns, columns, Times{found[row]});
       continue;
     }
-    find_tops(x, count, columns, found);
     for (size_t row = 0; row < count; ++row) {
       constexpr size_t kPiece = 1024;
       HWY_ALIGN float unused[kPiece];
@@ -222,14 +191,6 @@ void softmax(const float* x, float* y, size_t rows, size_t columns, Threads* thr
 
 void log_softmax(const float* x, float* y, size_t rows, size_t columns, Threads* threads) {
   either_softmax(x, y, rows, columns, true, threads);
-}
-
-void unscaled_softmax(const float* x, float* y, size_t rows, size_t columns, float* inverse_sums) {
-  if (columns > 0) TRACT_DISPATCH(exponentiate_rows)(x, y, rows, columns, inverse_sums);
-}
-
-bool scale_rows(float* x, size_t rows, size_t columns, size_t row_stride, const float* factors) {
-  return TRACT_DISPATCH(multiply_and_check_rows)(x, rows, columns, row_stride, factors);
 }
 
 void layer_norm(const float* x, float* y, size_t rows, size_t columns, const float* scale, const float* offset,

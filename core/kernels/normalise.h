@@ -11,12 +11,6 @@ class Threads;
 void softmax(const float* x, float* y, size_t rows, size_t columns, Threads* threads = nullptr);
 void log_softmax(const float* x, float* y, size_t rows, size_t columns, Threads* threads = nullptr);
 
-/// A softmax that leaves the division to the caller: y = exp(x - max), and `inverse_sums` gets a factor per row.
-void unscaled_softmax(const float* x, float* y, size_t rows, size_t columns, float* inverse_sums);
-
-/// Multiplies each row by its factor, and gives whether all the elements were finite.
-bool scale_rows(float* x, size_t rows, size_t columns, size_t row_stride, const float* factors);
-
 /// (x - mean) / sqrt(variance + epsilon) * scale + offset, where scale and offset hold one value per column.
 /// Unless it `centres`, the mean is taken to be 0.
 void layer_norm(const float* x, float* y, size_t rows, size_t columns, const float* scale, const float* offset,

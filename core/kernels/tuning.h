@@ -166,9 +166,14 @@ inline constexpr Share kTypedBlockOfL1 = {1, 8};
 /// Rows this long are read where they lie. Shorter ones are gathered, so that each loop has enough to do.
 inline constexpr size_t kLongElementRow = 192;
 
-/// Attention's scores stay in L1, but a band has enough register tiles to repay reading the keys and the values.
+/// The scores of a band of queries for a block of keys take this much. Smaller blocks rescale the results more often.
 inline constexpr Share kScoresOfL1 = {1, 2};
-inline constexpr size_t kMinAttentionTiles = 4;
+/// Queries that fill no more than this share of a vector go one by one.
+inline constexpr Share kLoneQueriesOfVector = {3, 8};
+/// Hidden keys are looked for in runs of this many. Shorter runs skip a few more, and take longer to find.
+inline constexpr size_t kHiddenKeyRun = 16;
+/// A key that the masks take from a score of 0 to below this is likely to be hidden. Models use -1e4 and less.
+inline constexpr float kLikelyHiddenScore = -1000;
 
 /// Each pass of a softmax or a norm waits for the one before, so a few rows take each pass together, up to that many
 /// floats in all.

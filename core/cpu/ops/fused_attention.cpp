@@ -5,7 +5,7 @@
 
 #include "core/cpu/ops/floats.h"
 #include "core/cpu/ops/op_kernels.h"
-#include "core/kernels/attention.h"
+#include "core/kernels/attention/attention.h"
 
 namespace tract::ops {
 namespace {

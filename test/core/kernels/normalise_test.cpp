@@ -1,6 +1,5 @@
 #include "core/kernels/normalise.h"
 
-#include "core/kernels/attention.h"
 #include "core/kernels/threads.h"
 #include "test/core/kernels/each_isa.h"
 #include "test/core/kernels/samples.h"
@@ -66,54 +65,6 @@ TEST_CASE("layer norm is accurate far from zero") {
       std::vector<float> y = x;
       layer_norm(y.data(), y.data(), rows, columns, scale.data(), offset.data(), 0.25F);
       require_close(y, want, 1e-6, 6e-5);
-    });
-  }
-}
-
-TEST_CASE("attention reads interleaved heads in place and agrees with two products and a softmax") {
-  const test::WorkersMustRun workers;
-  Dice dice(9);
-  Threads threads(2);
-  for (int trial = 0; trial < 16; ++trial) {
-    const size_t heads = dice.between(1, 3), queries = dice.between(1, 70), keys = dice.between(1, 150);
-    const size_t depth = dice.between(1, 20), wide = dice.between(1, 20);
-    std::vector<float> q = dice.floats(queries * heads * depth), mask = dice.floats(keys);
-    const std::vector<float> k = dice.floats(keys * heads * depth), v = dice.floats(keys * heads * wide);
-    dice.plant(q);
-    mask[keys / 2] = -kInf;
-    const bool masked = dice.chance(2);
-
-    std::vector<float> want(queries * heads * wide);
-    for (size_t row = 0; row < queries * heads; ++row) {
-      std::vector<float> scores = masked ? mask : std::vector<float>(keys);
-      for (size_t j = 0; j < keys; ++j) {
-        for (size_t i = 0; i < depth; ++i)
-          scores[j] += q[row * depth + i] * k[(j * heads + row % heads) * depth + i] / 4;
-      }
-      scores = plain_softmax(scores, keys, false);
-      for (size_t j = 0; j < keys; ++j) {
-        for (size_t i = 0; i < wide; ++i) want[row * wide + i] += scores[j] * v[(j * heads + row % heads) * wide + i];
-      }
-    }
-    const auto axis = [](size_t size) { return Shape{static_cast<int64_t>(size)}; };
-    for_each_isa([&] {
-      const Attention attention({axis(heads),
-                                 queries,
-                                 keys,
-                                 depth,
-                                 wide,
-                                 0.25F,
-                                 {axis(depth), heads * depth},
-                                 {axis(depth), 1, heads * depth},
-                                 {axis(wide), heads * wide},
-                                 {axis(wide), heads * wide},
-                                 std::vector(masked ? 1 : 0, PlacedMask{{}, {axis(0), 0}})});
-      const AlignedFloats scratch(attention.scratch_bytes(2) / sizeof(float));
-      std::vector<float> got(want.size());
-      const float* const masks = mask.data();
-      attention.run(q.data(), k.data(), v.data(), &masks, got.data(), reinterpret_cast<std::byte*>(scratch.data()),
-                    &threads);
-      require_close(got, want, 1e-5, 1e-5);
     });
   }
 }
