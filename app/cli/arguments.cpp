@@ -138,6 +138,8 @@ std::unique_ptr<Command> parse_as(std::optional<size_t> named, const std::vector
     fail_with_hint<UsageError>("no model is given", "for example: " + split(about.examples, '\n').front());
   if (about.takes_model) options.model = operands[0];
   if (options.pulse && !about.takes_pulse) fail<UsageError>("--pulse is for dump, run, bench and compare");
+  if ((options.precision != Precision::F32 || !options.keep_f32.empty()) && !about.takes_pulse)
+    fail<UsageError>("--precision and --keep-f32 are for dump, run, bench and compare");
   options.check();
   return std::move(commands[named.value_or(0)]);
 }

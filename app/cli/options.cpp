@@ -95,6 +95,9 @@ void Options::declare_model_flags(Flags& flags) {
                    });
   flags.add_custom("--isa", "NAME", "Use no instruction set above avx512, avx2, neon or baseline (or set TRACT_ISA)",
                    [this](auto words) { isa = isa_named(words[0]); });
+  flags.add_custom("--precision", "NAME", "Of products with constant weights: f32 (default), int16 or int8",
+                   [this](auto words) { precision = precision_named(words[0]); });
+  flags.add("--keep-f32", "GLOB", keep_f32, "Nodes that --precision leaves alone; repeatable");
   flags.add_custom("--max-memory", "SIZE",
                    "Refuse what needs more, such as 512M or 4G. Default: all this process may use",
                    [this](auto words) { limits.memory = MemoryBudget(parse_size(words[0])); });
@@ -104,6 +107,8 @@ void Options::declare_model_flags(Flags& flags) {
 }
 
 void Options::check() const {
+  if (precision != Precision::F32 && stage.value_or(Stage::Optimize) != Stage::Optimize)
+    fail<UsageError>("--precision has no effect, as --pass {} stops before the stage optimize", name_of(*stage));
   if (stage == Stage::Pulse && !pulse) fail<UsageError>("--pass pulse needs --pulse N");
   if (pulse && stage.value_or(Stage::Pulse) < Stage::Pulse)
     fail<UsageError>("--pulse has no effect, as --pass {} stops before the stage pulse", name_of(*stage));

@@ -1,7 +1,5 @@
 #include "core/inspect/assertions.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 
 #include "core/base/log.h"
@@ -71,10 +69,6 @@ bool has_values(const Fact& fact, const std::string& text) {
 
 }  // namespace
 
-bool matches_glob(const std::string& pattern, const std::string& text) {
-  return pattern == text || (text.find('\0') == std::string::npos && fnmatch(pattern.c_str(), text.c_str(), 0) == 0);
-}
-
 void Assertions::check_ops(const Listing& listing, const Format& format, Failures& failures) const {
   if (op_counts.empty() && allowed_ops.empty()) return;
   const std::vector<OpTotal> totals = tract::op_counts(listing);
@@ -109,9 +103,9 @@ void Assertions::check_ops(const Model& model, const RunOptions& run, Failures& 
   const kernels::IsaScope isa(run.isa);
   Graph graph = model.graph;
   if (run.pulse) {
-    pulse_to_show(model, *run.pulse, stage, graph);
+    pulse_to_show(model, *run.pulse, stage, run.arithmetic(), graph);
   } else {
-    advance(graph, stage);
+    advance(graph, stage, nullptr, run.arithmetic());
   }
   check_ops(list_core_nodes(graph), *model.file->format, failures);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/glob.h"
 #include "core/model/model.h"
 
 namespace tract {
@@ -33,8 +34,5 @@ class Assertions {
   void check_facts(const ModelFile& file, const std::vector<NamedOutlet>& outputs, const Facts& facts,
                    const std::vector<std::string>& fixed, Failures& failures) const;
 };
-
-/// `*`, `?` and `[...]` as in a shell. A pattern also matches itself.
-bool matches_glob(const std::string& pattern, const std::string& text);
 
 }  // namespace tract

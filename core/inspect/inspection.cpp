@@ -24,10 +24,16 @@ void infer_by_products(Graph& graph) {
   }
 }
 
+// The first stage at which these options show.
+Stage first_stage_for(const RunOptions& run) {
+  if (run.precision != Precision::F32) return Stage::Optimize;
+  return run.pulse ? Stage::Pulse : Stage::Analyse;
+}
+
 }  // namespace
 
 Inspection::Inspection(Model loaded, const RunOptions& run)
-    : run(run), stage(run.stage.value_or(run.pulse ? Stage::Pulse : Stage::Analyse)), model(std::move(loaded)) {
+    : run(run), stage(run.stage.value_or(first_stage_for(run))), model(std::move(loaded)) {
   const ModelOptions& options = model.options;
   const OptionScope of_model = options.in_force(), of_run = run.in_force();
   const kernels::IsaScope isa(run.isa);
@@ -41,11 +47,12 @@ Inspection::Inspection(Model loaded, const RunOptions& run)
     fail_with_hint<UsageError>("--set has no effect at the stage load", "give the sizes with -i");
   if (stage > Stage::Analyse) {
     model.analyse(run.pulse);
+    run.arithmetic().check(model.graph);
     if (run.pulse) {
-      pulsed = pulse_to_show(model, *run.pulse, stage, advanced_);
+      pulsed = pulse_to_show(model, *run.pulse, stage, run.arithmetic(), advanced_);
     } else {
       advanced_ = model.graph;
-      advance(advanced_, stage);
+      advance(advanced_, stage, nullptr, run.arithmetic());
     }
     listing = list_core_nodes(advanced_);
     return;

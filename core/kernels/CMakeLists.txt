@@ -13,6 +13,8 @@ set_source_files_properties(typed_loops.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-
 target_compile_options(tract_kernels PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 # A model's Mul and Add must not become one FMA: x * s - c is exactly 0 where c is the rounded product.
 set_source_files_properties(element_loops.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+# Every height of tile must round alike, so that a row's result does not depend on the rows beside it.
+set_source_files_properties(scaled/scaled_product.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 if(TRACT_SANITIZE STREQUAL "thread")
   target_compile_options(tract_kernels PRIVATE -O1)
 endif()

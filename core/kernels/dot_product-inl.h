@@ -56,15 +56,15 @@ HWY_INLINE WordVector dot_pairs(WordVector sums, WordVector a, WordVector b) {
 #endif
 }
 
-/// Adds the four products of bytes to each lane. The weights are signed. The activations are signed values plus
-/// `kDotByteOffset`, so the caller subtracts that many times the sum of the weights.
+/// Adds the four products of bytes to each lane. The bytes of `b` are signed. Those of `a` are signed values plus
+/// `kDotByteOffset`, so the caller subtracts that many times the sum of `b`.
 template <class V>
-HWY_INLINE V dot_bytes(V sums, [[maybe_unused]] V activations, [[maybe_unused]] V weights) {
+HWY_INLINE V dot_bytes(V sums, [[maybe_unused]] V a, [[maybe_unused]] V b) {
   static_assert(kCompilesByteDot || sizeof(V) == 0, "widen the bytes, and use dot_pairs");
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
-  asm("vpdpbusd %2, %1, %0" : "+v"(sums.raw) : "v"(activations.raw), "v"(weights.raw));
+  asm("vpdpbusd %2, %1, %0" : "+v"(sums.raw) : "v"(a.raw), "v"(b.raw));
 #elif HWY_ARCH_ARM_A64
-  asm(".arch armv8.2-a+dotprod\nsdot %0.4s, %1.16b, %2.16b" : "+w"(sums.raw) : "w"(activations.raw), "w"(weights.raw));
+  asm(".arch armv8.2-a+dotprod\nsdot %0.4s, %1.16b, %2.16b" : "+w"(sums.raw) : "w"(a.raw), "w"(b.raw));
 #endif
   return sums;
 }

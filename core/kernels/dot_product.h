@@ -12,7 +12,7 @@ Isa dot_product_isa();
 /// Whether `dot_bytes` runs in that set. Elsewhere, widen the bytes to 16 bits: AVX2's own product of bytes saturates.
 bool has_byte_dot(Isa isa);
 
-/// What `dot_bytes` wants added to each signed activation, since x86 takes them unsigned.
+/// What `dot_bytes` wants added to each byte of its first operand, since x86 takes those unsigned.
 #if defined(__x86_64__)
 inline constexpr int kDotByteOffset = 128;
 #else

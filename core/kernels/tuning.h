@@ -78,6 +78,19 @@ inline constexpr size_t kMaxBlockRows = 240;
 /// An epilogue's constants for fewer channels are repeated, so that one loop covers many pixels. It costs memory.
 inline constexpr size_t kRepeatConstantsBelow = 128;
 
+// ---- Block-scaled products
+
+/// The most channels that share a scale, in 16 and in 8 bits. A smaller block confines the harm of an outlier, and
+/// spends more of its time on turning its sums into floats: about 2% and 7% at these sizes.
+inline constexpr size_t kPairBlock = 128, kByteBlock = 64;
+/// The cost model: turning a block's sums into floats, counted as steps of the depth, and the cycles to round a block
+/// and each vector of it.
+inline constexpr size_t kBlockOverheadSteps = 2, kRoundBlockCycles = 5, kRoundVectorCycles = 2;
+/// It must beat this share of f32's cost, so that no accuracy is given up for nothing.
+inline constexpr double kScaledMargin = 0.9;
+/// The results of this many bytes go through the epilogue at once, while they are in the L2 cache.
+inline constexpr Share kScaledResultsOfL2 = {1, 8};
+
 // ---- Skipping zeros
 
 /// Skipping takes a load for each multiply-add, so a slab of weights must stay in L1.

@@ -39,6 +39,7 @@ FedModel feed_model(std::shared_ptr<const ModelFile> file, const ModelOptions& o
                     const ValueOptions& values, const Bundle* bundle, Draw draw) {
   FedModel model{Model(std::move(file), options, bundle)};
   model.analyse(run.pulse);
+  run.arithmetic().check(model.graph);
   model.values = gather_inputs(model, values, bundle, draw);
   narrow_to_values(model, model.values, run);
   return model;

@@ -25,6 +25,14 @@ Stage parse_stage(std::string_view name) {
   return Stage(found - kStages.begin());
 }
 
+std::string_view name_of(Precision precision) { return precision_name(precision); }
+
+Precision precision_named(std::string_view name) {
+  const std::optional<Precision> precision = kernels::parse_precision(name);
+  if (!precision) fail<UsageError>("'{}' is not a precision: use f32, int16 or int8", name);
+  return *precision;
+}
+
 ModelOptions ModelOptions::for_other_model(const std::string& path) const {
   ModelOptions other = *this;
   other.checkpoint.reset();

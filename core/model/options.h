@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/option_scope.h"
+#include "core/cpu/lowering/arithmetic.h"
 #include "core/kernels/isa.h"
 #include "core/model/format.h"
 #include "core/model/inputs/input_spec.h"
@@ -55,6 +56,10 @@ std::string_view name_of(Stage stage);
 /// An unknown name is a UsageError.
 Stage parse_stage(std::string_view name);
 
+std::string_view name_of(Precision precision);
+/// An unknown name is a UsageError.
+Precision precision_named(std::string_view name);
+
 /// Streaming along the axis of a symbol, that many frames at a time.
 struct PulseOption {
   std::string symbol;
@@ -70,6 +75,7 @@ struct RunOptions {
   /// With those limits and that seed, where it has none of its own.
   RunOptions with_defaults(const Limits& other_limits, const OpSeed& other_seed) const;
   OptionScope in_force() const { return OptionScope(limits, op_seed); }
+  Arithmetic arithmetic() const { return {precision, keep_f32}; }
 
   /// By default `Optimize`. An earlier one evaluates each op plainly.
   std::optional<Stage> stage;
@@ -80,6 +86,10 @@ struct RunOptions {
   /// By default the model's.
   Limits limits;
   OpSeed op_seed;
+  /// Of products with constant weights, at the stage `Optimize`. See docs/precision.md.
+  Precision precision = Precision::F32;
+  /// Globs for the nodes that `precision` leaves alone.
+  std::vector<std::string> keep_f32;
 };
 
 }  // namespace tract

@@ -6,14 +6,14 @@
 
 namespace tract {
 
-Pipeline full_pipeline() {
+Pipeline full_pipeline(const Arithmetic& arithmetic) {
   std::vector<Pass> passes = declutter::simplifying_passes();
   passes.push_back(control_flow_pass());
   passes.push_back(declutter::pass_of("windows", {{declutter::reshape_merging()}, idioms::window_idioms()}));
   passes.push_back(declutter::pass_of("idioms", {idioms::activation_idioms(), idioms::normalisation_idioms()}));
   for (Pass& pass : declutter::reordering_passes()) passes.push_back(std::move(pass));
   passes.push_back({"attention", idioms::attention_idioms()});
-  return {std::move(passes), weight_folding_passes(), codegen_passes()};
+  return {std::move(passes), weight_folding_passes(), codegen_passes(arithmetic)};
 }
 
 }  // namespace tract

@@ -25,9 +25,10 @@ PulsedGraph pulse_model(Graph graph, const PulseOption& option, Stage stage, Bin
   }
 }
 
-std::shared_ptr<const StreamPlan> plan_stream(Graph graph, const PulseOption& option, Stage stage, Bindings sizes) {
+std::shared_ptr<const StreamPlan> plan_stream(Graph graph, const PulseOption& option, Stage stage, Bindings sizes,
+                                              const Arithmetic& arithmetic) {
   PlanOptions options{.plain = stage < Stage::Optimize};
-  if (!options.plain) options.codegen = full_pipeline().codegen;
+  if (!options.plain) options.codegen = full_pipeline(arithmetic).codegen;
   return std::make_shared<const StreamPlan>(pulse_model(std::move(graph), option, stage, std::move(sizes)), options);
 }
 
@@ -41,11 +42,12 @@ Bindings default_sizes(const Graph& graph, const PulseOption& option) {
   return sizes;
 }
 
-PulsedGraph pulse_to_show(const Model& model, const PulseOption& option, Stage stage, Graph& shown) {
+PulsedGraph pulse_to_show(const Model& model, const PulseOption& option, Stage stage, const Arithmetic& arithmetic,
+                          Graph& shown) {
   refuse_set_length(model, option);
   PulsedGraph pulsed = pulse_model(model.graph, option, stage, default_sizes(model.graph, option));
   shown = pulsed.graph;
-  for (const Pass& pass : stage == Stage::Optimize ? full_pipeline().codegen : std::vector<Pass>())
+  for (const Pass& pass : stage == Stage::Optimize ? full_pipeline(arithmetic).codegen : std::vector<Pass>())
     run_passes(shown, {pass});
   return pulsed;
 }

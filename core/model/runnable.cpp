@@ -38,7 +38,8 @@ Runnable Model::optimise(const RunOptions& run) const {
 Runnable Runnable::of(Graph graph, const RunOptions& options, const Model* model) {
   const OptionScope scope = options.in_force();
   const kernels::IsaScope isa(options.isa);
-  PlanOptions plan_options = prepare_to_run(graph, options.stage.value_or(Stage::Optimize));
+  if (model) options.arithmetic().check(graph);
+  PlanOptions plan_options = prepare_to_run(graph, options.stage.value_or(Stage::Optimize), options.arithmetic());
   Shared shared{std::make_shared<const Planner>(std::move(graph), std::move(plan_options)), options};
   if (model) {
     shared.inputs = InputOrder(*model);

@@ -42,7 +42,10 @@ Streamable Model::pulse(const RunOptions& run, const Bindings& sizes) const {
 Streamable Streamable::of(Graph graph, const RunOptions& options, const Bindings& sizes, const Model* model) {
   const OptionScope scope = options.in_force();
   const kernels::IsaScope isa(options.isa);
-  Shared shared{plan_stream(std::move(graph), *options.pulse, options.stage.value_or(Stage::Optimize), sizes), options};
+  if (model) options.arithmetic().check(graph);
+  Shared shared{plan_stream(std::move(graph), *options.pulse, options.stage.value_or(Stage::Optimize), sizes,
+                            options.arithmetic()),
+                options};
   if (model) shared.identity = StreamIdentity(*model, shared.plan->pulsed);
   Streamable streamable;
   streamable.shared_ = std::make_shared<const Shared>(std::move(shared));

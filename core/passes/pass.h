@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -57,7 +58,7 @@ struct Pass {
   std::vector<Rewrite> rewrites;
   /// For work that needs the whole graph, such as merging common subexpressions. Runs after the rewrites, and gives the
   /// number of changes.
-  size_t (*sweep)(Graph& graph) = nullptr;
+  std::function<size_t(Graph& graph)> sweep;
 };
 
 /// Runs the passes in turn until none changes anything, on bodies too, and compacts the graph. Facts must be solved.

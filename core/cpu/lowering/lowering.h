@@ -1,12 +1,13 @@
 #pragma once
 
+#include "core/cpu/lowering/arithmetic.h"
 #include "core/passes/pass.h"
 
 // The passes that replace portable ops by the fused ops of core/cpu/ops.
 namespace tract {
 
 /// All the passes below, in the order in which they run.
-std::vector<Pass> codegen_passes();
+std::vector<Pass> codegen_passes(const Arithmetic& arithmetic = {});
 
 /// Computes only the frame that a slice takes, from as early on as it can.
 Pass slice_hoisting();
@@ -29,6 +30,9 @@ Pass join_layers();
 
 /// Joins the two lowered convolutions of a gated unit.
 Pass gate_fusion();
+
+/// Marks the fused layers that are faster in the narrower arithmetic that was asked for.
+Pass precision_choice(Arithmetic arithmetic);
 
 /// Has layers write their results straight into concatenations.
 Pass concatenate_in_place();

@@ -17,7 +17,7 @@ kernels::Convolution convolution_of(const Sublayer& sublayer, const Fact& x, con
   const kernels::WindowGeometry window = sublayer.window_for(x, y);
   auto filter = filter_of(sublayer, window, cache);
   const size_t groups = channels_of(x) / filter->taps().inputs();
-  return {std::move(filter), sublayer.epilogue, window, groups, channels_of(x)};
+  return {std::move(filter), sublayer.epilogue, window, groups, channels_of(x), sublayer.precision};
 }
 
 std::unique_ptr<kernels::Layer> layer_of(const Sublayer& sublayer, const Fact& x, const Fact& y, WeightCache& cache) {

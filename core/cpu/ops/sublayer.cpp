@@ -61,6 +61,8 @@ std::optional<Sublayer> Sublayer::of(OpPtr op, const Facts& inputs) {
 Attributes Sublayer::attributes() const {
   Attributes attributes = op->attributes();
   if (weights) attributes.emplace_back("weights", weights.shape());
+  if (precision != kernels::Precision::F32)
+    attributes.emplace_back("precision", std::string(precision_name(precision)));
   if (!absorbed.empty()) attributes.emplace_back("then", absorbed);
   return attributes;
 }

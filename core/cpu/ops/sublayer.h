@@ -4,6 +4,7 @@
 
 #include "core/graph/op.h"
 #include "core/kernels/conv/layer.h"
+#include "core/kernels/precision.h"
 #include "core/ops/nn/window.h"
 
 namespace tract::ops {
@@ -43,6 +44,7 @@ struct Sublayer {
   /// Empty, or one for each output channel. A pool has neither.
   std::vector<float> scale, bias;
   kernels::Epilogue epilogue;
+  kernels::Precision precision = kernels::Precision::F32;
   /// For display: the names of the ops that those three stand for.
   std::string absorbed;
 };

@@ -6,6 +6,7 @@
 #include "core/kernels/conv/depthwise.h"
 #include "core/kernels/conv/direct.h"
 #include "core/kernels/conv/one_row.h"
+#include "core/kernels/conv/scaled_conv.h"
 #include "core/kernels/conv/winograd.h"
 
 namespace tract::kernels {
@@ -31,6 +32,8 @@ class Parts final : public Layer {
 };
 
 std::unique_ptr<Layer> prepare_part(const ConvPart& part, const Convolution& conv) {
+  if (conv.precision != Precision::F32 && part.taps.inputs() != 0)
+    return std::make_unique<ScaledConv>(part, conv.precision);
   if (OneRow::covers(part)) return std::make_unique<OneRow>(part);
   if (const auto points = WinogradConv::choose(part)) return std::make_unique<WinogradConv>(part, *points);
   return std::make_unique<DirectConv>(part, conv.input_stride);
@@ -85,6 +88,13 @@ ConvPart whole_of(const Convolution& conv) {
           .window = conv.window,
           .image_step = conv.window.y.output * conv.window.x.output,
           .row_step = conv.window.x.output};
+}
+
+bool is_faster_in(Precision precision, const Taps& taps, const WindowGeometry& window) {
+  const ConvPart part = {.taps = taps, .window = window};
+  const std::optional<Points> points = WinogradConv::choose(part);
+  const double in_f32 = points ? WinogradConv::cost(part, *points) : static_cast<double>(DirectConv::cost(part));
+  return static_cast<double>(ScaledConv::cost(part, precision)) < tuning::kScaledMargin * in_f32;
 }
 
 std::unique_ptr<Layer> prepare_convolution(const Convolution& conv) {

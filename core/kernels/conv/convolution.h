@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "core/kernels/conv/part.h"
+#include "core/kernels/precision.h"
 
 namespace tract::kernels {
 
@@ -16,9 +17,14 @@ struct Convolution {
   size_t groups = 1;
   /// Floats from one input pixel to the next.
   size_t input_stride = 0;
+  /// Other than f32 only for finite weights that are not depthwise.
+  Precision precision = Precision::F32;
 };
 
 ConvPart whole_of(const Convolution& conv);
+
+/// Whether a layer of one group is expected to be faster in that precision than in f32.
+bool is_faster_in(Precision precision, const Taps& taps, const WindowGeometry& window);
 
 std::unique_ptr<Layer> prepare_convolution(const Convolution& conv);
 

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
-#include "core/kernels/conv/part.h"
+#include "core/kernels/conv/window_rows.h"
 #include "core/kernels/narrow_product.h"
 
 namespace tract::kernels {
@@ -22,27 +21,16 @@ class DirectConv final : public Layer {
  private:
   struct Task;
 
-  void pad_input(const LayerRun& run, float* padded) const;
   void run_task(const Task& task, Interval rows, Interval panels) const;
   void multiply_rows(const Task& task, Interval rows, const Panels& weights, size_t channel) const;
-  void scale_rows(const Task& task, Interval rows, Product& product) const;
   size_t worker_floats() const { return packing_floats_ + rows_floats_ + sparse_floats_; }
 
   ConvPart part_;
   PackedTaps& weights_;
   std::optional<NarrowMatrix> narrow_;  ///< if set, it stands in for those
   bool first_run_packs_;
-  bool consecutive_outputs_;
+  WindowRows rows_;
   size_t cycles_;
-
-  // The image that the product reads: the input, or a padded copy of it.
-  size_t padded_floats_ = 0;
-  size_t pixel_stride_;
-  size_t line_stride_;
-  size_t image_stride_;
-  size_t origin_ = 0;
-  bool evenly_spaced_;
-  std::vector<size_t> tap_offsets_;
 
   size_t block_rows_;
   bool prefetch_;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/kernels/conv/winograd_transforms.h"
+#include "core/kernels/scaled/scaled_weights.h"
 #include "core/kernels/tuning.h"
 
 namespace tract::kernels {
@@ -92,6 +93,15 @@ PackedTaps& Filter::packed(const Taps& part, size_t channel, Points points) cons
                        part.outputs(),  points.y,    points.x,   current_isa()};
   const std::lock_guard lock(mutex_);
   return forms_.try_emplace(key, part, scale(channel), points, after_reading_).first->second;
+}
+
+const ScaledWeights& Filter::scaled(const Taps& part, size_t channel, const BlockFormat& format) const {
+  const IsaScope scope(format.isa);
+  const PackedTaps& floats = packed(part, channel);
+  const std::lock_guard lock(mutex_);
+  auto& form = scaled_forms_[{&floats, static_cast<int>(format.operands)}];
+  if (!form) form = std::make_shared<const ScaledWeights>(floats, part.height * part.width, format);
+  return *form;
 }
 
 }  // namespace tract::kernels

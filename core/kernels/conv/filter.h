@@ -16,6 +16,9 @@
 
 namespace tract::kernels {
 
+struct BlockFormat;
+class ScaledWeights;
+
 /// One matrix, inputs by outputs, for each tap of a window.
 struct Taps {
   Matrix first;
@@ -94,6 +97,8 @@ class Filter {
 
   /// The shared form of some of the taps, whose outputs start at `channel`. It lives as long as the filter.
   PackedTaps& packed(const Taps& part, size_t channel, Points points = {}) const;
+  /// The same, rounded for block-scaled products.
+  const ScaledWeights& scaled(const Taps& part, size_t channel, const BlockFormat& format) const;
 
  private:
   using FormKey = std::tuple<const void*, size_t, size_t, ptrdiff_t, ptrdiff_t, size_t, size_t, size_t, Isa>;
@@ -104,6 +109,7 @@ class Filter {
   std::function<void()> after_reading_;
   mutable std::mutex mutex_;
   mutable std::map<FormKey, PackedTaps> forms_;
+  mutable std::map<std::pair<const PackedTaps*, int>, std::shared_ptr<const ScaledWeights>> scaled_forms_;
 };
 
 }  // namespace tract::kernels

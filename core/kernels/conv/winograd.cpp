@@ -40,8 +40,18 @@ bool has_square_transforms(const ConvPart& part, Points points) {
          part.taps.width == 3;
 }
 
-/// An estimate, in cycles.
-double cost(const ConvPart& part, Points points) {
+std::vector<size_t> candidate_points(const WindowAxis& axis) {
+  std::vector<size_t> candidates = {1};
+  if (axis.stride != 1 || axis.kernel == 1) return candidates;
+  for (size_t points = 4; points <= winograd::kMaxPoints; points += 2) {
+    if (points > axis.kernel && points <= axis.kernel + tuning::kMaxExtraPoints) candidates.push_back(points);
+  }
+  return candidates;
+}
+
+}  // namespace
+
+double WinogradConv::cost(const ConvPart& part, Points points) {
   const PanelLayout layout = layout_of_one_point(part, points);
   const auto tiles = static_cast<double>(count_tiles(part.window, points));
   const auto count = static_cast<double>(points.count());
@@ -59,17 +69,6 @@ double cost(const ConvPart& part, Points points) {
   return std::max(products, loading) + tuning::kUnhiddenShare * std::min(products, loading) + transforms +
          tuning::kLayerOverheadCycles;
 }
-
-std::vector<size_t> candidate_points(const WindowAxis& axis) {
-  std::vector<size_t> candidates = {1};
-  if (axis.stride != 1 || axis.kernel == 1) return candidates;
-  for (size_t points = 4; points <= winograd::kMaxPoints; points += 2) {
-    if (points > axis.kernel && points <= axis.kernel + tuning::kMaxExtraPoints) candidates.push_back(points);
-  }
-  return candidates;
-}
-
-}  // namespace
 
 std::optional<Points> WinogradConv::choose(const ConvPart& part) {
   if (part.taps.height * part.taps.width > winograd::kMaxTaps) return std::nullopt;

@@ -23,6 +23,8 @@ class WinogradConv final : public Layer {
 
   /// The fastest transform that is accurate enough, if it is faster than none.
   static std::optional<Points> choose(const ConvPart& part);
+  /// An estimate, in cycles.
+  static double cost(const ConvPart& part, Points points);
 
  private:
   struct TiledAxis {
