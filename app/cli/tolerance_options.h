@@ -7,13 +7,14 @@ namespace tract::app {
 
 struct ToleranceOptions {
   void declare(Flags& flags);
-  bool is_given() const { return chosen.atol || chosen.rtol || preset.atol; }
+  /// Adds the gates for lossy models.
+  void declare_gates(Flags& flags);
+  bool is_given() const { return chosen.atol || chosen.rtol || preset.atol || chosen.gates.any() || top_k; }
   /// `--atol` and `--rtol` each override `--approx`.
-  Tolerance tolerance() const {
-    return {chosen.atol ? chosen.atol : preset.atol, chosen.rtol ? chosen.rtol : preset.rtol};
-  }
+  Tolerance tolerance() const;
 
   Tolerance chosen, preset;
+  std::optional<int64_t> top_k;
 };
 
 }  // namespace tract::app

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/check/agreement.h"
 #include "core/check/comparison.h"
 #include "core/facts/fact.h"
 #include "core/model/file_graph.h"
@@ -21,6 +22,8 @@ struct Check : Comparison {
   std::string op;
   /// For a value in a loop, outermost first.
   std::vector<LoopIteration> iterations;
+  /// For an output.
+  Agreement agreement;
 
   /// "iteration 2 of 'outer', iteration 0 of 'inner'".
   std::string describe_iterations() const;

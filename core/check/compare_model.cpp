@@ -67,11 +67,13 @@ class Comparer {
     }
     if (failed_ > kReportedSamples)
       result_.failures.push_back(fmt::format("{} more samples", failed_ - kReportedSamples));
+    result_.outputs = output_totals(result_.verdicts);
     result_.gaps = judge.evidence().gaps(values.has_draws);
     for (std::string& gap : result_.gaps) {
       if (values.has_draws) gap += "; give inputs, or another --random-range";
-      result_.failures.push_back(gap);
     }
+    std::ranges::move(check_agreement(result_.outputs, compare_.tolerance.gates), std::back_inserter(result_.gaps));
+    result_.failures.insert(result_.failures.end(), result_.gaps.begin(), result_.gaps.end());
   }
 
  private:

@@ -44,8 +44,11 @@ struct ModelVerdict {
   std::vector<Verdict> verdicts;
   /// The failures of the first few failing samples, followed by `gaps`.
   std::vector<std::string> failures;
-  /// Failures for outputs that prove nothing, because they were empty or never finite.
+  /// Failures of no one sample: outputs that prove nothing, because they were empty or never finite, and too little
+  /// agreement.
   std::vector<std::string> gaps;
+  /// Over all samples.
+  std::vector<OutputTotals> outputs;
   /// Notes on inputs that were drawn or defaulted, and on symbols that were bound.
   std::vector<std::string> notes;
   /// What both sides' unseeded ops drew from.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/tensor/closeness.h"
+#include "core/tensor/similarity.h"
 
 namespace tract {
 
@@ -9,17 +10,23 @@ struct Comparison {
   Comparison(const Tensor& got, const Tensor& want, const Tolerance& tolerance);
 
   int64_t elements_off() const { return closeness.elements_off - elements_within_noise; }
-  bool holds() const { return closeness.mismatch.empty() && elements_off() == 0 && !is_drowned; }
+  double outliers_percent() const;
+  bool holds() const;
 
   /// Records that element as the worst one.
   void point_at(int64_t position, const Tensor& got, const Tensor& want);
-  /// For one that does not hold: the share of elements that are off, the worst, and the largest errors.
+  /// For one that does not hold: the share of elements that are off, the worst, and the size of the error.
   std::string describe() const;
   /// "2 of 100 elements are past the tolerance, but within…". Empty if noise explains none.
   std::string describe_noise() const;
 
   /// By the tolerance alone.
   Closeness closeness;
+  /// It has no elements unless both are real numbers of one shape.
+  Similarity similarity;
+  /// Whether gates for lossy models take the place of the bound on each element, and a line for each that it breaks.
+  bool is_gated = false;
+  std::vector<std::string> broken_gates;
   /// The elements past the tolerance that rounding explains, and how far it moved the floats among them at most.
   int64_t elements_within_noise = 0;
   double noise = 0;

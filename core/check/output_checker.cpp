@@ -2,19 +2,7 @@
 
 #include <algorithm>
 
-#include "core/tensor/statistics.h"
-
 namespace tract {
-namespace {
-
-void count_top_classes(const Tensor& got, const Tensor& want, Verdict& verdict) {
-  if (!is_float(got.type()) || !is_real(want.type()) || got.rank() == 0 || got.dim(-1) < 2) return;
-  const int64_t classes = got.dim(-1);
-  verdict.rows += got.size() / classes;
-  if (got.shape() == want.shape()) verdict.rows_agreeing += count_agreeing_rows(got, want);
-}
-
-}  // namespace
 
 OutputChecker::OutputChecker(const Model& model, const Reference& reference, Tolerance tolerance,
                              const UnrewrittenRunner& runner)
@@ -54,11 +42,11 @@ void OutputChecker::check(const Sample& sample, const std::vector<Tensors>& outp
     const TensorId id = output_ids_[output];
     verdict.outputs.push_back({comparisons[i], name_in_run(named.name, run, outputs.size()), id, Fact::like(got),
                                std::string(model_.file->nodes()[id.node].op)});
-    const Check& check = verdict.outputs.back();
+    Check& check = verdict.outputs.back();
+    check.agreement = Agreement::of(got, want, tolerance_.gates.top_k);
     verdict.elements += check.closeness.elements;
     verdict.within_noise += check.elements_within_noise;
     evidence_.add(named.name, model_.graph.fact(named.outlet), want);
-    count_top_classes(got, want, verdict);
     if (!check.holds()) verdict.failures.push_back(fmt::format("the output '{}': {}", check.name, check.describe()));
   }
 }
@@ -102,6 +90,8 @@ Verdict check_outputs(const Model& model, const InputValues& inputs, const std::
   verdict.failures = answers.failures;
   checker.check(sample, outputs, answers, verdict);
   for (const std::string& gap : checker.evidence().gaps(inputs.has_draws)) verdict.failures.push_back(gap);
+  for (const std::string& failure : check_agreement(output_totals({&verdict, 1}), tolerance.gates))
+    verdict.failures.push_back(failure);
   if (verdict.outputs.empty()) verdict.failures.push_back("nothing was compared with " + reference->name());
   return verdict;
 }

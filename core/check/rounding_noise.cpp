@@ -156,7 +156,8 @@ class RoundingNoise::Suspects {
   bool is_given_up_ = false;
 };
 
-RoundingNoise::RoundingNoise(const Tolerance& tolerance) : is_allowed_(!tolerance.atol && !tolerance.rtol) {}
+RoundingNoise::RoundingNoise(const Tolerance& tolerance)
+    : is_allowed_(!tolerance.atol && !tolerance.rtol && !tolerance.gates.any()) {}
 RoundingNoise::~RoundingNoise() = default;
 
 bool RoundingNoise::add(const Comparison& comparison, const Tensor& got, const Tensor& want) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "core/check/check.h"
 #include "core/check/pass_search.h"
 
@@ -46,9 +48,22 @@ struct Verdict {
   int64_t within_noise = 0;
   /// Tensors of the reference that this run does not compute, or draws at random.
   int64_t skipped = 0;
-  /// Of the outputs' last axes, and those in which the largest element is the reference's.
-  int64_t rows = 0, rows_agreeing = 0;
   double seconds = 0;
 };
+
+/// The figures of one output, over all runs and samples.
+struct OutputTotals {
+  std::string name;
+  Similarity similarity;
+  Agreement agreement;
+  /// Of any one sample.
+  double least_cosine = 1, least_sqnr = INFINITY;
+  int64_t elements = 0, elements_off = 0;
+};
+
+std::vector<OutputTotals> output_totals(std::span<const Verdict> verdicts);
+
+/// The failures of the gate on agreement, which is over all samples. It fails too if no output holds scores.
+std::vector<std::string> check_agreement(const std::vector<OutputTotals>& outputs, const LossGates& gates);
 
 }  // namespace tract

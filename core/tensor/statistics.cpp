@@ -4,7 +4,6 @@
 #include <limits>
 #include <numeric>
 #include <xtensor/xmath.hpp>
-#include <xtensor/xtensor.hpp>
 
 #include "core/tensor/xtensor.h"
 
@@ -37,20 +36,6 @@ auto visit_reals(const Tensor& tensor, auto visit) {
   return visit(flat_view_of<double>(wide));
 }
 
-// xt::argmax along an axis takes more than twice as long.
-xt::xtensor<int64_t, 1> top_classes(const Tensor& scores) {
-  const int64_t classes = scores.dim(-1);
-  auto tops = xt::xtensor<int64_t, 1>::from_shape({size_t(scores.size() / classes)});
-  visit_reals(scores, [&](const auto& x) {
-    const auto* row = x.data();
-    for (int64_t& top : tops) {
-      top = std::max_element(row, row + classes) - row;
-      row += classes;
-    }
-  });
-  return tops;
-}
-
 }  // namespace
 
 Statistics statistics_of(const Tensor& tensor) {
@@ -64,10 +49,6 @@ Statistics statistics_of(const Tensor& tensor) {
 
 double largest_finite_magnitude(const Tensor& tensor) {
   return visit_reals(tensor, [](const auto& x) { return greatest(xt::where(xt::isfinite(x), xt::abs(x), 0), 0); });
-}
-
-int64_t count_agreeing_rows(const Tensor& got, const Tensor& want) {
-  return got.size() == 0 ? 0 : count(xt::equal(top_classes(got), top_classes(want)));
 }
 
 }  // namespace tract

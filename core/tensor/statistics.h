@@ -18,7 +18,4 @@ Statistics statistics_of(const Tensor& tensor);
 /// 0 if no element is finite.
 double largest_finite_magnitude(const Tensor& tensor);
 
-/// The number of rows of the last axis whose greatest element is at the same place in two tensors of one shape.
-int64_t count_agreeing_rows(const Tensor& got, const Tensor& want);
-
 }  // namespace tract

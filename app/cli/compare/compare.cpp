@@ -44,6 +44,7 @@ class Compare : public Command {
                      [this](auto words) { shard_ = Shard::parse(words[0]); });
     declare_flags(flags, values_);
     tolerance_.declare(flags);
+    tolerance_.declare_gates(flags);
   }
 
   std::optional<int64_t> op_seed() const override { return values_.op_seed; }

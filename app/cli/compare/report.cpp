@@ -22,8 +22,10 @@ struct Totals {
       elements += verdict.elements;
       skipped += verdict.skipped;
       within_noise += verdict.within_noise;
-      rows += verdict.rows;
-      rows_agreeing += verdict.rows_agreeing;
+      for (const Check& check : verdict.outputs) {
+        rows += check.agreement.rows;
+        rows_agreeing += check.agreement.top_1;
+      }
       if (!worst || badness(verdict) > badness(*worst)) worst = &verdict;
     }
   }

@@ -41,12 +41,14 @@ class Run : public Command {
     media_.declare(flags);
     declare_flags(flags, values_);
     tolerance_.declare(flags);
+    tolerance_.declare_gates(flags);
   }
 
   std::optional<int64_t> op_seed() const override { return values_.op_seed; }
 
   std::unique_ptr<Report> run(const Options& options) override {
-    if (tolerance_.is_given() && !reference_path_) fail<UsageError>("a tolerance needs --assert-output-bundle");
+    if (tolerance_.is_given() && !reference_path_)
+      fail<UsageError>("a tolerance or a gate needs --assert-output-bundle");
     if (options.pulse && watcher_.is_wanted()) fail<UsageError>("the steps of a run cannot be watched with --pulse");
     streaming_.check(options);
     media_.check(streaming_.is_piped());
