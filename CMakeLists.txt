@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(tract VERSION 0.1.0 LANGUAGES CXX)
 
+option(TRACT_ONNX "Read ONNX models" ON)
 option(TRACT_TESTS "Build the tests" OFF)
 option(TRACT_FUZZERS "Build the libFuzzer targets, with Clang" OFF)
 set(TRACT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
@@ -62,6 +63,9 @@ include(scripts/cmake/Targets.cmake)
 add_subdirectory(core)
 add_subdirectory(proto)
 add_subdirectory(tf)
+if(TRACT_ONNX)
+  add_subdirectory(onnx)
+endif()
 
 add_library(tract_library INTERFACE)
 add_library(tract::tract ALIAS tract_library)

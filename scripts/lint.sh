@@ -25,13 +25,13 @@ refuse_includes() {
 
 check_includes() {
   local later=(core/base core/kernels core/tensor core/media core/facts core/graph core/ops core/cpu/ops core/passes
-    core/runtime core/control core/cpu/lowering core/pulse core/model core/inspect core/check core/api tf app test)
+    core/runtime core/control core/cpu/lowering core/pulse core/model core/inspect core/check core/api tf onnx app test)
   while ((${#later[@]} > 1)); do
     local layer=${later[0]}
     later=("${later[@]:1}")
     refuse_includes "$layer" "($(IFS='|' && echo "${later[*]}"))/" "includes a later layer"
   done
-  refuse_includes app "core/|tf/|proto/|tract/custom_op" "may include only the library's public headers, and no format's"
+  refuse_includes app "core/|tf/|onnx/|proto/|tract/custom_op" "may include only the library's public headers, and no format's"
 }
 
 # The sources that differ from a commit, and those that include a header that does, however indirectly.

@@ -1,10 +1,20 @@
 // The one list of the library's formats.
 #include "core/api/builtin_formats.h"
 #include "tf/graph/graph_format.h"
+#ifdef TRACT_ONNX
+#include "onnx/onnx_format.h"
+#endif
 
 namespace tract {
 
 // A GraphDef has no magic number, so its format comes last and takes whatever is left.
-std::vector<const Format*> builtin_formats() { return {&tf::graph_format()}; }
+std::vector<const Format*> builtin_formats() {
+  return {
+#ifdef TRACT_ONNX
+      &onnx::onnx_format(),
+#endif
+      &tf::graph_format(),
+  };
+}
 
 }  // namespace tract

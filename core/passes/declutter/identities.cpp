@@ -9,6 +9,7 @@
 #include "core/ops/array/shape.h"
 #include "core/ops/array/slice.h"
 #include "core/ops/array/view.h"
+#include "core/ops/deferred.h"
 #include "core/ops/math/equality.h"
 #include "core/ops/math/matmul.h"
 #include "core/passes/declutter/rewrites.h"
@@ -176,6 +177,20 @@ Result drop_leniency(Match& match) {
   return match.replace(patch, patch.add(make_op<ops::Binary>(equality->strict.fn), match.node.inputs));
 }
 
+// deferred(x) = the ops that it stands for, once enough is known to choose them
+Result expand_deferred(Match& match) {
+  const auto* deferred = match.node.as<ops::Deferred>();
+  if (!deferred) return std::nullopt;
+  try {
+    Patch patch(match.graph);
+    const Outlets results = deferred->expand(patch, match.node.inputs);
+    for (uint32_t port = 0; port < results.size(); ++port) patch.replace(match.output(port), results[port]);
+    return patch;
+  } catch (const ops::NotYetKnown& missing) {
+    return match.decline(missing.what());
+  }
+}
+
 }  // namespace
 
 std::vector<Rewrite> identities() {
@@ -185,6 +200,7 @@ std::vector<Rewrite> identities() {
       {"drop_idle_copy", drop_idle_copy},
       constant_folding(),
       {"fold_symbolic_shapes", fold_symbolic_shapes},
+      {"expand_deferred", expand_deferred},
       {"drop_rejoin", drop_rejoin},
       {"drop_decided_select", drop_decided_select},
       {"drop_leniency", drop_leniency},

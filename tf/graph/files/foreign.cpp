@@ -52,7 +52,7 @@ void refuse_foreign_file(std::string_view bytes) {
     if (bytes.size() > kind.offset && bytes.substr(kind.offset).starts_with(kind.magic))
       refuse_as(kind.what, kind.advice);
   }
-  if (is_onnx(bytes)) refuse_as("an ONNX model", kOriginal);
+  if (is_onnx(bytes)) refuse_as("an ONNX model", "this build of tract was made with TRACT_ONNX off");
   std::string start(bytes.substr(0, 256));
   std::ranges::transform(start, start.begin(), [](unsigned char letter) { return std::tolower(letter); });
   start.erase(0, start.find_first_not_of(" \t\r\n\xEF\xBB\xBF"));

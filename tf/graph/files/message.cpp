@@ -1,17 +1,13 @@
 #include "tf/graph/files/message.h"
 
-#include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/text_format.h>
-#include <google/protobuf/wire_format_lite.h>
 
 #include <algorithm>
-#include <optional>
-#include <tuple>
 
 #include "core/base/error.h"
-#include "core/base/function_ref.h"
+#include "proto/in_place.h"
 #include "proto/object_graph.pb.h"
 #include "proto/saved_model.pb.h"
 
@@ -19,82 +15,22 @@ namespace tract::tf {
 namespace {
 
 namespace protobuf = google::protobuf;
-using Wire = protobuf::internal::WireFormatLite;
 
-// Smaller fields are cheaper to copy than to walk.
-constexpr uint32_t kLargeField = 4 << 10;
 constexpr int kMaxDepth = 100;
 
-void append_varint(std::string& bytes, uint64_t value) {
-  std::array<uint8_t, 10> buffer{};
-  const uint8_t* end = protobuf::io::CodedOutputStream::WriteVarint64ToArray(value, buffer.data());
-  bytes.append(reinterpret_cast<const char*>(buffer.data()), end - buffer.data());
-}
+enum MessageKind { kSavedModel, kMetaGraph, kGraph, kLibrary, kFunction, kNode, kAttr, kAttrValue, kTensor };
 
-void append_varint_field(std::string& bytes, int number, uint64_t value) {
-  append_varint(bytes, Wire::MakeTag(number, Wire::WIRETYPE_VARINT));
-  append_varint(bytes, value);
-}
-
-// The field paths from a file's message to its tensors' bytes. Protobuf's descriptors would tell them too, but take
-// longer to set up than a small model takes to load.
-enum class FieldKind { SavedModel, MetaGraph, Graph, Library, Function, Node, Attr, AttrValue, Tensor, Content };
-
-std::optional<FieldKind> kind_of_field(FieldKind message, int field) {
-  constexpr std::tuple<FieldKind, int, FieldKind> kFields[] = {
-      {FieldKind::SavedModel, pb::SavedModel::kMetaGraphsFieldNumber, FieldKind::MetaGraph},
-      {FieldKind::MetaGraph, pb::MetaGraphDef::kGraphDefFieldNumber, FieldKind::Graph},
-      {FieldKind::Graph, pb::GraphDef::kNodeFieldNumber, FieldKind::Node},
-      {FieldKind::Graph, pb::GraphDef::kLibraryFieldNumber, FieldKind::Library},
-      {FieldKind::Library, pb::FunctionDefLibrary::kFunctionFieldNumber, FieldKind::Function},
-      {FieldKind::Function, pb::FunctionDef::kNodeDefFieldNumber, FieldKind::Node},
-      {FieldKind::Node, pb::NodeDef::kAttrFieldNumber, FieldKind::Attr},
-      {FieldKind::Attr, pb::AttrEntry::kValueFieldNumber, FieldKind::AttrValue},
-      {FieldKind::AttrValue, pb::AttrValue::kTensorFieldNumber, FieldKind::Tensor},
-      {FieldKind::Tensor, pb::TensorProto::kTensorContentFieldNumber, FieldKind::Content}};
-  for (const auto& [holder, number, kind] : kFields) {
-    if (holder == message && number == field) return kind;
-  }
-  return std::nullopt;
-}
-
-// Passes `message` to `take` in runs of whole fields, with each large tensor_content replaced by its place in the file.
-bool strip_tensors(std::string_view message, FieldKind kind, const char* file_start,
-                   FunctionRef<bool(std::string_view)> take) {
-  protobuf::io::CodedInputStream stream(reinterpret_cast<const uint8_t*>(message.data()), int(message.size()));
-  size_t taken = 0;
-  for (size_t start = 0; (start = stream.CurrentPosition()) < message.size();) {
-    const uint32_t tag = stream.ReadTag();
-    if (Wire::GetTagWireType(tag) != Wire::WIRETYPE_LENGTH_DELIMITED) {
-      if (!Wire::SkipField(&stream, tag)) return false;
-      continue;
-    }
-    uint32_t size = 0;
-    if (!stream.ReadVarint32(&size) || !stream.Skip(int(size))) return false;
-    const auto field = size < kLargeField ? std::nullopt : kind_of_field(kind, Wire::GetTagFieldNumber(tag));
-    if (!field) continue;
-
-    const std::string_view content = message.substr(stream.CurrentPosition() - size, size);
-    std::string slim;
-    if (field == FieldKind::Content) {
-      append_varint_field(slim, pb::TensorProto::kContentOffsetFieldNumber, content.data() - file_start);
-      append_varint_field(slim, pb::TensorProto::kContentSizeFieldNumber, size);
-    } else {
-      const auto append = [&](std::string_view fields) {
-        slim += fields;
-        return true;
-      };
-      if (!strip_tensors(content, *field, file_start, append)) return false;
-      std::string header;
-      append_varint(header, tag);
-      append_varint(header, slim.size());
-      slim.insert(0, header);
-    }
-    if (!take(message.substr(taken, start - taken)) || !take(slim)) return false;
-    taken = stream.CurrentPosition();
-  }
-  return take(message.substr(taken));
-}
+constexpr proto::PathStep kStepsToContents[] = {
+    {kSavedModel, pb::SavedModel::kMetaGraphsFieldNumber, kMetaGraph},
+    {kMetaGraph, pb::MetaGraphDef::kGraphDefFieldNumber, kGraph},
+    {kGraph, pb::GraphDef::kNodeFieldNumber, kNode},
+    {kGraph, pb::GraphDef::kLibraryFieldNumber, kLibrary},
+    {kLibrary, pb::FunctionDefLibrary::kFunctionFieldNumber, kFunction},
+    {kFunction, pb::FunctionDef::kNodeDefFieldNumber, kNode},
+    {kNode, pb::NodeDef::kAttrFieldNumber, kAttr},
+    {kAttr, pb::AttrEntry::kValueFieldNumber, kAttrValue},
+    {kAttrValue, pb::AttrValue::kTensorFieldNumber, kTensor},
+    {kTensor, pb::TensorProto::kTensorContentFieldNumber, proto::PathStep::kContent}};
 
 class FirstError : public protobuf::io::ErrorCollector {
  public:
@@ -150,13 +86,13 @@ bool parse_message(const FileBytes& file, protobuf::Message& message) {
   }
   if (typeid(message) == typeid(pb::SavedObjects))
     return message.ParseFromArray(file.bytes.data(), int(file.bytes.size()));
-  const FieldKind kind = typeid(message) == typeid(pb::SavedModel)     ? FieldKind::SavedModel
-                         : typeid(message) == typeid(pb::MetaGraphDef) ? FieldKind::MetaGraph
-                                                                       : FieldKind::Graph;
-  return strip_tensors(file.bytes, kind, file.bytes.data(), [&](std::string_view fields) {
-    protobuf::io::CodedInputStream stream(reinterpret_cast<const uint8_t*>(fields.data()), int(fields.size()));
-    return message.MergeFromCodedStream(&stream) && stream.ConsumedEntireMessage();
-  });
+  const MessageKind kind = typeid(message) == typeid(pb::SavedModel)     ? kSavedModel
+                           : typeid(message) == typeid(pb::MetaGraphDef) ? kMetaGraph
+                                                                         : kGraph;
+  return proto::parse_in_place(
+      file.bytes, kind,
+      {kStepsToContents, pb::TensorProto::kContentOffsetFieldNumber, pb::TensorProto::kContentSizeFieldNumber},
+      message);
 }
 
 }  // namespace tract::tf

@@ -1,0 +1,7 @@
+tract_library(tract_onnx tract_check)
+target_link_libraries(tract_onnx PRIVATE tract_proto)
+tract_unite(tract_onnx)
+tract_precompile(tract_onnx)
+
+target_link_libraries(tract_formats PUBLIC tract_onnx)
+target_compile_definitions(tract_formats PRIVATE TRACT_ONNX)
