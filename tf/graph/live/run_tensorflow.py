@@ -1,20 +1,13 @@
 """Runs a model in TensorFlow for `tract compare --tf`, with every graph optimisation off.
 
-Messages go over descriptor 3, each after its length in 8 bytes; a list is its count, then its items. The answer to a
-run is each tapped value after the number of its tap, an empty message, a message that is empty or else says what went
-wrong, and the outputs. tensorflow_reference.cpp is the other side.
+The answer to a run is each tapped value after the number of its tap, an empty message, a message that is empty or else
+says what went wrong, and the outputs. tensorflow_reference.cpp is the other side.
 """
 
 from __future__ import annotations
 
-import sys
-
-# `python -c` looks for modules in the current folder first, and a model's folder is no place to take code from.
-sys.path = [folder for folder in sys.path if folder]
-
 import contextlib
 import functools
-import io
 import os
 import re
 import threading
@@ -25,45 +18,9 @@ os.environ.update(TF_ENABLE_ONEDNN_OPTS="0", TF_CPP_MIN_LOG_LEVEL="2", CUDA_VISI
 import numpy as np
 import tensorflow.compat.v1 as tf
 from google.protobuf import text_format
+from python_peer import decode, encode, receive, receive_names, send
 from tensorflow.core.protobuf import meta_graph_pb2, saved_model_pb2
 from tensorflow.python.framework import op_def_registry
-
-reader, writer = open(3, "rb", closefd=False), open(3, "wb", closefd=False)
-
-
-def receive() -> bytes:
-    header = reader.read(8)
-    if not header:
-        sys.exit()
-    return reader.read(int.from_bytes(header, "little"))
-
-
-def receive_names() -> list[str]:
-    return [os.fsdecode(receive()) for _ in range(int(receive()))]
-
-
-def send(message: bytes) -> None:
-    writer.write(len(message).to_bytes(8, "little"))
-    writer.write(message)
-    writer.flush()
-
-
-def decode(message: bytes) -> np.ndarray:
-    array = np.load(io.BytesIO(message))
-    return array.astype(object) if array.dtype.kind == "S" else array
-
-
-def encode(value: Any) -> bytes:
-    array = np.asarray(value)
-    if array.dtype.names:  # quantised
-        array = array.view(array.dtype[0].base)
-    elif array.dtype == object:
-        array = array.astype("S")
-    elif array.dtype.name == "bfloat16":
-        array = array.astype(np.float32)
-    stream = io.BytesIO()
-    np.save(stream, array, allow_pickle=False)
-    return stream.getvalue()
 
 
 def dtype_named(name: str) -> Any:

@@ -7,8 +7,7 @@
 
 #include "core/base/option_scope.h"
 #include "core/base/parse.h"
-#include "core/base/subprocess.h"
-#include "core/check/probes.h"
+#include "core/check/python_peer.h"
 #include "core/ops/state/random.h"
 #include "tf/graph/control/body_nodes.h"
 #include "tf/graph/graph_file.h"
@@ -20,20 +19,21 @@ extern const char* const kTensorFlowScript;
 namespace tract::tf {
 namespace {
 
-constexpr const char* kHowToGetIt =
-    "install it with 'pip install tensorflow-cpu', or point --python at a Python that has it";
-
 // Starts run_tensorflow.py and talks to it.
 class TensorFlowReference : public Reference {
  public:
-  TensorFlowReference(const Model& model, const std::string& python) : model_(model), outputs_(model.output_ids()) {
-    start(python);
+  TensorFlowReference(const Model& model, const std::string& python)
+      : model_(model),
+        outputs_(model.output_ids()),
+        python_({"TensorFlow", "tensorflow-cpu", kTensorFlowScript}, python) {
     const auto& file = static_cast<const GraphFile&>(*model.file);
     std::vector<TensorId> feeds;
     for (const Model::Input& input : model.feeds) feeds.push_back(input.id);
-    for (const auto& [name, text] : model.options.fixes) feeds.push_back(*file.find(name));
+    for (const auto& [id, value] : fixed_values(model)) {
+      feeds.push_back(id);
+      fixed_.push_back(value);
+    }
     choose_tensors();
-    for (size_t i = model.feeds.size(); i < feeds.size(); ++i) fixed_.push_back(fixed_value(feeds[i]));
     for (const NodeId id : model.graph.sequence()) has_state_ |= model.graph.node(id).op->purity() == Purity::Effect;
 
     // Each stream's name and its two seeds, so that both sides draw the same numbers.
@@ -46,35 +46,35 @@ class TensorFlowReference : public Reference {
     for (const Fact& input : model.graph.input_facts()) types.emplace_back(name_of(input.type.value_or(Type::F32)));
     for (const Tensor& value : fixed_) types.emplace_back(name_of(value.type()));
     const std::filesystem::path path = std::filesystem::absolute(file.path);
-    talk([&] {
-      send_list({file.kind, std::filesystem::is_directory(path) ? path : path.parent_path(), file.checkpoint,
-                 file.signature});
-      send_list(file.tags);
+    python_.talk([&] {
+      python_.send_list({file.kind, std::filesystem::is_directory(path) ? path : path.parent_path(), file.checkpoint,
+                         file.signature});
+      python_.send_list(file.tags);
       send_names(feeds);
-      send_list(types);
+      python_.send_list(types);
       send_names(fetched_);
       send_names(targets_);
-      python_->send(std::to_string(tapped_.size()));
-      for (const Tapped& tensor : tapped_) send_list(path_to(tensor.id));
-      send_list(seeds);
-      python_->send(file.bytes.bytes);
-      python_->send(file.added_nodes);
+      python_.send(std::to_string(tapped_.size()));
+      for (const Tapped& tensor : tapped_) python_.send_list(path_to(tensor.id));
+      python_.send_list(seeds);
+      python_.send(file.bytes.bytes);
+      python_.send(file.added_nodes);
     });
   }
 
-  std::string name() const override { return "TensorFlow " + version_; }
+  std::string name() const override { return python_.name(); }
 
   Answers answer(const Sample& sample, bool with_inner) override {
     Answers answers{std::vector<RunAnswers>(sample.runs.size())};
     for (size_t run = 0; run < sample.runs.size(); ++run) {
-      talk([&] {
-        python_->send(run == 0 && (!std::exchange(is_open_, true) || has_state_) ? "1" : "0");
-        python_->send(std::to_string(with_inner ? tapped_.size() : tapped_outputs_));
-        for (const Tensor& value : sample.runs[run]) python_->send(encode_npy(value));
-        for (const Tensor& value : fixed_) python_->send(encode_npy(value));
+      python_.talk([&] {
+        python_.send(run == 0 && (!std::exchange(is_open_, true) || has_state_) ? "1" : "0");
+        python_.send(std::to_string(with_inner ? tapped_.size() : tapped_outputs_));
+        for (const Tensor& value : sample.runs[run]) python_.send_tensor(value);
+        for (const Tensor& value : fixed_) python_.send_tensor(value);
         receive_tapped(run, answers);
-        if (const std::string fault = python_->receive(); !fault.empty()) refuse(split(fault, '\n'));
-        for (const TensorId id : fetched_) answers.add(run, id, decode_npy(python_->receive()));
+        python_.require_success();
+        for (const TensorId id : fetched_) answers.add(run, id, python_.receive_tensor());
       });
       for (size_t i = 0; i < tapped_outputs_; ++i) add_stack(tapped_[i], run, answers);
     }
@@ -122,10 +122,10 @@ class TensorFlowReference : public Reference {
 
   void receive_tapped(size_t run, Answers& answers) {
     std::vector<int32_t> counts(tapped_.size());
-    for (std::string number; !(number = python_->receive()).empty();) {
+    for (std::string number; !(number = python_.receive()).empty();) {
       const auto tap = size_t(parse_integer(number, 0));
       const auto [id, is_in_loop] = tapped_.at(tap);
-      const Tensor value = decode_npy(python_->receive());
+      const Tensor value = python_.receive_tensor();
       answers.add(run, {id.node, id.port, is_in_loop ? counts[tap]++ : TensorId::kWhole}, value);
     }
   }
@@ -140,55 +140,10 @@ class TensorFlowReference : public Reference {
       answers.add(run, output.id, ops::stack_iterations(values, model_.file->nodes().name_of(output.id)));
   }
 
-  void start(const std::string& python) {
-    try {
-      python_.emplace(std::vector<std::string>{python, "-c", kTensorFlowScript});
-      version_ = python_->receive();
-    } catch (const Error& error) {
-      fail_with_hint(fmt::format("--tf needs a Python with TensorFlow, and {}", error.what()), kHowToGetIt);
-    } catch (const Subprocess::Ended&) {
-      Error error(fmt::format("--tf needs TensorFlow, and '{}' cannot import it", python));
-      if (const std::vector<std::string> lines = python_->log_tail(); !lines.empty()) error.details = {lines.back()};
-      error.hint = kHowToGetIt;
-      throw error;
-    }
-  }
-
-  Tensor fixed_value(TensorId id) const {
-    const FileNode* entry = &model_.file->nodes()[id.node];
-    const auto node = std::ranges::find(model_.nodes, entry, &ImportedNode::entry);
-    if (node == model_.nodes.end() || id.port >= node->outputs.size())
-      fail<UsageError>("--tf cannot pass on the value that --fix gives '{}'", model_.file->nodes().name_of(id));
-    return model_.graph.fact(node->outputs[id.port]).value;
-  }
-
-  void talk(FunctionRef<void()> exchange) {
-    try {
-      exchange();
-    } catch (const Subprocess::Ended&) {
-      refuse(python_->log_tail());
-    }
-  }
-
-  [[noreturn]] void refuse(std::vector<std::string> lines) const {
-    constexpr size_t kShownLines = 6;
-    Error error(name() + " cannot run the model");
-    std::erase(lines, "");
-    lines.resize(std::min(lines.size(), kShownLines));
-    error.details = std::move(lines);
-    error.hint = "cut the graph with --output-node, or take another reference, such as --stage type";
-    throw error;
-  }
-
-  void send_list(const std::vector<std::string>& items) {
-    python_->send(std::to_string(items.size()));
-    for (const std::string& item : items) python_->send(item);
-  }
-
   void send_names(const std::vector<TensorId>& ids) {
     std::vector<std::string> names;
     for (const TensorId id : ids) names.push_back(fmt::format("{}:{}", model_.file->nodes()[id.node].name, id.port));
-    send_list(names);
+    python_.send_list(names);
   }
 
   const Model& model_;
@@ -199,8 +154,7 @@ class TensorFlowReference : public Reference {
   std::vector<Tapped> tapped_;
   size_t tapped_outputs_ = 0;
   Tensors fixed_;
-  std::optional<Subprocess> python_;
-  std::string version_;
+  PythonPeer python_;
   bool is_open_ = false, has_state_ = false;
 };
 
