@@ -15,13 +15,14 @@ VerifiedExport::Figures figures_of(const ModelFile& file, const Graph& graph) {
   return {int64_t(file.stored_node_count()), total_cost(list_core_nodes(graph)), bytes};
 }
 
-std::vector<std::pair<std::string, Fact>> tensors_as_written(const Graph& graph,
-                                                             const std::vector<NamedOutlet>& tensors,
-                                                             const std::vector<std::string>& names) {
+std::vector<std::pair<std::string, Fact>> tensors_as_written(
+    const Graph& graph, const std::vector<NamedOutlet>& tensors, const std::vector<std::string>& names,
+    std::vector<std::pair<std::string, std::string>>& renamed) {
   std::vector<std::pair<std::string, Fact>> written;
   for (size_t i = 0; i < tensors.size(); ++i) {
     written.emplace_back(names[i], graph.fact(tensors[i].outlet));
     if (names[i] == tensors[i].name || names[i] + ":0" == tensors[i].name) continue;
+    renamed.emplace_back(tensors[i].name, names[i]);
     log_warning(fmt::format("'{}' is called '{}' in the new graph, where its own name is taken or not valid",
                             tensors[i].name, names[i]));
   }
@@ -54,8 +55,8 @@ VerifiedExport export_verified(const std::shared_ptr<const ModelFile>& file, con
   result.model = std::make_shared<const ExportedModel>(request.format->write(model, graph, request.encoding));
   const auto reread = open_as(*request.format, {result.model->bytes, result.model}, "the new graph");
   result.after = figures_of(*reread, graph);
-  result.inputs = tensors_as_written(graph, graph.inputs(), result.model->inputs);
-  result.outputs = tensors_as_written(graph, graph.outputs(), result.model->outputs);
+  result.inputs = tensors_as_written(graph, graph.inputs(), result.model->inputs, result.renamed);
+  result.outputs = tensors_as_written(graph, graph.outputs(), result.model->outputs, result.renamed);
   result.verification =
       verify({file, reread, options, request.threads, request.values, request.tolerance, graph, *result.model});
   return result;

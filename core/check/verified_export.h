@@ -32,6 +32,8 @@ struct VerifiedExport {
   std::shared_ptr<const ExportedModel> model;
   /// The inputs and outputs of the new graph.
   std::vector<std::pair<std::string, Fact>> inputs, outputs;
+  /// The old and the new name of each of those whose own is taken or not valid in the new graph.
+  std::vector<std::pair<std::string, std::string>> renamed;
   Figures before, after;
   PassLog log;
   Verification verification;

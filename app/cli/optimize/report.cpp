@@ -114,6 +114,8 @@ std::string OptimizeReport::text(const Style& style) const {
     text += printable(fmt::format("input  {} {}", name, fact.to_string())) + "\n";
   for (const auto& [name, fact] : result.outputs)
     text += printable(fmt::format("output {} {}", name, fact.to_string())) + "\n";
+  for (const auto& [old_name, new_name] : result.renamed)
+    text += printable(fmt::format("renamed '{}' to '{}'", old_name, new_name)) + "\n";
   text += verdict(style);
   if (!written.empty()) text += fmt::format("wrote {}\n", printable(written));
   return text;
@@ -139,6 +141,8 @@ void OptimizeReport::json(Json& document) const {
   }
   document["inputs"] = facts_json(result.inputs);
   document["outputs"] = facts_json(result.outputs);
+  Json& renamed = document["renamed"] = Json::array();
+  for (const auto& [old_name, new_name] : result.renamed) renamed.push_back({{"from", old_name}, {"to", new_name}});
   document["verification"] = verification_json(result.verification);
   document["written"] = text_or_null(written);
 }

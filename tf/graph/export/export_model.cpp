@@ -18,13 +18,16 @@ struct PortName {
   uint32_t port = 0;
 };
 
-PortName parse_name(const std::string& name) {
+// In another format, digits after a colon may be any number. Each port below it would need a dummy.
+constexpr size_t kMaxForeignPorts = 256;
+
+PortName parse_name(const std::string& name, size_t max_ports) {
   const size_t colon = name.rfind(':');
   if (colon == std::string::npos) return {name};
   uint32_t port = 0;
   const char* end = name.data() + name.size();
   const auto [stop, error] = std::from_chars(name.data() + colon + 1, end, port);
-  if (stop != end || error != std::errc() || port >= kMaxPorts) return {name};
+  if (stop != end || error != std::errc() || port >= max_ports) return {name};
   return {name.substr(0, colon), port};
 }
 
@@ -38,22 +41,25 @@ struct NamedNode {
 /// Adds the nodes that carry the names of the inputs and outputs.
 class Interface {
  public:
-  Interface(const Graph& graph, GraphWriter& writer) : graph_(graph), writer_(writer), nodes_(writer.nodes) {}
+  Interface(const Graph& graph, GraphWriter& writer, size_t max_ports)
+      : graph_(graph), writer_(writer), nodes_(writer.nodes), max_ports_(max_ports) {}
 
   Wires add_inputs() {
     std::map<std::string, std::map<uint32_t, const NamedOutlet*>> by_node;
+    std::vector<PortName> names;
     for (const NamedOutlet& input : graph_.inputs()) {
-      const PortName name = parse_name(input.name);
+      PortName& name = names.emplace_back(parse_name(input.name, max_ports_));
+      // In another format, "x" and "x:0" may be two tensors.
+      while (by_node[name.node].contains(name.port)) name.node += "_input";
       by_node[name.node][name.port] = &input;
     }
     std::set<std::string> with_fetched_ports;
     for (const NamedOutlet& output : graph_.outputs()) {
-      const PortName name = parse_name(output.name);
+      const PortName name = parse_name(output.name, max_ports_);
       if (by_node.contains(name.node) && !by_node[name.node].contains(name.port)) with_fetched_ports.insert(name.node);
     }
     Wires wires;
-    for (const NamedOutlet& input : graph_.inputs()) {
-      const PortName name = parse_name(input.name);
+    for (const PortName& name : names) {
       if (!named_.contains(name.node))
         add_fed_node(name.node, by_node[name.node], with_fetched_ports.contains(name.node));
       wires.push_back(inputs.emplace_back(named_[name.node].fed.at(name.port)));
@@ -64,7 +70,7 @@ class Interface {
   void add_outputs(const Wires& results) {
     std::vector<PortName> names;
     for (size_t i = 0; i < results.size(); ++i) {
-      PortName& name = names.emplace_back(parse_name(graph_.outputs()[i].name));
+      PortName& name = names.emplace_back(parse_name(graph_.outputs()[i].name, max_ports_));
       while (is_taken(name, results[i])) name.node += "_output";
       if (!named_[name.node].fed.contains(name.port)) named_[name.node].fetched[name.port] = results[i];
     }
@@ -180,6 +186,7 @@ class Interface {
   const Graph& graph_;
   GraphWriter& writer_;
   NodeList& nodes_;
+  size_t max_ports_;
   std::map<std::string, NamedNode> named_;
   std::vector<size_t> readers_;
 };
@@ -196,7 +203,7 @@ ExportedModel export_model(const Model& model, Graph graph, Encoding encoding) {
 
   Encoder encoder(source);
   GraphWriter writer(*model.file, verbatim, encoder);
-  Interface interface(graph, writer);
+  Interface interface(graph, writer, source ? kMaxPorts : kMaxForeignPorts);
   interface.add_outputs(writer.write(graph, interface.add_inputs()));
 
   NodeList& nodes = writer.nodes;
