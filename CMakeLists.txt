@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(tract VERSION 0.1.0 LANGUAGES CXX)
 
 option(TRACT_ONNX "Read ONNX models" ON)
+option(TRACT_TFLITE "Read TFLite files, which takes FlatBuffers" ON)
 option(TRACT_TESTS "Build the tests" OFF)
 option(TRACT_FUZZERS "Build the libFuzzer targets, with Clang" OFF)
 set(TRACT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")

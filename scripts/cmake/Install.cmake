@@ -45,6 +45,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS graphviz)
 # The program runs without these; linking the library takes them.
 file(STRINGS scripts/packages.txt development_packages REGEX "^lib.*-dev$")
-list(FILTER development_packages EXCLUDE REGEX "boost|cli11|highwayhash|hwy|spdlog|xtensor")
+list(FILTER development_packages EXCLUDE REGEX "boost|cli11|flatbuffers|highwayhash|hwy|spdlog|xtensor")
 list(JOIN development_packages ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS)
 include(CPack)

@@ -27,7 +27,7 @@ constexpr std::array kKinds = {
     Kind{0, "\x89HDF", "a Keras HDF5 file", kFromKeras},
     Kind{0, "PK\3\4", "a zip archive, such as a .keras, .npz or PyTorch file",
          "unzip a zipped model; from Keras, write a SavedModel with model.export('folder')"},
-    Kind{4, "TFL3", "a TFLite model", kOriginal},
+    Kind{4, "TFL3", "a TFLite model", "this build of tract leaves that format out; build it with -DTRACT_TFLITE=ON"},
     Kind{0, "\x93NUMPY", "a NumPy array", "the model comes first; give an array as -i name:@file"},
     Kind{0, "\xff\xfe", "UTF-16 text", "save it as UTF-8"},
     Kind{0, "\xfe\xff", "UTF-16 text", "save it as UTF-8"},
