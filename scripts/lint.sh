@@ -13,6 +13,8 @@ if [[ ! -x build/linters/bin/mypy ]]; then
   build/linters/bin/pip install --quiet 'ruff>=0.6' 'mypy>=1.11'
 fi
 
+python=$(scripts/python_env.sh)
+
 files() { git ls-files -z -- "$@"; }
 
 # refuse_includes FOLDER PATTERN WHY
@@ -53,7 +55,7 @@ files '*.cpp' '*.h' | xargs -0 clang-format --dry-run --Werror
 files '*.sh' .ci/run | xargs -0 shellcheck
 build/linters/bin/ruff check --quiet
 build/linters/bin/ruff format --quiet --diff
-files '*.py' ':!test' | xargs -0 build/linters/bin/mypy --no-error-summary
+files '*.py' ':!test' | xargs -0 build/linters/bin/mypy --no-error-summary --python-executable "$python"
 
 linted=$(<.ci/linted)
 if [[ ${1:-} != --all ]] && git diff --quiet "$linted" -- '*.clang-tidy' 2>/dev/null; then
@@ -64,7 +66,7 @@ fi
 echo "clang-tidy checks $(wc -w <<<"$sources") files."
 
 # clang-tidy cannot read GCC's precompiled headers, and checks single files, so it gets a configuration of its own.
-cmake -S . -B build/tidy -G Ninja -DTRACT_TESTS=ON -DTRACT_UNITY=OFF \
+cmake -S . -B build/tidy -G Ninja -DTRACT_TESTS=ON -DTRACT_UNITY=OFF -DTRACT_PYTHON=ON -DPython_EXECUTABLE="$python" \
   -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON --log-level=WARNING
 cmake --build build/tidy --target tract_proto
 sed -i 's/ -mstringop-strategy=libcall//' build/tidy/compile_commands.json # only GCC knows it

@@ -75,6 +75,12 @@ add_dependencies(test_cli toy_tract)
 add_test(NAME page_in_browser COMMAND test_dump "[browser]")
 set_tests_properties(page_in_browser PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: ")
 
+if(TRACT_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter)
+  add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/app/python)
+  set_tests_properties(python PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+endif()
+
 # Without libFuzzer they are still compiled, so that they keep up with the code.
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.cpp)
 foreach(source ${fuzzers})

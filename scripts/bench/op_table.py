@@ -29,6 +29,11 @@ class Draw:
         side = max(4, int(self.n / channels**0.5) // 4 * 4)
         return self.floats(1, side, side, channels)
 
+    def words(self, per_string: int = 1) -> np.ndarray:
+        """About 8 bytes a word, from a vocabulary of a thousand."""
+        numbers = self.ints(self.n**2 // 16 // per_string, per_string, below=1000)
+        return np.array([b" ".join(b"Word%d" % number for number in row) for row in numbers])
+
     def volume(self) -> np.ndarray:
         side = max(4, round((self.n**2 / 16) ** (1 / 3)))
         return self.floats(1, side, side, side, 16)
@@ -199,4 +204,158 @@ PRODUCTS_AND_WINDOWS = {
     ),
 }
 
+
+def typed(benchmark: Benchmark, dtype: str) -> Benchmark:
+    """The same with its f32 inputs in another type, as small whole numbers if that is an integer type."""
+
+    def convert(array: np.ndarray) -> np.ndarray:
+        if array.dtype != "float32":
+            return array
+        return (array if np.dtype(dtype).kind in "fc" else np.abs(array) * 4 + 1).astype(dtype)
+
+    return Benchmark(benchmark.function, lambda d: [convert(array) for array in benchmark.inputs(d)])
+
+
+def filter_for(x: Any, *shape: int) -> Any:
+    values = weights(*shape)
+    return tf.constant((values * 16 if x.dtype.is_integer else values).astype(x.dtype.as_numpy_dtype))
+
+
+WINDOWS_OF_ANY_TYPE = {
+    "MatMul": raw("MatMul", lambda d: [d.floats(d.n // 4, d.n // 4)] * 2),
+    "Conv2D": Benchmark(lambda x: tf.nn.conv2d(x, filter_for(x, 3, 3, 16, 16), 1, "SAME"), lambda d: [d.image(16)]),
+    "DepthwiseConv2D": Benchmark(
+        lambda x: tf.nn.depthwise_conv2d(x, filter_for(x, 3, 3, 32, 1), [1] * 4, "SAME"), image(32)
+    ),
+    "Conv2DBackpropInput": Benchmark(
+        lambda x: tf.nn.conv2d_transpose(x, filter_for(x, 3, 3, 8, 32), [1, 2 * x.shape[1], 2 * x.shape[2], 8], 2),
+        image(32),
+    ),
+    "Conv3D": Benchmark(
+        lambda x: tf.nn.conv3d(x, filter_for(x, 1, 3, 3, 16, 16), [1] * 5, "SAME"), lambda d: [d.volume()]
+    ),
+}
+
+# Each family in the other types that TensorFlow has kernels for.
+TYPES = {
+    "MatMul": ("float16", "int32", "int64", "complex64"),
+    "BatchMatMul": ("float64", "int32"),
+    "Conv2D": ("float16", "float64", "int32"),
+    "DepthwiseConv2D": ("float16", "float64"),
+    "Conv2DBackpropInput": ("float64",),
+    "Conv3D": ("float64",),
+    "MaxPool": ("float16", "float64", "uint8"),
+    "AvgPool": ("float64",),
+    "AddV2": ("float16", "uint8", "complex64"),
+    "RealDiv": ("float64", "complex64"),
+    "Maximum": ("float64", "int64"),
+    "Less": ("float64", "int64"),
+    "FloorMod": ("int32", "int64"),
+    "Pow": ("float64",),
+    "Log": ("float64",),
+    "Sigmoid": ("float16", "float64"),
+    "SelectV2": ("int64",),
+    "Sum over rows": ("float64", "int64"),
+    "Sum over all": ("float64", "int64"),
+    "Max over columns": ("float64", "int32", "uint8"),
+    "ArgMax over columns": ("float64", "int32"),
+    "Softmax": ("float16", "float64"),
+    "Cumsum": ("float64", "int32"),
+    "TopK": ("float64", "int32"),
+    "Transpose": ("float16", "float64"),
+    "UnsortedSegmentSum": ("float64",),
+    "Resize bilinear, 3 channels": ("uint8",),
+}
+
+
+def words(per_string: int = 1) -> Inputs:
+    return lambda d: [d.words(per_string)]
+
+
+STRINGS = {
+    "StringLength": Benchmark(tf.strings.length, words()),
+    "StringLower": Benchmark(tf.strings.lower, words(8)),
+    "StringLower, UTF-8": Benchmark(partial(tf.strings.lower, encoding="utf-8"), words(8)),
+    "StringStrip": Benchmark(tf.strings.strip, words()),
+    "Substr": Benchmark(partial(tf.strings.substr, pos=1, len=3), words()),
+    "StringJoin": Benchmark(lambda x: tf.strings.join([x, x], "-"), words()),
+    "ReduceJoin": Benchmark(lambda x: tf.strings.reduce_join(tf.reshape(x, [-1, 8]), 1, separator=" "), words()),
+    "StringSplit": Benchmark(lambda x: tf.raw_ops.StringSplitV2(input=x, sep=" ").values, words(8)),
+    "StringNGrams": Benchmark(lambda x: tf.strings.ngrams(x, 2), words()),
+    "RegexReplace": Benchmark(partial(tf.strings.regex_replace, pattern="[0-4]", rewrite="#"), words(8)),
+    "RegexFullMatch": Benchmark(partial(tf.strings.regex_full_match, pattern="W.*[0-4]"), words()),
+    "UnicodeDecode": Benchmark(lambda x: tf.raw_ops.UnicodeDecode(input=x, input_encoding="UTF-8")[1], words(8)),
+    "StringToHashBucketFast": Benchmark(partial(tf.strings.to_hash_bucket_fast, num_buckets=1000), words()),
+    "StringToNumber": Benchmark(tf.strings.to_number, lambda d: [d.floats(d.n**2 // 16).astype(bytes)]),
+    "AsString": Benchmark(tf.strings.as_string, lambda d: [d.ints(d.n**2 // 16)]),
+    "EncodeBase64": Benchmark(tf.io.encode_base64, words(8)),
+    "Equal, strings": Benchmark(lambda x: x == "Word7", words()),
+    "Gather, strings": Benchmark(tf.gather, lambda d: [d.words(), d.ints(d.n**2 // 16)]),
+    "Unique, strings": Benchmark(lambda x: tf.unique(x)[1], words()),
+}
+
+
+def spectrogram(x: Any) -> Any:
+    return tf.raw_ops.AudioSpectrogram(input=x, window_size=240, stride=160, magnitude_squared=True)
+
+
+def matrices(d: Draw) -> list[np.ndarray]:
+    """Symmetric and far from singular."""
+    x = d.floats(d.n // 16, 16, 16)
+    return [x @ x.transpose(0, 2, 1) + 16 * np.eye(16, dtype="float32")]
+
+
+def sorted_ids(d: Draw) -> np.ndarray:
+    return np.sort(d.ints(d.n, below=9))
+
+
+LONG_TAIL = {
+    "AudioSpectrogram": Benchmark(spectrogram, lambda d: [d.floats(d.n**2, 1)]),
+    "Mfcc": Benchmark(
+        lambda x: tf.raw_ops.Mfcc(spectrogram=x, sample_rate=16000), lambda d: [d.floats(1, d.n, 257) ** 2]
+    ),
+    "STFT": Benchmark(lambda x: tf.abs(tf.signal.stft(x, 240, 160)), lambda d: [d.floats(d.n**2)]),
+    "IRFFT": Benchmark(lambda x: tf.signal.irfft(x, [x.shape[0]]), complex_rows),
+    "FFT2D": raw("FFT2D", complex_rows),
+    "FloorDiv, int64": raw("FloorDiv", int_pair("int64")),
+    "Prod": Benchmark(partial(tf.reduce_prod, axis=1), lambda d: [1 + d.floats() / 100]),
+    "Sort": Benchmark(tf.sort, lambda d: [d.floats(d.n // 8, d.n)]),
+    "SearchSorted": Benchmark(tf.searchsorted, lambda d: [np.sort(d.floats(d.n // 8, d.n)), d.floats(d.n // 8, d.n)]),
+    "Bucketize": Benchmark(lambda x: tf.raw_ops.Bucketize(input=x, boundaries=[-1, 0, 0.5, 1])),
+    "Bincount": Benchmark(
+        lambda x: tf.raw_ops.Bincount(arr=x, size=1024, weights=np.float32([])), lambda d: [d.ints()]
+    ),
+    "SegmentSum": Benchmark(tf.math.segment_sum, lambda d: [d.floats(), sorted_ids(d)]),
+    "SparseSegmentMean": Benchmark(tf.sparse.segment_mean, lambda d: [d.floats(), d.ints(d.n), sorted_ids(d)]),
+    "DynamicPartition": Benchmark(
+        partial(tf.dynamic_partition, num_partitions=3), lambda d: [d.floats(), d.ints(d.n, below=3)]
+    ),
+    "ReverseSequence": Benchmark(partial(tf.reverse_sequence, seq_axis=1), lambda d: [d.floats(), d.ints(d.n)]),
+    "TensorScatterAdd": raw("TensorScatterAdd", lambda d: [d.floats(), d.ints(d.n, 1), d.floats()]),
+    "Cholesky": raw("Cholesky", matrices),
+    "MatrixInverse": raw("MatrixInverse", matrices),
+    "StatelessRandomUniform": Benchmark(
+        lambda x, seed: x * tf.random.stateless_uniform(x.shape, seed), lambda d: [d.floats(), d.ints(2)]
+    ),
+    "StatelessRandomNormal": Benchmark(
+        lambda x, seed: x * tf.random.stateless_normal(x.shape, seed), lambda d: [d.floats(), d.ints(2)]
+    ),
+    "AvgPool3D": Benchmark(lambda x: tf.nn.avg_pool3d(x, 2, 2, "VALID"), lambda d: [d.volume()]),
+    "ExtractImagePatches": Benchmark(
+        lambda x: tf.image.extract_patches(x, [1, 3, 3, 1], [1, 2, 2, 1], [1] * 4, "SAME"), image(8)
+    ),
+    "Resize area": Benchmark(lambda x: tf.image.resize(x, [x.shape[1] // 2] * 2, "area"), image(3)),
+    "Resize antialiased": Benchmark(lambda x: tf.image.resize(x, [x.shape[1] // 2] * 2, antialias=True), image(3)),
+    "RGBToHSV": raw("RGBToHSV", lambda d: [np.abs(d.image(3))]),
+    "SoftmaxCrossEntropy": Benchmark(
+        tf.nn.sparse_softmax_cross_entropy_with_logits, lambda d: [d.ints(d.n), d.floats()]
+    ),
+}
+
 OPS = {**ELEMENT_WISE, **REDUCTIONS, **MOVES, **INDEXING, **IMAGES_AND_SIGNALS, **PRODUCTS_AND_WINDOWS}
+OPS |= {
+    f"{name}, {dtype}": typed(WINDOWS_OF_ANY_TYPE.get(name) or OPS[name], dtype)
+    for name, dtypes in TYPES.items()
+    for dtype in dtypes
+}
+OPS |= {**STRINGS, **LONG_TAIL}
