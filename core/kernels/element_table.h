@@ -97,9 +97,9 @@ TRACT_BINARY(Mul, kNumbers | kCorrectlyRounded | kLight, wrapping(x) * wrapping(
 TRACT_BINARY(Div, kNumbers | kCorrectlyRounded | kRefusesSomeIntegers, quotient(x, y),
              VECTOR(hn::Div(x, y)) TYPED(kFloats, x / y))
 TRACT_BINARY(FloorDiv, kReals | kExact | kRefusesSomeIntegers, floored_quotient(x, y),
-             STEPS(step(Floor, step(Div, x, y))) TYPED(kIntegers, x / y - T{x % y != 0} * T{(x ^ y) < 0}))
+             STEPS(step(Floor, step(Div, x, y))) TYPED(kIntegers, quotient(x, y) - rounds_up(x, y)))
 TRACT_BINARY(FloorMod, kReals | kExact | kRefusesSomeIntegers, floored_remainder(x, y),
-             VECTOR(floor_mod(x, y)) TYPED(kIntegers, x % y + T{x % y != 0} * T{(x ^ y) < 0} * y))
+             VECTOR(floor_mod(x, y)) TYPED(kIntegers, x - quotient(x, y) * y + rounds_up(x, y) * y))
 TRACT_BINARY(TruncateDiv, kReals | kExact | kRefusesSomeIntegers, truncated_quotient(x, y), )
 TRACT_BINARY(TruncateMod, kReals | kExact | kRefusesSomeIntegers, truncated_remainder(x, y), )
 TRACT_BINARY(Pow, kNumbers | kRefusesSomeIntegers, power(x, y), VECTOR(power(x, y)))

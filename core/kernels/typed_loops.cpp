@@ -3,7 +3,15 @@
 #include <algorithm>
 #include <type_traits>
 
-namespace tract::kernels {
+#include "core/kernels/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/kernels/typed_loops.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace tract::kernels::HWY_NAMESPACE {
 namespace {
 
 using namespace element_traits;
@@ -12,6 +20,18 @@ using namespace element_traits;
 template <class T>
 bool is_nan(T x) {
   return x != x;  // NOLINT(misc-redundant-expression)
+}
+
+/// Rounded towards zero. No vector unit divides integers, but for 32 bits a division in f64 is exact enough.
+template <class T>
+T quotient(T x, T y) {
+  return sizeof(T) <= 4 ? static_cast<T>(static_cast<double>(x) / static_cast<double>(y)) : x / y;
+}
+
+/// Whether the quotient was rounded up, as 0 or 1.
+template <class T>
+T rounds_up(T x, T y) {
+  return T{quotient(x, y) * y != x} & T{(x ^ y) < 0};
 }
 
 #define TYPED(types, expression)            \
@@ -50,33 +70,53 @@ void choose(void* out, const void* a, const void* b, const void* c, size_t count
 }
 
 template <ElementFn fn, class T>
-void fold_axis(const void* in, void* out, AroundAxis shape) {
-  constexpr size_t kAbreast = 64 / sizeof(T);
-  const auto* x = static_cast<const T*>(in);
-  const auto fold_rows = [&](T* y, size_t rows, size_t width) {
-    std::copy_n(x, width, y);
-    for (x += width; --rows > 0; x += width) {
+HWY_INLINE void fold_into(T* y, const T* x, size_t count) {
 #pragma omp simd
-      for (size_t i = 0; i < width; ++i) y[i] = apply<fn>(y[i], x[i]);
-    }
-  };
-  for (T *y = static_cast<T*>(out), *end = y + shape.outer * shape.inner; y < end; y += shape.inner) {
-    if (shape.inner > 1) {
-      fold_rows(y, shape.count, shape.inner);
+  for (size_t i = 0; i < count; ++i) y[i] = apply<fn>(y[i], x[i]);
+}
+
+template <ElementFn fn, class T>
+T fold_row(const T* x, size_t count) {
+  constexpr size_t kAbreast = 256 / sizeof(T);
+  const T* const end = x + count;
+  T total = *x;
+  if (count >= 2 * kAbreast) {
+    T partial[kAbreast];
+    std::copy_n(x, kAbreast, partial);
+    for (x += kAbreast; x + kAbreast <= end; x += kAbreast) fold_into<fn>(partial, x, kAbreast);
+    for (size_t half = kAbreast / 2; half > 0; half /= 2) fold_into<fn>(partial, partial + half, half);
+    total = partial[0];
+  } else {
+    ++x;
+  }
+  while (x < end) total = apply<fn>(total, *x++);
+  return total;
+}
+
+template <ElementFn fn, class T>
+void fold_axis(const void* in, void* out, AroundAxis shape) {
+  const auto* x = static_cast<const T*>(in);
+  auto* y = static_cast<T*>(out);
+  for (size_t outer = 0; outer < shape.outer; ++outer, x += shape.count * shape.inner, y += shape.inner) {
+    if (shape.inner == 1) {
+      *y = fold_row<fn>(x, shape.count);
       continue;
     }
-    const T* const row_end = x + shape.count;
-    T total;
-    if (shape.count >= 2 * kAbreast) {
-      T partial[kAbreast];
-      fold_rows(partial, shape.count / kAbreast, kAbreast);
-      total = partial[0];
-      for (size_t i = 1; i < kAbreast; ++i) total = apply<fn>(total, partial[i]);
-    } else {
-      total = *x++;
-    }
-    while (x < row_end) total = apply<fn>(total, *x++);
-    *y = total;
+    std::copy_n(x, shape.inner, y);
+    for (size_t row = 1; row < shape.count; ++row) fold_into<fn>(y, x + row * shape.inner, shape.inner);
+  }
+}
+
+/// With Add, it gives the mean.
+template <ElementFn fn, class T>
+void pool(std::span<const std::byte* const> pixels, size_t channels, void* out) {
+  auto* y = static_cast<T*>(out);
+  std::copy_n(reinterpret_cast<const T*>(pixels[0]), channels, y);
+  for (const std::byte* pixel : pixels.subspan(1)) fold_into<fn>(y, reinterpret_cast<const T*>(pixel), channels);
+  if constexpr (fn == ElementFn::Add) {
+    const auto count = static_cast<T>(pixels.size());
+#pragma omp simd
+    for (size_t i = 0; i < channels; ++i) y[i] /= count;
   }
 }
 
@@ -131,4 +171,23 @@ TypedFold typed_fold(Fold fold, Storage storage) {
   });
 }
 
+TypedPool typed_pool(Fold fold, Storage storage) {
+  if (fold == Fold::Mean) return storage == Storage::F64 ? pool<ElementFn::Add, double> : nullptr;
+  if (fold != Fold::Max) return nullptr;
+  return by_type(storage, []<class T>(T) -> TypedPool { return pool<ElementFn::Maximum, T>; });
+}
+
+}  // namespace tract::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tract::kernels {
+
+ElementLoop typed_loop(ElementFn fn, Storage storage) { return TRACT_DISPATCH(typed_loop)(fn, storage); }
+ElementLoop typed_cast(Storage from, Storage to) { return TRACT_DISPATCH(typed_cast)(from, to); }
+ElementLoop typed_select(Storage storage) { return TRACT_DISPATCH(typed_select)(storage); }
+TypedFold typed_fold(Fold fold, Storage storage) { return TRACT_DISPATCH(typed_fold)(fold, storage); }
+TypedPool typed_pool(Fold fold, Storage storage) { return TRACT_DISPATCH(typed_pool)(fold, storage); }
+
 }  // namespace tract::kernels
+#endif

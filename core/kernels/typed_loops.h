@@ -1,6 +1,9 @@
 #pragma once
 
-// Everyday arithmetic on the types that an f32 cannot carry. The compiler vectorises these loops as it can.
+// Everyday arithmetic on the types that an f32 cannot carry. The compiler vectorises these loops for each instruction
+// set.
+
+#include <span>
 
 #include "core/kernels/element_loops.h"
 #include "core/kernels/reduce.h"
@@ -20,5 +23,9 @@ ElementLoop typed_select(Storage storage);
 /// Sum, Max or Min along one axis that is not empty.
 using TypedFold = void (*)(const void* x, void* y, AroundAxis shape);
 TypedFold typed_fold(Fold fold, Storage storage);
+
+/// The Max, or in F64 the Mean, of each channel over one or more pixels.
+using TypedPool = void (*)(std::span<const std::byte* const> pixels, size_t channels, void* y);
+TypedPool typed_pool(Fold fold, Storage storage);
 
 }  // namespace tract::kernels

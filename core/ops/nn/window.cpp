@@ -107,17 +107,19 @@ int64_t WindowPositions::outputs() const { return volume(output_); }
 int64_t WindowPositions::inputs() const { return volume(input_); }
 
 const Ints& WindowPositions::at(int64_t output) {
-  for (size_t tap = 0; tap < taps_.size(); ++tap) {
-    int64_t position = 0, stride = 1, output_rest = output, tap_rest = int64_t(tap);
-    for (size_t axis = input_.size(); axis-- > 0 && position >= 0;) {
-      const int64_t frame = output_rest % output_[axis] * window_.strides[axis] - window_.before[axis] +
-                            tap_rest % kernel_[axis] * window_.dilations[axis];
-      position = frame < 0 || frame >= input_[axis] ? -1 : position + frame * stride;
-      stride *= input_[axis];
-      output_rest /= output_[axis];
-      tap_rest /= kernel_[axis];
+  // From the last axis to the first. Each repeats the taps so far, once for each of its own.
+  int64_t known = 1, stride = 1;
+  if (taps_.empty()) return taps_;
+  taps_[0] = 0;
+  for (size_t axis = input_.size(); axis-- > 0; known *= kernel_[axis], stride *= input_[axis]) {
+    const int64_t first = output % output_[axis] * window_.strides[axis] - window_.before[axis];
+    output /= output_[axis];
+    for (int64_t tap = kernel_[axis]; tap-- > 0;) {
+      const int64_t frame = first + tap * window_.dilations[axis];
+      const bool is_inside = frame >= 0 && frame < input_[axis];
+      for (int64_t i = 0; i < known; ++i)
+        taps_[tap * known + i] = is_inside && taps_[i] >= 0 ? taps_[i] + frame * stride : -1;
     }
-    taps_[tap] = position;
   }
   return taps_;
 }
