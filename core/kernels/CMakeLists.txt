@@ -15,6 +15,9 @@ target_compile_options(tract_kernels PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-pas
 set_source_files_properties(element_loops.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 # Every height of tile must round alike, so that a row's result does not depend on the rows beside it.
 set_source_files_properties(scaled/scaled_product.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+# Nor may the products that are rounded to a quantised value.
+set_source_files_properties(integer/depthwise.cpp integer/elements.cpp integer/means.cpp integer/requantiser.cpp
+                            PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 if(TRACT_SANITIZE STREQUAL "thread")
   target_compile_options(tract_kernels PRIVATE -O1)
 endif()

@@ -19,3 +19,6 @@ find_path(EIGEN_HEADERS Eigen/Core PATH_SUFFIXES eigen3 REQUIRED)
 target_include_directories(tract_ops SYSTEM PRIVATE ${HIGHWAYHASH_HEADERS} ${BOOST_MATH_HEADERS} ${EIGEN_HEADERS})
 
 tract_precompile(tract_ops)
+# A product that is rounded to a quantised value must not become part of an FMA.
+set_source_files_properties(quant/fixed_point.cpp quant/integer_binary.cpp quant/integer_means.cpp
+                            PROPERTIES COMPILE_OPTIONS -ffp-contract=off SKIP_PRECOMPILE_HEADERS ON)

@@ -9,6 +9,9 @@ namespace tract {
 /// All the passes below, in the order in which they run.
 std::vector<Pass> codegen_passes(const Arithmetic& arithmetic = {});
 
+/// Replaces chains of element-wise ops from bytes to bytes by tables.
+Pass tabulation();
+
 /// Computes only the frame that a slice takes, from as early on as it can.
 Pass slice_hoisting();
 

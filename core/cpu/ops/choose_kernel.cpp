@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/cpu/ops/integer/integer_kernels.h"
 #include "core/cpu/ops/op_kernels.h"
 #include "core/ops/array/gather.h"
 #include "core/ops/array/select.h"
@@ -39,6 +40,7 @@ std::unique_ptr<Kernel> choose_kernel(const Op& op, const Preparation& preparati
   for (const auto choice : kChoices) {
     if (auto kernel = choice(op, preparation)) return kernel;
   }
+  if (auto kernel = integer_kernel(op, preparation)) return kernel;
   if (const auto* copy = dynamic_cast<const CopyOp*>(&op)) return kernel_for(*copy, preparation);
   std::unique_ptr<Kernel> own = op.prepare(preparation);
   return own || !op.updates_first_input() ? std::move(own) : in_place_kernel(op);

@@ -91,18 +91,20 @@ kernels::WindowGeometry Sublayer::window_for(const Fact& x, const Fact& y) const
     const auto rows = size_t(volume(in) / in.back());
     return {.x = {.input = rows, .output = rows}};
   }
-  const Ints kernel = this->kernel();
+  return geometry_of(*window, kernel(), in, out, as<ConvTranspose>() != nullptr);
+}
+
+kernels::WindowGeometry geometry_of(const Window& window, const Ints& kernel, const Shape& in, const Shape& out,
+                                    bool is_transposed) {
   const auto axis_at = [&](size_t axis) {
-    const int64_t padded_size = (as<ConvTranspose>() ? out : in)[axis + 1];
-    return kernels::WindowAxis{size_t(in[axis + 1]),
-                               size_t(out[axis + 1]),
-                               size_t(kernel[axis]),
-                               size_t(window->strides[axis]),
-                               size_t(window->dilations[axis]),
-                               *window->padding(axis, padded_size, kernel[axis]).first.integer()};
+    const int64_t padded_size = (is_transposed ? out : in)[axis + 1];
+    return kernels::WindowAxis{
+        size_t(in[axis + 1]),           size_t(out[axis + 1]),
+        size_t(kernel[axis]),           size_t(window.strides[axis]),
+        size_t(window.dilations[axis]), *window.padding(axis, padded_size, kernel[axis]).first.integer()};
   };
   // The kernels work along lines, so an image of one column is taken as one line.
-  if (window->rank() == 1 || (in[2] == 1 && axis_at(1).is_identity())) return {size_t(in[0]), {}, axis_at(0)};
+  if (window.rank() == 1 || (in[2] == 1 && axis_at(1).is_identity())) return {size_t(in[0]), {}, axis_at(0)};
   return {size_t(in[0]), axis_at(0), axis_at(1)};
 }
 

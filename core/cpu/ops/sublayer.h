@@ -49,6 +49,10 @@ struct Sublayer {
   std::string absorbed;
 };
 
+/// The kernels' view of a window of one or two axes that takes the shape `in` to `out`.
+kernels::WindowGeometry geometry_of(const Window& window, const Ints& kernel, const Shape& in, const Shape& out,
+                                    bool is_transposed = false);
+
 Fact result_of(const std::vector<Sublayer>& sublayers, Fact x);
 
 }  // namespace tract::ops

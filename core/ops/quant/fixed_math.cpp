@@ -96,7 +96,12 @@ ShortSigmoid::ShortSigmoid(float scale) {
   for (; multiplier <= 32767. / 2 && shift_ <= 30; ++shift_) multiplier *= 2;
   multiplier_ = int32_t(multiplier);
   const auto sigmoid_at = [](double step) { return 65536 / (1 + std::exp(-step / 24)); };
-  for (size_t i = 0; i < points_.size(); ++i) points_[i] = int32_t(std::lround(sigmoid_at(double(i))));
+  for (int i = 0; i < 255; ++i) {
+    // Each point moves by half of the error in the middle of its lines.
+    const double curvature = sigmoid_at(i - 1) - 2 * sigmoid_at(i) + sigmoid_at(i + 1);
+    points_[i] = int32_t(std::lround(sigmoid_at(i) - curvature / 16));
+  }
+  points_.back() = UINT16_MAX;
 }
 
 int32_t ShortSigmoid::argument(int32_t x) const {

@@ -180,9 +180,7 @@ Outlet reduce(Builder& b, ReduceFn fn, const Operand& x, Outlet axes, bool keep_
 }
 
 Outlet resize_bilinear(Builder& b, ResizeGrid grid, const Operand& x, Outlet size) {
-  if (x.quantisation.type != Type::U8) return b.add(make_op<IntegerResize>(grid), {x.outlet, size});
-  const Outlet resized = b.add(make_op<Resize>(ResizeMethod::Bilinear, grid), {x.outlet, size});
-  return stored(b, resized, Quantisation::per_tensor(Type::U8, 1, 0));
+  return b.add(make_op<IntegerResize>(grid), {x.outlet, size});
 }
 
 Outlet softmax(Builder& b, const Operand& x, float beta, const Quantisation& result) {

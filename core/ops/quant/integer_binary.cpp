@@ -1,6 +1,7 @@
 #include "core/ops/quant/integer_binary.h"
 
 #include <bit>
+#include <cmath>
 
 #include "core/ops/copy.h"
 #include "core/ops/math/binary.h"
@@ -55,12 +56,13 @@ bool IntegerBinary::supports(BinaryFn fn) {
 }
 
 IntegerBinary::IntegerBinary(BinaryFn fn, Quantisation x, Quantisation y, Quantisation result,
-                             std::pair<int32_t, int32_t> range)
+                             std::pair<int32_t, int32_t> range, bool in_f32)
     : fn(fn),
       x(std::move(x)),
       y(std::move(y)),
       result(std::move(result)),
       range(std::move(range)),
+      in_f32(in_f32),
       arithmetic(arithmetic_of(fn, this->x.scale(), this->y.scale(), this->result.scale(), size_of(this->x.type) > 1)) {
 }
 
@@ -78,7 +80,8 @@ Attributes attributes_of(std::initializer_list<Quantisation> tensors) {
 
 Attributes IntegerBinary::attributes() const {
   if (is_comparison(fn)) return attributes_of({x, y});
-  return joined(attributes_of({x, y, result}), {{"range", Ints{range.first, range.second}}});
+  return joined(attributes_of({x, y, result}),
+                {{"rounding", in_f32 ? "f32" : "fixed"}, {"range", Ints{range.first, range.second}}});
 }
 
 void IntegerBinary::rules(Solver& s, Ports in, Ports out) const {
@@ -89,6 +92,11 @@ void IntegerBinary::rules(Solver& s, Ports in, Ports out) const {
 }
 
 int32_t IntegerBinary::apply(int32_t a, int32_t b) const {
+  if (in_f32) {
+    const float left = float(a) * x.scale(), right = float(b) * y.scale();
+    const float steps = (fn == BinaryFn::Add ? left + right : left * right) / result.scale();
+    return int32_t(std::nearbyint(steps > -0x1p17F ? std::min(steps, 0x1p17F) : -0x1p17F));
+  }
   const FixedFactor& factor = arithmetic.result;
   if (fn == BinaryFn::Mul) return factor.times(wrapping_product(a, b));
   if (fn == BinaryFn::Div) return quotient(a, b, factor);
@@ -108,14 +116,16 @@ int32_t IntegerBinary::apply(int32_t a, int32_t b) const {
   }
 }
 
+int32_t IntegerBinary::combine(int32_t a, int32_t b) const {
+  const int32_t value = apply(int32_t(a - x.zero_point()), int32_t(b - y.zero_point()));
+  return is_comparison(fn) ? value
+                           : int32_t(std::clamp<int64_t>(value + result.zero_point(), range.first, range.second));
+}
+
 void IntegerBinary::eval(const Tensors& in, Tensors& out) const {
   Ints values = broadcast_to(in[0], out[0].shape()).ints();
   const Ints others = broadcast_to(in[1], out[0].shape()).ints();
-  const int64_t x_zero = x.zero_point(), y_zero = y.zero_point(), zero = result.zero_point();
-  for (size_t i = 0; i < values.size(); ++i) {
-    const int32_t value = apply(int32_t(values[i] - x_zero), int32_t(others[i] - y_zero));
-    values[i] = is_comparison(fn) ? value : std::clamp<int64_t>(value + zero, range.first, range.second);
-  }
+  for (size_t i = 0; i < values.size(); ++i) values[i] = combine(int32_t(values[i]), int32_t(others[i]));
   out[0].assign(values);
 }
 

@@ -6,7 +6,8 @@
 
 namespace tract::ops {
 
-/// A function of two quantised elements in TFLite's fixed-point arithmetic. The operands broadcast.
+/// A function of two quantised elements, which broadcast: in TFLite's fixed-point arithmetic, or `in_f32` between
+/// `Dequantize` and a `Quantize` with ties to even.
 class IntegerBinary : public Op {
  public:
   /// The factors that follow from the scales.
@@ -19,17 +20,22 @@ class IntegerBinary : public Op {
 
   static bool supports(BinaryFn fn);
 
-  /// The result stays within `range`. A comparison ignores both.
-  IntegerBinary(BinaryFn fn, Quantisation x, Quantisation y, Quantisation result, std::pair<int32_t, int32_t> range);
+  /// The result stays within `range`. A comparison ignores both. Only Add and Mul can be `in_f32`.
+  IntegerBinary(BinaryFn fn, Quantisation x, Quantisation y, Quantisation result, std::pair<int32_t, int32_t> range,
+                bool in_f32 = false);
   std::string name() const override;
   Attributes attributes() const override;
   void rules(Solver& s, Ports in, Ports out) const override;
   bool is_elementwise() const override { return true; }
   void eval(const Tensors& in, Tensors& out) const override;
 
+  /// For one pair of stored integers.
+  int32_t combine(int32_t a, int32_t b) const;
+
   const BinaryFn fn;
   const Quantisation x, y, result;
   const std::pair<int32_t, int32_t> range;
+  const bool in_f32;
   const Arithmetic arithmetic;
 
  private:

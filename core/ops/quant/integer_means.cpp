@@ -59,14 +59,21 @@ void IntegerResize::rules(Solver& s, Ports in, Ports out) const {
   Resize(ResizeMethod::Nearest, grid).rules(s, in, out);  // which also keeps the type
 }
 
-std::vector<IntegerResize::Sample> IntegerResize::samples(int64_t from, int64_t to) const {
-  const int64_t ends = grid == ResizeGrid::Corners && to > 1 ? 1 : 0;
+std::vector<IntegerResize::Sample> IntegerResize::samples(Type type, int64_t from, int64_t to) const {
+  const int64_t ends = grid == ResizeGrid::Corners && to > 1 ? 1 : 0, last = from - 1;
   const int64_t step = (1024 * (from - ends) + (to - ends) / 2) / (to - ends);
+  const float real_step = float(from - ends) / float(to - ends);
+  const bool is_centred = grid == ResizeGrid::HalfPixel;
   std::vector<Sample> samples;
   for (int64_t i = 0; i < to; ++i) {
-    const int64_t unclamped = i * step + (grid == ResizeGrid::HalfPixel ? step / 2 - 512 : 0);
-    const int64_t position = std::clamp<int64_t>(unclamped, 0, 1024 * (from - 1));
-    samples.push_back({position / 1024, (position + 1023) / 1024, position % 1024});
+    if (type == Type::U8) {
+      const float position = is_centred ? (float(i) + 0.5F) * real_step - 0.5F : float(i) * real_step;
+      const int64_t first = std::clamp<int64_t>(int64_t(position), 0, last);
+      samples.push_back({first, std::min(int64_t(std::ceil(position)), last), position - float(first)});
+    } else {
+      const int64_t position = std::clamp<int64_t>(i * step + (is_centred ? step / 2 - 512 : 0), 0, 1024 * last);
+      samples.push_back({position / 1024, (position + 1023) / 1024, float(position % 1024) / 1024});
+    }
   }
   return samples;
 }
@@ -74,18 +81,25 @@ std::vector<IntegerResize::Sample> IntegerResize::samples(int64_t from, int64_t 
 void IntegerResize::eval(const Tensors& in, Tensors& out) const {
   if (out[0].size() == 0) return;
   if (in[0].size() == 0) fail("it cannot resize an empty image");
-  const Ints x = in[0].ints(), strides = strides_of(in[0].shape());
-  const auto rows = samples(in[0].dim(1), out[0].dim(1)), columns = samples(in[0].dim(2), out[0].dim(2));
-  Ints y, at(4);
+  const Type type = in[0].type();
+  const std::vector<double> x = in[0].doubles();
+  const auto rows = samples(type, in[0].dim(1), out[0].dim(1)), columns = samples(type, in[0].dim(2), out[0].dim(2));
+  const Ints strides = strides_of(in[0].shape());
+  std::vector<double> y;
+  Ints at(4);
   do {
     const Sample &row = rows[at[1]], &column = columns[at[2]];
-    const auto across = [&](int64_t line) {
-      const int64_t* pixels = &x[at[0] * strides[0] + line * strides[1] + at[3]];
-      return pixels[column.first * strides[2]] * (1024 - column.weight) +
-             pixels[column.second * strides[2]] * column.weight;
+    const auto mean_in = [&]<class Real>(Real) {
+      const auto pixel = [&](int64_t line, int64_t place) {
+        return Real(x[at[0] * strides[0] + line * strides[1] + place * strides[2] + at[3]]);
+      };
+      const Real down = row.weight, across = column.weight;
+      return pixel(row.first, column.first) * (1 - down) * (1 - across) +
+             pixel(row.second, column.first) * down * (1 - across) +
+             pixel(row.first, column.second) * (1 - down) * across + pixel(row.second, column.second) * down * across;
     };
-    const int64_t sum = across(row.first) * (1024 - row.weight) + across(row.second) * row.weight;
-    y.push_back((sum + (sum > 0 ? 1 << 19 : -(1 << 19))) / (1 << 20));
+    // With weights of 10 bits, f64 is exact.
+    y.push_back(type == Type::U8 ? std::trunc(mean_in(float{}) + 0.5F) : std::round(mean_in(double{})));
   } while (next_index(at, out[0].shape()));
   out[0].assign(y);
 }

@@ -40,12 +40,13 @@ class IntegerReduce : public Op {
   const Quantisation x, result;
 };
 
-/// Bilinear, with positions of 10 bits of fraction and ties away from zero.
+/// Bilinear, with ties away from zero. Signed types have positions with 10 bits of fraction, and u8 is weighed in f32.
 class IntegerResize : public Op {
  public:
-  /// A position between two inputs. `weight` is the second's, out of 1024.
+  /// A position between two inputs. `weight` is the second's.
   struct Sample {
-    int64_t first, second, weight;
+    int64_t first, second;
+    float weight;
   };
 
   explicit IntegerResize(ResizeGrid grid) : grid(grid) {}
@@ -55,7 +56,7 @@ class IntegerResize : public Op {
   void eval(const Tensors& in, Tensors& out) const override;
 
   /// For an axis that goes from `from` elements to `to`. Neither is 0.
-  std::vector<Sample> samples(int64_t from, int64_t to) const;
+  std::vector<Sample> samples(Type type, int64_t from, int64_t to) const;
 
   const ResizeGrid grid;
 };

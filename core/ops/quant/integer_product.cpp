@@ -112,6 +112,11 @@ void IntegerProduct::eval(const Tensors& in, Tensors& out) const {
   out[0].assign(sums);
 }
 
+OpPtr IntegerProduct::with_product(OpPtr other) const {
+  return requantisation ? make_op<IntegerProduct>(std::move(other), *requantisation, type)
+                        : make_op<IntegerProduct>(std::move(other));
+}
+
 Dim IntegerProduct::multiply_adds(const Facts& in, const Facts& out) const {
   return product->multiply_adds(operands(in[kX], in[kWeights], in), out);
 }

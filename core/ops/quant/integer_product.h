@@ -24,6 +24,9 @@ class IntegerProduct : public Op {
   void eval(const Tensors& in, Tensors& out) const override;
   Dim multiply_adds(const Facts& in, const Facts& out) const override;
 
+  /// The same arithmetic around another window.
+  OpPtr with_product(OpPtr other) const;
+
   const OpPtr product;
   const std::optional<kernels::Requantisation> requantisation;
   const Type type;

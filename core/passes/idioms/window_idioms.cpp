@@ -5,6 +5,7 @@
 #include "core/ops/array/pad.h"
 #include "core/ops/nn/conv.h"
 #include "core/ops/nn/pool.h"
+#include "core/ops/quant/integer_product.h"
 #include "core/passes/declutter/value.h"
 #include "core/passes/idioms/idioms.h"
 #include "core/passes/readers.h"
@@ -27,12 +28,15 @@ struct Sliding {
   Dims kernel;
 };
 
+std::optional<Sliding> sliding_of(const ops::Conv& conv, Value y) {
+  // In a branch, a node whose rules fail stays as it is, so the rank is not a given.
+  if (y[1].fact().rank() != int(conv.window.rank()) + 2) return std::nullopt;
+  return Sliding{conv.window, Dims(y[1].fact().shape->begin(), y[1].fact().shape->end() - 2)};
+}
+
 std::optional<Sliding> sliding_of(Value y) {
   if (const auto* pool = y.as<ops::Pool>()) return Sliding{pool->window, to_dims(pool->kernel)};
-  const auto* conv = y.as<ops::Conv>();
-  // In a branch, a node whose rules fail stays as it is, so the rank is not a given.
-  if (!conv || y[1].fact().rank() != int(conv->window.rank()) + 2) return std::nullopt;
-  return Sliding{conv->window, Dims(y[1].fact().shape->begin(), y[1].fact().shape->end() - 2)};
+  return y.as<ops::Conv>() ? sliding_of(*y.as<ops::Conv>(), y) : std::nullopt;
 }
 
 // The window of `y` with its padding spelt out, unless that depends on a symbolic size.
@@ -157,10 +161,14 @@ bool ignores_zeros(const ops::Pool& pool, Value x, const ops::Window& window) {
 // conv(pad(x)) = conv(x) with that much more padding
 Result merge_pad_into_window(Match& match) {
   const Value y(match);
-  const std::optional<Sliding> sliding = sliding_of(y);
+  const auto* integer = y.as<ops::IntegerProduct>();
+  const ops::Conv* conv = integer ? op_as<ops::Conv>(integer->product.get()) : y.as<ops::Conv>();
+  const std::optional<Sliding> sliding = conv ? sliding_of(*conv, y) : sliding_of(y);
   if (!sliding || !y[0].as<ops::Pad>()) return std::nullopt;
   const Value pad = y[0];
-  if (pad.as<ops::Pad>()->mode != ops::PadMode::Constant || (pad.node().inputs.size() > 2 && pad[2].uniform() != 0)) {
+  const std::optional<double> zero = integer ? y[ops::IntegerProduct::kXZeroPoint].uniform() : 0;
+  const std::optional<double> padding = pad.node().inputs.size() > 2 ? pad[2].uniform() : 0;
+  if (pad.as<ops::Pad>()->mode != ops::PadMode::Constant || !zero || padding != zero) {
     return match.decline("the padding is not zeros");
   }
   const std::optional<Ints> margins = pad[1].fact().ints();
@@ -181,9 +189,9 @@ Result merge_pad_into_window(Match& match) {
   Outlets operands = match.node.inputs;
   operands[0] = pad[0];
   Patch patch(match.graph);
-  const OpPtr op = pool ? make_op<ops::Pool>(pool->fn, pool->kernel, *window)
-                        : make_op<ops::Conv>(*window, y.as<ops::Conv>()->depthwise);
-  return match.replace(patch, patch.add(op, operands));
+  const OpPtr op =
+      pool ? make_op<ops::Pool>(pool->fn, pool->kernel, *window) : make_op<ops::Conv>(*window, conv->depthwise);
+  return match.replace(patch, patch.add(integer ? integer->with_product(op) : op, operands));
 }
 
 }  // namespace
