@@ -118,7 +118,7 @@ struct FloatTiles {
         if (p.rows == 3) return multiply_few_rows<3, Vectors>(work);
       }
     }
-    cut_into_tiles<FloatTiles, Vectors>(work);
+    cut_into_tiles<FloatTiles, Vectors>(work, work.tap_depth * p.taps <= tuning::kShallowDepth);
   }
 };
 

@@ -119,13 +119,13 @@ constexpr auto tiles_by_height(std::index_sequence<Index...> /*heights*/) {
   return std::array{&Tiles::template multiply<Index + 1, Vectors>...};
 }
 
+/// `is_shallow` says that a tile stores its sums often, which lower tiles hide better.
 template <class Tiles, size_t Vectors>
-HWY_INLINE void cut_into_tiles(PanelWork& work) {
+HWY_INLINE void cut_into_tiles(PanelWork& work, bool is_shallow) {
   constexpr size_t kRows = tile_rows(Vectors);
   static constexpr auto kTiles = tiles_by_height<Tiles, Vectors>(std::make_index_sequence<kRows>());
   const size_t rows = work.product.rows;
   constexpr size_t kShallowRows = kRegisters == 32 && Vectors >= 3 ? tuning::kShallowTileRows : kRows;
-  const bool is_shallow = work.tap_depth * work.product.taps <= tuning::kShallowDepth;
   const size_t height = is_shallow ? kShallowRows : kRows;
   size_t rest = is_shallow ? rows % kShallowRows : rows % kRows;
   // A short last tile would wait on latency, so it shares out its rows with the one before.

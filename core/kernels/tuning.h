@@ -85,7 +85,7 @@ inline constexpr size_t kRepeatConstantsBelow = 128;
 inline constexpr size_t kPairBlock = 128, kByteBlock = 64;
 /// The cost model: turning a block's sums into floats, counted as steps of the depth, and the cycles to round a block
 /// and each vector of it.
-inline constexpr size_t kBlockOverheadSteps = 2, kRoundBlockCycles = 5, kRoundVectorCycles = 2;
+inline constexpr size_t kBlockOverheadSteps = 2, kRoundBlockCycles = 10, kRoundVectorCycles = 3;
 /// It must beat this share of f32's cost, so that no accuracy is given up for nothing.
 inline constexpr double kScaledMargin = 0.9;
 /// The results of this many bytes go through the epilogue at once, while they are in the L2 cache.

@@ -46,6 +46,9 @@ Fact typical_input(const ops::Sublayer& sublayer, const Fact& x) {
 
 bool gains_from(Precision precision, const ops::Sublayer& sublayer, const Fact& any_x) {
   if (!sublayer.weights || sublayer.is_depthwise()) return false;
+  // A small dense layer mostly gets one sample at a time. Its weights stay in cache, and f32 skips its zeros.
+  const bool is_small = size_t(sublayer.weights.size()) * sizeof(float) <= kernels::tuning::kSmallWeightsBytes;
+  if (is_small && any_x.rank() == 2) return false;
   const Fact x = typical_input(sublayer, any_x);
   // A transposed convolution multiplies each input pixel by each tap.
   const bool is_transposed = sublayer.as<ops::ConvTranspose>() != nullptr;
@@ -87,7 +90,6 @@ size_t choose_precisions(Graph& graph, const Arithmetic& arithmetic) {
 }  // namespace
 
 void Arithmetic::check(const Graph& graph) const {
-  if (precision == Precision::F32) return;
   if (kernels::usable_precision(precision) != precision)
     log_note(fmt::format("this CPU is no faster in {}, so the products stay in f32", precision_name(precision)));
   Bodies bodies;

@@ -46,8 +46,9 @@ HWY_NOINLINE float bound_of_extreme_block(const float* x, size_t count, bool is_
   return is_norm ? largest * std::sqrt(static_cast<float>(count)) : largest;
 }
 
-/// Rounds a vector's worth of blocks at a time, so that their bounds and scales are one vector.
-template <size_t Group>
+/// Rounds a vector's worth of blocks at a time, so that their bounds and scales are one vector. Blocks of the
+/// largest size, which are the commonest, have their loops unrolled.
+template <size_t Group, bool AreFull>
 class BlockRounder {
  public:
   static constexpr bool kUsesNorm = Group == 2;
@@ -58,8 +59,8 @@ class BlockRounder {
 
   /// `x` has `count` floats, which are fewer than a block's only in the last block of a pixel.
   HWY_INLINE void add(const float* x, size_t count) {
-    if (HWY_UNLIKELY(count < Group * words_)) {
-      std::fill(std::copy_n(x, count, padded_[waiting_]), padded_[waiting_] + Group * words_, 0.0F);
+    if (HWY_UNLIKELY(count < Group * words())) {
+      std::fill(std::copy_n(x, count, padded_[waiting_]), padded_[waiting_] + Group * words(), 0.0F);
       x = padded_[waiting_];
     }
     blocks_[waiting_] = x;
@@ -72,6 +73,8 @@ class BlockRounder {
   }
 
  private:
+  size_t words() const { return AreFull ? (kUsesNorm ? tuning::kPairBlock : tuning::kByteBlock) / Group : words_; }
+
   /// Sums of squares, or largest magnitudes. The magnitudes are compared as integers, so that a NaN wins.
   static HWY_INLINE Vector join(Vector a, Vector b) {
     if constexpr (kUsesNorm) return hn::Add(a, b);
@@ -82,10 +85,10 @@ class BlockRounder {
   }
 
   HWY_INLINE Vector measure(const float* x) const {
-    const size_t count = Group * words_;
+    const size_t count = Group * words();
     Vector even = splat(0), odd = splat(0);
     size_t i = 0;
-    for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
+    _Pragma("GCC unroll 4") for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
       even = take_in(even, load(x + i));
       odd = take_in(odd, load(x + i + kLanes));
     }
@@ -94,7 +97,7 @@ class BlockRounder {
   }
 
   HWY_INLINE bool is_all_zeros(const float* x) const {
-    const size_t count = Group * words_;
+    const size_t count = Group * words();
     Vector bits = splat(0);
     for (size_t i = 0; i < count; i += kLanes) bits = hn::Or(bits, load_first(x + i, std::min(kLanes, count - i)));
     return hn::AllTrue(Floats(), hn::Eq(bits, splat(0)));
@@ -111,26 +114,32 @@ class BlockRounder {
     store(all, each);
     for (size_t i = 0; i < waiting_; ++i) {
       if (each[i] >= kLeastBound && each[i] <= kMostBound) continue;
-      each[i] = is_all_zeros(blocks_[i]) ? 1 : bound_of_extreme_block(blocks_[i], Group * words_, kUsesNorm);
+      each[i] = is_all_zeros(blocks_[i]) ? 1 : bound_of_extreme_block(blocks_[i], Group * words(), kUsesNorm);
       all_fit_ &= !std::isinf(each[i]);
     }
     return load(each);
   }
 
-  /// Gives the integers, summed in each lane.
+  /// Gives `kDotByteOffset` times the bytes, summed in each lane.
   HWY_INLINE WordVector round_block(const float* x, Vector factor, float* to) const {
-    const size_t words = words_;
+    const size_t words = this->words();
+    const size_t ahead = kLanes * Group * words;  // the next blocks, if the pixels are dense
     WordVector total = hn::Zero(Words());
     const auto round_words = [&](size_t i, auto load_some) HWY_ATTR {
       WordVector values[Group];
       TRACT_UNROLL for (size_t g = 0; g < Group; ++g) {
+        __builtin_prefetch(x + g * words + i + ahead);
         values[g] = round_times(load_some(x + g * words + i), factor);
-        total = hn::Add(total, values[g]);
       }
-      return hn::BitCast(Floats(), join_fields<32 / Group>(values));
+      const WordVector word = join_fields<32 / Group>(values);
+      if constexpr (Group == 4 && kDotByteOffset != 0) {
+        total = dot_bytes<std::enable_if_t<Group == 4, WordVector>>(
+            total, hn::Set(Words(), static_cast<int32_t>(kDotByteOffset * 0x01010101U)), word);
+      }
+      return hn::BitCast(Floats(), word);
     };
     size_t i = 0;
-    for (; i + kLanes <= words; i += kLanes) {
+    _Pragma("GCC unroll 4") for (; i + kLanes <= words; i += kLanes) {
       store(round_words(i, [](const float* from) HWY_ATTR { return load(from); }), to + i);
     }
     if (const size_t rest = words - i; rest != 0) {
@@ -144,7 +153,7 @@ class BlockRounder {
     HWY_ALIGN float factors[kLanes], scales[kLanes];
     store(hn::Div(splat(kLimit), bound), factors);
     store(hn::Mul(bound, splat(1 / kLimit)), scales);
-    const size_t count = waiting_, words = words_, stride = block_floats_;
+    const size_t count = waiting_, words = this->words(), stride = block_floats_;
     float* const to = to_;
     WordVector totals[kLanes];
     for (size_t i = 0; i < count; ++i) {
@@ -156,7 +165,7 @@ class BlockRounder {
       const WordVector sums =
           join_lanes(Words(), totals, [](WordVector a, WordVector b) HWY_ATTR { return hn::Add(a, b); });
       HWY_ALIGN int32_t starts[kLanes];
-      hn::Store(hn::Mul(sums, hn::Set(Words(), -kDotByteOffset)), Words(), starts);
+      hn::Store(hn::Neg(sums), Words(), starts);
       for (size_t i = 0; i < count; ++i) std::memcpy(to + i * stride + words + 1, starts + i, sizeof(int32_t));
     }
     to_ += count * stride;
@@ -172,9 +181,9 @@ class BlockRounder {
   float padded_[kLanes][std::max(tuning::kPairBlock, tuning::kByteBlock)];
 };
 
-template <size_t Group>
+template <size_t Group, bool AreFull>
 bool round_pixels(const BlockFormat& format, Pixels from, size_t count, float* to) {
-  BlockRounder<Group> rounder(format, to);
+  BlockRounder<Group, AreFull> rounder(format, to);
   const size_t channels = format.channels, step = format.block_channels();
   for (size_t pixel = 0; pixel < count; ++pixel) {
     for (size_t channel = 0; channel < channels; channel += step)
@@ -186,10 +195,13 @@ bool round_pixels(const BlockFormat& format, Pixels from, size_t count, float* t
 }  // namespace
 
 bool round_inputs(const BlockFormat& format, Pixels from, size_t count, float* to) {
-  if constexpr (kCompilesByteDot) {
-    if (format.group() == 4) return round_pixels<4>(format, from, count, to);
+  const size_t channels = format.block_channels();
+  if (format.group() == 4) {
+    constexpr size_t kGroup = kCompilesByteDot ? 4 : 2;
+    return (channels == tuning::kByteBlock ? round_pixels<kGroup, true> : round_pixels<kGroup, false>)(format, from,
+                                                                                                       count, to);
   }
-  return round_pixels<2>(format, from, count, to);
+  return (channels == tuning::kPairBlock ? round_pixels<2, true> : round_pixels<2, false>)(format, from, count, to);
 }
 
 }  // namespace tract::kernels::HWY_NAMESPACE

@@ -13,7 +13,10 @@
 HWY_BEFORE_NAMESPACE();
 namespace tract::kernels::HWY_NAMESPACE::lanes {
 
-HWY_INLINE WordVector round_times(Vector x, Vector factor) { return hn::NearestInt(hn::Mul(x, factor)); }
+/// The nearest integer to x * factor, in the low 16 bits. Adding 1.5 * 2^23 leaves a float no bits for a fraction.
+HWY_INLINE WordVector round_times(Vector x, Vector factor) {
+  return hn::BitCast(Words(), hn::MulAdd(x, factor, splat(0x1.8p23F)));
+}
 
 /// Puts the low `Bits` of each value side by side in a word, the first lowest.
 template <int Bits, size_t Count>

@@ -108,7 +108,8 @@ struct ScaledTiles {
 
   template <size_t Vectors>
   static HWY_INLINE void multiply_rows(PanelWork& work) {
-    cut_into_tiles<ScaledTiles, Vectors>(work);
+    const bool is_shallow = work.tap_depth * work.product.taps <= tuning::kShallowDepth;
+    cut_into_tiles<ScaledTiles, Vectors>(work, is_shallow || Kind == Operands::Bytes);
   }
 };
 

@@ -67,8 +67,9 @@ void round_columns(const Columns& columns, Vector factor, std::byte* to) {
         if constexpr (Group * Bits == 32) {
           hn::StoreU(join_fields<Bits>(values), Words(), reinterpret_cast<int32_t*>(to));
         } else {
-          const hn::Rebind<int16_t, Words> halves;
-          hn::StoreU(hn::DemoteTo(halves, join_fields<Bits>(values)), halves, reinterpret_cast<int16_t*>(to));
+          const hn::Rebind<uint16_t, Words> halves;
+          const WordVector pairs = hn::And(join_fields<Bits>(values), hn::Set(Words(), 0xffff));
+          hn::StoreU(hn::DemoteTo(halves, pairs), halves, reinterpret_cast<uint16_t*>(to));
         }
       }
     }
