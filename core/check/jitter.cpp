@@ -18,6 +18,7 @@
 #include "core/ops/nn/conv.h"
 #include "core/ops/nn/normalise.h"
 #include "core/ops/nn/pool.h"
+#include "core/ops/quant/quantize.h"
 
 namespace tract {
 namespace {
@@ -57,7 +58,7 @@ Rounds rounding_of(const Node& node) {
     return reduce->fn <= ops::ReduceFn::Prod ? Rounds::EachTerm : Rounds::Never;
   if (const auto* pool = node.as<ops::Pool>()) return pool->fn == ops::PoolFn::Max ? Rounds::Never : Rounds::EachTerm;
   if (const auto* defined = node.as<ops::Defined>()) return rounding_of_definition(defined->definition.name);
-  if (node.as<ops::Softmax>() || node.as<ops::Resize>()) return Rounds::EachResult;
+  if (node.as<ops::Softmax>() || node.as<ops::Resize>() || node.as<ops::Dequantize>()) return Rounds::EachResult;
   const bool adds = node.as<ops::Conv>() || node.as<ops::ConvTranspose>() || node.as<ops::MatMul>() ||
                     node.as<ops::Einsum>() || node.as<ops::Attention>() || node.as<ops::LayerNorm>();
   return adds ? Rounds::EachTerm : Rounds::Never;

@@ -8,6 +8,8 @@
 #include "core/ops/build.h"
 #include "core/ops/nn/conv.h"
 #include "core/ops/nn/pool.h"
+#include "core/ops/quant/integer_means.h"
+#include "core/ops/quant/integer_product.h"
 #include "core/pulse/pulsed_scan.h"
 #include "core/pulse/pulser.h"
 
@@ -63,12 +65,22 @@ SplitWindow split_window(const Pulser& p, const ops::Window& window, const Ints&
   return {p, window, p.whole_input(0), kernel, x.axis};
 }
 
+Tensor zero_point_of(const Pulser& p) {
+  const Tensor& zero_point = p.whole_input(ops::IntegerProduct::kXZeroPoint).value;
+  if (zero_point.size() != 1) p.refuse("it pads with a zero point that is not constant");
+  return zero_point.reshaped({});
+}
+
 void pulse_conv(Pulser& p, const ops::Conv& conv) {
   auto [window, time, slide, is_padded] = split_window(p, conv.window, kernel_of(p, 1));
-  if (is_padded) slide.padding = zero_like(p.whole_input(0));
+  const auto* integer = p.node().as<ops::IntegerProduct>();
+  if (is_padded) slide.padding = integer ? zero_point_of(p) : zero_like(p.whole_input(0));
   const Reached x = p.reach(p.flow(0), slide);
   window.dilations[time] = x.dilation;
-  p.give(p.add(make_op<ops::Conv>(window, conv.depthwise), {x.outlet, p.operand(1)}), x.result);
+  Outlets operands = {x.outlet};
+  for (size_t slot = 1; slot < p.node().inputs.size(); ++slot) operands.push_back(p.operand(slot));
+  const OpPtr op = make_op<ops::Conv>(window, conv.depthwise);
+  p.give(p.add(integer ? integer->with_product(op) : op, operands), x.result);
 }
 
 // The share of each window along time that lies on the signal: the average of ones padded with zeros.
@@ -94,7 +106,9 @@ void pulse_pool(Pulser& p, const ops::Pool& pool) {
   if (split.is_padded) split.slide.padding = Tensor::filled(type, {}, is_max ? -INFINITY : 0);
   const Reached x = p.reach(p.flow(0), split.slide);
   split.window.dilations[split.time] = x.dilation;
-  Outlet y = p.add(make_op<ops::Pool>(pool.fn, pool.kernel, split.window), {x.outlet});
+  const OpPtr op = p.node().as<ops::Pool>() ? make_op<ops::Pool>(pool.fn, pool.kernel, split.window)
+                                            : make_op<ops::IntegerAveragePool>(pool.kernel, split.window);
+  Outlet y = p.add(op, {x.outlet});
   if (split.is_padded && !is_max) y = ops::binary(p, ops::BinaryFn::Div, y, covered_share(p, p.flow(0), split));
   p.give(y, x.result);
 }
@@ -205,10 +219,12 @@ bool joins_along_time(const Pulser& p) {
 
 bool pulse_window(Pulser& p) {
   const Node& node = p.node();
-  if (node.as<ops::Conv>() && is_spatial(p, 0)) {
-    pulse_conv(p, *node.as<ops::Conv>());
+  if (const ops::Conv* conv = ops::convolution_in(*node.op); conv && is_spatial(p, 0)) {
+    pulse_conv(p, *conv);
   } else if (node.as<ops::Pool>() && is_spatial(p, 0)) {
     pulse_pool(p, *node.as<ops::Pool>());
+  } else if (node.as<ops::IntegerAveragePool>() && is_spatial(p, 0)) {
+    pulse_pool(p, node.as<ops::IntegerAveragePool>()->pool);
   } else if (node.as<ops::ConvTranspose>() && is_spatial(p, 2)) {
     pulse_transposed_conv(p, *node.as<ops::ConvTranspose>());
   } else if (node.as<ops::Pad>() && p.signal(0)) {

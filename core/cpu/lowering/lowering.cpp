@@ -4,7 +4,7 @@ namespace tract {
 
 std::vector<Pass> codegen_passes(const Arithmetic& arithmetic) {
   return {
-      tabulation(),           slice_hoisting(),     attention_fusion(),
+      byte_lowering(),        slice_hoisting(),     attention_fusion(),
       flatten_volumes(),      lower_layers(),       reorder_layers(),
       join_layers(),          gate_fusion(),        precision_choice(arithmetic),
       concatenate_in_place(), elementwise_fusion(), lstm_fusion(),

@@ -9,8 +9,8 @@ namespace tract {
 /// All the passes below, in the order in which they run.
 std::vector<Pass> codegen_passes(const Arithmetic& arithmetic = {});
 
-/// Replaces chains of element-wise ops from bytes to bytes by tables.
-Pass tabulation();
+/// Replaces chains of element-wise ops from bytes to bytes by tables, and multiplies widened bytes as bytes.
+Pass byte_lowering();
 
 /// Computes only the frame that a slice takes, from as early on as it can.
 Pass slice_hoisting();

@@ -42,15 +42,17 @@ void store_as(const int64_t* values, size_t count, std::byte* to) {
 
 class IntegerLayer::Worker {
  public:
-  Worker(const IntegerLayer& layer, const IntegerPanels& weights, const IntegerRun& run, size_t index)
+  Worker(const IntegerLayer& layer, const IntegerPanels& weights, const int32_t* starts, const IntegerRun& run,
+         size_t index)
       : layer_(layer),
         weights_(weights),
+        starts_(starts),
         run_(run),
         outputs_(layer.conv_.weights.outputs),
-        staged_(run.scratch + layer.starts_bytes() + index * layer.worker_bytes()),
-        sums_(reinterpret_cast<int32_t*>(staged_ + layer.staged_bytes())),
-        corrections_(sums_ + layer.sums_bytes() / sizeof(int32_t)),
-        totals_(reinterpret_cast<int64_t*>(corrections_ + layer.corrections_bytes() / sizeof(int32_t))) {}
+        staged_(run.scratch + index * layer.worker_bytes_),
+        sums_(reinterpret_cast<int32_t*>(staged_ + layer.sums_offset_)),
+        corrections_(reinterpret_cast<int32_t*>(staged_ + layer.corrections_offset_)),
+        totals_(reinterpret_cast<int64_t*>(staged_ + layer.totals_offset_)) {}
 
   void run(Interval all_rows, Interval strips) const {
     const WindowGeometry& window = layer_.conv_.window;
@@ -91,7 +93,7 @@ class IntegerLayer::Worker {
                                .steps = std::span(layer_.steps_).subspan(steps.begin, steps.size()),
                                .panel = weights_.data() + panel.offset + steps.begin * width,
                                .columns = panel.outputs,
-                               .starts = reinterpret_cast<const int32_t*>(run_.scratch) + panel.first_output,
+                               .starts = starts_ + panel.first_output,
                                .corrections = form.excess != 0 ? corrections_ + pixels.begin * lanes : nullptr,
                                .sums = sums + (panel.first_output - strip * layer_.strip_outputs_),
                                .sums_stride = stride};
@@ -135,6 +137,7 @@ class IntegerLayer::Worker {
 
   const IntegerLayer& layer_;
   const IntegerPanels& weights_;
+  const int32_t* starts_;
   const IntegerRun& run_;
   size_t outputs_;
   std::byte* staged_;
@@ -173,7 +176,7 @@ IntegerLayer::IntegerLayer(const IntegerConvolution& conv)
     requantiser_.emplace(*conv_.requantisation, outputs, line * outputs, LaneOrder::Natural, form_.isa);
   const size_t fitting = tuning::kIntegerSumsOfL1.of(caches.l1) / (strip_outputs_ * sizeof(int32_t));
   chunk_pixels_ = std::max<size_t>(fitting / tuning::kIntegerChunkGrain, 1) * tuning::kIntegerChunkGrain;
-  chunk_pixels_ = std::min(chunk_pixels_, band_rows_ * x.output);
+  chunk_pixels_ = std::min({chunk_pixels_, tuning::kIntegerChunkLines * line, band_rows_ * x.output});
 
   const size_t row_step = y.stride * staging_.row_bytes(), column_step = x.stride * staging_.pixel_bytes();
   pixels_.reserve(band_rows_ * x.output);
@@ -187,64 +190,52 @@ IntegerLayer::IntegerLayer(const IntegerConvolution& conv)
     for (size_t step = 0; step < count; ++step)
       steps_.push_back(static_cast<uint32_t>(offset + step * sizeof(int32_t)));
   }
+  lay_out_scratch();
+  strips_ = divide_up(outputs, strip_outputs_);
+  pixel_cycles_ = form_.words / sum_lanes(form_.isa) / tuning::kMultiplyAddsPerCycle +
+                  divide_up(outputs * tuning::kRequantiseBlockCycles, block);
 }
 
-size_t IntegerLayer::starts_bytes() const {
-  return round_up(conv_.weights.outputs * sizeof(int32_t), kCacheLine) + kCacheLine;
+void IntegerLayer::lay_out_scratch() {
+  // The requantiser reads whole blocks.
+  const size_t sums = chunk_pixels_ * strip_outputs_ + 4 * sum_lanes(form_.isa);
+  const size_t sums_bytes = round_up(sums * sizeof(int32_t), kCacheLine);
+  sums_offset_ = round_up(staging_.band_bytes(band_rows_) + Staging::kSlack, kCacheLine);
+  corrections_offset_ = sums_offset_ + sums_bytes;
+  totals_offset_ = corrections_offset_ + (form_.excess != 0 ? pixels_.size() * kCacheLine : 0);
+  worker_bytes_ = totals_offset_ + (requantiser_ ? 0 : 2 * sums_bytes);
 }
 
-size_t IntegerLayer::staged_bytes() const {
-  return round_up(staging_.band_bytes(band_rows_) + Staging::kSlack, kCacheLine);
-}
-
-// The requantiser reads whole blocks.
-size_t IntegerLayer::sums_bytes() const {
-  return round_up((chunk_pixels_ * strip_outputs_ + 4 * sum_lanes(form_.isa)) * sizeof(int32_t), kCacheLine);
-}
-
-size_t IntegerLayer::corrections_bytes() const { return form_.excess != 0 ? pixels_.size() * kCacheLine : 0; }
-
-size_t IntegerLayer::worker_bytes() const {
-  const size_t totals_bytes = requantiser_ ? 0 : 2 * sums_bytes();
-  return staged_bytes() + sums_bytes() + corrections_bytes() + totals_bytes;
-}
-
-// The bias, less what the input's zero point adds. The sums of i16 get both later, in 64 bits.
-void IntegerLayer::fill_starts(const IntegerPanels& weights, int32_t zero_point, uint32_t* starts) const {
+void IntegerLayer::find_starts(const IntegerPanels& weights, int32_t zero_point, std::vector<int32_t>& starts) const {
   const size_t outputs = conv_.weights.outputs;
-  const auto staged_zero = static_cast<uint32_t>(zero_point + staging_.offset);
-  const int32_t* sums = weights.sums().data();
-  const int64_t* bias = conv_.bias.data();
-  if (conv_.input == Stored::I16) {
-    std::fill_n(starts, outputs, 0);
-  } else if (conv_.bias.empty()) {
-    for (size_t i = 0; i < outputs; ++i) starts[i] = 0 - staged_zero * static_cast<uint32_t>(sums[i]);
-  } else {
-    for (size_t i = 0; i < outputs; ++i)
-      starts[i] = static_cast<uint32_t>(bias[i]) - staged_zero * static_cast<uint32_t>(sums[i]);
+  starts.resize(outputs + sum_lanes(form_.isa));
+  if (conv_.input == Stored::I16) return;  // its sums get both terms later, in 64 bits
+  const int64_t staged_zero = zero_point + staging_.offset;
+  for (size_t i = 0; i < outputs; ++i) {
+    const uint64_t bias = conv_.bias.empty() ? 0 : conv_.bias[i];
+    starts[i] = static_cast<int32_t>(bias - staged_zero * weights.sums()[i]);
   }
 }
 
-void IntegerLayer::run(const IntegerPanels& weights, const IntegerRun& run) const {
-  fill_starts(weights, run.zero_point, reinterpret_cast<uint32_t*>(run.scratch));
+void IntegerLayer::run(const IntegerPanels& weights, const std::vector<int32_t>& starts, const IntegerRun& run) const {
   const WindowGeometry& window = conv_.window;
-  const size_t outputs = conv_.weights.outputs, lanes = sum_lanes(form_.isa);
-  const size_t rows = window.batch * window.y.output, strips = divide_up(outputs, strip_outputs_);
-  const size_t pixel_cycles = form_.words / lanes / tuning::kMultiplyAddsPerCycle +
-                              divide_up(outputs * tuning::kRequantiseBlockCycles, 4 * lanes);
+  const size_t rows = window.batch * window.y.output, pixels = window.output_pixels();
   const size_t workers = run.threads == nullptr ? 1 : run.threads->available();
-  if (workers > 1 && strips >= workers && cuts_channels(window.output_pixels(), outputs, workers)) {
-    split_work(run.threads, strips, pixel_cycles * window.output_pixels() / strips,
-               [&](size_t begin, size_t end, int worker) {
-                 Worker(*this, weights, run, worker).run({0, rows}, {begin, end});
-               });
-    return;
+  const auto work = [&](int worker, Interval some_rows, Interval strips) {
+    Worker(*this, weights, starts.data(), run, worker).run(some_rows, strips);
+  };
+  if (workers == 1) return work(0, {0, rows}, {0, strips_});
+  if (strips_ >= workers && cuts_channels(pixels, conv_.weights.outputs, workers)) {
+    return split_work(run.threads, strips_, pixel_cycles_ * pixels / strips_,
+                      [&](size_t begin, size_t end, int worker) {
+                        work(worker, {0, rows}, {begin, end});
+                      });
   }
   // Whole tiles for each task.
   const size_t grain = window.x.output == 1 ? tuning::kIntegerChunkGrain : 1;
-  split_work(run.threads, divide_up(rows, grain), pixel_cycles * window.x.output * grain,
+  split_work(run.threads, divide_up(rows, grain), pixel_cycles_ * window.x.output * grain,
              [&](size_t begin, size_t end, int worker) {
-               Worker(*this, weights, run, worker).run({begin * grain, std::min(end * grain, rows)}, {0, strips});
+               work(worker, {begin * grain, std::min(end * grain, rows)}, {0, strips_});
              });
 }
 

@@ -16,18 +16,16 @@ class IntegerLayer {
   explicit IntegerLayer(const IntegerConvolution& conv);
 
   const IntegerPanels::Form& form() const { return form_; }
-  size_t scratch_bytes(size_t workers) const { return starts_bytes() + workers * worker_bytes(); }
-  void run(const IntegerPanels& weights, const IntegerRun& run) const;
+  size_t scratch_bytes(size_t workers) const { return workers * worker_bytes_; }
+
+  /// What each output's sums start from: the bias, less what the input's zero point adds.
+  void find_starts(const IntegerPanels& weights, int32_t zero_point, std::vector<int32_t>& starts) const;
+  void run(const IntegerPanels& weights, const std::vector<int32_t>& starts, const IntegerRun& run) const;
 
  private:
   class Worker;
 
-  size_t starts_bytes() const;
-  size_t staged_bytes() const;
-  size_t sums_bytes() const;
-  size_t corrections_bytes() const;
-  size_t worker_bytes() const;
-  void fill_starts(const IntegerPanels& weights, int32_t zero_point, uint32_t* starts) const;
+  void lay_out_scratch();
 
   IntegerConvolution conv_;
   IntegerPanels::Form form_;
@@ -38,6 +36,9 @@ class IntegerLayer {
   size_t strip_outputs_ = 0, strip_panels_ = 0;
   size_t band_rows_ = 0, chunk_pixels_ = 0;
   std::vector<uint32_t> pixels_, steps_;
+  /// A worker's scratch memory starts with the staged band.
+  size_t sums_offset_ = 0, corrections_offset_ = 0, totals_offset_ = 0, worker_bytes_ = 0;
+  size_t pixel_cycles_ = 0, strips_ = 0;
 };
 
 }  // namespace tract::kernels

@@ -28,16 +28,30 @@ class RowWriter {
     for (size_t i = 0; i < bytes; i += kBlock) hn::StoreU(padding_, Bytes(), to + i);
   }
 
-  // `bytes` counts the source.
+  // `bytes` counts the source. Unless it `kMayEnd`, the tensor has a whole vector more.
+  template <bool kMayEnd = true>
   HWY_INLINE void copy(const uint8_t* from, size_t bytes, uint8_t* to) const {
     const std::conditional_t<kWidens, hn::Half<Bytes>, Bytes> d;
     for (size_t i = 0; i < bytes; i += hn::MaxLanes(d)) {
-      const auto v = hn::Xor(load_up_to(d, from + i, end_ - (from + i)), hn::Set(d, flip_));
+      const auto v = hn::Xor(load_up_to(d, from + i, kMayEnd ? end_ - (from + i) : kBlock), hn::Set(d, flip_));
       if constexpr (kWidens) {
         hn::StoreU(hn::BitCast(Bytes(), hn::PromoteTo(Shorts(), v)), Bytes(), to + 2 * i);
       } else {
         hn::StoreU(v, d, to + i);
       }
+    }
+  }
+
+  // `count` pixels, which lie `step` bytes apart.
+  HWY_INLINE void gather(const uint8_t* from, size_t step, size_t count, size_t bytes, uint8_t* to) const {
+    const size_t staged = kWidens ? 2 * bytes : bytes;
+    const uint8_t* const last = to + count * staged;
+    if (static_cast<size_t>(end_ - from) < count * step + kBlock) {
+      for (; to != last; from += step, to += staged) copy(from, bytes, to);
+    } else if (staged <= kBlock) {
+      for (; to != last; from += step, to += staged) copy<false>(from, 1, to);
+    } else {
+      for (; to != last; from += step, to += staged) copy<false>(from, bytes, to);
     }
   }
 
@@ -88,19 +102,21 @@ void stage_as(const Staging& s, const uint8_t* images, size_t image, Interval ro
     const uint8_t* from = images + line * row;
     for (size_t phase = 0; phase < phases; ++phase) {
       uint8_t* out = to + i * row_bytes + phase * phase_bytes;
-      ptrdiff_t column = static_cast<ptrdiff_t>(phase) - x.pad;
-      if (phases == 1 && s.spread_x == 1) {
-        const Interval inside = WindowAxis{.input = x.input}.inside(column, columns);
-        writer.pad(out, inside.begin * staged_pixel);
-        if (inside.size() > 0)
-          writer.copy(from + (column + inside.begin) * pixel, inside.size() * pixel, out + inside.begin * staged_pixel);
-        writer.pad(out + inside.end * staged_pixel, (columns - inside.end) * staged_pixel);
-        continue;
-      }
-      for (size_t j = 0; j < columns; ++j, column += static_cast<ptrdiff_t>(phases), out += staged_pixel) {
-        const size_t source = stored_index(column, s.spread_x);
+      const ptrdiff_t left = static_cast<ptrdiff_t>(phase) - x.pad;
+      for (size_t j = 0; s.spread_x > 1 && j < columns; ++j, out += staged_pixel) {
+        const size_t source = stored_index(left + static_cast<ptrdiff_t>(j), s.spread_x);
         source < x.input ? writer.copy(from + source * pixel, pixel, out) : writer.pad(out, staged_pixel);
       }
+      if (s.spread_x > 1) continue;
+      const Interval inside = WindowAxis{.input = x.input, .dilation = phases}.inside(left, columns);
+      writer.pad(out, inside.begin * staged_pixel);
+      if (inside.size() > 0) {
+        const uint8_t* first = from + (left + inside.begin * phases) * pixel;
+        uint8_t* middle = out + inside.begin * staged_pixel;
+        phases == 1 ? writer.copy(first, inside.size() * pixel, middle)
+                    : writer.gather(first, phases * pixel, inside.size(), pixel, middle);
+      }
+      writer.pad(out + inside.end * staged_pixel, (columns - inside.end) * staged_pixel);
     }
   }
 }

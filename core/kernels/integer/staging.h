@@ -52,7 +52,7 @@ struct Staging {
   /// Column c goes to part c % phases of its row, so that a tap of a strided window reads consecutive pixels.
   size_t phases = 1;
   /// The input's pixels lie this far apart, with padding between, as for a transposed convolution. `window` counts
-  /// positions in that spread image, but its `input` sizes are the stored ones.
+  /// positions in that spread image, but its `input` sizes are the stored ones. There is then one phase.
   size_t spread_y = 1, spread_x = 1;
 };
 

@@ -2,6 +2,7 @@
 
 #include "core/kernels/dispatch.h"
 #include "core/kernels/sizes.h"
+#include "core/kernels/tuning.h"
 
 #define HWY_TARGET_INCLUDE "core/kernels/integer/tiles.cpp"
 #include <hwy/foreach_target.h>
@@ -26,7 +27,7 @@ HWY_INLINE WordVector dot_words(WordVector sums, WordVector x, WordVector weight
 }
 
 template <bool kBytes, size_t kVectors, size_t kRows>
-HWY_INLINE void multiply_tile(const IntegerTiles& job, size_t first) {
+HWY_INLINE void multiply_tile(const IntegerTiles& job, size_t first, const std::byte*& ahead) {
   WordVector sums[kRows][kVectors];
   const std::byte* windows[kRows];
   TRACT_UNROLL
@@ -49,6 +50,10 @@ HWY_INLINE void multiply_tile(const IntegerTiles& job, size_t first) {
       for (size_t v = 0; v < kVectors; ++v) sums[row][v] = dot_words<kBytes>(sums[row][v], x, weights[v]);
     }
     panel += kVectors * kLanes;
+    if constexpr (kRows * kVectors >= 2 * tuning::kBusySums) {
+      __builtin_prefetch(ahead, 0, 2);
+      ahead += kCacheLine;
+    }
   } while (++step != end);
 
   if (job.corrections != nullptr) {
@@ -75,11 +80,13 @@ HWY_NOINLINE void multiply_panel(const IntegerTiles& job) {
   // Without the fused instruction, each product needs a register of its own.
   constexpr size_t kRows = kRegisters == 16 && kVectors == 2 ? 5 : tile_rows(kVectors);
   const size_t count = job.pixels.size();
+  // The next panel follows this one, and the tiles fetch it a line at a step.
+  const auto* ahead = reinterpret_cast<const std::byte*>(job.panel + job.steps.size() * kVectors * kLanes);
   size_t row = 0;
-  for (; row + kRows <= count; row += kRows) multiply_tile<kBytes, kVectors, kRows>(job, row);
-  for (; row + 3 <= count && row + 4 != count; row += 3) multiply_tile<kBytes, kVectors, 3>(job, row);
-  for (; row + 2 <= count; row += 2) multiply_tile<kBytes, kVectors, 2>(job, row);
-  if (row < count) multiply_tile<kBytes, kVectors, 1>(job, row);
+  for (; row + kRows <= count; row += kRows) multiply_tile<kBytes, kVectors, kRows>(job, row, ahead);
+  for (; row + 3 <= count && row + 4 != count; row += 3) multiply_tile<kBytes, kVectors, 3>(job, row, ahead);
+  for (; row + 2 <= count; row += 2) multiply_tile<kBytes, kVectors, 2>(job, row, ahead);
+  if (row < count) multiply_tile<kBytes, kVectors, 1>(job, row, ahead);
 }
 
 template <bool kBytes, size_t kVectors = kPanelVectors>

@@ -141,6 +141,7 @@ Outlet binary(Builder& b, BinaryFn fn, const Operand& x, const Operand& y, const
 }
 
 Outlet compare(Builder& b, BinaryFn fn, const Operand& x, const Operand& y) {
+  if (size_of(x.quantisation.type) > 1) return ops::binary(b, fn, real(b, x), real(b, y));
   return binary(b, fn, x, y, {x.quantisation});
 }
 

@@ -59,11 +59,14 @@ float real_value(UnaryFn fn, float alpha, float x, const Quantisation& result) {
 
 Steps steps_of(UnaryFn fn, float alpha, const Quantisation& x, const Quantisation& result) {
   const float scale = x.scale(), result_scale = result.scale();
-  const FixedFactor same = FixedFactor::of(scale / result_scale);
+  const FixedFactor same = FixedFactor::of(double(scale) / result_scale);
   if (fn == UnaryFn::Abs) return [=](int32_t value) { return same.times(std::abs(value)); };
   if (fn == UnaryFn::LeakyRelu) {
-    const FixedFactor leaking = FixedFactor::of(scale * alpha / result_scale);
+    const FixedFactor leaking = FixedFactor::of(double(scale) * alpha / result_scale);
     return [=](int32_t value) { return (value >= 0 ? same : leaking).times(value); };
+  }
+  if (fn == UnaryFn::Sqrt) {
+    return [=](int32_t value) { return nearest_integer(std::trunc(std::sqrt(scale * float(value)) / result_scale)); };
   }
   const auto exact = [=](float value) { return real_value(fn, alpha, value, result); };
   if (size_of(x.type) == 1) {
@@ -105,7 +108,7 @@ Outlet unary(Builder& b, UnaryFn fn, float alpha, const Operand& x, const Quanti
 
 Outlet clamp(Builder& b, const Operand& x, const Result& result) {
   check_activations({x.quantisation, result.quantisation});
-  const FixedFactor factor = FixedFactor::of(x.quantisation.scale() / result.quantisation.scale());
+  const FixedFactor factor = FixedFactor::of(double(x.quantisation.scale()) / result.quantisation.scale());
   return table_of(b, "Clamp", x, result, [=](int32_t value) { return factor.times(value); });
 }
 

@@ -12,9 +12,8 @@ namespace {
 
 using kernels::FixedFactor;
 
-// Which products are rounded to f32 is part of the definition.
-IntegerBinary::Arithmetic arithmetic_of(BinaryFn fn, float x, float y, float result, bool is_16_bit) {
-  const double common = 2. * std::max(x, y);
+IntegerBinary::Arithmetic arithmetic_of(BinaryFn fn, double x, double y, double result, bool is_16_bit) {
+  const double common = 2 * std::max(x, y);
   const auto on_common_scale = [&](int headroom, double factor) {
     return IntegerBinary::Arithmetic{headroom, FixedFactor::of(x / common), FixedFactor::of(y / common),
                                      FixedFactor::of(factor)};
@@ -23,11 +22,11 @@ IntegerBinary::Arithmetic arithmetic_of(BinaryFn fn, float x, float y, float res
     case BinaryFn::Add:
     case BinaryFn::Sub: {
       const int headroom = is_16_bit ? 15 : 20;
-      return on_common_scale(headroom, common / (double(result) * (1 << headroom)));
+      return on_common_scale(headroom, common / (result * (1 << headroom)));
     }
     case BinaryFn::SquaredDifference: {
       const int headroom = is_16_bit ? 0 : 7;
-      return on_common_scale(headroom, common * common / (double(result) * (1 << 2 * headroom)));
+      return on_common_scale(headroom, common * common / (result * (1 << 2 * headroom)));
     }
     case BinaryFn::Mul: return {.result = FixedFactor::of(x * y / result)};
     case BinaryFn::Div: return {.result = FixedFactor::of(x / (y * result))};

@@ -32,6 +32,11 @@ std::vector<T> IntegerProduct::operands(T x, T weights, const std::vector<T>& in
   return {std::move(x), std::move(weights)};
 }
 
+const Conv* convolution_in(const Op& op) {
+  const auto* integer = op_as<IntegerProduct>(&op);
+  return op_as<Conv>(integer ? integer->product.get() : &op);
+}
+
 Attributes attributes_of(const kernels::Requantisation& requantisation) {
   std::vector<double> factors;
   for (const kernels::Factor& factor : requantisation.factors) factors.push_back(factor.real);

@@ -5,6 +5,8 @@
 
 namespace tract::ops {
 
+class Conv;
+
 /// (x, weights, zero point of x, zero point of the weights[, bias[, shape]]): a Conv, a ConvTranspose or a MatMul of
 /// 8- or 16-bit integers less their zero points, which broadcast to them. The bias is a vector of integers along the
 /// last axis, or a scalar. Only a ConvTranspose takes the shape of its result.
@@ -36,6 +38,9 @@ class IntegerProduct : public Op {
   template <class T>
   std::vector<T> operands(T x, T weights, const std::vector<T>& in) const;
 };
+
+/// The op itself, or the one that an `IntegerProduct` holds. Null if that is no Conv.
+const Conv* convolution_in(const Op& op);
 
 Attributes attributes_of(const kernels::Requantisation& requantisation);
 

@@ -162,7 +162,7 @@ bool ignores_zeros(const ops::Pool& pool, Value x, const ops::Window& window) {
 Result merge_pad_into_window(Match& match) {
   const Value y(match);
   const auto* integer = y.as<ops::IntegerProduct>();
-  const ops::Conv* conv = integer ? op_as<ops::Conv>(integer->product.get()) : y.as<ops::Conv>();
+  const ops::Conv* conv = ops::convolution_in(*match.node.op);
   const std::optional<Sliding> sliding = conv ? sliding_of(*conv, y) : sliding_of(y);
   if (!sliding || !y[0].as<ops::Pad>()) return std::nullopt;
   const Value pad = y[0];

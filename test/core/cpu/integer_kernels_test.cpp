@@ -198,6 +198,22 @@ TEST_CASE("conversions between floats and integers") {
   });
 }
 
+TEST_CASE("the first extreme of narrow integers") {
+  for_each_seed(12, [](IntegerTrial& t) {
+    const Outlet x = t.input(any_type(t), {2, 40, 17}).outlet, axis = t.b.constant(Type::I32, double(t.between(0, 2)));
+    t.run(t.b.add(make_op<ops::ArgExtreme>(t.between(0, 1) == 0, t.one_of({Type::I32, Type::I64})), {x, axis}));
+  });
+}
+
+TEST_CASE("a product of widened bytes is one of the bytes") {
+  for (const double weight : {127, 128}) {
+    IntegerTrial t(1);
+    const Outlet x = ops::reshape(t.b, ops::cast(t.b, t.input(Type::I8, {5, 4, 3}).outlet, Type::I32), {5, 12});
+    const Outlet y = t.b.add(make_op<ops::MatMul>(), {x, t.b.constant(Tensor::filled(Type::I32, {12, 7}, weight))});
+    CHECK((t.run(y) == Names{"IntegerMatMul"}) == (weight == 127));
+  }
+}
+
 TEST_CASE("pools, sums, means and resizing of bytes") {
   const auto image = [](IntegerTrial& t) {
     return t.input(byte_type(t), {t.between(1, 2), t.between(1, 7), t.between(1, 7), t.one_of({1, 8, 19, 70})});

@@ -13,6 +13,7 @@
 #include "core/ops/math/matmul.h"
 #include "core/ops/nn/conv.h"
 #include "core/ops/nn/patches.h"
+#include "tf/graph/arithmetic/eight_bit_kernel.h"
 #include "tf/graph/arithmetic/quantise.h"
 
 namespace tract::ops {
@@ -66,15 +67,12 @@ Definition of_two(const std::string& name, const OpPtr& like, std::function<void
 // Both operands as multiples of their steps, in f32, and the range of their product.
 std::pair<Tensor, Tensor> centred_factors(const Tensors& in, Tensors& out) {
   Tensor factors[2];
-  float step = 1;
   for (const size_t i : {0, 1}) {
-    const CodeRange range = range_at(in, i, 2 + 2 * i);
-    const auto zero = float(range.exact_code(0));
+    const auto zero = float(range_at(in, i, 2 + 2 * i).exact_code(0));
     factors[i] = in[i].cast(Type::F32);
     for (float& code : factors[i].mutable_values<float>()) code -= zero;
-    step *= range.step();
   }
-  give_range(out, step * -0x1p31f, step * 0x1p31f);
+  give_product_range(in, out);
   return {factors[0], factors[1]};
 }
 
@@ -171,7 +169,8 @@ OpPtr quantised_matmul(bool transpose_a, bool transpose_b) {
     if (out[0].size() == 0) return;
     multiply_exactly(transposed(a, {transpose_a, !transpose_a}), transposed(b, {transpose_b, !transpose_b}), out[0]);
   };
-  return define(of_two("QuantisedMatMul", make_op<MatMul>(transpose_a, transpose_b, true), eval));
+  const OpPtr product = make_op<MatMul>(transpose_a, transpose_b, true);
+  return with_integer_kernel(of_two("QuantisedMatMul", product, eval), product);
 }
 
 OpPtr quantised_conv(Window window) {
@@ -182,7 +181,8 @@ OpPtr quantised_conv(Window window) {
     const Tensor patches = patches_of(x, {filter.dim(0), filter.dim(1)}, window);
     multiply_exactly(patches.reshaped({out[0].size() / columns, depth}), filter.reshaped({depth, columns}), out[0]);
   };
-  return define(of_two("QuantisedConv", make_op<Conv>(window), eval));
+  const OpPtr product = make_op<Conv>(window);
+  return with_integer_kernel(of_two("QuantisedConv", product, eval), product);
 }
 
 OpPtr quantised_mul() {

@@ -16,10 +16,10 @@ bool has_elements(const Preparation& preparation) {
   return std::ranges::all_of(preparation.in, is_filled) && std::ranges::all_of(preparation.out, is_filled);
 }
 
-template <class T>
+template <class T, std::unique_ptr<Kernel> (*kPrepare)(const T&, const Preparation&) = kernel_for>
 std::unique_ptr<Kernel> integer_kernel_if(const Op& op, const Preparation& preparation) {
   const T* found = op_as<T>(&op);
-  return found && has_elements(preparation) ? kernel_for(*found, preparation) : nullptr;
+  return found && has_elements(preparation) ? kPrepare(*found, preparation) : nullptr;
 }
 
 std::unique_ptr<Kernel> pool_kernel_if(const Op& op, const Preparation& preparation) {
@@ -34,10 +34,15 @@ std::unique_ptr<Kernel> pool_kernel_if(const Op& op, const Preparation& preparat
 
 std::unique_ptr<Kernel> integer_kernel(const Op& op, const Preparation& preparation) {
   constexpr std::array kIntegerChoices = {
-      integer_kernel_if<Dequantize>,     integer_kernel_if<IntegerBinary>,
-      integer_kernel_if<IntegerProduct>, integer_kernel_if<IntegerReduce>,
-      integer_kernel_if<IntegerResize>,  integer_kernel_if<Lookup>,
-      integer_kernel_if<Quantize>,       pool_kernel_if,
+      integer_kernel_if<Dequantize>,
+      integer_kernel_if<IntegerBinary>,
+      integer_kernel_if<IntegerProduct>,
+      integer_kernel_if<IntegerReduce>,
+      integer_kernel_if<IntegerResize>,
+      integer_kernel_if<Lookup>,
+      integer_kernel_if<Quantize>,
+      pool_kernel_if,
+      integer_kernel_if<ArgExtreme, integer_arg_kernel>,
   };
   for (const auto choice : kIntegerChoices) {
     if (auto kernel = choice(op, preparation)) return kernel;

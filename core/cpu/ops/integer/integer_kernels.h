@@ -5,6 +5,7 @@
 
 namespace tract::ops {
 
+class ArgExtreme;
 class Dequantize;
 class IntegerBinary;
 class IntegerProduct;
@@ -29,6 +30,7 @@ std::unique_ptr<Kernel> kernel_for(const Lookup& op, const Preparation& preparat
 std::unique_ptr<Kernel> kernel_for(const Quantize& op, const Preparation& preparation);
 
 // mean_kernels.cpp
+std::unique_ptr<Kernel> integer_arg_kernel(const ArgExtreme& op, const Preparation& preparation);
 /// Its mean is that of `IntegerAveragePool`.
 std::unique_ptr<Kernel> byte_pool_kernel(const Pool& op, const Preparation& preparation);
 std::unique_ptr<Kernel> kernel_for(const IntegerReduce& op, const Preparation& preparation);

@@ -2,8 +2,10 @@
 
 #include "core/cpu/ops/integer/integer_kernels.h"
 #include "core/cpu/ops/sublayer.h"
+#include "core/kernels/integer/elements.h"
 #include "core/kernels/integer/means.h"
 #include "core/kernels/integer/requantiser.h"
+#include "core/kernels/reduce.h"
 #include "core/ops/quant/integer_means.h"
 
 namespace tract::ops {
@@ -96,6 +98,33 @@ class ByteResizeKernel final : public Kernel {
   size_t image_size_;
 };
 
+// f32 holds these integers exactly.
+class IntegerArgKernel final : public Kernel {
+ public:
+  IntegerArgKernel(const ArgExtreme& op, Stored type, AxisSplit split)
+      : type_(type),
+        shape_{size_t(split.outer), size_t(split.length), size_t(split.inner)},
+        index_bytes_(size_of(op.index_type)),
+        greatest_(op.greatest) {}
+
+  size_t scratch_bytes(int /*threads*/) const override {
+    return shape_.outer * shape_.count * shape_.inner * sizeof(float);
+  }
+
+  void run(const Call& call) const override {
+    const float scale = 1;
+    auto* values = reinterpret_cast<float*>(call.scratch);
+    kernels::dequantise_integers(type_, call.in[0].data(), call.in[0].size(), &scale, false, 0, values);
+    kernels::arg_extreme(values, call.out[0].mutable_data(), index_bytes_, shape_, greatest_, &call.session.threads);
+  }
+
+ private:
+  Stored type_;
+  kernels::AroundAxis shape_;
+  size_t index_bytes_;
+  bool greatest_;
+};
+
 // Nothing unless the reduced axes follow each other.
 std::optional<AxisSplit> split_around(const Shape& shape, const std::vector<bool>& is_reduced) {
   AxisSplit split{1, 1, 1};
@@ -118,6 +147,15 @@ std::unique_ptr<Kernel> byte_pool_kernel(const Pool& op, const Preparation& prep
   const size_t size = std::min(window.y.kernel, window.y.input) * std::min(window.x.kernel, window.x.input);
   if (op.fn == PoolFn::Average && size > kernels::BytePool::kMaxMeanSize) return nullptr;
   return std::make_unique<BytePoolKernel>(kernels::BytePool{op.fn == PoolFn::Max, *type, window, size_t(x.back())});
+}
+
+std::unique_ptr<Kernel> integer_arg_kernel(const ArgExtreme& op, const Preparation& preparation) {
+  const Fact& x = preparation.in[0];
+  const std::optional<Stored> type = stored_as(*x.type, 2);
+  const std::optional<int64_t> axis = preparation.in[1].integer();
+  if (!type || !axis || size_of(op.index_type) < 4) return nullptr;
+  const AxisSplit split = split_at(*x.fixed_shape(), resolve_axis(*axis, *x.rank()));
+  return split.length <= INT32_MAX ? std::make_unique<IntegerArgKernel>(op, *type, split) : nullptr;
 }
 
 std::unique_ptr<Kernel> kernel_for(const IntegerReduce& op, const Preparation& preparation) {

@@ -163,7 +163,7 @@ class IntegerDepthwiseKernel final : public Kernel {
 
 class IntegerLayerKernel final : public Kernel {
  public:
-  IntegerLayerKernel(Lowered lowered, const Tensor& weights, WeightCache& cache)
+  IntegerLayerKernel(Lowered lowered, const Tensor& weights, const Tensor& zero_point, WeightCache& cache)
       : layer_(lowered.conv), input_(lowered.conv.input), parts_(std::move(lowered.parts)) {
     if (!weights || parts_.size() > 1) return;
     panels_ = cache.get<IntegerPanels>(weights, layout_name(), [&] {
@@ -172,29 +172,41 @@ class IntegerLayerKernel final : public Kernel {
       weights.release_pages();
       return panels;
     });
+    if (!zero_point) return;
+    zero_point_ = stored_value(input_, zero_point.data());
+    layer_.find_starts(*panels_, zero_point_, starts_);
   }
 
   size_t scratch_bytes(int threads) const override { return layer_.scratch_bytes(threads); }
 
   std::unique_ptr<KernelState> make_state(Session& /*session*/) const override {
-    return panels_ ? nullptr : std::make_unique<ComputedWeights>(layer_.form());
+    if (!starts_.empty()) return nullptr;
+    auto state = std::make_unique<Computed>();
+    if (!panels_) state->panels.emplace(layer_.form());
+    return state;
   }
 
   void run(const Call& call) const override {
+    const std::byte* x = call.in[kX].data();
+    std::byte* y = call.out[0].mutable_data();
+    kernels::Threads* threads = &call.session.threads;
+    if (!starts_.empty()) return layer_.run(*panels_, starts_, {x, zero_point_, y, call.scratch, threads});
+
+    auto& [panels, starts] = *static_cast<Computed*>(call.state);
     const int32_t zero_point = stored_value(input_, call.in[kXZeroPoint].data());
-    IntegerPanels* computed = panels_ ? nullptr : &static_cast<ComputedWeights*>(call.state)->panels;
     for (const Lowered::Part& part : parts_) {
-      if (computed) computed->pack(layer_.form(), call.in[kWeights].data() + part.weights);
-      layer_.run(computed ? *computed : *panels_,
-                 {call.in[kX].data() + part.x, zero_point, call.out[0].mutable_data() + part.result, call.scratch,
-                  &call.session.threads});
+      if (panels) panels->pack(layer_.form(), call.in[kWeights].data() + part.weights);
+      const IntegerPanels& weights = panels ? *panels : *panels_;
+      layer_.find_starts(weights, zero_point, starts);
+      layer_.run(weights, starts, {x + part.x, zero_point, y + part.result, call.scratch, threads});
     }
   }
 
  private:
-  struct ComputedWeights : KernelState {
-    explicit ComputedWeights(const IntegerPanels::Form& form) : panels(form) {}
-    IntegerPanels panels;
+  // What only a run can tell.
+  struct Computed : KernelState {
+    std::optional<IntegerPanels> panels;
+    std::vector<int32_t> starts;
   };
 
   std::string layout_name() const {
@@ -213,6 +225,9 @@ class IntegerLayerKernel final : public Kernel {
   std::vector<Lowered::Part> parts_;
   /// Null if the weights are packed in each run.
   std::shared_ptr<const IntegerPanels> panels_;
+  /// Empty unless the zero point is constant too.
+  std::vector<int32_t> starts_;
+  int32_t zero_point_ = 0;
 };
 
 }  // namespace
@@ -224,7 +239,7 @@ std::unique_ptr<Kernel> kernel_for(const IntegerProduct& op, const Preparation& 
   if (weights && zero_point && op_as<Conv>(op.product.get()) && kernels::IntegerDepthwise::supports(lowered->conv))
     return std::make_unique<IntegerDepthwiseKernel>(lowered->conv, weights, int32_t(zero_point.ints()[0]));
   if (!kernels::IntegerLayer::supports(lowered->conv)) return nullptr;
-  return std::make_unique<IntegerLayerKernel>(std::move(*lowered), weights, preparation.weights);
+  return std::make_unique<IntegerLayerKernel>(std::move(*lowered), weights, zero_point, preparation.weights);
 }
 
 }  // namespace tract::ops

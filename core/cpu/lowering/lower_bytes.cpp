@@ -1,7 +1,8 @@
-// A byte has few values, so any chain of element-wise ops from one tensor of bytes to another is a table.
-
 #include "core/cpu/lowering/lowering.h"
 #include "core/graph/infer.h"
+#include "core/ops/array/layout.h"
+#include "core/ops/math/matmul.h"
+#include "core/ops/nn/conv.h"
 #include "core/ops/quant/integer_binary.h"
 #include "core/ops/quant/lookup.h"
 #include "core/passes/declutter/value.h"
@@ -51,6 +52,7 @@ class Tabulator {
   }
 };
 
+// A byte has few values, so any chain of element-wise ops from one tensor of bytes to another is a table.
 std::optional<Patch> tabulate(Match& match) {
   if (!match.node.op->is_elementwise() || !holds_bytes(Value(match))) return std::nullopt;
   const Value y(match);
@@ -69,8 +71,35 @@ std::optional<Patch> tabulate(Match& match) {
   return match.replace(patch, ops::lookup(patch, functions, *x, *x->fact().type, table));
 }
 
+// The bytes that `wide` was cast from, or that hold its constant value.
+std::optional<Outlet> narrowed(Patch& patch, Value wide) {
+  if (const Tensor& value = wide.fact().value) {
+    const Tensor bytes = value.cast(Type::I8);
+    return bytes.cast(value.type()) == value ? std::optional(patch.constant(bytes)) : std::nullopt;
+  }
+  const Value cast = wide.is_reshaped() || wide.as<ops::Transpose>() ? wide[0] : wide;
+  if (!cast.as<ops::Cast>() || !holds_bytes(cast[0])) return std::nullopt;
+  if (cast == wide) return cast[0];
+  Outlets inputs = wide.node().inputs;
+  inputs[0] = cast[0];
+  return patch.add(wide.node().op, inputs);
+}
+
+// matmul(i32(a), i32(b)), as Keras writes an int8 layer
+std::optional<Patch> multiply_bytes(Match& match) {
+  const Value y(match);
+  if ((!y.as<ops::MatMul>() && !y.as<ops::Conv>()) || y.fact().type != Type::I32) return std::nullopt;
+  if (y.as<ops::MatMul>() && y.as<ops::MatMul>()->transpose_a) return std::nullopt;
+  Patch patch(match.graph);
+  const std::optional<Outlet> x = narrowed(patch, y[0]), weights = x ? narrowed(patch, y[1]) : std::nullopt;
+  if (!weights) return match.decline("its operands are not widened bytes");
+  const auto zero = [&](Outlet operand) { return patch.constant(*patch.fact(operand).type, 0); };
+  const Outlet x_zero = zero(*x), weights_zero = zero(*weights);
+  return match.replace(patch, ops::integer_product(patch, match.node.op, *x, x_zero, *weights, weights_zero));
+}
+
 }  // namespace
 
-Pass tabulation() { return {"tabulate", {{"tabulate", tabulate}}}; }
+Pass byte_lowering() { return {"lower-bytes", {{"tabulate", tabulate}, {"multiply-bytes", multiply_bytes}}}; }
 
 }  // namespace tract
