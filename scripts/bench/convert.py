@@ -6,7 +6,7 @@ Files that exist are kept. A conversion that fails leaves its reason in a .faile
 
 import argparse
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ os.environ["TF2ONNX_CATCH_ERRORS"] = "FALSE"
 import tensorflow as tf
 from case import Case, end_names, is_settled
 from google.protobuf import text_format
+from mend import divide_before_erf, with_plain_variance, without_erfc
 from peer import NO_TELEMETRY, graph_function
 
 
@@ -47,36 +48,7 @@ def cut_graph(case: Case) -> Any:
         node = graph.node.add(name=name, op="Placeholder")
         node.attr["dtype"].type = tf.as_dtype(array.dtype).as_datatype_enum
         node.attr["shape"].shape.CopyFrom(tf.TensorShape(array.shape).as_proto())
-    return tf.compat.v1.graph_util.extract_sub_graph(graph, fed + fetched)
-
-
-def without_erfc(graph: Any) -> Any:
-    """Spells GELU with Erf. ONNX has no Erfc, and the peers' fusions look for 1 + erf(x / sqrt(2))."""
-    nodes = {node.name: node for node in graph.node}
-
-    def add(op: str, beside: Any, *inputs: str) -> str:
-        node = graph.node.add(name=f"{beside.name}/race_{len(graph.node)}", op=op, input=inputs)
-        node.attr["dtype" if op == "Const" else "T"].type = beside.attr["T"].type
-        return str(node.name)
-
-    def constant(value: float, beside: Any) -> str:
-        name = add("Const", beside)
-        graph.node[-1].attr["value"].tensor.CopyFrom(tf.make_tensor_proto(value, beside.attr["T"].type))
-        return name
-
-    def negated(erfc: Any) -> str:
-        product = nodes.get(erfc.input[0])
-        operands = [nodes.get(name) for name in product.input] if product and product.op == "Mul" else []
-        if [node and node.op for node in operands] == ["Neg", "Const"]:
-            factor = tf.make_ndarray(operands[1].attr["value"].tensor)
-            if factor.shape == () and factor != 0:
-                return add("RealDiv", erfc, operands[0].input[0], constant(1 / float(factor), erfc))
-        return add("Neg", erfc, erfc.input[0])
-
-    for node in [node for node in graph.node if node.op == "Erfc"]:
-        node.input[:] = [add("Erf", node, negated(node)), constant(1.0, node)]
-        node.op = "AddV2"
-    return graph
+    return tf.compat.v1.graph_util.extract_sub_graph(with_plain_variance(graph), fed + fetched)
 
 
 def ends(case: Case) -> tuple[list[str], list[str]]:
@@ -90,7 +62,7 @@ def to_frozen(case: Case, path: Path) -> None:
 
 
 def to_tflite(case: Case, path: Path, optimizations: tuple[Any, ...] = ()) -> None:
-    """From the graph as it was: TFLite has no Erf, and finds GELU as TensorFlow spells it."""
+    """With its Erfc: TFLite has no Erf, and finds GELU as TensorFlow spells it."""
 
     def convert(converter: Any) -> None:
         converter.optimizations = list(optimizations)
@@ -107,12 +79,21 @@ def to_int8_tflite(case: Case, path: Path) -> None:
     to_tflite(case, path, (tf.lite.Optimize.DEFAULT,))
 
 
+def is_transformer(ops: Iterable[str]) -> bool:
+    return sum(op == "Softmax" for op in ops) >= 2
+
+
 def to_onnx(case: Case, path: Path) -> None:
-    import tf2onnx
+    from tf2onnx.convert import from_graph_def
+    from tf2onnx.optimizer import _get_optimizers
 
     inputs, outputs = ends(case)
     graph = read_graph(path.with_name("model.pb"))
-    model, _ = tf2onnx.convert.from_graph_def(graph, input_names=inputs, output_names=outputs, opset=17)
+    optimizers = dict(_get_optimizers())
+    if is_transformer(node.op for node in graph.node):
+        del optimizers["global_pool_optimizer"]  # It would make pools of a layer norm's means.
+    model, _ = from_graph_def(graph, input_names=inputs, output_names=outputs, opset=17, optimizers=optimizers)
+    divide_before_erf(model)
     path.write_bytes(model.SerializeToString())
 
 
@@ -123,10 +104,10 @@ def to_fused_onnx(_: Case, path: Path) -> None:
 
     plain = path.with_name("model.onnx")
     model = onnx.load(plain)
-    if sum(node.op_type == "Softmax" for node in model.graph.node) < 2:
-        path.symlink_to(plain.name)
-    else:
+    if is_transformer(node.op_type for node in model.graph.node):
         optimize_model(model, "bert", opt_level=0).save_model_to_file(str(path))
+    else:
+        path.symlink_to(plain.name)
 
 
 def to_int8_onnx(_: Case, path: Path) -> None:

@@ -72,7 +72,7 @@ class Tract:
             saved = Path(folder, "outputs.npz")
             command = [*self.model, "run", "-q", "--save-outputs-npz", saved]
             if (done := subprocess.run(command, capture_output=True, text=True, check=False)).returncode:
-                raise LeftOut(last_line(done.stderr))
+                raise LeftOut(done.stderr.strip().partition("\n")[0] or "it crashed")
             with np.load(saved) as arrays:
                 outputs = [arrays[name] for name in self.case.arrays("expected")]
         if self.precision == "f32" and not self.case.admits(outputs):
