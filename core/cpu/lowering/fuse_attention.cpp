@@ -10,8 +10,7 @@ namespace {
 
 bool suits_attention(const ops::Walk& walk, bool needs_dense_rows) {
   const auto runs_forwards = [](const Dim& stride) { return stride.is_at_least(0); };
-  const bool has_dense_rows = walk.shape.empty() || walk.shape.back() == 1 || walk.strides.back() == 1;
-  return std::ranges::all_of(walk.strides, runs_forwards) && (has_dense_rows || !needs_dense_rows);
+  return std::ranges::all_of(walk.strides, runs_forwards) && (has_dense_rows(walk) || !needs_dense_rows);
 }
 
 /// Where the elements of `outlet` end up: in the transpose that alone reads it, if that keeps the rows whole.

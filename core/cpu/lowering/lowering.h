@@ -40,6 +40,9 @@ Pass precision_choice(Arithmetic arithmetic);
 /// Has layers write their results straight into concatenations.
 Pass concatenate_in_place();
 
+/// Computes a variance over axes other than the last without storing the deviations.
+Pass moment_fusion();
+
 /// Joins element-wise ops, and the slices that feed them, into `FusedElementwise` ops.
 /// It comes after products and convolutions have taken what they can.
 Pass elementwise_fusion();
@@ -49,5 +52,8 @@ Pass lstm_fusion();
 
 /// Makes partial updates of variables in place.
 Pass variable_updates();
+
+/// Has a concatenation or a stack read through the slices and the other joins that feed it.
+Pass join_fusion();
 
 }  // namespace tract

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/ops/array/layout.h"
+
 namespace tract {
 namespace {
 
@@ -33,6 +35,33 @@ std::optional<StridedView> single_walk(const Graph& graph, Outlet outlet) {
   ops::Walk walk = op->walks(in, out)[outlet.port];
   if (!walk.offset.is_known() || !are_known(walk.shape) || !are_known(walk.strides)) return std::nullopt;
   return StridedView{std::move(walk), before_views(graph, node.inputs[moved])};
+}
+
+/// `outer`, which walks over a tensor, as a walk over the source of `inner`, which is that tensor.
+std::optional<StridedView> composed(const Graph& graph, const Node& node, const StridedView& outer,
+                                    const StridedView& inner) {
+  const std::optional<StridedView> flat = reshaped(inner, {product(inner.shape)});
+  if (flat && flat->strides[0] == 1)
+    return StridedView{{outer.shape, outer.strides, outer.offset + inner.offset}, inner.source};
+  const std::optional<Ints> order = node.as<ops::Transpose>() ? graph.fact(node.inputs[1]).ints() : std::nullopt;
+  if (!order || !has_dense_rows(inner)) return std::nullopt;
+  const std::optional<StridedView> operand = reshaped(inner, *graph.fact(node.inputs[0]).shape);
+  if (!operand) return std::nullopt;
+  StridedView view = *operand;
+  for (size_t axis = 0; axis < order->size(); ++axis) {
+    const int from = resolve_axis((*order)[axis], order->size());
+    view.shape[axis] = operand->shape[from];
+    view.strides[axis] = operand->strides[from];
+  }
+  return view;
+}
+
+/// The same through up to `depth` nodes.
+std::optional<StridedView> longest_walk(const Graph& graph, Outlet outlet, int depth) {
+  const std::optional<StridedView> outer = single_walk(graph, outlet);
+  const std::optional<StridedView> inner =
+      outer && depth > 1 ? longest_walk(graph, outer->source, depth - 1) : std::nullopt;
+  return inner ? composed(graph, graph.node(outlet), *outer, *inner).value_or(*outer) : outer;
 }
 
 }  // namespace
@@ -68,9 +97,14 @@ StridedView dense_view(const Graph& graph, Outlet outlet) {
 }
 
 StridedView trace_view(const Graph& graph, Outlet outlet) {
+  constexpr int kMaxWalks = 3;
   StridedView dense = dense_view(graph, outlet);
-  const std::optional<StridedView> walked = single_walk(graph, dense.source);
+  const std::optional<StridedView> walked = longest_walk(graph, dense.source, kMaxWalks);
   return walked ? reshaped(*walked, dense.shape).value_or(dense) : dense;
+}
+
+bool has_dense_rows(const ops::Walk& walk) {
+  return walk.shape.empty() || walk.shape.back() == 1 || walk.strides.back() == 1;
 }
 
 bool is_settled_view(const Graph& graph, const Node& node) {

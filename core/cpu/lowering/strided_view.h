@@ -24,8 +24,12 @@ std::optional<StridedView> reshaped(const StridedView& view, const Dims& shape);
 /// A settled tensor as itself.
 StridedView dense_view(const Graph& graph, Outlet outlet);
 
-/// A settled tensor, looking through the views that make it and through one `WalkOp`.
+/// A settled tensor, looking through the views that make it and through the `WalkOp`s before them, as far as one
+/// walk can.
 StridedView trace_view(const Graph& graph, Outlet outlet);
+
+/// Whether the elements along its last axis are neighbours.
+bool has_dense_rows(const ops::Walk& walk);
 
 /// Whether the node is a view between settled shapes, which no value can make fail.
 bool is_settled_view(const Graph& graph, const Node& node);

@@ -177,6 +177,51 @@ TEST_CASE("attention is fused with its transposes, unless its weights are read t
   if (!reads_weights) CHECK(t.steps == 1);
 }
 
+TEST_CASE("attention reads its heads through the split of one projection") {
+  Trial t;
+  const Outlets parts = t.b.add_all(make_op<Split>(3), {t.input({2, 9, 36}), t.b.constant(Type::I32, -1)});
+  const auto heads = [&](Outlet x) { return transpose(t.b, reshape(t.b, x, {2, 9, 3, 4}), {0, 2, 1, 3}); };
+  const Outlet scores = t.b.add(make_op<MatMul>(false, true), {heads(parts[0]), heads(parts[1])});
+  t.passes.insert(t.passes.begin(), {"attention", idioms::attention_idioms()});
+  CHECK(t.run({t.b.add(make_op<MatMul>(), {t.b.add(make_op<Softmax>(), {scores}), heads(parts[2])})},
+              "FusedAttention") == 1);
+  CHECK(t.steps == 1);
+}
+
+TEST_CASE("a cache that is unstacked, lengthened and stacked again is copied once") {
+  const int64_t axis = GENERATE(0, 1);
+  const bool reads_one = GENERATE(false, true);
+  Trial t;
+  Outlets layers, outputs;
+  for (const Outlet layer : t.b.add_all(make_op<Unpack>(0, 3), {t.input({3, 2, 2, 5, 4})})) {
+    Outlets halves = t.b.add_all(make_op<Unpack>(axis, 2), {layer});
+    for (Outlet& half : halves) half = concat(t.b, {half, t.input({2, 1, 4})}, -2);
+    if (reads_one && outputs.empty()) outputs.push_back(halves[1]);
+    layers.push_back(t.b.add(make_op<Pack>(axis), halves));
+  }
+  outputs.push_back(t.b.add(make_op<Pack>(0), layers));
+  CHECK(t.run(outputs, "FusedJoin") == outputs.size());
+  CHECK(t.steps == outputs.size());
+}
+
+TEST_CASE("the moments of a group norm take one pass over the deviations") {
+  const test::WorkersMustRun workers;
+  const Ints axes = GENERATE(Ints{1, 2}, Ints{1, 2, 4}, Ints{0, 1, 2});
+  const bool corrects = GENERATE(false, true);
+  kernels::for_each_isa([&] {
+    Trial t;
+    const Outlet x = binary(t.b, Add, t.input({2, 23, 19, 3, 7}), t.b.constant(Type::F32, 10));
+    const auto mean = [&](Outlet of) { return reduce(t.b, ReduceFn::Mean, of, axes, true); };
+    const Outlet centres = binary(t.b, Mul, mean(x), t.b.constant(Type::F32, 0.9));
+    if (!corrects) {
+      CHECK(t.run({mean(binary(t.b, SquaredDifference, x, centres))}, "FusedDeviations") == 1);
+      return;
+    }
+    const Outlet deviations = binary(t.b, Sub, x, centres);
+    CHECK(t.run({mean(unary(t.b, UnaryFn::Square, deviations)), mean(deviations)}, "FusedDeviations") == 1);
+  });
+}
+
 TEST_CASE("gated convolutions are one op, unless their windows differ") {
   const test::WorkersMustRun workers;
   std::mt19937 dice(2);
