@@ -18,6 +18,9 @@ set_source_files_properties(scaled/scaled_product.cpp PROPERTIES COMPILE_OPTIONS
 # Nor may the products that are rounded to a quantised value.
 set_source_files_properties(integer/depthwise.cpp integer/elements.cpp integer/means.cpp integer/requantiser.cpp
                             PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+# Its tiles take every register, and interleave additions and multiply-adds as the source does.
+set_source_files_properties(inner_product/inner_product.cpp PROPERTIES COMPILE_OPTIONS
+                            "-ffp-contract=off;$<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns2>")
 if(TRACT_SANITIZE STREQUAL "thread")
   target_compile_options(tract_kernels PRIVATE -O1)
 endif()

@@ -139,13 +139,8 @@ void multiply(const Product& product, const Panels& b) {
 }
 
 void multiply_from_panel(size_t first, const Product& product, const Panels& b) {
-  if (first == b.layout.panels) return;
-  const size_t column = first * b.layout.width;
-  Product rest = product;
-  rest.c += column;
-  if (rest.bias != nullptr) rest.bias += column;
-  if (rest.addend != nullptr) rest.addend += column;
-  multiply(rest, b.slice({first, b.layout.panels}));
+  if (first != b.layout.panels)
+    multiply(product.from_column(first * b.layout.width), b.slice({first, b.layout.panels}));
 }
 
 }  // namespace tract::kernels

@@ -144,6 +144,14 @@ struct Product {
 
   const float* row_start(size_t row) const { return a + (row_offsets != nullptr ? row_offsets[row] : row * a_stride); }
   size_t tap_start(size_t tap) const { return tap_offsets != nullptr ? tap_offsets[tap] : 0; }
+  /// The part that starts at that column.
+  Product from_column(size_t column) const {
+    Product rest = *this;
+    rest.c += column;
+    if (bias != nullptr) rest.bias += column;
+    if (addend != nullptr) rest.addend += column;
+    return rest;
+  }
 };
 
 /// `product.a` is read once for each panel, so it should fit in the L2 cache.

@@ -215,6 +215,10 @@ size_t sparse_scratch(const PanelLayout& layout, size_t taps, size_t rows) {
   return round_up(sums_floats(rows) + pieces * sizeof(Piece) / sizeof(float), kLineFloats);
 }
 
+float sparse_speed_up(const Product& p, const PanelLayout& layout) {
+  return break_even_density(usable_vectors(layout)) / sample_density(p, layout.depth / p.taps);
+}
+
 /// Gives the number of panels that it has done.
 size_t multiply_sparse(const Product& p, const Panels& b, float* memory) {
   const size_t vectors = usable_vectors(b.layout);
@@ -251,6 +255,10 @@ namespace tract::kernels {
 
 size_t sparse_scratch_floats(const PanelLayout& layout, size_t taps, size_t rows) {
   return TRACT_DISPATCH_TO(layout.isa, sparse_scratch)(layout, taps, rows);
+}
+
+float speed_up_by_skipping(const Product& product, const PanelLayout& layout) {
+  return TRACT_DISPATCH_TO(layout.isa, sparse_speed_up)(product, layout);
 }
 
 void multiply_skipping_zeros(const Product& product, const Panels& b, float* scratch) {

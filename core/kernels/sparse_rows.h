@@ -13,6 +13,9 @@ namespace tract::kernels {
 /// The scratch memory for products of up to `rows` rows, or 0 if skipping zeros can never pay with this layout.
 size_t sparse_scratch_floats(const PanelLayout& layout, size_t taps, size_t rows);
 
+/// An estimate, from a few rows, of how much faster `multiply_skipping_zeros` would be than `multiply`.
+float speed_up_by_skipping(const Product& product, const PanelLayout& layout);
+
 /// Like `multiply`, for one batch and a finite `b`. It looks at a few rows, and skips zeros if they are many.
 void multiply_skipping_zeros(const Product& product, const Panels& b, float* scratch);
 

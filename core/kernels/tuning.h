@@ -106,6 +106,16 @@ inline constexpr size_t kSampledRows = 8;
 /// Arm cores do fewer loads than multiply-adds.
 inline constexpr float kSparseDensityX86 = 0.72F, kSparseDensityArm = 0.58F, kSparseDensityLoss = 0.45F;
 
+// ---- Winograd's inner product
+
+/// Scaling a row takes about as long as multiplying it by 20 columns, and a tile's start and end as 10 steps of the
+/// depth.
+inline constexpr size_t kMinInnerProductColumns = 80, kMinInnerProductDepth = 64;
+/// The steps of the depth that go through all the panels at once. More would overflow L2, with 64 columns and 128 rows.
+inline constexpr size_t kInnerProductSlab = 768;
+/// How much faster it is than a dense plain product, which skipping zeros must beat.
+inline constexpr float kInnerProductSpeedUp = 1.22F;
+
 // ---- Winograd: accuracy. These bound the error, so do not raise them for speed.
 
 /// That of 6 by 8 points, or of 10 on one axis. The largest error of a layer is then about 2e-5 of a typical output.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/kernels/conv/row_passes.h"
+#include "core/kernels/inner_product/inner_product.h"
 #include "core/kernels/sparse_rows.h"
 #include "core/kernels/tuning.h"
 
@@ -25,6 +26,7 @@ struct DirectConv::Task {
   const float* image;
   float* scratch;
   bool weights_are_stored;
+  bool uses_inner_products;
 };
 
 DirectConv::DirectConv(ConvPart part, size_t input_stride)
@@ -52,7 +54,14 @@ DirectConv::DirectConv(ConvPart part, size_t input_stride)
   first_run_packs_ = !weights_.is_small() && rows <= tuning::kMaxBlocksToPackInPassing * block_rows_;
   panels_per_packing_ = weights_.panels_per_packing();
   if (first_run_packs_) packing_floats_ = layout.floats_of_any(panels_per_packing_);
-  if (y.is_identity() && x.is_identity()) rows_floats_ = round_up(std::min(rows, block_rows_) * channels, kLineFloats);
+  if (!narrow_ && inner_product_pays(layout, rows)) {
+    inner_product_rows_ = choose_block_rows(layout, layout.size() * sizeof(float), DepthSlabs(layout.depth).size);
+    inner_product_floats_ = inner_product_scratch_floats(layout, std::min(rows, inner_product_rows_));
+    if (first_run_packs_)
+      survey_floats_ = round_up(cross_sum_floats(layout.depth, packing_floats_ / layout.depth), kLineFloats);
+  }
+  if (y.is_identity() && x.is_identity())
+    rows_floats_ = round_up(std::min(rows, std::max(block_rows_, inner_product_rows_)) * channels, kLineFloats);
 }
 
 size_t DirectConv::cost(const ConvPart& part) {
@@ -80,12 +89,35 @@ void DirectConv::run(const LayerRun& run) const {
   const Destination destination(run.output, run.output_stride, *part_.epilogue, run.operands,
                                 Destination::InRegisters::AddAndClamp);
 
+  const bool inner_products = uses_inner_products(image, stored);
   const ProductTasks tasks(part_.window.output_pixels(), layout, cycles_, prefetch_, run.workers());
   run.for_each(tasks.count, [&](size_t index, int worker) {
     float* const scratch = run.scratch + worker * worker_floats() + (worker < workers_before ? 0 : padded_floats);
-    run_task({run, destination, image, scratch, stored}, tasks.rows_of(index), tasks.panels_of(index));
+    run_task({run, destination, image, scratch, stored, inner_products}, tasks.rows_of(index), tasks.panels_of(index));
   });
   if (!stored) weights_.done_packing();
+}
+
+// It rounds unlike the other ways, so the choice is the same for all the rows of a run, however they are shared out.
+bool DirectConv::uses_inner_products(const float* image, bool weights_are_stored) const {
+  if (inner_product_rows_ == 0) return false;
+  if (sparse_floats_ != 0) {
+    const size_t rows = part_.window.output_pixels(), sampled = std::min(rows, tuning::kMaxBlockRows);
+    const size_t first = centring_offset(rows, sampled, 1);
+    WindowRows::Offsets offsets;
+    Product middle = rows_.product_of(image, {first, first + sampled}, offsets);
+    middle.rows = sampled;
+    if (speed_up_by_skipping(middle, weights_.layout()) > tuning::kInnerProductSpeedUp) return false;
+  }
+  return !weights_are_stored || weights_.stored_cross_sums() != nullptr;
+}
+
+// Null if the product of these weights, which start at `column`, is to be plain.
+const float* DirectConv::cross_sums_of(const Task& task, const Panels& weights, size_t column) const {
+  if (!task.uses_inner_products) return nullptr;
+  if (task.weights_are_stored) return weights_.stored_cross_sums() + cross_sum_floats(weights.layout.depth, column);
+  float* const sums = task.scratch + packing_floats_;
+  return survey_columns(weights, weights_.typical_weight(), sums) ? sums : nullptr;
 }
 
 void DirectConv::run_task(const Task& task, Interval rows, Interval panels) const {
@@ -94,28 +126,35 @@ void DirectConv::run_task(const Task& task, Interval rows, Interval panels) cons
   for (size_t panel = panels.begin; panel < panels.end; panel += step) {
     const Interval some = {panel, std::min(panel + step, panels.end)};
     const Panels weights = task.weights_are_stored ? weights_.stored().slice(some) : weights_.pack(some, task.scratch);
-    for_each_block(rows, block_rows_, layout.tile_rows, [&](Interval block) {
-      multiply_rows(task, block, weights, part_.output_channel + layout.span(some).begin);
-    });
+    const size_t column = layout.span(some).begin;
+    const float* const cross_sums = cross_sums_of(task, weights, column);
+    for_each_block(
+        rows, cross_sums != nullptr ? inner_product_rows_ : block_rows_, layout.tile_rows,
+        [&](Interval block) { multiply_rows(task, block, weights, cross_sums, part_.output_channel + column); });
   }
 }
 
-void DirectConv::multiply_rows(const Task& task, Interval rows, const Panels& weights, size_t channel) const {
+void DirectConv::multiply_rows(const Task& task, Interval rows, const Panels& weights, const float* cross_sums,
+                               size_t channel) const {
+  float* const scaled_rows = task.scratch + packing_floats_ + survey_floats_;
+  float* const scratch = scaled_rows + rows_floats_;
   WindowRows::Offsets offsets;
   Product block = rows_.product_of(task.image, rows, offsets);
   block.split_few_rows = part_.window.output_pixels() <= tuning::kFewRows;
   block.prefetch = prefetch_;
   if (task.run.input_scale != nullptr) {
-    scale_rows(part_, task.run, weights.layout.isa, rows, task.scratch + packing_floats_);
-    block.a = task.scratch + packing_floats_;
+    scale_rows(part_, task.run, weights.layout.isa, rows, scaled_rows);
+    block.a = scaled_rows;
     block.a_stride = part_.taps.inputs();
   }
   const Interval channels = {channel, channel + weights.layout.columns};
   rows_.write(block, rows, task.destination, channels, [&](const Product& product, size_t /*first_row*/) {
     if (narrow_) {
       narrow_->multiply(product);
+    } else if (cross_sums != nullptr) {
+      multiply_by_inner_products(product, weights, {weights_.typical_weight(), cross_sums}, scratch);
     } else if (sparse_floats_ != 0 && task.weights_are_stored && weights_.stored_all_finite()) {
-      multiply_skipping_zeros(product, weights, task.scratch + packing_floats_ + rows_floats_);
+      multiply_skipping_zeros(product, weights, scratch);
     } else {
       multiply(product, weights);
     }

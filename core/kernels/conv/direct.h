@@ -22,8 +22,13 @@ class DirectConv final : public Layer {
   struct Task;
 
   void run_task(const Task& task, Interval rows, Interval panels) const;
-  void multiply_rows(const Task& task, Interval rows, const Panels& weights, size_t channel) const;
-  size_t worker_floats() const { return packing_floats_ + rows_floats_ + sparse_floats_; }
+  void multiply_rows(const Task& task, Interval rows, const Panels& weights, const float* cross_sums,
+                     size_t channel) const;
+  bool uses_inner_products(const float* image, bool weights_are_stored) const;
+  const float* cross_sums_of(const Task& task, const Panels& weights, size_t column) const;
+  size_t worker_floats() const {
+    return packing_floats_ + survey_floats_ + rows_floats_ + std::max(sparse_floats_, inner_product_floats_);
+  }
 
   ConvPart part_;
   PackedTaps& weights_;
@@ -38,6 +43,11 @@ class DirectConv final : public Layer {
   size_t packing_floats_ = 0;
   size_t rows_floats_ = 0;
   size_t sparse_floats_ = 0;
+
+  // All 0 unless Winograd's inner product pays.
+  size_t inner_product_rows_ = 0;
+  size_t inner_product_floats_ = 0;
+  size_t survey_floats_ = 0;
 };
 
 }  // namespace tract::kernels

@@ -1,8 +1,13 @@
 #include "core/kernels/conv/filter.h"
 
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
 #include <utility>
 
 #include "core/kernels/conv/winograd_transforms.h"
+#include "core/kernels/inner_product/inner_product.h"
 #include "core/kernels/scaled/scaled_weights.h"
 #include "core/kernels/tuning.h"
 
@@ -38,6 +43,32 @@ bool PackedTaps::begin_run(bool can_pack) {
     stored_ = true;
   }
   return true;
+}
+
+const float* PackedTaps::stored_cross_sums() {
+  std::call_once(surveyed_, [&] {
+    cross_sums_.resize(cross_sum_floats(layout_.depth, layout_.padded_columns()));
+    if (!survey_columns(stored(), typical_weight(), cross_sums_.data())) cross_sums_.clear();
+  });
+  return cross_sums_.empty() ? nullptr : cross_sums_.data();
+}
+
+float PackedTaps::typical_weight() {
+  std::call_once(sampled_, [&] {
+    constexpr size_t kRows = 8, kColumns = 32;
+    constexpr float kMedianOfNormal = 0.6745F;  // of the magnitudes, over their RMS
+    std::array<float, kRows * kColumns> sizes;
+    for (size_t i = 0; i < sizes.size(); ++i) {
+      const size_t row = i / kColumns * layout_.depth / kRows, column = i % kColumns * layout_.columns / kColumns;
+      const size_t tap = row / taps_.inputs();
+      const void* const weight = taps_.at(tap / taps_.width, tap % taps_.width).at(row % taps_.inputs(), column);
+      std::memcpy(&sizes[i], weight, sizeof(float));
+      sizes[i] = std::fmin(std::abs(sizes[i] * (scale_ != nullptr ? scale_[column] : 1)), INFINITY);
+    }
+    std::ranges::nth_element(sizes, sizes.begin() + sizes.size() / 2);
+    typical_weight_ = sizes[sizes.size() / 2] / kMedianOfNormal;
+  });
+  return typical_weight_;
 }
 
 size_t PackedTaps::panels_per_packing() const {

@@ -60,6 +60,10 @@ class PackedTaps {
   /// After `begin_run` gave true.
   Panels stored() const { return {layout_, memory_.data()}; }
   bool stored_all_finite() const { return finite_; }
+  /// For Winograd's inner product. Null if it suits no panel.
+  const float* stored_cross_sums();
+  /// The RMS of a typical column of untransformed taps, judged from a sample.
+  float typical_weight();
 
   /// Packs some panels for a run that does so itself. It calls `done_packing` at its end.
   Panels pack(Interval panels, float* to) const;
@@ -83,6 +87,9 @@ class PackedTaps {
   std::atomic<bool> used_ = false;
   std::atomic<bool> stored_ = false;
   std::mutex storing_;
+  std::vector<float> cross_sums_;
+  float typical_weight_ = 0;
+  std::once_flag surveyed_, sampled_;
 };
 
 /// Computes `taps * scale + bias`, where `scale` and `bias` have one float for each output channel, or none.
