@@ -13,6 +13,8 @@ from program import markdown_table, three_digits
 # What runs tract in each precision.
 TRACTS = {"f32": "tract", "int16": "tract_int16", "int8": "tract_int8"}
 TITLES = {name: peer.title for name, peer in PEERS.items()} | {name: name.replace("_", " ") for name in TRACTS.values()}
+F32_RUNTIMES = [*(name for name, peer in PEERS.items() if peer.precision == "f32"), "tract"]
+FAST_RUNTIMES = [who for who in TITLES if who not in F32_RUNTIMES]
 # The error, relative to the output's RMS, that each precision must keep to.
 ERROR_BOUNDS = {"int16": 1e-3, "int8": 0.15}
 # Peers are called through Python, which flatters tract on microsecond models.
@@ -105,13 +107,31 @@ def table(rows: dict[str, Row], runtimes: Iterable[str], matches: Iterable[Match
 
 
 def suite_tables(suite: str, rows: dict[str, Row]) -> list[str]:
-    exact = [*(name for name, peer in PEERS.items() if peer.precision == "f32"), "tract"]
-    fast = [who for who in TITLES if who not in exact]
     tables = {
-        "latency in f32, in ms (relative RMS error)": table(rows, exact, [LATENCY], "median_ms"),
-        "latency in the fast modes, in ms (relative RMS error)": table(rows, fast, FAST_MODES, "median_ms"),
-        "opening the model to the first result, in ms": table(rows, exact, [FIRST_RESULT], "first_ms"),
+        "latency in f32, in ms (relative RMS error)": table(rows, F32_RUNTIMES, [LATENCY], "median_ms"),
+        "latency in the fast modes, in ms (relative RMS error)": table(rows, FAST_RUNTIMES, FAST_MODES, "median_ms"),
+        "opening the model to the first result, in ms": table(rows, F32_RUNTIMES, [FIRST_RESULT], "first_ms"),
         "MiB that the model adds to a peer, and of tract's whole process": table(rows, TITLES, [], "added_mib"),
+    }
+    return [f"### {suite}: {title}\n\n{text}" for title, text in tables.items() if text]
+
+
+def against_best(rows: dict[str, Row], match: Match) -> str:
+    lines = []
+    for name, ratio in match.ratios(rows).items():
+        rival = match.rival(rows[name])
+        figures = (three_digits(rows[name][who][match.figure]) for who in (rival, TRACTS[match.precision]))
+        lines.append([name, TITLES[rival], *figures, times(ratio)])
+    return markdown_table(["Model", "Best peer", "Peer, ms", "tract, ms", "Speed-up"], lines) if lines else ""
+
+
+def brief_tables(suite: str, rows: dict[str, Row]) -> list[str]:
+    tables = {
+        "f32": against_best(rows, LATENCY),
+        "fast modes": table(rows, ["tract", *FAST_RUNTIMES], [], "median_ms")
+        if any(m.ratios(rows) for m in FAST_MODES)
+        else "",
+        "first result": against_best(rows, FIRST_RESULT),
     }
     return [f"### {suite}: {title}\n\n{text}" for title, text in tables.items() if text]
 
@@ -149,8 +169,9 @@ def conditions(results: Results) -> str:
     return text
 
 
-def report(results: Results) -> str:
-    tables = [text for suite, rows in results.suites.items() for text in suite_tables(suite, rows)]
+def report(results: Results, brief: bool = False) -> str:
+    tables_of = brief_tables if brief else suite_tables
+    tables = [text for suite, rows in results.suites.items() for text in tables_of(suite, rows)]
     return "\n\n".join([conditions(results), *tables, summary(results)])
 
 
@@ -159,14 +180,16 @@ def main() -> None:
     parser.add_argument(
         "files", nargs="+", type=Path, metavar="JSON", help="a case's row comes from the last that has it"
     )
-    results, *later = (Results(**json.loads(path.read_text())) for path in parser.parse_args().files)
+    parser.add_argument("--brief", action="store_true", help="print the tables of docs/performance.md")
+    options = parser.parse_args()
+    results, *later = (Results(**json.loads(path.read_text())) for path in options.files)
     for more in later:
         if (more.machine, more.threads) != (results.machine, results.threads):
             parser.error("these races differ in their machine or their threads; print them one by one")
         results.versions |= more.versions
         for suite, rows in more.suites.items():
             results.suites.setdefault(suite, {}).update(rows)
-    print(report(results))
+    print(report(results, options.brief))
 
 
 if __name__ == "__main__":
