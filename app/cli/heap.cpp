@@ -16,13 +16,16 @@ namespace {
 using tract::app::kHugePage;
 
 constexpr size_t kReserve = 256 << 20;
+/// The heap goes on growing past its reserve, and small objects may lie this far into it.
+constexpr size_t kReach = size_t{32} << 30;
 constexpr size_t kPage = 4096;
 constexpr size_t kGrain = 16;
 constexpr size_t kLargestSmall = 1024;
 
 uintptr_t heap_start = 0;
-/// For each page of the reserve, the size of its objects in grains, or 0 if it is malloc's.
-std::array<uint8_t, kReserve / kPage> page_grains;
+/// For each page in reach, the size of its objects in grains, or 0 if it is malloc's. Only what is touched costs
+/// memory.
+std::array<uint8_t, kReach / kPage> page_grains;
 
 struct Block {
   Block* next;
@@ -38,7 +41,7 @@ size_t page_of(const void* address) { return (reinterpret_cast<uintptr_t>(addres
 
 void push(size_t grains, void* address) { lists.free_blocks[grains] = new (address) Block{lists.free_blocks[grains]}; }
 
-// False once malloc's memory lies outside the reserve, as it does for other threads.
+// False once malloc's memory lies out of reach, as it does for other threads.
 bool add_page(size_t grains) {
   constexpr size_t kPagesAtOnce = 16;
   if (heap_start == 0) return false;
@@ -48,6 +51,7 @@ bool add_page(size_t grains) {
     lists.spare_end = lists.spare_pages + kPagesAtOnce * kPage;
   }
   if (page_of(lists.spare_pages) >= page_grains.size()) return false;
+  if (page_of(lists.spare_pages) >= kReserve / kPage) tract::app::expect_heap_beyond(lists.spare_pages);
   page_grains[page_of(lists.spare_pages)] = uint8_t(grains);
   for (size_t i = kPage / (grains * kGrain); i-- > 0;) push(grains, lists.spare_pages + i * grains * kGrain);
   lists.spare_pages += kPage;

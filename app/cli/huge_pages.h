@@ -14,4 +14,7 @@ void use_huge_pages(char* heap, size_t bytes);
 /// Gives the rest of the heap huge pages too.
 void expect_much_memory();
 
+/// For a heap that has outgrown its first range, and now holds that address: it grows in long steps, with huge pages.
+void expect_heap_beyond(const char* address);
+
 }  // namespace tract::app

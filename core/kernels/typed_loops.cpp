@@ -1,6 +1,7 @@
 #include "core/kernels/typed_loops.h"
 
 #include <algorithm>
+#include <complex>
 #include <type_traits>
 
 #include "core/kernels/dispatch.h"
@@ -134,12 +135,66 @@ auto by_type(Storage storage, Find find) -> decltype(find(double())) {
   return storage == Storage::F64 ? find(double()) : nullptr;
 }
 
+/// The same, and for U8.
+template <class Find>
+auto by_folded_type(Storage storage, Find find) -> decltype(find(double())) {
+  return storage == Storage::U8 ? find(uint8_t()) : by_type(storage, find);
+}
+
+/// Mul or Div. In f64, no step of the textbook formulas overflows. They fail only at zeros and infinities, with a NaN.
+template <ElementFn fn>
+void combine_complex(void* out, const void* a, const void* b, const void* /*c*/, size_t count, unsigned /*moving*/) {
+  constexpr size_t kBlock = 128;
+  for (size_t first = 0; first < count; first += kBlock) {
+    const float *x = static_cast<const float*>(a) + 2 * first, *y = static_cast<const float*>(b) + 2 * first;
+    const size_t size = std::min(kBlock, count - first);
+    float block[2 * kBlock];
+    unsigned nans = 0;
+#pragma omp simd reduction(| : nans)
+    for (size_t i = 0; i < size; ++i) {
+      const double p = x[2 * i], q = x[2 * i + 1], r = y[2 * i],
+                   s = fn == ElementFn::Mul ? y[2 * i + 1] : -y[2 * i + 1];
+      const double scale = fn == ElementFn::Mul ? 1 : 1 / (r * r + s * s);
+      block[2 * i] = static_cast<float>((p * r - q * s) * scale);
+      block[2 * i + 1] = static_cast<float>((p * s + q * r) * scale);
+      nans |= unsigned{is_nan(block[2 * i])} | unsigned{is_nan(block[2 * i + 1])};
+    }
+    for (size_t i = 0; nans != 0 && i < 2 * size; i += 2) {
+      const std::complex<double> left(x[i], x[i + 1]), right(y[i], y[i + 1]);
+      const std::complex<double> result = fn == ElementFn::Mul ? left * right : left / right;
+      block[i] = static_cast<float>(result.real());
+      block[i + 1] = static_cast<float>(result.imag());
+    }
+    std::copy_n(block, 2 * size, static_cast<float*>(out) + 2 * first);
+  }
+}
+
+template <ElementFn fn>
+void combine_parts(void* out, const void* a, const void* b, const void* c, size_t count, unsigned moving) {
+  combine<fn, float>(out, a, b, c, 2 * count, moving);
+}
+
 }  // namespace
+
+ElementLoop complex_loop(ElementFn fn) {
+  switch (fn) {
+    case ElementFn::Add: return combine_parts<ElementFn::Add>;
+    case ElementFn::Sub: return combine_parts<ElementFn::Sub>;
+    case ElementFn::Mul: return combine_complex<ElementFn::Mul>;
+    case ElementFn::Div: return combine_complex<ElementFn::Div>;
+    default: return nullptr;
+  }
+}
 
 ElementLoop typed_loop(ElementFn fn, Storage storage) {
   return visit_row(fn, [=]<class Row>(Row) -> ElementLoop {
     switch (storage) {
       case Storage::Bool: return loop_if_any<Row::value, uint8_t, kBooleans>();
+      case Storage::U8:
+        if constexpr (has_trait(Row::value, kRefusesSomeIntegers))
+          return nullptr;
+        else
+          return loop_if_any<Row::value, uint8_t, kIntegers>();
       case Storage::I32: return loop_if_any<Row::value, int32_t, kIntegers>();
       case Storage::I64: return loop_if_any<Row::value, int64_t, kIntegers>();
       case Storage::F64: return loop_if_any<Row::value, double, kFloats>();
@@ -164,7 +219,7 @@ ElementLoop typed_select(Storage storage) {
 }
 
 TypedFold typed_fold(Fold fold, Storage storage) {
-  return by_type(storage, [&]<class T>(T) -> TypedFold {
+  return by_folded_type(storage, [&]<class T>(T) -> TypedFold {
     if (fold == Fold::Sum) return fold_axis<ElementFn::Add, T>;
     if (fold == Fold::Max) return fold_axis<ElementFn::Maximum, T>;
     return fold == Fold::Min ? fold_axis<ElementFn::Minimum, T> : nullptr;
@@ -174,7 +229,7 @@ TypedFold typed_fold(Fold fold, Storage storage) {
 TypedPool typed_pool(Fold fold, Storage storage) {
   if (fold == Fold::Mean) return storage == Storage::F64 ? pool<ElementFn::Add, double> : nullptr;
   if (fold != Fold::Max) return nullptr;
-  return by_type(storage, []<class T>(T) -> TypedPool { return pool<ElementFn::Maximum, T>; });
+  return by_folded_type(storage, []<class T>(T) -> TypedPool { return pool<ElementFn::Maximum, T>; });
 }
 
 }  // namespace tract::kernels::HWY_NAMESPACE
@@ -184,6 +239,7 @@ HWY_AFTER_NAMESPACE();
 namespace tract::kernels {
 
 ElementLoop typed_loop(ElementFn fn, Storage storage) { return TRACT_DISPATCH(typed_loop)(fn, storage); }
+ElementLoop complex_loop(ElementFn fn) { return TRACT_DISPATCH(complex_loop)(fn); }
 ElementLoop typed_cast(Storage from, Storage to) { return TRACT_DISPATCH(typed_cast)(from, to); }
 ElementLoop typed_select(Storage storage) { return TRACT_DISPATCH(typed_select)(storage); }
 TypedFold typed_fold(Fold fold, Storage storage) { return TRACT_DISPATCH(typed_fold)(fold, storage); }

@@ -1,12 +1,14 @@
 // The fast paths of ops that work along axes: reductions, normalisations and gathers.
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "core/cpu/ops/element_steps.h"
 #include "core/cpu/ops/op_kernels.h"
 #include "core/graph/kernel.h"
 #include "core/kernels/gather.h"
+#include "core/kernels/library_loops.h"
 #include "core/kernels/normalise.h"
 #include "core/kernels/reduce.h"
 #include "core/kernels/sizes.h"
@@ -102,6 +104,35 @@ std::unique_ptr<Kernel> typed_fold_kernel(ReduceFn fn, const Fact& x, const std:
   return std::make_unique<TypedFoldKernel>(fold, shape);
 }
 
+class F64SoftmaxKernel : public Kernel {
+ public:
+  F64SoftmaxKernel(size_t columns, bool log) : row_{.count = columns}, log_(log) {}
+
+  void run(const Call& call) const override {
+    const std::span<const double> all = call.in[0].values<double>();
+    double* y = call.out[0].mutable_values<double>().data();
+    for (const double* x = all.data(); x < all.data() + all.size(); x += row_.count, y += row_.count) {
+      double greatest = 0, sum = 0;
+      max_(x, &greatest, row_);
+      std::transform(x, x + row_.count, y, [=](double value) { return value - greatest; });
+      exp_(y, y, nullptr, nullptr, row_.count, 1);
+      sum_(y, &sum, row_);
+      if (log_) {
+        std::transform(x, x + row_.count, y, [=, shift = std::log(sum)](double v) { return v - greatest - shift; });
+      } else {
+        std::transform(y, y + row_.count, y, [scale = 1 / sum](double value) { return value * scale; });
+      }
+    }
+  }
+
+ private:
+  kernels::AroundAxis row_;
+  bool log_;
+  kernels::TypedFold max_ = kernels::typed_fold(kernels::Fold::Max, kernels::Storage::F64);
+  kernels::TypedFold sum_ = kernels::typed_fold(kernels::Fold::Sum, kernels::Storage::F64);
+  kernels::ElementLoop exp_ = kernels::library_loop(kernels::ElementFn::Exp, kernels::Storage::F64);
+};
+
 template <class Index>
 class GatherKernel : public Kernel {
  public:
@@ -166,6 +197,7 @@ std::unique_ptr<Kernel> kernel_for(const ArgExtreme& op, const Preparation& prep
 
 std::unique_ptr<Kernel> kernel_for(const Softmax& op, const Preparation& preparation) {
   const Fact& x = preparation.in[0];
+  if (x.type == Type::F64 && count_of(x) > 0) return std::make_unique<F64SoftmaxKernel>(*x.dim(-1).integer(), op.log);
   if (!fits_f32_kernels(x)) return nullptr;
   const size_t columns = *x.dim(-1).integer();
   const size_t rows = count_of(x) / columns;

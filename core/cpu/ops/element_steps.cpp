@@ -69,6 +69,8 @@ Value add_element_steps(ElementProgram& program, const Op& op, const Facts& in, 
 }
 
 TypedLoop typed_loop_for(const Op& op, Type type) {
+  if (const auto* binary = op_as<Binary>(&op); binary && type == Type::C64)
+    return {kernels::complex_loop(row_of(binary->fn)), {0, 1}};
   const std::optional<kernels::Storage> storage = element_storage(type);
   if (!storage) return {};
   if (dynamic_cast<const Select*>(&op)) return {kernels::typed_select(*storage), {0, 1, 2}};

@@ -25,17 +25,22 @@ bool is_dense(const Walk& walk) {
   return walk.offset == 0;
 }
 
+// A loop of its own needs only the size of its elements.
+kernels::Storage storage_for(const Fact& fact) {
+  return fact.type == Type::C64 ? kernels::Storage::F64 : *element_storage(*fact.type);
+}
+
 std::vector<kernels::ElementInput> element_inputs(const Definition& d, const Facts& in) {
   std::vector<kernels::ElementInput> inputs;
   for (const Walk& walk : d.inputs) {
-    inputs.push_back({*to_ints(walk.strides), *walk.offset.integer(), *element_storage(*in[inputs.size()].type)});
+    inputs.push_back({*to_ints(walk.strides), *walk.offset.integer(), storage_for(in[inputs.size()])});
   }
   return inputs;
 }
 
 std::vector<kernels::Storage> storages_of(const Facts& facts) {
   std::vector<kernels::Storage> storages;
-  for (const Fact& fact : facts) storages.push_back(*element_storage(*fact.type));
+  for (const Fact& fact : facts) storages.push_back(storage_for(fact));
   return storages;
 }
 

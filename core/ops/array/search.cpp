@@ -20,6 +20,12 @@ using ops::order_key;
 template <class T>
 void append_greatest(std::span<const T> row, int64_t k, std::vector<std::pair<int64_t, int64_t>>& kept, Ints& best) {
   kept.clear();
+  if (k == std::ssize(row)) {
+    for (int64_t i = 0; i < k; ++i) kept.emplace_back(~order_key(row[i]), i);
+    std::ranges::sort(kept);
+    for (const auto& [key, position] : kept) best.push_back(position);
+    return;
+  }
   for (int64_t i = 0; i < std::ssize(row); ++i) {
     kept.emplace_back(~order_key(row[i]), i);
     if (std::ssize(kept) < k) continue;
@@ -163,6 +169,19 @@ void find_nonzero(const Tensors& in, Tensors& out) {
   } while (next_index(row, std::span(mask.shape()).first(rank - 1)));
 }
 
+// `std::partition_point`, step for step, so that a row that is not sorted gives TensorFlow's answer too. But the values
+// decide no branch, which a CPU could not predict.
+template <class T, class Test>
+int64_t count_leading(std::span<const T> row, Test holds) {
+  size_t first = 0;
+  for (size_t length = row.size(); length > 0;) {
+    const size_t half = length / 2, passes = holds(row[first + half]);
+    first += passes * (half + 1);
+    length = (length - passes) / 2;
+  }
+  return int64_t(first);
+}
+
 Attributes with_k(std::optional<int64_t> k, Attributes attributes) {
   if (k) attributes.emplace_back("k", *k);
   return attributes;
@@ -251,12 +270,12 @@ OpPtr search_sorted(bool after, Type index_type) {
     const Ints sorted = order_keys(in[0]);
     Ints places = order_keys(in[1]);
     for (int64_t i = 0; i < std::ssize(places); ++i) {
-      const auto first = sorted.begin() + i / in[1].dim(1) * in[0].dim(1), last = first + in[0].dim(1);
-      const bool is_nan = is_float(in[0].type()) && places[i] == kNanKey;
-      places[i] = (after    ? std::upper_bound(first, last, places[i])
-                   : is_nan ? first
-                            : std::lower_bound(first, last, places[i])) -
-                  first;
+      const std::span row = std::span(sorted).subspan(i / in[1].dim(1) * in[0].dim(1), in[0].dim(1));
+      const int64_t key = places[i];
+      const bool is_nan = is_float(in[0].type()) && key == kNanKey;
+      places[i] = after    ? count_leading(row, [=](int64_t other) { return other <= key; })
+                  : is_nan ? 0
+                           : count_leading(row, [=](int64_t other) { return other < key; });
     }
     out[0].assign(places);
   };
@@ -278,7 +297,7 @@ OpPtr bucketize(std::vector<float> boundaries) {
     const auto sorted = borders.values<float>();
     int32_t* bucket = out[0].mutable_values<int32_t>().data();
     for (const double x : (is_float(in[0].type()) ? in[0] : in[0].cast(Type::F32)).doubles()) {
-      *bucket++ = int32_t(std::upper_bound(sorted.begin(), sorted.end(), x) - sorted.begin());
+      *bucket++ = int32_t(count_leading(sorted, [=](float border) { return !(x < border); }));
     }
   };
   return define({.name = "Bucketize",

@@ -16,9 +16,11 @@ using Colour = std::array<double, 3>;
 Colour to_hsv(const Colour& rgb) {
   const auto [r, g, b] = rgb;
   const double value = std::max({r, g, b}), range = value - std::min({r, g, b});
-  const double sixths = r == value ? (g - b) / range : g == value ? (b - r) / range + 2 : (r - g) / range + 4;
+  // By table, since no CPU can predict which component is the greatest.
+  const size_t greatest = size_t{r != value} * (1 + size_t{g != value});
+  const double sixths = std::array{g - b, b - r, r - g}[greatest] / range + 2 * double(greatest);
   const double hue = range > 0 ? sixths / 6 : 0;
-  return {hue < 0 ? hue + 1 : hue, value > 0 ? range / value : 0, value};
+  return {hue + double(hue < 0), value > 0 ? range / value : 0, value};
 }
 
 // `spread` is the greatest component less the least.

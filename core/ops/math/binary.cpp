@@ -12,9 +12,13 @@ namespace {
 using enum BinaryFn;
 
 void combine_strings(BinaryFn fn, const Tensor& a, const Tensor& b, Tensor& result) {
-  const Tensor left = broadcast_to(a, result.shape()), right = broadcast_to(b, result.shape());
+  const auto spread = [&](const Tensor& x) {
+    return x.size() == 1 || x.size() == result.size() ? x : broadcast_to(x, result.shape());
+  };
+  const Tensor left = spread(a), right = spread(b);
+  const auto lefts = left.values<std::string>(), rights = right.values<std::string>();
   for (int64_t i = 0; i < result.size(); ++i) {
-    const std::string &x = left.values<std::string>()[i], &y = right.values<std::string>()[i];
+    const std::string &x = lefts[lefts.size() > 1 ? i : 0], &y = rights[rights.size() > 1 ? i : 0];
     if (fn == Add) {
       result.mutable_values<std::string>()[i] = x + y;
     } else {

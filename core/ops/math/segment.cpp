@@ -90,8 +90,21 @@ void bin_rules(BinRows rows, Solver& s, Ports in, const Port& result) {
   s.equals(result.shape[-1], expect_count(s, in[in.size() - 2]));
 }
 
+// The usual case, which needs no list of places.
+void tally(std::span<const int32_t> values, Tensor& counts) {
+  Ints tallies = index_list(counts.size(), 0);
+  const int64_t bins = counts.size();
+  for (const int32_t value : values) {
+    if (value < 0) fail("it cannot count the negative value {}", value);
+    if (value < bins) ++tallies[value];
+  }
+  counts.assign(tallies);
+}
+
 void count_into_bins(BinRows rows, bool presence_only, const Tensors& in, Tensor& counts) {
   const Tensor &values = in[rows >= BinRows::Ragged], &weights = in.back();
+  if (counts.rank() == 1 && values.type() == Type::I32 && weights.size() == 0 && !presence_only)
+    return tally(values.values<int32_t>(), counts);
   Ints places = values.ints(), row = index_list(values.size(), 0);
   if (rows == BinRows::Ragged) row = rows_of_splits(in[0], values.size());
   for (int64_t i = 0; i < values.size(); ++i) {

@@ -3,16 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <xtensor/xindex_view.hpp>
-#include <xtensor/xtensor.hpp>
 
 #include "core/graph/axis_map.h"
-#include "core/graph/infer.h"
 #include "core/kernels/element_loops.h"
 #include "core/ops/array/rows.h"
 #include "core/ops/define.h"
 #include "core/ops/wide_type.h"
-#include "core/tensor/xtensor.h"
 
 namespace tract::ops {
 namespace {
@@ -135,13 +131,19 @@ OpPtr sparse_cross_entropy() {
     s.alike(out[1], in[0]);
   };
   const auto eval = [](const Tensors& in, Tensors& out) {
-    Ints places = in[1].ints();
-    for (size_t i = 0; i < places.size(); ++i) places[i] = checked_index(places[i], in[0].dim(1)) + i * in[0].dim(1);
-    const Tensor logs = evaluate(Softmax(true), {in[0].cast(Type::F64)})[0];
-    xt::xtensor<double, 1> gradient = xt::exp(flat_view_of<double>(logs));
-    xt::index_view(gradient, places) -= 1;
-    out[0].assign(tensor_of(-xt::index_view(flat_view_of<double>(logs), places)));
-    out[1].assign(tensor_of(gradient));
+    const int64_t classes = in[0].dim(1);
+    std::vector<double> gradient = in[0].doubles(), losses;
+    for (const int64_t label : in[1].ints()) {
+      const std::span row = std::span(gradient).subspan(losses.size() * classes, classes);
+      const double chosen = row[checked_index(label, classes)], greatest = std::ranges::max(row);
+      double sum = 0;
+      for (double& logit : row) sum += logit = std::exp(logit - greatest);
+      for (double& power : row) power /= sum;
+      row[label] -= 1;
+      losses.push_back(std::log(sum) - (chosen - greatest));
+    }
+    out[0].assign(losses);
+    out[1].assign(gradient);
   };
   return define({.name = "SparseCrossEntropy", .outputs = 2, .rules = rules, .eval = eval});
 }

@@ -41,20 +41,23 @@ class Philox {
       const uint64_t top = word() & 0xfffff;
       return double(top << 32 | word()) * 0x1p-52;
     }
-    const uint32_t steps = type == Type::F32 ? 1 << 23 : type == Type::F16 ? 1 << 10 : 1 << 7;
+    if (type == Type::F32) return double(word() & 0x7fffff) * 0x1p-23;
+    const uint32_t steps = type == Type::F16 ? 1 << 10 : 1 << 7;
     return double(word() & (steps - 1)) / steps;
   }
   /// By the Box-Muller transform.
-  std::array<double, 2> normals(Type type) {
-    if (type != Type::F64) type = Type::F32;
-    const double radius = std::sqrt(-2 * std::log(std::max(unit(type), 1e-7))),
-                 angle = 2 * std::numbers::pi * unit(type);
-    return {radius * std::sin(angle), radius * std::cos(angle)};
-  }
+  std::array<double, 2> normals(Type type) { return type == Type::F64 ? normals_as<double>() : normals_as<float>(); }
 
   uint64_t key, low, high;
 
  private:
+  template <class T>
+  std::array<double, 2> normals_as() {
+    const T radius = std::sqrt(-2 * std::log(std::max(T(unit(type_of<T>())), T(1e-7))));
+    const auto angle = T(2 * std::numbers::pi * unit(type_of<T>()));
+    return {radius * std::sin(angle), radius * std::cos(angle)};
+  }
+
   void refill() {
     auto a = uint32_t(low), b = uint32_t(low >> 32), c = uint32_t(high), d = uint32_t(high >> 32);
     auto k0 = uint32_t(key), k1 = uint32_t(key >> 32);

@@ -45,6 +45,7 @@ bool is_cased(int32_t code) {
 
 // utf8proc maps single characters. Unicode adds two rules: for the dotted I, and for a sigma that ends a word.
 Text lower_unicode(std::string_view text) {
+  if (std::ranges::none_of(text, [](char byte) { return (byte & 0x80) != 0; })) return with_case_from('A', Text(text));
   const auto starts_cased = [&](std::string_view ahead) {
     while (!ahead.empty()) {
       if (const int32_t code = take_character(ahead); !is_case_ignorable(code)) return is_cased(code);

@@ -74,17 +74,23 @@ void join_axes(const Tensors& in, const Text& separator, Tensor& result) {
 void make_grams(const Grams& how, const Tensors& in, Tensors& out) {
   Ints splits = in[1].size() > 0 ? checked_splits(in[1], in[0].size()) : Ints(), ends(splits.size());
   Texts grams;
-  size_t bytes = 0;
+  constexpr size_t kUnchecked = 4096;
+  size_t bytes = 0, checked_bytes = 0;
   for (size_t row = 1; row < splits.size(); ++row) {
     const auto words = in[0].values<Text>().subspan(splits[row - 1], splits[row] - splits[row - 1]);
     const auto add_grams = [&](int64_t width) {
       const int64_t padding = how.padding < 0 ? width - 1 : std::min(how.padding, width - 1);
-      Texts padded(padding, how.left_pad);
-      padded.insert(padded.end(), words.begin(), words.end());
-      padded.insert(padded.end(), padding, how.right_pad);
-      for (int64_t first = 0; first + width <= std::ssize(padded); ++first) {
-        bytes += sizeof(Text) + grams.emplace_back(join(std::span(padded).subspan(first, width), how.separator)).size();
-        require_memory(bytes, "its text");
+      const auto word = [&](int64_t at) -> const Text& {
+        return at < 0 ? how.left_pad : at < std::ssize(words) ? words[at] : how.right_pad;
+      };
+      for (int64_t first = -padding; first + width <= std::ssize(words) + padding; ++first) {
+        size_t size = how.separator.size() * (width - 1);
+        for (int64_t at = first; at < first + width; ++at) size += word(at).size();
+        if ((bytes += sizeof(Text) + size) > checked_bytes)
+          require_memory(checked_bytes = bytes + kUnchecked, "its text");
+        Text& gram = grams.emplace_back();
+        gram.reserve(size);
+        for (int64_t at = first; at < first + width; ++at) (at == first ? gram : gram += how.separator) += word(at);
       }
     };
     for (size_t i = 0; i < how.widths.size() && in[0].size() > 0; ++i) add_grams(how.widths[i]);
@@ -92,7 +98,8 @@ void make_grams(const Grams& how, const Tensors& in, Tensors& out) {
       add_grams(std::ssize(words) + 2 * how.padding);
     ends[row] = std::ssize(grams);
   }
-  out[0] = Tensor::of({std::ssize(grams)}, grams);
+  out[0] = Tensor(Type::String, {std::ssize(grams)});
+  std::ranges::move(grams, out[0].mutable_values<Text>().begin());
   out[1].assign(ends);
 }
 

@@ -1,7 +1,10 @@
+#include <cmath>
+
 #include "core/cpu/ops/choose_kernel.h"
 #include "core/ops/build.h"
 #include "core/ops/math/matmul.h"
 #include "core/ops/nn/conv.h"
+#include "core/ops/nn/normalise.h"
 #include "core/ops/nn/pool.h"
 #include "test/core/cpu/trial.h"
 
@@ -87,6 +90,41 @@ TEST_CASE("windows in other types than f32 give the plain answers") {
     results.push_back(t.with_kernel(make_op<Conv>(window, true), {x, by_channel}));
   }
   t.run(results);
+}
+
+TEST_CASE("arithmetic on bytes wraps, and their maxima are the plain ones") {
+  TypedTrial t(Type::U8);
+  const Outlet x = t.input({1, 5, 7, 70}, Type::U8), y = t.input({70}, Type::U8);
+  for (Tensor& value : t.values) value = test::random_tensor(value.shape(), value.size(), 0, 256, Type::U8);
+  Outlets results = {t.with_kernel(make_op<Pool>(PoolFn::Max, Ints{2, 3}, windows_of_rank(2)[1]), {x})};
+  for (const BinaryFn fn : {BinaryFn::Add, BinaryFn::Sub, BinaryFn::Mul, BinaryFn::Minimum, BinaryFn::Less})
+    results.push_back(t.with_kernel(make_op<Binary>(fn), {x, y}));
+  for (const ReduceFn fn : {ReduceFn::Sum, ReduceFn::Max}) {
+    for (const Ints& axes : {Ints{1}, Ints{1, 2, 3}}) results.push_back(reduce(t.b, fn, x, axes, false));
+  }
+  t.run(results);
+}
+
+TEST_CASE("complex arithmetic gives the plain answers, also at zeros, infinities and the ends of f32") {
+  TypedTrial t(Type::C64);
+  t.tolerance = {0, 1e-6};
+  const Outlet x = t.operand({3, 200}), y = t.operand({200});
+  const std::vector<float> hard = {0, 0, INFINITY, 1, 3e38F, 3e38F, 1e-30F, -1e-30F, NAN, 2};
+  std::ranges::copy(hard, reinterpret_cast<float*>(t.values[1].mutable_data()));
+  Outlets results;
+  for (const BinaryFn fn : {BinaryFn::Add, BinaryFn::Sub, BinaryFn::Mul, BinaryFn::Div})
+    results.push_back(t.with_kernel(make_op<Binary>(fn), {x, y}));
+  t.run(results);
+}
+
+TEST_CASE("softmax in f64 keeps its digits") {
+  TypedTrial t(Type::F64);
+  const Outlet x = t.operand({4, 77});
+  const std::span<double> values = t.values[0].mutable_values<double>();
+  values[3] = -INFINITY;
+  values[80] = 700;
+  values[160] = NAN;
+  t.run({t.with_kernel(make_op<Softmax>(false), {x}), t.with_kernel(make_op<Softmax>(true), {x})});
 }
 
 TEST_CASE("integer division is exact at the ends of its range") {

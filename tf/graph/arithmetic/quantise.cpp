@@ -124,9 +124,10 @@ void fake_levels(const Tensor& x, const std::array<std::vector<float>, 5>& numbe
   using enum kernels::ElementFn;
   kernels::ElementProgram p;
   const int value = p.input(0), low = p.input(1), high = p.input(2), per_unit = p.input(3), offset = p.input(4);
-  const int step = p.input(5), shifted = p.add(Sub, p.add(Maximum, p.add(Minimum, value, high), low), low);
-  // Abs changes nothing, but keeps the product from fusing with the sum, which would break ties unlike TensorFlow.
-  const int steps = divides ? p.add(Div, shifted, step) : p.add(Abs, p.add(Mul, shifted, per_unit));
+  const bool is_ordered = std::ranges::equal(numbers[0], numbers[1], std::less_equal());
+  const int clamped = is_ordered ? p.add(Clamp, value, low, high) : p.add(Maximum, p.add(Minimum, value, high), low);
+  const int step = p.input(5), shifted = p.add(Sub, clamped, low);
+  const int steps = divides ? p.add(Div, shifted, step) : p.add(Mul, shifted, per_unit);
   const int level = p.add(Add, steps, offset);
   p.outputs = {p.add(Mul, p.add(Floor, p.add(Add, level, p.constant(0.5f))), step)};
   const int64_t channels = std::ssize(numbers[0]);
