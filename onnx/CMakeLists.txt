@@ -1,5 +1,6 @@
 tract_library(tract_onnx tract_check)
 target_link_libraries(tract_onnx PRIVATE tract_proto)
+tract_embed(tract_onnx live/run_onnxruntime.py kOnnxRuntimeScript)
 tract_unite(tract_onnx)
 tract_precompile(tract_onnx)
 

@@ -1,7 +1,15 @@
 #include "onnx/onnx_format.h"
 
+#include <filesystem>
+
+#include "core/check/python_peer.h"
+#include "core/model/model.h"
 #include "onnx/files/onnx_file.h"
 #include "onnx/import/registry.h"
+
+namespace tract {
+extern const char* const kOnnxRuntimeScript;
+}
 
 namespace tract::onnx {
 namespace {
@@ -24,6 +32,11 @@ class OnnxFormat : public Format {
   }
 
   std::vector<SupportedOp> ops() const override { return Registry::all().listed(); }
+
+  std::shared_ptr<Reference> live_reference(const Model& model, const std::string& python) const override {
+    const std::string folder = std::filesystem::absolute(model.file->path).parent_path();
+    return python_reference(model, {"ONNX Runtime", "onnxruntime onnx", kOnnxRuntimeScript}, python, {folder});
+  }
 };
 
 }  // namespace

@@ -31,6 +31,16 @@ struct ExpBelow {
   HWY_INLINE Vector operator()(Vector v) const { return math::exp_of_bounded(hn::Sub(v, splat(top))); }
 };
 
+/// A log softmax sums the other powers apart from the greatest, whose 1 would round a small sum away.
+HWY_INLINE Vector below_peak(Vector shifted, Vector power) {
+  return hn::IfThenZeroElse(hn::Eq(shifted, splat(0)), power);
+}
+
+struct ExpBelowPeak {
+  float top;
+  HWY_INLINE Vector operator()(Vector v) const { return below_peak(hn::Sub(v, splat(top)), ExpBelow{top}(v)); }
+};
+
 struct MinusBoth {
   float first, second;
   HWY_INLINE Vector operator()(Vector v) const { return hn::Sub(hn::Sub(v, splat(first)), splat(second)); }
@@ -61,14 +71,15 @@ void softmax_of_short_rows(const float* x, float* y, size_t rows, size_t columns
     for (size_t row = 0; row < count; row += kCount) {
       Vector top = load(&transposed[0][row]);
       for (size_t column = 1; column < columns; ++column) top = hn::Max(top, load(&transposed[column][row]));
-      Vector sum = splat(0);
+      Vector sum = splat(0), peaks = splat(0);
       for (size_t column = 0; column < columns; ++column) {
         const Vector shifted = hn::Sub(load(&transposed[column][row]), top);
         const Vector power = math::exp_of_bounded(shifted);
-        sum = hn::Add(sum, power);
+        sum = hn::Add(sum, log ? below_peak(shifted, power) : power);
+        if (log) peaks = hn::Add(peaks, hn::IfThenElseZero(hn::Eq(shifted, splat(0)), splat(1)));
         store(log ? shifted : power, &transposed[column][row]);
       }
-      const Vector norm = log ? math::log(sum) : hn::Div(splat(1), sum);
+      const Vector norm = log ? math::log1p(hn::Add(sum, hn::Sub(peaks, splat(1)))) : hn::Div(splat(1), sum);
       for (size_t column = 0; column < columns; ++column) {
         const Vector v = load(&transposed[column][row]);
         store(log ? hn::Sub(v, norm) : hn::Mul(v, norm), &transposed[column][row]);
@@ -133,8 +144,10 @@ void softmax_rows(const float* x, float* y, size_t rows, size_t columns, bool lo
       for (size_t at = 0; at < columns; at += kPiece) {
         total += exponentiate(x + row * columns + at, unused, std::min(kPiece, columns - at), found[row]);
       }
-      map_row(x + row * columns, y + row * columns, columns,
-              MinusBoth{found[row], std::log(static_cast<float>(total))});
+      const float log_total = total < 1.0625
+                                  ? std::log1p(fold_row<Sum>(x + row * columns, columns, ExpBelowPeak{found[row]}))
+                                  : std::log(static_cast<float>(total));
+      map_row(x + row * columns, y + row * columns, columns, MinusBoth{found[row], log_total});
     }
   }
 }

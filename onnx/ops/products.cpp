@@ -17,8 +17,12 @@ Terms import_gemm(Import& node) {
     if (factor == 1) return x;
     return is_float(x.type()) ? x * factor : (x.cast(Type::F64) * factor).cast(x.type());
   };
-  const OpPtr product = make_op<ops::MatMul>(node.attrs.flag("transA"), node.attrs.flag("transB"), true);
-  const Term y = times(node.input(0).then(product, {node.input(1)}), alpha);
+  // From opset 29, the first operand may have any rank.
+  const Term a = node.input(0);
+  const bool is_vector = node.opset >= 29 && a.rank() == 1, is_matrix = node.opset < 29 || a.rank() == 2;
+  const OpPtr op = make_op<ops::MatMul>(node.attrs.flag("transA") && !is_vector, node.attrs.flag("transB"), is_matrix);
+  const Term product = (is_vector ? a.unsqueeze(0) : a).then(op, {node.input(1)});
+  const Term y = times(is_vector ? product.squeeze(0) : product, alpha);
   const std::optional<Term> bias = node.optional_input(2);
   return {bias && beta != 0 ? y + times(*bias, beta) : y};
 }

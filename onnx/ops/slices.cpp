@@ -76,17 +76,26 @@ Term padded_by_positions(const Term& x, int axis, const Term& before, const Term
   return x.gather(phase.apply(Minimum, period - phase), axis);
 }
 
-// A negative amount cuts that much off, and leaves a margin of 0.
-void apply_negative_margins(Term& x, std::vector<Operand>& margins) {
-  for (size_t side = 0; side < margins.size(); ++side) {
-    const Operand margin = margins[side];
+// Gives the amounts to cut off, which the negative margins are, and leaves margins of 0 in their place.
+std::vector<std::optional<Term>> take_cuts(Builder& builder, std::vector<Operand>& margins) {
+  std::vector<std::optional<Term>> cuts;
+  for (Operand& margin : margins) {
     const Dim amount = margin.term() ? margin.term()->fact().dims().value_or(Dims(1)).at(0) : margin.number();
-    if (amount.is_at_least(0)) continue;
-    const auto axis = int64_t(side / 2);
-    const Term given = margin.as(x.builder(), Type::I64), cut = (-given).apply(Maximum, 0);
-    x = side % 2 == 0 ? x.slice(axis, cut, kToTheEnd) : x.slice(axis, 0, x.size(axis) - cut);
-    margins[side] = given.apply(Maximum, 0);
+    if (cuts.emplace_back(); amount.is_at_least(0)) continue;
+    const Term given = margin.as(builder, Type::I64);
+    cuts.back() = (-given).apply(Maximum, 0);
+    margin = given.apply(Maximum, 0);
   }
+  return cuts;
+}
+
+Term cut_off(Term x, const std::vector<std::optional<Term>>& cuts) {
+  for (size_t side = 0; side < cuts.size(); ++side) {
+    const auto axis = int64_t(side / 2);
+    if (const std::optional<Term>& cut = cuts[side])
+      x = side % 2 == 0 ? x.slice(axis, *cut, kToTheEnd) : x.slice(axis, 0, x.size(axis) - *cut);
+  }
+  return x;
 }
 
 Terms import_pad(Import& node) {
@@ -108,11 +117,12 @@ Terms import_pad(Import& node) {
     margins[2 * axis] = element(*pads, i);
     margins[2 * axis + 1] = element(*pads, i + std::ssize(axes));
   }
-  apply_negative_margins(x, margins);
+  const std::vector<std::optional<Term>> cuts = take_cuts(node.builder, margins);
   const auto table = [&] { return node.vector(margins).reshape({x.rank(), 2}); };
   if (mode == PadMode::Constant)
-    return {x.then(make_op<ops::Pad>(), value ? Outlets{table(), value->scalar()} : Outlets{table()})};
+    return {cut_off(x.then(make_op<ops::Pad>(), value ? Outlets{table(), value->scalar()} : Outlets{table()}), cuts)};
 
+  x = cut_off(x, cuts);
   const auto is_narrow = [&](size_t side) {
     const Operand& margin = margins[side];
     return !margin.term() && (margin.number() == 0 || !x.fact().dim(int64_t(side / 2)).is_at_most(margin.number()));
@@ -132,7 +142,7 @@ Terms import_pad(Import& node) {
 }
 
 Terms import_center_crop_pad(Import& node) {
-  Term x = node.input(0);
+  const Term x = node.input(0);
   const Term target = node.input(1).cast(Type::I64);
   const Ints axes = node.attrs.has("axes") ? node.attrs.ints("axes") : axes_between(0, x.rank());
   std::vector<Operand> margins(2 * size_t(x.rank()), 0);
@@ -142,8 +152,8 @@ Terms import_center_crop_pad(Import& node) {
     margins[2 * axis] = before;
     margins[2 * axis + 1] = growth - before;
   }
-  apply_negative_margins(x, margins);
-  return {padded(x, margins)};
+  const Term cropped = cut_off(x, take_cuts(node.builder, margins));
+  return {padded(cropped, margins)};
 }
 
 Terms import_trilu(Import& node) {

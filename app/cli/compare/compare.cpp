@@ -16,6 +16,7 @@ class Compare : public Command {
             {},
             "Check the model's tensors against a reference, and find where they diverge",
             "tract model.pb compare --tf\n"
+            "tract model.onnx compare --onnxruntime\n"
             "tract model.pb compare --tf -i x:@x.npy --save-reference reference.npz\n"
             "tract model.pb compare --npz reference.npz --junit report.xml\n"
             "tract model.pb compare --npz samples/ --shard 2/8\n"
@@ -30,6 +31,7 @@ class Compare : public Command {
     flags.add("--npz", "FILE", npz_path_,
               "Tensors by name, with the inputs unless others are given; or a folder of such");
     flags.add("--tf", uses_tensorflow_, "TensorFlow itself");
+    flags.add("--onnxruntime", uses_onnx_runtime_, "ONNX Runtime, for an ONNX model");
     flags.add_custom("--stage", "STAGE", "This model at an earlier stage, such as type",
                      [this](auto words) { stage_ = parse_stage(words[0]); });
     flags.add("--stream", compares_stream_, "The whole run, for the pulsed one; needs --pulse");
@@ -67,9 +69,9 @@ class Compare : public Command {
 
  private:
   void check_usage(const Options& options) const {
-    if (bool(npz_path_) + uses_tensorflow_ + bool(stage_) + compares_stream_ + bool(other_path_) != 1)
-      fail<UsageError>("compare takes one reference: --npz FILE, --tf, --stage STAGE, --stream or --model OTHER");
-    if (python_ && !uses_tensorflow_) fail<UsageError>("--python needs --tf");
+    if (bool(npz_path_) + uses_tensorflow_ + uses_onnx_runtime_ + bool(stage_) + compares_stream_ + bool(other_path_) != 1)
+      fail<UsageError>("compare takes one reference: --npz FILE, --tf, --onnxruntime, --stage STAGE, --stream or --model OTHER");
+    if (python_ && !uses_tensorflow_ && !uses_onnx_runtime_) fail<UsageError>("--python needs --tf or --onnxruntime");
     if (compares_stream_ && !options.pulse) fail<UsageError>("--stream needs --pulse N");
     if (stage_ == Stage::Pulse && !options.pulse) fail<UsageError>("--stage pulse needs --pulse N");
     const Stage checked = options.stage.value_or(Stage::Optimize);
@@ -88,7 +90,13 @@ class Compare : public Command {
                            .shard = shard_,
                            .save_path = save_path_};
     if (npz_path_) request.reference = StoredTensors{*npz_path_};
-    if (uses_tensorflow_) request.reference = python_ ? LiveRuntime{*python_} : LiveRuntime();
+    if (uses_tensorflow_ || uses_onnx_runtime_) {
+      if (uses_onnx_runtime_ != (file->format->name() == "ONNX")) {
+        fail<UsageError>("'{}' is {} ONNX model, so its own runtime is {}", file->path, uses_tensorflow_ ? "an" : "no",
+                         uses_tensorflow_ ? "--onnxruntime" : "--tf");
+      }
+      request.reference = python_ ? LiveRuntime{*python_} : LiveRuntime();
+    }
     if (stage_) request.reference = *stage_;
     if (compares_stream_) request.reference = WholeRun();
     if (other_path_) request.reference = OtherModel{*other_path_, open_file(options.for_other_model(*other_path_))};
@@ -102,7 +110,7 @@ class Compare : public Command {
   }
 
   std::optional<std::string> npz_path_, other_path_, python_, save_path_, junit_path_;
-  bool uses_tensorflow_ = false, compares_stream_ = false, is_cumulative_ = false;
+  bool uses_tensorflow_ = false, uses_onnx_runtime_ = false, compares_stream_ = false, is_cumulative_ = false;
   std::optional<Stage> stage_;
   std::optional<Shard> shard_;
   ValueFlags values_;

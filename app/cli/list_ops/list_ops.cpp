@@ -1,31 +1,42 @@
 #include "app/cli/render/json.h"
 #include "tract/format.h"
+#include "tract/text.h"
 
 namespace tract::app {
 namespace {
 
 constexpr std::string_view kPageHead = R"(# Ops
 
-tract runs these {} TensorFlow ops. A model may hold others, as long as the outputs that are asked for do not need
-them: `dump` marks each one that they do. An attribute value that tract does not implement is an error that names it.
+These are the ops that tract runs, for each format. A model may hold others, as long as the outputs that are asked for do
+not need them: `dump` marks each one that they do. An attribute value that tract does not implement is an error that
+names it.
 
-This page is the output of the second command.
+This page is the output of the last command.
 
 ```sh
 tract list-ops
+tract list-ops --format onnx
 tract list-ops --markdown > ops.md
 ```
-
-## Ops with limits
-
-| Op | Limit |
-|---|---|
 )";
 
-std::vector<SupportedOp> all_ops() {
-  std::vector<SupportedOp> ops;
-  for (const Format* format : formats()) std::ranges::copy(format->ops(), std::back_inserter(ops));
-  return ops;
+std::string lower_case(std::string_view name) {
+  std::string lower(name);
+  for (char& letter : lower) letter = char(std::tolower(uint8_t(letter)));
+  return lower;
+}
+
+// The format that tract writes comes first.
+std::vector<const Format*> listed_formats(const std::optional<std::string>& wanted) {
+  std::vector<const Format*> listed = formats();
+  std::erase_if(listed, [](const Format* format) { return format->ops().empty(); });
+  std::ranges::sort(listed, {}, [](const Format* format) { return std::pair(!format->can_write(), format->name()); });
+  std::vector<std::string> names;
+  for (const Format* format : listed) {
+    if (names.emplace_back(lower_case(format->name())) == lower_case(wanted.value_or(""))) return {format};
+  }
+  if (wanted) fail<UsageError>("--format is one of {}, and not '{}'", join(names, ", "), *wanted);
+  return listed;
 }
 
 std::string wrapped_words(const std::vector<std::string>& words) {
@@ -38,52 +49,68 @@ std::string wrapped_words(const std::vector<std::string>& words) {
   return text + "\n";
 }
 
-std::string manual_page() {
-  std::string page = fmt::format(kPageHead, all_ops().size());
+std::string manual_section(const Format& format) {
+  const std::vector<SupportedOp> ops = format.ops();
+  std::string limited, all;
   std::map<char, std::vector<std::string>> by_initial;
-  for (const auto& [op, limits] : all_ops()) {
-    if (!limits.empty()) page += fmt::format("| `{}` | {} |\n", op, limits);
+  for (const auto& [op, limits] : ops) {
+    if (!limits.empty()) limited += fmt::format("| `{}` | {} |\n", op, limits);
     by_initial[op[0]].push_back(fmt::format("`{}`", op));
   }
-  page += "\n## All ops\n";
-  for (const auto& [initial, ops] : by_initial) page += "\n" + wrapped_words(ops);
-  return page;
+  for (const auto& [initial, names] : by_initial) all += "\n" + wrapped_words(names);
+  if (!limited.empty()) limited = "\nThese have limits:\n\n| Op | Limit |\n|---|---|\n" + limited;
+  return fmt::format("\n## {}\n{}\nAll {}:\n{}", format.name(), limited, ops.size(), all);
+}
+
+void add_ops(const Format& format, Json& object) {
+  for (const auto& [op, limits] : format.ops()) object["ops"].push_back(op);
+  for (const auto& [op, limits] : format.ops()) {
+    if (!limits.empty()) object["limits"][std::string(op)] = limits;
+  }
 }
 
 struct OpList : Report {
-  explicit OpList(bool as_page) : as_page(as_page) {}
+  OpList(std::vector<const Format*> listed, bool as_page) : listed(std::move(listed)), as_page(as_page) {}
 
   std::string text(const Style& style) const override {
-    if (as_page) return manual_page();
-    std::string text;
-    for (const auto& [op, limits] : all_ops()) {
-      text += std::string(op) + (limits.empty() ? "" : "  " + style.paint(Ink::Dim, limits)) + "\n";
+    std::string text(as_page ? kPageHead : "");
+    for (const Format* format : listed) {
+      if (as_page) {
+        text += manual_section(*format);
+        continue;
+      }
+      if (listed.size() > 1) text += (text.empty() ? "" : "\n") + style.paint(Ink::Bold, fmt::format("{}:", format->name())) + "\n";
+      for (const auto& [op, limits] : format->ops())
+        text += std::string(op) + (limits.empty() ? "" : "  " + style.paint(Ink::Dim, limits)) + "\n";
     }
     return text;
   }
 
+  // `ops` and `limits` are those of the first format.
   void json(Json& document) const override {
-    for (const auto& [op, limits] : all_ops()) document["ops"].push_back(op);
-    for (const auto& [op, limits] : all_ops()) {
-      if (!limits.empty()) document["limits"][std::string(op)] = limits;
-    }
+    add_ops(*listed.front(), document);
+    for (const Format* format : listed) add_ops(*format, document["formats"][std::string(format->name())]);
   }
 
+  std::vector<const Format*> listed;
   bool as_page;
 };
 
 class ListOps : public Command {
  public:
   About about() const override {
-    return {"list-ops", {}, "List the TensorFlow ops that tract runs", "tract list-ops\ntract list-ops --json", false};
+    return {"list-ops", {}, "List the ops that tract runs, for each format", "tract list-ops\ntract list-ops --format onnx\ntract list-ops --json", false};
   }
-  void declare(Flags& flags) override { flags.add("--markdown", as_page_, "As a page of the manual"); }
+  void declare(Flags& flags) override {
+ flags.add("--format", "NAME", format_, "Only those of one format, such as tensorflow or onnx");
+ flags.add("--markdown", as_page_, "As a page of the manual"); }
   std::unique_ptr<Report> run(const Options& options) override {
     if (as_page_ && options.json) fail<UsageError>("--markdown and --json exclude each other");
-    return std::make_unique<OpList>(as_page_);
+    return std::make_unique<OpList>(listed_formats(format_), as_page_);
   }
 
  private:
+  std::optional<std::string> format_;
   bool as_page_ = false;
 };
 

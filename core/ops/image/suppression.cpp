@@ -184,4 +184,28 @@ OpPtr suppress_by_class(bool pads_per_class, bool clips) {
                  .eval = [=](const Tensors& in, Tensors& out) { suppress_each_class(in, out, clips); }});
 }
 
+OpPtr suppress_in_each_class() {
+  const auto rules = [](Solver& s, Ports in, Ports out) {
+    expect(s, in[0], Type::F32, {Dim(), Dim(), 4});
+    expect(s, in[1], Type::F32, {Dim(), Dim(), Dim()});
+    s.equals(in[1].shape[0], in[0].shape[0], "images");
+    s.equals(in[1].shape[2], in[0].shape[1], "boxes");
+    expect_count(s, in[2]);
+    expect_thresholds(s, in, 3);
+    expect(s, out[0], Type::I64, {Dim(), 3});
+  };
+  const auto eval = [](const Tensors& in, Tensors& out) {
+    const Thresholds limits{in[2].ints()[0], real_at(in, 3, 0), real_at(in, 4, 0)};
+    const int64_t classes = in[1].dim(1), count = in[1].dim(2);
+    Ints rows;
+    for (int64_t list = 0; list * count < in[1].size(); ++list) {
+      const Strided boxes = {&in[0].values<float>()[list / classes * count * 4], 4};
+      for (const Candidate& chosen : choose_boxes(boxes, {&in[1].values<float>()[list * count], 1}, count, limits))
+        rows.insert(rows.end(), {list / classes, list % classes, chosen.index});
+    }
+    out[0] = Tensor::from_ints(Type::I64, {std::ssize(rows) / 3, 3}, rows);
+  };
+  return define({.name = "SuppressInEachClass", .rules = rules, .eval = eval});
+}
+
 }  // namespace tract::ops

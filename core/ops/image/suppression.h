@@ -16,4 +16,8 @@ OpPtr suppress_boxes(SuppressionResults results, bool pads, float overlap);
 /// least score) -> (boxes, scores, classes, counts), padded with zeros.
 OpPtr suppress_by_class(bool pads_per_class, bool clips);
 
+/// (boxes [batch, n, 4], scores [batch, classes, n], most per class, greatest overlap, least score) -> a row of
+/// (image, class, box) for each one that is chosen.
+OpPtr suppress_in_each_class();
+
 }  // namespace tract::ops

@@ -61,10 +61,12 @@ void Softmax::eval(const Tensors& in, Tensors& out) const {
   Accumulator<double> y(out[0]);
   for (int64_t start = 0, end = 0; start < in[0].size(); start = end) {
     end = start + in[0].dim(-1);
-    double greatest = -INFINITY, sum = 0;
+    // The greatest terms are counted apart, since their 1 would round a small sum of the others away.
+    double greatest = -INFINITY, peaks = 0, others = 0;
     for (int64_t i = start; i < end; ++i) greatest = std::max(greatest, x[i]);
-    for (int64_t i = start; i < end; ++i) sum += y[i] = std::exp(x[i] - greatest);
-    for (int64_t i = start; i < end; ++i) y[i] = log ? x[i] - greatest - std::log(sum) : y[i] / sum;
+    for (int64_t i = start; i < end; ++i) (x[i] - greatest == 0 ? peaks : others) += y[i] = std::exp(x[i] - greatest);
+    const double log_sum = std::log1p(peaks - 1 + others);
+    for (int64_t i = start; i < end; ++i) y[i] = log ? x[i] - greatest - log_sum : y[i] / (peaks + others);
   }
   y.store();
 }

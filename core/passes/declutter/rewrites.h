@@ -17,6 +17,9 @@ std::vector<Rewrite> weight_folding();
 /// Part of `reshapes`, for passes that leave pairs of them behind.
 Rewrite reshape_merging();
 
+/// Part of `transposes`, in transpose_chains.cpp.
+Rewrite transpose_chain_merging();
+
 // In concatenations.cpp.
 Rewrite concatenation_merging();
 /// Saves nodes, but separates activations from the products that code generation would fuse them into.

@@ -1,6 +1,7 @@
 // Softmax, layer norm and RMS norm, spelt out in reductions.
 #include <algorithm>
 
+#include "core/ops/array/rows.h"
 #include "core/ops/nn/normalise.h"
 #include "core/passes/idioms/idioms.h"
 #include "core/passes/idioms/terms.h"
@@ -34,10 +35,16 @@ Result replace_by_softmax(Match& match, Value shifted, Value sum, bool log) {
   if (!shifted.is(Sub) || reduced_axes(shifted[1], ReduceFn::Max) != axes || shifted[1][0] != shifted[0]) {
     return match.decline("the maximum along the same axis is not subtracted first");
   }
-  if (!is_last_axis(*axes)) return match.decline("it is not along the last axis");
+  // A logarithm is worth two transposes, since the op keeps the small results that the sum rounds away.
+  if (log ? std::count(axes->begin(), axes->end(), true) != 1 : !is_last_axis(*axes))
+    return match.decline("it is not along the last axis");
   if (match.graph.uses(sum[0]) > (log ? 1 : 2)) return match.decline("the exponentials are used elsewhere too");
   Patch patch(match.graph);
-  return match.replace(patch, patch.add(make_op<ops::Softmax>(log), {shifted[0]}));
+  const OpPtr softmax = make_op<ops::Softmax>(log);
+  if (axes->back()) return match.replace(patch, patch.add(softmax, {shifted[0]}));
+  Ints swap = ops::count_up(std::ssize(*axes));
+  std::swap(swap.back(), swap[std::find(axes->begin(), axes->end(), true) - axes->begin()]);
+  return match.replace(patch, ops::transpose(patch, patch.add(softmax, {ops::transpose(patch, shifted[0], swap)}), swap));
 }
 
 // exp(z) / sum(exp(z)) = softmax(x) and z - log(sum(exp(z))) = log_softmax(x), for z = x - max(x)
