@@ -43,6 +43,10 @@ endforeach()
 foreach(folder core/passes core/cpu core/runtime core/control core/inspect core/api tf/graph)
   tract_tests(${folder} tract::tract tract_proto)
 endforeach()
+if(TRACT_TFLITE)
+  find_library(FLATBUFFERS_LIBRARY NAMES libflatbuffers.a flatbuffers REQUIRED) # it turns the tests' JSON into files
+  tract_tests(tf/lite tract_app tract_proto ${FLATBUFFERS_LIBRARY})
+endif()
 target_sources(test_api PRIVATE core/pulse/allocations.cpp)
 # Its loops over elements are most of the time that a random graph takes.
 set_source_files_properties(core/passes/error_bound.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)

@@ -23,6 +23,7 @@ void advance_lstm(const Lstm::Step& given, size_t first_block, size_t end_block)
   constexpr size_t kRow = 4 * kLanes;
   const Lstm::Step step = given;
   const size_t units = step.units;
+  const bool is_bounded = step.cell_bound < std::numeric_limits<float>::infinity();
   for (size_t visit = first_block; visit < end_block; ++visit) {
     const size_t block = step.backwards ? first_block + end_block - 1 - visit : visit;
     const size_t unit = block * kLanes;
@@ -54,7 +55,8 @@ void advance_lstm(const Lstm::Step& given, size_t first_block, size_t end_block)
         z[gate] = hn::Add(hn::Add(even[gate], odd[gate]), offset);
       }
       const size_t at = sequence * units + unit;
-      const Vector c = hn::MulAdd(math::sigmoid(z[1]), load_first(step.c + at, count), math::gate(z[2], z[0]));
+      Vector c = hn::MulAdd(math::sigmoid(z[1]), load_first(step.c + at, count), math::gate(z[2], z[0]));
+      if (is_bounded) c = math::max(math::min(c, splat(step.cell_bound)), splat(-step.cell_bound));
       store_first(c, step.c + at, count);
       store_first(math::gate(c, z[3]), step.next_h + at, count);
     }
@@ -86,7 +88,8 @@ Lstm::Lstm(const Matrix& recurrent, const float* bias, Gates gates)
 
 void Lstm::run(const Run& run, Threads* threads) const {
   const size_t size = run.sequences * units_;
-  Step step = {weights_.data(), gates_, units_, run.sequences, run.frames, run.h, nullptr, run.c, false};
+  Step step = {weights_.data(), gates_,  units_, run.sequences, run.frames,
+               run.h,           nullptr, run.c,  false,         run.cell_bound};
   for (size_t time = 0; time < run.steps; ++time, step.frame += 4 * size) {
     step.next_h = run.history != nullptr ? run.history + time * size : time % 2 == 0 ? run.scratch : run.h;
     // Going back and forth finds the last weights still in cache.

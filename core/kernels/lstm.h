@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <limits>
 
 #include "core/kernels/matmul.h"
 
@@ -30,8 +31,9 @@ class Lstm {
     const float* frames = nullptr;  ///< [steps, sequences, 4 * units]
     float* h = nullptr;
     float* c = nullptr;
-    float* history = nullptr;  ///< h after each step, or null
-    float* scratch = nullptr;  ///< as large as `h`
+    float* history = nullptr;                                   ///< h after each step, or null
+    float* scratch = nullptr;                                   ///< as large as `h`
+    float cell_bound = std::numeric_limits<float>::infinity();  ///< c is kept within this of zero
   };
   void run(const Run& run, Threads* threads = nullptr) const;
 
@@ -46,6 +48,7 @@ class Lstm {
     float* next_h;
     float* c;
     bool backwards;
+    float cell_bound;
   };
 
  private:

@@ -6,6 +6,7 @@
 #include "core/control/body_values.h"
 #include "core/graph/analysis.h"
 #include "core/graph/leaves.h"
+#include "core/model/inputs/described_input.h"
 #include "core/model/named_tensors.h"
 
 namespace tract {
@@ -69,7 +70,8 @@ void apply_spec(Model& model, size_t position, const InputSpec& spec, const Medi
   Tensor& value = model.given[position];
   if (spec.values) value = parse_values(*spec.values, fact);
   if (spec.file) {
-    model.files.push_back(read_input_file(*spec.file, model.graph.inputs()[position].name, fact, media));
+    model.files.push_back(read_input_file(*spec.file, model.graph.inputs()[position].name, fact, media,
+                                          model.file->metadata(model.feeds[position].id)));
     value = model.files.back().value;
   }
   // A value takes the place of what the model declares, but has to fit what another -i says.

@@ -10,6 +10,7 @@ namespace tract {
 
 /// The integers of a quantised tensor stand for (integer - zero_point) * scale.
 struct RealScale {
+  Type type = Type::I8;
   float scale = 1;
   int64_t zero_point = 0;
 };

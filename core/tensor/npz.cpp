@@ -8,6 +8,7 @@
 #include "core/base/files.h"
 #include "core/base/limits.h"
 #include "core/tensor/npy.h"
+#include "core/tensor/zip_member.h"
 
 namespace tract {
 namespace {
@@ -41,7 +42,32 @@ Zip open_zip(const ZipSource& source, int flags) {
   return zip;
 }
 
+void read_member(zip_t* zip, zip_uint64_t index, FunctionRef<void(std::string_view)> use) {
+  zip_stat_t entry;
+  const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(zip, index, 0), zip_fclose);
+  if (!file || zip_stat_index(zip, index, 0, &entry) != 0) fail("the archive is corrupt: {}", zip_strerror(zip));
+  const MemoryClaim claim(entry.size, "it");
+  const auto bytes = std::make_unique_for_overwrite<char[]>(entry.size + 1);
+  // The checksum is verified by the read that finds the end.
+  if (zip_fread(file.get(), bytes.get(), entry.size) != zip_int64_t(entry.size) ||
+      zip_fread(file.get(), &bytes[entry.size], 1) != 0) {
+    fail("the archive is corrupt: {}", zip_file_strerror(file.get()));
+  }
+  use({bytes.get(), entry.size});
+}
+
 }  // namespace
+
+std::string read_zip_member(std::string_view archive, const std::string& name) {
+  constexpr size_t kMaxBytes = 64 << 20;
+  const Zip zip = open_zip(memory_source(archive), ZIP_RDONLY);
+  zip_stat_t entry;
+  if (!zip || zip_stat(zip.get(), name.c_str(), 0, &entry) != 0) fail("'{}' is missing from its archive", name);
+  if (entry.size > kMaxBytes) fail("'{}' is too large: the limit is 64 MiB", name);
+  std::string content;
+  read_member(zip.get(), entry.index, [&](std::string_view bytes) { content = bytes; });
+  return content;
+}
 
 struct Npz::Archive {
   FileBytes file;
@@ -68,19 +94,10 @@ Npz::Npz(Npz&&) noexcept = default;
 Npz::~Npz() = default;
 
 Tensor Npz::read(size_t index) const {
-  zip_t* zip = archive_->zip.get();
   try {
-    zip_stat_t entry;
-    const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(zip, index, 0), zip_fclose);
-    if (!file || zip_stat_index(zip, index, 0, &entry) != 0) fail("the archive is corrupt: {}", zip_strerror(zip));
-    const MemoryClaim claim(entry.size, "it");
-    const auto bytes = std::make_unique_for_overwrite<char[]>(entry.size + 1);
-    // The checksum is verified by the read that finds the end.
-    if (zip_fread(file.get(), bytes.get(), entry.size) != zip_int64_t(entry.size) ||
-        zip_fread(file.get(), &bytes[entry.size], 1) != 0) {
-      fail("the archive is corrupt: {}", zip_file_strerror(file.get()));
-    }
-    return decode_npy({bytes.get(), entry.size});
+    Tensor array;
+    read_member(archive_->zip.get(), index, [&](std::string_view bytes) { array = decode_npy(bytes); });
+    return array;
   } catch (const std::runtime_error& error) {
     fail("cannot read '{}' from '{}': {}", keys_[index], path_, error.what());
   }

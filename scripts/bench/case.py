@@ -17,6 +17,11 @@ class Case:
         self.model: Path = folder / described["model"]
         self.rtol: float = described["rtol"]
         self.atol: float = described["atol"]
+        self.signature: str | None = described.get("signature")
+        # A quantised output may be that far off.
+        self.slack = {
+            name: (described["steps"] + 0.01) * size for name, size in described.get("step_sizes", {}).items()
+        }
 
     def arrays(self, which: str) -> dict[str, np.ndarray]:
         """The "inputs" or the "expected" outputs, by tensor name."""
@@ -27,8 +32,9 @@ class Case:
 
     def admits(self, outputs: Sequence[np.ndarray]) -> bool:
         return all(
-            got.size == want.size and np.allclose(got.ravel(), want.ravel(), self.rtol, self.atol, equal_nan=True)
-            for got, want in zip(outputs, self.arrays("expected").values(), strict=True)
+            got.size == want.size
+            and np.allclose(got.ravel(), want.ravel(), self.rtol, self.slack.get(name, self.atol), equal_nan=True)
+            for got, (name, want) in zip(outputs, self.arrays("expected").items(), strict=True)
         )
 
     def error(self, outputs: Sequence[np.ndarray]) -> float:

@@ -1,5 +1,7 @@
 """Opens one case in one peer, and times it on demand. Usage: peer.py PEER CASE CONVERTED_DIR THREADS
 
+A case that is no frozen graph is opened as it is.
+
 It prints a line of JSON after the first result, and one more for each number of seconds that it reads.
 Only the inference call is timed, with the inputs already bound where the peer allows it. first_ms runs from opening
 the model to the first result, and leaves out importing the peer. added_mib is the memory that the model then adds.
@@ -36,6 +38,7 @@ class Job:
     outputs: dict[str, np.ndarray]  # as expected, for their types
     threads: int
     precision: str
+    signature: str | None = None
 
 
 # The call to time, and one that gives the outputs.
@@ -73,10 +76,27 @@ def xla(job: Job) -> Runner:
 
 def flatbuffer_runner(interpreter_class: Any, job: Job) -> Runner:
     interpreter = interpreter_class(str(job.model), num_threads=job.threads)
+    if job.signature:
+        call = interpreter.get_signature_runner(job.signature)
+        keys = {d["name"]: key for key, d in (call.get_input_details() | call.get_output_details()).items()}
+        answers = call(**{keys[name]: array for name, array in job.inputs.items()})
+        # A signature's own call copies its inputs and outputs each time.
+        invoke = functools.partial(call._interpreter_wrapper.Invoke, call._subgraph_index)
+        return invoke, (lambda: [answers[keys[name]] for name in job.outputs])
+
+    def indices(details: list[dict[str, Any]], names: dict[str, np.ndarray]) -> list[int]:
+        by_name = {d["name"]: d["index"] for d in details}
+        return [by_name[name] for name in names] if set(names) <= set(by_name) else [d["index"] for d in details]
+
+    inputs = dict(zip(indices(interpreter.get_input_details(), job.inputs), job.inputs.values(), strict=True))
+    for details in interpreter.get_input_details():
+        if tuple(details["shape"]) != inputs[details["index"]].shape:
+            interpreter.resize_tensor_input(details["index"], inputs[details["index"]].shape)
     interpreter.allocate_tensors()
-    for details, array in zip(interpreter.get_input_details(), job.inputs.values(), strict=True):
-        interpreter.set_tensor(details["index"], array)
-    return interpreter.invoke, (lambda: [interpreter.get_tensor(d["index"]) for d in interpreter.get_output_details()])
+    for index, array in inputs.items():
+        interpreter.set_tensor(index, array)
+    outputs = indices(interpreter.get_output_details(), job.outputs)
+    return interpreter.invoke, (lambda: [interpreter.get_tensor(index) for index in outputs])
 
 
 def tflite(job: Job) -> Runner:
@@ -213,7 +233,9 @@ def renamed(kind: str, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
 
 def main() -> None:
     peer, case = PEERS[sys.argv[1]], Case(Path(sys.argv[2]))
-    inputs, outputs = renamed("input", case.arrays("inputs")), renamed("output", case.arrays("expected"))
+    model, inputs, outputs = case.model, case.arrays("inputs"), case.arrays("expected")
+    if case.is_frozen():
+        model, inputs, outputs = Path(sys.argv[3]) / peer.file, renamed("input", inputs), renamed("output", outputs)
     if HIDER_VARIABLE in os.environ and not ctypes.CDLL(os.environ[HIDER_VARIABLE]).hide_avx512():
         sys.exit("AVX-512 cannot be hidden from it")
     # The peers print as they please, so the replies get the standard output to themselves.
@@ -221,11 +243,11 @@ def main() -> None:
     os.dup2(2, 1)
     version = load(peer)
     idle, opened = peak_mib(), time.perf_counter()
-    infer, results = peer.open(Job(Path(sys.argv[3]) / peer.file, inputs, outputs, int(sys.argv[4]), peer.precision))
+    infer, results = peer.open(Job(model, inputs, outputs, int(sys.argv[4]), peer.precision, case.signature))
     infer()
     first_ms = (time.perf_counter() - opened) * 1e3
     added_mib = peak_mib() - idle
-    if peer.precision == "f32" and not case.admits(results()):
+    if case.is_frozen() and peer.precision == "f32" and not case.admits(results()):
         sys.exit("its answer is wrong")
     opening = {"version": version, "first_ms": first_ms, "added_mib": added_mib, "error": case.error(results())}
     print(json.dumps(opening), file=replies)

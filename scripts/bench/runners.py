@@ -64,6 +64,8 @@ class Tract:
         self.model += ["--input-from-npz", case.folder / "inputs.npz"]
         self.model += [word for name in case.arrays("inputs") for word in ("--input-node", name)]
         self.model += [word for name in case.arrays("expected") for word in ("--output-node", name)]
+        if case.signature:
+            self.model += ["--signature", case.signature]
         if precision != "f32":
             self.model += ["--precision", precision]
 

@@ -18,4 +18,5 @@ target_include_directories(tract_lite SYSTEM PRIVATE ${FLATBUFFERS_INCLUDE_DIR})
 # Then the headers are all that is needed. The library would make a locale at start-up.
 target_compile_definitions(tract_lite PRIVATE FLATBUFFERS_LOCALE_INDEPENDENT=0)
 target_link_libraries(tract_lite PRIVATE tract_proto)
+tract_embed(tract_lite live/run_litert.py kLiteRtScript)
 tract_unite(tract_lite)

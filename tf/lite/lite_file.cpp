@@ -78,8 +78,8 @@ TensorMetadata LiteFile::metadata(TensorId tensor) const {
   if (tensor.port >= nodes()[tensor.node].tensors.size()) return {};
   TensorMetadata result = described_metadata(*subgraph_, tensor);
   const std::optional<ops::Quantisation> quantisation = quantisation_of(subgraph_->tensor(tensor));
-  if (quantisation && quantisation->is_per_tensor())
-    result.real_scale = RealScale{quantisation->scale(), quantisation->zero_point()};
+  if (quantisation && size_of(quantisation->type) <= 2 && quantisation->is_per_tensor())
+    result.real_scale = RealScale{quantisation->type, quantisation->scale(), quantisation->zero_point()};
   return result;
 }
 

@@ -1,6 +1,7 @@
 #include "tf/lite/lite_format.h"
 
 #include "tf/lite/lite_file.h"
+#include "tf/lite/live/litert_reference.h"
 #include "tf/lite/ops/registry.h"
 
 namespace tract::lite {
@@ -22,6 +23,10 @@ class LiteFormat : public Format {
   }
 
   std::vector<SupportedOp> ops() const override { return registry().supported(); }
+
+  std::shared_ptr<Reference> live_reference(const Model& model, const std::string& python) const override {
+    return litert_reference(model, python);
+  }
 };
 
 }  // namespace

@@ -38,6 +38,10 @@ void MediaOutputs::check(bool is_piped) const {
   if (picture_range_ && pictures_.empty()) fail<UsageError>("--png-range needs --save-png");
 }
 
+void MediaOutputs::read_labels_of(const Model& model) {
+  if (top_ && !labels_) model_labels_.emplace(model);
+}
+
 Paths MediaOutputs::picture_paths() const {
   Paths paths;
   for (const std::string& request : pictures_) {
@@ -50,6 +54,10 @@ Paths MediaOutputs::picture_paths() const {
 
 void MediaOutputs::finish(RunReport& report) const {
   if (top_ || labels_) rank(report);
+  for (size_t i = 0; model_labels_ && i < report.outputs.size(); ++i) {
+    Ranking named = model_labels_->rank(i % model_labels_->output_count(), report.outputs[i].tensor, *top_);
+    if (!named.empty()) report.rankings[report.outputs[i].name] = std::move(named);
+  }
   for (const std::string& request : pictures_) save_picture(request, report);
 }
 

@@ -12,6 +12,8 @@ class MediaOutputs {
   void declare(Flags& flags);
   /// Before the run, so that a slip costs no wait. A piped run keeps no outputs.
   void check(bool is_piped) const;
+  /// Takes the labels that the model carries, if `--top` has no others.
+  void read_labels_of(const Model& model);
   /// Where the pictures may go. Whether a request is NAME=FILE shows only once the outputs are known.
   Paths picture_paths() const;
   const std::optional<std::string>& labels_path() const { return labels_; }
@@ -24,6 +26,7 @@ class MediaOutputs {
 
   std::optional<int64_t> top_, label_offset_;
   std::optional<std::string> labels_;
+  std::optional<ModelLabels> model_labels_;
   std::vector<std::string> pictures_;
   std::optional<std::pair<double, double>> picture_range_;
 };

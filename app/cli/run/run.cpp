@@ -32,6 +32,7 @@ class Run : public Command {
 
   void declare(Flags& flags) override {
     flags.add("--dump", shows_all_values_, "Show all values");
+    flags.add("--dequantize", dequantises_, "Give quantised outputs as the real numbers that they stand for");
     flags.add("--save-outputs-npz,--save-outputs", "FILE", save_path_, "Write the outputs to an .npz");
     flags.add("--assert-output-bundle", "FILE", reference_path_,
               "Hold the outputs against an .npz; without --output-node, its keys choose them");
@@ -50,6 +51,8 @@ class Run : public Command {
     if (tolerance_.is_given() && !reference_path_)
       fail<UsageError>("a tolerance or a gate needs --assert-output-bundle");
     if (options.pulse && watcher_.is_wanted()) fail<UsageError>("the steps of a run cannot be watched with --pulse");
+    if (dequantises_ && streaming_.is_piped())
+      fail<UsageError>("--stream-io writes stored values, and has no --dequantize");
     streaming_.check(options);
     media_.check(streaming_.is_piped());
     Paths written = media_.picture_paths();
@@ -72,7 +75,10 @@ class Run : public Command {
     FedModel& model =
         model_.emplace(feed_model(std::move(file), request, options, values_, bundle.get(), Draw::OnRequest));
     auto report = std::make_unique<RunReport>();
+    if (dequantises_) dequantise_outputs(model);
+    media_.read_labels_of(model);
     report->notes = model.values.notes;
+    std::ranges::copy(quantised_output_notes(model), std::back_inserter(report->notes));
     report->shows_all_values = shows_all_values_;
 
     assertions_.check_ops(model, options, report->failures);
@@ -117,7 +123,7 @@ class Run : public Command {
     return results;
   }
 
-  bool shows_all_values_ = false;
+  bool shows_all_values_ = false, dequantises_ = false;
   std::optional<std::string> save_path_, reference_path_;
   StepWatcher watcher_;
   Assertions assertions_;

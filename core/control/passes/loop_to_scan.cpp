@@ -6,6 +6,7 @@
 #include "core/control/loop.h"
 #include "core/control/passes/body_builder.h"
 #include "core/control/passes/rewrites.h"
+#include "core/control/passes/row_write.h"
 #include "core/control/scan.h"
 #include "core/ops/array/gather.h"
 #include "core/ops/array/join.h"
@@ -37,6 +38,8 @@ struct Write {
   /// The list has one item, which each iteration overwrites.
   bool keeps_last;
   bool writes_once = false;
+  /// It is a tensor and no list, and the item has a first axis of size 1.
+  bool is_row = false;
 };
 
 class Conversion {
@@ -56,6 +59,8 @@ class Conversion {
     for (size_t i = 0; i < loop_.layout.carried; ++i) {
       if (const std::optional<Write> write = find_write(i)) {
         writes_.push_back(*write);
+      } else if (const std::optional<Write> row = find_filled_tensor(i)) {
+        writes_.push_back(*row);
       } else if (is_steady(step_.fact(step_.inputs()[i].outlet))) {
         states_.push_back(i);
       } else {
@@ -114,6 +119,16 @@ class Conversion {
     return size == 0 ? std::optional(Write{carried, item, std::nullopt, false}) : std::nullopt;
   }
 
+  // A tensor of which each iteration overwrites the next row, until none of its first value is left.
+  std::optional<Write> find_filled_tensor(size_t carried) const {
+    const auto write = find_row_write(step_, step_.inputs()[carried].outlet, step_.outputs()[carried].outlet);
+    if (!write || start_of(write->index) != 0 || !is_steady(in_[carried])) return std::nullopt;
+    const Fact frame = frame_of(in_[carried]), written = frame_of(step_.fact(write->row));
+    if (frame.type != written.type || frame.shape != written.shape || !same_size(least_distance(), in_[carried].dim(0)))
+      return std::nullopt;
+    return Write{carried, write->row, std::nullopt, false, false, true};
+  }
+
   // The index of `x[index]`, however that is spelt.
   std::optional<Outlet> subscript(const Node& node) const {
     const auto constant = [&](size_t slot) { return step_.fact(node.inputs[slot]).integer(); };
@@ -141,9 +156,14 @@ class Conversion {
     if (is_steady(frame_of(match_.fact(sequence)))) reads_.push_back({{id, 0}, sequence, *first});
   }
 
-  Outlet iteration_count() {
+  Dim least_distance() const {
     Dim least = loop_.distance(limits_[0], in_);
     for (const While::Limit& limit : limits_) least = min(least, loop_.distance(limit, in_));
+    return least;
+  }
+
+  Outlet iteration_count() {
+    const Dim least = least_distance();
     const auto is_length = [&](const Read& read) { return same_size(least, match_.fact(read.sequence).dim(0)); };
     if (least.is_known())
       return dims_constant(patch_, {std::ranges::any_of(reads_, is_length) ? least : max(least, 0)}, {});
@@ -252,7 +272,9 @@ class Conversion {
     for (const Write& write : writes_) {
       Outlet frames = write.keeps_last ? expand_dims(patch_, results[next_carried++], 0) : results[next_stacked++];
       if (write.length && !write.keeps_last) frames = padded(frames, *write.length);
-      patch_.replace(match_.output(write.carried), patch_.add(make_op<ListOp>(ListFn::FromTensor), {frames}));
+      patch_.replace(
+          match_.output(write.carried),
+          patch_.add(write.is_row ? make_op<Squeeze>(Ints{1}) : make_op<ListOp>(ListFn::FromTensor), {frames}));
     }
   }
 

@@ -24,18 +24,24 @@ struct Cell {
   kernels::Lstm::Gates gates{};
   Tensor recurrent;
   std::vector<float> bias;
+  float bound = std::numeric_limits<float>::infinity();
 };
 
 class LstmKernel : public Kernel {
  public:
   LstmKernel(const Cell& cell, std::shared_ptr<const kernels::Lstm> lstm)
-      : h_(cell.h), c_(cell.c), sequences_(cell.sequences), units_(cell.units), lstm_(std::move(lstm)) {}
+      : h_(cell.h),
+        c_(cell.c),
+        sequences_(cell.sequences),
+        units_(cell.units),
+        bound_(cell.bound),
+        lstm_(std::move(lstm)) {}
 
   void run(const Call& call) const override {
     const auto floats = [&](size_t port) { return call.out[port].mutable_values<float>().data(); };
     for (const size_t port : {h_, c_}) call.out[port].assign(call.in[port]);
     lstm_->run({size_t(call.in[2].dim(0)), sequences_, call.in[2].values<float>().data(), floats(h_), floats(c_),
-                call.out.size() > 2 ? floats(2) : nullptr, reinterpret_cast<float*>(call.scratch)},
+                call.out.size() > 2 ? floats(2) : nullptr, reinterpret_cast<float*>(call.scratch), bound_},
                &call.session.threads);
   }
 
@@ -43,6 +49,7 @@ class LstmKernel : public Kernel {
 
  private:
   size_t h_, c_, sequences_, units_;
+  float bound_;
   std::shared_ptr<const kernels::Lstm> lstm_;
 };
 
@@ -90,7 +97,7 @@ class CellReader {
     for (const auto& [gate, squashed] : operands(h, BinaryFn::Mul)) {
       if (argument(squashed, UnaryFn::Tanh) == c) o = argument(gate, UnaryFn::Sigmoid);
     }
-    for (const auto& [kept, added] : operands(c, BinaryFn::Add)) {
+    for (const auto& [kept, added] : operands(read_bound(c), BinaryFn::Add)) {
       for (const auto& [gate, old] : operands(kept, BinaryFn::Mul)) {
         if (old != input(cell_.c)) continue;
         f = argument(gate, UnaryFn::Sigmoid);
@@ -126,6 +133,21 @@ class CellReader {
     if (!node.as<ops::Binary>() || node.as<ops::Binary>()->fn != fn || !std::ranges::all_of(node.inputs, fits))
       return {};
     return {{plain(node.inputs[0]), plain(node.inputs[1])}, {plain(node.inputs[1]), plain(node.inputs[0])}};
+  }
+
+  /// What is clipped, if `outlet` is max(min(x, bound), -bound). Otherwise `outlet` itself.
+  Outlet read_bound(Outlet outlet) {
+    const auto number = [&](Outlet x) {
+      return body_.fact(x).value.size() == 1 ? body_.fact(x).value.values<float>()[0] : 0;
+    };
+    for (const auto& [capped, low] : operands(outlet, BinaryFn::Maximum)) {
+      for (const auto& [x, high] : operands(capped, BinaryFn::Minimum)) {
+        if (!(number(high) > 0) || number(low) != -number(high)) continue;
+        cell_.bound = number(high);
+        return x;
+      }
+    }
+    return outlet;
   }
 
   /// A quarter of the columns of the sum, perhaps plus a number, as a forget bias is.

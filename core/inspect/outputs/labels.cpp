@@ -104,11 +104,13 @@ std::string one_name_a_line(const std::string& text) {
 
 }  // namespace
 
-Labels::Labels(const std::string& path, std::optional<int64_t> offset) : path(path), has_offset_(offset.has_value()) {
-  const FileBytes file = read_file(path);
-  require_memory(file.bytes.size(), "reading '" + path + "'");
+Labels::Labels(const std::string& path, std::optional<int64_t> offset) : Labels(path, read_file(path).bytes, offset) {}
+
+Labels::Labels(const std::string& path, std::string_view text, std::optional<int64_t> offset)
+    : path(path), has_offset_(offset.has_value()) {
+  require_memory(text.size(), "reading '" + path + "'");
   try {
-    read(std::string(file.bytes));
+    read(std::string(text));
   } catch (const Error& error) {
     fail_with_hint(fmt::format("cannot read the labels of '{}': {}", path, error.what()), error.hint);
   }

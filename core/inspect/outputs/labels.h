@@ -9,6 +9,8 @@ class Labels {
  public:
   /// `offset` is the class of the first label.
   explicit Labels(const std::string& path, std::optional<int64_t> offset = {});
+  /// As if `text` had been read from `path`.
+  Labels(const std::string& path, std::string_view text, std::optional<int64_t> offset);
 
   /// The names of that many classes, or nothing if the file cannot be meant for them.
   std::optional<ClassNames> for_classes(int64_t count) const;

@@ -23,23 +23,37 @@ using namespace lanes;
 
 constexpr size_t kWidth = kPanelVectors * kLanes;
 
-template <size_t Count>
-HWY_INLINE void multiply_panels(const Product& p, const Panels& b, size_t column, bool skips_zeros) {
+struct FloatReader {
+  HWY_INLINE Vector read(size_t position, size_t /*column*/) const { return load(weights + position); }
+  const float* weights;
+};
+
+struct ByteReader {
+  HWY_INLINE Vector read(size_t position, size_t column) const {
+    const auto wide =
+        hn::PromoteTo(hn::RebindToSigned<Floats>(), hn::LoadU(hn::Rebind<int8_t, Floats>(), levels + position));
+    return hn::Mul(hn::ConvertTo(Floats(), wide), load(scales + column));
+  }
+  const int8_t* levels;
+  const float* scales;
+};
+
+template <size_t Count, class Reader>
+HWY_INLINE void multiply_panels(const Product& p, size_t depth, Reader b, size_t column, bool skips_zeros) {
   constexpr size_t kVectors = Count * kPanelVectors;
-  const size_t depth = b.layout.depth;
   Vector sums[kVectors];
   TRACT_UNROLL for (size_t v = 0; v < kVectors; ++v) sums[v] = splat(0);
   for (size_t first = 0; first < depth; first += kMaskBits) {
     const size_t count = std::min(kMaskBits, depth - first);
     const float* values = p.a + first;
-    const float* weights = b.data + column * depth + first * kWidth;
+    const size_t start = column * depth + first * kWidth;
     for (uint64_t bits = skips_zeros ? find_non_zeros(values, count) : ~0ULL >> (kMaskBits - count); bits != 0;
          bits &= bits - 1) {
       const size_t k = std::countr_zero(bits);
       const Vector value = splat(values[k]);
       TRACT_UNROLL for (size_t v = 0; v < kVectors; ++v) {
-        const float* row = weights + (v / kPanelVectors * depth + k) * kWidth;
-        sums[v] = hn::MulAdd(value, load(row + v % kPanelVectors * kLanes), sums[v]);
+        const size_t row = start + (v / kPanelVectors * depth + k) * kWidth;
+        sums[v] = hn::MulAdd(value, b.read(row + v % kPanelVectors * kLanes, column + v * kLanes), sums[v]);
       }
     }
   }
@@ -50,21 +64,30 @@ HWY_INLINE void multiply_panels(const Product& p, const Panels& b, size_t column
   }
 }
 
-}  // namespace
-
-/// Gives the number of panels that it has done: all that are of the usual width.
-size_t multiply_row(const Product& p, const Panels& b, bool skips_zeros, bool backwards) {
+template <class Reader>
+size_t multiply_whole_panels(const Product& p, const PanelLayout& layout, Reader b, bool skips_zeros, bool backwards) {
   constexpr size_t kGroup = tuning::kBusySums / kPanelVectors;
-  const size_t panels = b.layout.whole_panels();
+  const size_t panels = layout.whole_panels();
   size_t panel = 0;
   for (const size_t grouped = panels / kGroup * kGroup; panel < grouped; panel += kGroup) {
-    multiply_panels<kGroup>(p, b, (backwards ? grouped - kGroup - panel : panel) * kWidth, skips_zeros);
+    multiply_panels<kGroup>(p, layout.depth, b, (backwards ? grouped - kGroup - panel : panel) * kWidth, skips_zeros);
   }
   if constexpr (kGroup > 2) {
-    for (; panel + 2 <= panels; panel += 2) multiply_panels<2>(p, b, panel * kWidth, skips_zeros);
+    for (; panel + 2 <= panels; panel += 2) multiply_panels<2>(p, layout.depth, b, panel * kWidth, skips_zeros);
   }
-  if (panel < panels) multiply_panels<1>(p, b, panel * kWidth, skips_zeros);
+  if (panel < panels) multiply_panels<1>(p, layout.depth, b, panel * kWidth, skips_zeros);
   return panels;
+}
+
+}  // namespace
+
+/// Gives the number of panels that it has done: all that are of the usual width. `bytes`, unless it is null, stands for
+/// a matrix of which `b` is the part from `column` on.
+size_t multiply_row(const Product& p, const Panels& b, const ByteWeights* bytes, size_t column, bool skips_zeros,
+                    bool backwards) {
+  if (bytes == nullptr) return multiply_whole_panels(p, b.layout, FloatReader{b.data}, skips_zeros, backwards);
+  const ByteReader reader = {bytes->levels.data() + column * b.layout.depth, bytes->scales.data() + column};
+  return multiply_whole_panels(p, b.layout, reader, skips_zeros, backwards);
 }
 
 }  // namespace tract::kernels::HWY_NAMESPACE
@@ -87,9 +110,16 @@ OneRow::OneRow(ConvPart part)
   packing_floats_ = weights_.layout().floats_of_any(panels_per_packing_);
 }
 
+const ByteWeights* OneRow::byte_weights() const {
+  if (weights_.is_small()) return nullptr;
+  std::call_once(has_sought_bytes_, [&] { bytes_ = ByteWeights::of(weights_.stored()); });
+  return bytes_ ? &*bytes_ : nullptr;
+}
+
 void OneRow::run(const LayerRun& run) const {
   const PanelLayout& layout = weights_.layout();
   const bool stored = weights_.begin_run(packing_floats_ != 0);
+  const ByteWeights* bytes = stored ? byte_weights() : nullptr;
   const Destination to(run.output, run.output_stride, *part_.epilogue, run.operands,
                        Destination::InRegisters::AddAndClamp);
   const float* row = run.input.at(0, part_.input_channel);
@@ -111,7 +141,7 @@ void OneRow::run(const LayerRun& run) const {
     if (to.addend.data != nullptr) product.addend = to.addend.at(part_.first_pixel, channel);
     product.min = to.min;
     product.max = to.max;
-    const size_t done = TRACT_DISPATCH_TO(layout.isa, multiply_row)(product, weights,
+    const size_t done = TRACT_DISPATCH_TO(layout.isa, multiply_row)(product, weights, bytes, column,
                                                                     stored && weights_.stored_all_finite(), backwards);
     multiply_from_panel(done, product, weights);
     to.finish({part_.first_pixel, 1, 1, {channel, channel + weights.layout.columns}});

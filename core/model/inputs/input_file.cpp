@@ -6,7 +6,9 @@
 #include "core/base/text.h"
 #include "core/media/picture.h"
 #include "core/media/sound.h"
+#include "core/model/inputs/described_input.h"
 #include "core/model/inputs/media_input.h"
+#include "core/model/real_numbers.h"
 #include "core/tensor/npy.h"
 
 namespace tract {
@@ -30,14 +32,36 @@ InputFile decode(std::string_view bytes, const Fact& fact, const MediaOptions& o
   return {is_picture ? Picture : Sound, value, join(steps, ", ")};
 }
 
+bool takes_real_numbers(std::optional<Type> type, const TensorMetadata& metadata) {
+  return metadata.real_scale && type == metadata.real_scale->type;
+}
+
+// Where the user gives no range, the file's holds. Failing that, an 8-bit input takes the pixels' own levels.
+MediaOptions with_pixel_range(MediaOptions options, const Fact& fact, const TensorMetadata& metadata) {
+  if (options.pixel_range || !options.mean.empty() || !options.deviation.empty()) return options;
+  if (takes_real_numbers(fact.type, metadata) && size_of(*fact.type) == 1 &&
+      (!metadata.pixel_range || fact.type == Type::U8)) {
+    options.pixel_range = real_range(*metadata.real_scale);
+  } else {
+    options.pixel_range = metadata.pixel_range;
+  }
+  return options;
+}
+
 }  // namespace
 
 InputFile read_input_file(const std::string& path, const std::string& name, const Fact& fact,
                           const MediaOptions& options) {
+  return read_input_file(path, name, fact, options, {});
+}
+
+InputFile read_input_file(const std::string& path, const std::string& name, const Fact& fact,
+                          const MediaOptions& options, const TensorMetadata& metadata) {
   const FileBytes file = read_file(path);
   InputFile input{};
   try {
-    input = decode(file.bytes, fact, options);
+    input = decode(file.bytes, takes_real_numbers(fact.type, metadata) ? Fact(Type::F32, fact.shape) : fact,
+                   with_pixel_range(options, fact, metadata));
   } catch (const UsageError&) {
     throw;
   } catch (const Error& error) {
@@ -45,9 +69,18 @@ InputFile read_input_file(const std::string& path, const std::string& name, cons
   } catch (const std::runtime_error& error) {
     fail("cannot read '{}': {}", path, error.what());
   }
-  input.value = convert_input(input.value, name, fact.type);
+  std::string step;
+  input.value = convert_input(input.value, name, fact.type, metadata, &step);
+  if (!step.empty()) input.note += (input.note.empty() ? "" : ", ") + step;
   if (!input.note.empty()) input.note = fmt::format("'{}' is '{}': {}", name, path, input.note);
   return input;
+}
+
+Tensor convert_input(const Tensor& value, const std::string& name, std::optional<Type> type,
+                     const TensorMetadata& metadata, std::string* note) {
+  if (!is_float(value.type()) || !takes_real_numbers(type, metadata)) return convert_input(value, name, type);
+  if (note) *note = fmt::format("quantised to {}, which stands for {}", name_of(*type), describe(*metadata.real_scale));
+  return quantised(value, *metadata.real_scale);
 }
 
 Tensor convert_input(const Tensor& value, const std::string& name, std::optional<Type> type) {

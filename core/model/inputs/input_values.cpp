@@ -8,6 +8,7 @@
 #include "core/base/printable.h"
 #include "core/base/text.h"
 #include "core/graph/analysis.h"
+#include "core/model/inputs/described_input.h"
 #include "core/model/inputs/input_file.h"
 #include "core/model/likely_inputs.h"
 #include "core/ops/state/random.h"
@@ -96,10 +97,15 @@ class Gatherer {
     if (!model_.is_fed(*id)) fail<UsageError>("--random-range: '{}' is no input", wanted);
   }
 
-  Tensor given_value(size_t input, size_t run) const {
+  Tensor given_value(size_t input, size_t run) {
     if (model_.given[input]) return model_.given[input];
     const Bundle::Entry* entry = bundle_ ? bundle_->find(model_.feeds[input].id, run) : nullptr;
-    return entry ? convert_input(bundle_->read(*entry), name(input), fact(input).type) : Tensor();
+    if (!entry) return {};
+    std::string step;
+    const Tensor value = convert_input(bundle_->read(*entry), name(input), fact(input).type,
+                                       model_.file->metadata(model_.feeds[input].id), &step);
+    if (!step.empty()) note(fmt::format("'{}' is {}", name(input), step));
+    return value;
   }
 
   Tensor missing_value(size_t input, bool may_draw, Bindings& bindings) {

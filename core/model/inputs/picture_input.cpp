@@ -191,7 +191,8 @@ std::pair<double, double> default_range(const Tensor& picture, float white, Type
 
 void scale_pixels(Tensor& picture, float white, Type type, const MediaOptions& options, Steps& steps) {
   const auto [low, high] = options.pixel_range ? *options.pixel_range : default_range(picture, white, type);
-  steps.push_back(fmt::format("scaled to {}..{}{}", low, high, options.pixel_range ? "" : " (see --pixel-range)"));
+  steps.push_back(
+      fmt::format("scaled to {:.7g}..{:.7g}{}", low, high, options.pixel_range ? "" : " (see --pixel-range)"));
   const int64_t channels = picture.dim(2);
   const std::vector<double> mean = per_channel(options.mean, 0, channels, "--mean", "minus ", steps);
   const std::vector<double> deviation = per_channel(options.deviation, 1, channels, "--std", "divided by ", steps);

@@ -11,7 +11,7 @@ namespace {
 using namespace ops;
 using enum BinaryFn;
 
-enum class Cell { Ordinary, LastStateOnly, ForgetBias, Peephole, SharedGate };
+enum class Cell { Ordinary, LastStateOnly, ForgetBias, Clipped, Peephole, SharedGate };
 
 OpPtr scan_of(Cell kind, int64_t sequences, int64_t units) {
   Graph body;
@@ -27,7 +27,9 @@ OpPtr scan_of(Cell kind, int64_t sequences, int64_t units) {
   if (kind == Cell::Peephole) z[2] = binary(b, Add, z[2], c);
   if (kind == Cell::SharedGate) z[2] = z[0];
   const auto opened = [&](int gate, Outlet x) { return binary(b, Mul, x, unary(b, UnaryFn::Sigmoid, z[gate])); };
-  const Outlet next_c = binary(b, Add, opened(0, unary(b, UnaryFn::Tanh, z[1])), opened(2, c));
+  Outlet next_c = binary(b, Add, opened(0, unary(b, UnaryFn::Tanh, z[1])), opened(2, c));
+  if (kind == Cell::Clipped)
+    next_c = binary(b, Maximum, binary(b, Minimum, next_c, b.constant(Type::F32, 0.25)), b.constant(Type::F32, -0.25));
   const Outlet next_h = opened(3, unary(b, UnaryFn::Tanh, next_c));
   body.add_output("c", next_c);
   body.add_output("h", next_h);
@@ -36,7 +38,8 @@ OpPtr scan_of(Cell kind, int64_t sequences, int64_t units) {
 }
 
 TEST_CASE("a scan of an ordinary LSTM cell is one kernel, and a near miss is not") {
-  const Cell kind = GENERATE(Cell::Ordinary, Cell::LastStateOnly, Cell::ForgetBias, Cell::Peephole, Cell::SharedGate);
+  const Cell kind =
+      GENERATE(Cell::Ordinary, Cell::LastStateOnly, Cell::ForgetBias, Cell::Clipped, Cell::Peephole, Cell::SharedGate);
   for (const Shape& size : {Shape{1, 1, 1}, {5, 1, 37}, {4, 3, 16}, {3, 4, 150}}) {
     const int64_t steps = size[0], sequences = size[1], units = size[2];
     CAPTURE(kind, size);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/tensor/zip_member.h"
 #include "proto/tflite_metadata_generated.h"
 
 namespace tract::lite {
@@ -56,6 +57,9 @@ TensorMetadata described_metadata(const Subgraph& subgraph, TensorId tensor) {
       continue;
     }
     result.labels_name = text_of(file->name());
+    result.read_labels = [archive = subgraph.container.file, name = result.labels_name] {
+      return read_zip_member(archive.bytes, name);
+    };
     break;
   }
   return result;

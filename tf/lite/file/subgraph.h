@@ -28,6 +28,9 @@ class Subgraph final : public FileGraph {
   /// A tensor that the subgraph neither reads nor computes is an Error.
   TensorId id_of(int64_t tensor) const;
 
+  /// By the tensors' indices. They are unique, so not always the file's.
+  const std::vector<std::string_view>& tensor_names() const { return names_; }
+
   /// Makes a cut that uses a variable or a table take in the operators that set it up and update it.
   void link_state();
 
