@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(tract VERSION 0.1.0 LANGUAGES CXX)
 
+option(TRACT_KERAS "Read Keras models, which takes libhdf5" ON)
 option(TRACT_ONNX "Read ONNX models" ON)
 option(TRACT_TFLITE "Read TFLite files, which takes FlatBuffers" ON)
 option(TRACT_TESTS "Build the tests" OFF)

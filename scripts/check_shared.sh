@@ -15,6 +15,7 @@ for mode in run plain facts export; do
   run_tool check_cases.py "$shared/faults/missing" --mode "$mode"
 done
 for mode in run plain facts; do run_tool check_cases.py "$shared/formats/onnx" --mode "$mode"; done
+for mode in run plain facts export; do run_tool check_cases.py "$shared/formats/keras" --mode "$mode"; done
 run_tool check_cases.py "$shared/cases" --mode pulse
 run_tool check_files.py "$shared/cases/files"
 "$shared/tools/check_commands.sh" "$tract"

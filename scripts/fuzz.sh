@@ -12,6 +12,7 @@ targets=("${@:2}")
 declare -A inputs=(
   [arrays]='1000 npz'
   [checkpoint]='2000 index'
+  [keras]='16000 keras.json|h5|keras'
   [media]='1000 jpg|png|gif|bmp|wav'
   [model]='4000 pb'
   [model_file]='20000 pbtxt|meta|saved_model.pb|keywords.pb'
@@ -19,7 +20,7 @@ declare -A inputs=(
   [stream_state]='1000 digits_io.npz'
 )
 folders=(docs/examples test/data test/fuzz/seeds)
-[[ ! -d ../shared/cases ]] || folders+=(../shared/cases/{ops,field,files})
+[[ ! -d ../shared/cases ]] || folders+=(../shared/cases/{ops,field,files} ../shared/formats/keras)
 
 mapfile -t packages <scripts/packages.txt
 scripts/install_packages.sh "${packages[@]}" clang libclang-rt-dev

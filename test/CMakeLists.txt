@@ -47,6 +47,10 @@ if(TRACT_TFLITE)
   find_library(FLATBUFFERS_LIBRARY NAMES libflatbuffers.a flatbuffers REQUIRED) # it turns the tests' JSON into files
   tract_tests(tf/lite tract_app tract_proto ${FLATBUFFERS_LIBRARY})
 endif()
+if(TRACT_KERAS)
+  pkg_check_modules(KERAS_WRITERS REQUIRED IMPORTED_TARGET hdf5 libzip)
+  tract_tests(tf/keras tract_app PkgConfig::KERAS_WRITERS)
+endif()
 target_sources(test_api PRIVATE core/pulse/allocations.cpp)
 # Its loops over elements are most of the time that a random graph takes.
 set_source_files_properties(core/passes/error_bound.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
@@ -87,6 +91,9 @@ endif()
 
 # Without libFuzzer they are still compiled, so that they keep up with the code.
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.cpp)
+if(NOT TRACT_KERAS)
+  list(FILTER fuzzers EXCLUDE REGEX "/keras\\.cpp$")
+endif()
 foreach(source ${fuzzers})
   cmake_path(GET source STEM name)
   if(TRACT_FUZZERS)

@@ -4,6 +4,9 @@
 #ifdef TRACT_TFLITE
 #include "tf/lite/lite_format.h"
 #endif
+#ifdef TRACT_KERAS
+#include "tf/keras/keras_format.h"
+#endif
 #ifdef TRACT_ONNX
 #include "onnx/onnx_format.h"
 #endif
@@ -15,6 +18,9 @@ std::vector<const Format*> builtin_formats() {
   return {
 #ifdef TRACT_TFLITE
       &lite::lite_format(),
+#endif
+#ifdef TRACT_KERAS
+      &keras::keras_format(),
 #endif
 #ifdef TRACT_ONNX
       &onnx::onnx_format(),

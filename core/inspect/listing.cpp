@@ -231,8 +231,18 @@ class Lister {
       row.role = Role::Constant;
   }
 
+  // The loop that a recurrent layer becomes holds no nodes of the file, only parts of that layer.
+  static bool is_own_step(const ops::RegionOp& region, const Row& row) {
+    if (!row.definition || region.layout.scanned == 0) return false;
+    const Graph& step = region.body(0);
+    return std::ranges::all_of(step.order(), [&](NodeId id) {
+      return std::ranges::all_of(step.node(id).origins, [&](const auto& origin) { return origin->name == row.name; });
+    });
+  }
+
   void list_bodies(Row& row, NodeId id) {
     const ops::RegionOp* region = ops::as_region_op(*graph_.node(id).op);
+    if (region && is_own_step(*region, row)) return;
     for (size_t i = 0; region && i < region->bodies().size(); ++i) {
       const Facts inputs = graph_.input_facts(id);
       // Shared bodies within shared bodies would double the listing at each level.

@@ -20,6 +20,23 @@ Fact& input_fact(Model& model, size_t position) {
   return model.graph.mutable_fact(model.graph.inputs()[position].outlet);
 }
 
+// An importer may need the rank of a feed. Where the file does not tell it, the user's shape or value does.
+void offer_ranks(const ModelFile& file, const ModelOptions& options, std::initializer_list<const Bundle*> bundles,
+                 std::vector<Feed>& feeds) {
+  for (Feed& feed : feeds) {
+    if (feed.fact.shape) continue;
+    for (const Bundle* bundle : bundles) {
+      if (const Bundle::Entry* entry = bundle ? bundle->find(feed.id) : nullptr)
+        feed.fact.shape = Dims(bundle->read(*entry).rank());
+    }
+    for (const InputSpec& spec : options.input_specs) {
+      const bool is_its = spec.name.empty() ? feeds.size() == 1 : file.find(spec.name) == feed.id;
+      if (is_its && spec.fact.shape) feed.fact.shape = Dims(spec.fact.shape->size());
+      if (is_its && spec.fact.type) feed.fact.type = spec.fact.type;
+    }
+  }
+}
+
 // A cut below an unknown op has no type from above, but its readers may tell.
 void settle_input_types(Model& model) {
   const auto is_typed = [&](const NamedOutlet& input) { return model.graph.fact(input.outlet).type.has_value(); };
@@ -143,7 +160,8 @@ Model::Model(std::shared_ptr<const ModelFile> source, ModelOptions chosen, const
       request.offered.push_back(bundle->entries()[i].name);
   }
 
-  const Cut cut = choose_cut(*file, request);
+  Cut cut = choose_cut(*file, request);
+  offer_ranks(*file, options, {values, facts ? &*facts : nullptr}, cut.feeds);
   static_cast<ImportedGraph&>(*this) = file->import(cut);
   for (const Feed& feed : cut.feeds)
     feeds.push_back({feed.id, feed.id.port == 0 && file->nodes()[feed.id.node].is_input()});

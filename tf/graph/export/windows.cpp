@@ -139,7 +139,21 @@ Wires export_conv(const ops::Conv& op, const Export& e) {
   return e.writer.add_all("BatchToSpaceND", {convolve(op, e, blocks, Window::plain(window.rank())), block, crops});
 }
 
+Wire transpose_conv_of_line(const ops::ConvTranspose& op, const Export& e) {
+  Writer& w = e.writer;
+  const Wire sizes = w.add("Cast", {e.inputs[0]}, {{"DstT", Type::I32}}), first_axis = w.scalar(Type::I32, 0);
+  const Wire with_one = w.add("ConcatV2", {w.ints({1}), sizes, first_axis});
+  const Ints order = e.fact(0).dim(0) == 1 ? Ints{0, 1} : Ints{1, 0, 2, 3};  // it may be given the length alone
+  const Wire shape = w.add("GatherV2", {with_one, w.ints(order), first_axis});
+  const Wire filter = w.add("ExpandDims", {e.inputs[1], first_axis});
+  return as_image(w, e.inputs[2], op.window, [&](Wire image, const Window& lifted) {
+    return w.add(op.depthwise ? "DepthwiseConv2dNativeBackpropInput" : "Conv2DBackpropInput", {shape, filter, image},
+                 attrs_of(lifted));
+  });
+}
+
 Wires export_conv_transpose(const ops::ConvTranspose& op, const Export& e) {
+  if (op.window.rank() == 1) return {transpose_conv_of_line(op, e)};
   return e.emit(op.depthwise            ? "DepthwiseConv2dNativeBackpropInput"
                 : op.window.rank() == 3 ? "Conv3DBackpropInputV2"
                                         : "Conv2DBackpropInput",
