@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Makes the manual's small models and inputs in docs/examples. Needs TensorFlow.
+"""Makes the manual's small models and inputs in docs/examples. Needs TensorFlow and onnx.
 
 Usage: make_examples.py [NAME...]
 """
@@ -14,7 +14,9 @@ os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 import numpy as np
+import onnx
 import tensorflow as tf
+from onnx import helper, numpy_helper
 
 v1 = tf.compat.v1
 EXAMPLES = Path(__file__).resolve().parent.parent / "docs" / "examples"
@@ -100,6 +102,51 @@ def make_digits() -> None:
     (EXAMPLES / "digits.txt").write_text("\n".join(DIGIT_NAMES) + "\n")
 
 
+def make_digits_port() -> None:
+    """digits.pb written again with its channels first, with the usual mistake: the dense layer's rows are not moved."""
+    frozen = v1.GraphDef.FromString((EXAMPLES / "digits.pb").read_bytes())
+    arrays = {node.name: tf.make_ndarray(node.attr["value"].tensor) for node in frozen.node if node.op == "Const"}
+    constants = {"fc.weight": arrays["head/weights"].T, "fc.bias": arrays["head/bias"]}
+    nodes, last = [], "pixels"
+    for layer in (1, 2):
+        conv, relu, pool = (f"features.{3 * layer - 3 + step}" for step in range(3))
+        constants[f"{conv}.weight"] = arrays[f"conv{layer}/filter"].transpose(3, 2, 0, 1)
+        constants[f"{conv}.bias"] = arrays[f"conv{layer}/bias"]
+        nodes += [
+            helper.make_node("Conv", [last, f"{conv}.weight", f"{conv}.bias"], [conv], pads=[1, 1, 1, 1]),
+            helper.make_node("Relu", [conv], [relu]),
+            helper.make_node("MaxPool", [relu], [pool], kernel_shape=[2, 2], strides=[2, 2]),
+        ]
+        last = pool
+    nodes += [
+        helper.make_node("Flatten", [last], ["flatten"]),
+        helper.make_node("Gemm", ["flatten", "fc.weight", "fc.bias"], ["fc"], transB=1),
+        helper.make_node("Softmax", ["fc"], ["scores"]),
+    ]
+    graph = helper.make_graph(
+        nodes,
+        "digits",
+        [helper.make_tensor_value_info("pixels", onnx.TensorProto.FLOAT, ["N", 1, 28, 28])],
+        [helper.make_tensor_value_info("scores", onnx.TensorProto.FLOAT, ["N", 10])],
+        [numpy_helper.from_array(array, name) for name, array in constants.items()],
+    )
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+    onnx.save(model, EXAMPLES / "digits_port.onnx")
+
+
+def make_digits_int8() -> None:
+    """digits.pb as TensorFlow Lite quantises it, with 8-bit inputs and outputs."""
+    rng = np.random.default_rng(0)
+    converter = v1.lite.TFLiteConverter.from_frozen_graph(
+        str(EXAMPLES / "digits.pb"), ["image"], ["probabilities"], {"image": [1, 28, 28, 1]}
+    )
+    converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    converter.representative_dataset = lambda: ([draw_digit(i % 10, rng)[None].astype(np.float32)] for i in range(100))
+    converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
+    converter.inference_input_type = converter.inference_output_type = tf.int8
+    (EXAMPLES / "digits_int8.tflite").write_bytes(converter.convert())
+
+
 def make_listener() -> None:
     """An untrained model of a wake-word detector's form: samples in, one score per 80 of them out."""
     rng = np.random.default_rng(0)
@@ -146,6 +193,8 @@ def make_keywords() -> None:
 
 MAKERS: dict[str, Callable[[], None]] = {
     "digits": make_digits,
+    "digits_port": make_digits_port,
+    "digits_int8": make_digits_int8,
     "listener": make_listener,
     "keywords": make_keywords,
 }

@@ -48,7 +48,12 @@ class Comparer {
     const Feeding feeding = reference_as<WholeRun>() ? Feeding::Streamed
                             : compare_.is_cumulative ? Feeding::Cumulative
                                                      : Feeding::Expected;
-    Judge judge(model, run_, *reference, compare_.tolerance, feeding);
+    Findings findings(compare_.keeps_distributions, compare_.reduces_to != nullptr);
+    Judge judge(model, run_, *reference, compare_.tolerance, feeding, findings);
+    result_.notes = reference->notes();
+    result_.is_lossy =
+        judge.expects_loss() || (reference->is_other_model() && (reference->narrowness() != Narrowness::None ||
+                                                                 narrowness_of(model, run_) != Narrowness::None));
     if (compare_.save_path && result_.is_data_set) fs::create_directories(*compare_.save_path);
 
     for (const SampleFiles& files : samples) {
@@ -74,9 +79,26 @@ class Comparer {
     }
     std::ranges::move(check_agreement(result_.outputs, compare_.tolerance.gates), std::back_inserter(result_.gaps));
     result_.failures.insert(result_.failures.end(), result_.gaps.begin(), result_.gaps.end());
+    result_.layers = findings.layers.ranked();
+    result_.paired = findings.paired;
+    if (!findings.pieces.empty()) reduce(findings);
   }
 
  private:
+  void reduce(const Findings& findings) {
+    try {
+      result_.reduction = Reduction::of(findings.pieces, *compare_.reduces_to, run_, compare_.tolerance);
+    } catch (const Error& error) {
+      result_.failures.push_back("the model cannot be reduced: " + error.message());
+    }
+    try {
+      if (!findings.other_pieces.empty())
+        result_.other_reduction = Reduction::of(findings.other_pieces, *compare_.reduces_to, {}, compare_.tolerance);
+    } catch (const Error& error) {
+      result_.notes.push_back("the other model cannot be reduced: " + error.message());
+    }
+  }
+
   template <class T>
   const T* reference_as() const {
     return std::get_if<T>(&compare_.reference);
@@ -95,7 +117,8 @@ class Comparer {
 
   std::shared_ptr<Reference> make_reference(const Model& model) const {
     if (const auto* stored = reference_as<StoredTensors>()) return npz_reference(model, stored->path);
-    if (const auto* other = reference_as<OtherModel>()) return model_reference(model, run_, *other, options_);
+    if (const auto* other = reference_as<OtherModel>())
+      return model_reference(model, run_, *other, options_, compare_.is_cumulative);
     if (const auto* live = reference_as<LiveRuntime>()) {
       const Format& format = *model.file->format;
       if (std::shared_ptr<Reference> reference = format.live_reference(model, live->python)) return reference;
@@ -108,8 +131,9 @@ class Comparer {
   }
 
   InputValues gather(const Model& model, const SampleBundles& bundles) const {
-    return gather_inputs(model, compare_.values, bundles.inputs(),
-                         reference_as<LiveRuntime>() ? Draw::IfNoneGiven : Draw::OnRequest);
+    return gather_inputs(
+        model, compare_.values, bundles.inputs(),
+        reference_as<LiveRuntime>() || reference_as<OtherModel>() ? Draw::IfNoneGiven : Draw::OnRequest);
   }
 
   std::optional<std::string> save_path(const SampleFiles& files) const {

@@ -3,6 +3,8 @@
 #include <variant>
 
 #include "core/check/data_set.h"
+#include "core/check/layer_errors.h"
+#include "core/check/reduction.h"
 #include "core/check/reference.h"
 #include "core/check/verdict.h"
 
@@ -30,6 +32,10 @@ struct CompareOptions {
   std::optional<Shard> shard;
   /// Where to write the inputs and the reference's tensors: a file, or a folder for a data set.
   std::optional<std::string> save_path;
+  /// Whether to give each of the layers its `distributions`.
+  bool keeps_distributions = false;
+  /// The format in which to make a `reduction` if the check fails, such as `export_format()`.
+  const Format* reduces_to = nullptr;
   /// Called before each sample.
   std::function<void(size_t done, size_t failed, size_t total)> on_progress;
 };
@@ -49,6 +55,15 @@ struct ModelVerdict {
   std::vector<std::string> gaps;
   /// Over all samples.
   std::vector<OutputTotals> outputs;
+  /// Whether a side computes with narrow numbers, or gates were given.
+  bool is_lossy = false;
+  /// The inner tensors that were compared, by the error that each adds by itself, the largest first.
+  std::vector<LayerError> layers;
+  /// If the reference is another model.
+  std::optional<PairedShare> paired;
+  /// The smallest piece that still fails on the first failing sample, and the same of the other model. If the first
+  /// was asked for and could not be made, `failures` says why.
+  std::optional<Reduction> reduction, other_reduction;
   /// Notes on inputs that were drawn or defaulted, and on symbols that were bound.
   std::vector<std::string> notes;
   /// What both sides' unseeded ops drew from.

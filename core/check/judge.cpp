@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 #include <utility>
-#include "core/model/stages.h"
 
 #include "core/base/text.h"
+#include "core/model/stages.h"
 #include "core/ops/array/view.h"
 #include "core/runtime/profiler.h"
 
@@ -14,18 +14,36 @@ namespace {
 
 bool all_hold(const std::vector<Check>& checks) { return std::ranges::all_of(checks, &Check::holds); }
 
+std::string describe_failure(const Divergence& divergence, const std::string& reference) {
+  const Check& check = divergence.check;
+  std::string text = fmt::format(
+      "{} is '{}' ({}{})", divergence.is_by_rank ? "the layer that adds most error" : "the first node that diverges",
+      check.name, check.op, divergence.readers.empty() ? "" : ", read by '" + divergence.readers[0] + "'");
+  if (!check.iterations.empty()) text += " in " + check.describe_iterations();
+  if (divergence.other && divergence.other->name != check.name)
+    text += fmt::format(", which is '{}' ({}) in {}", divergence.other->name, divergence.other->op, reference);
+  text += ": " + divergence.describe();
+  return divergence.cause ? text + "; likely cause: " + divergence.cause->text : text;
+}
+
+// Nodes that are expected to be off are only measured, so no noise has to explain them.
+const Tolerance kAnyError{INFINITY, 0};
+
 }  // namespace
 
-Judge::Judge(const Model& model, const RunOptions& options, Reference& reference, Tolerance tolerance, Feeding feeding)
+Judge::Judge(const Model& model, const RunOptions& options, Reference& reference, Tolerance tolerance, Feeding feeding,
+             Findings& findings)
     : model_(model),
       options_(options),
       reference_(reference),
       tolerance_(tolerance),
+      findings_(findings),
+      expects_loss_(tolerance.gates.any() || (options.precision != Precision::F32 && feeding != Feeding::Streamed)),
       output_ids_(model.output_ids()),
       execution_(model.graph, options),
       noise_runner_(options.thread_count()),
-      output_checker_(model, reference, tolerance, noise_runner_),
-      node_checker_(model, options, tolerance, feeding, noise_runner_) {}
+      output_checker_(model, reference, options, tolerance, noise_runner_),
+      node_checker_(model, options, expects_loss_ ? kAnyError : tolerance, feeding, noise_runner_) {}
 
 Verdict Judge::judge(const Sample& sample, bool wants_inner, const std::optional<std::string>& save_path) {
   const Stopwatch clock;
@@ -33,7 +51,8 @@ Verdict Judge::judge(const Sample& sample, bool wants_inner, const std::optional
   execution_.reset();
   for (const Tensors& inputs : sample.runs) outputs.push_back(execution_.run(inputs));
 
-  const bool has_inner = sample.expected || (reference_.judges_inner_tensors() && (wants_inner || save_path));
+  const bool has_inner =
+      sample.expected || (!reference_.is_other_model() && (wants_inner || save_path || expects_loss_));
   const auto ask = [&](bool with_inner) {
     Answers answers = reference_.answer(sample, with_inner);
     node_checker_.split_stacks(answers);
@@ -43,11 +62,19 @@ Verdict Judge::judge(const Sample& sample, bool wants_inner, const std::optional
   if (save_path) save(sample, answers, *save_path);
   Verdict verdict;
   verdict.failures = answers.failures;
-  output_checker_.check(sample, outputs, answers, verdict);
-  if (!has_inner && !all_hold(verdict.outputs)) answers = ask(true);
+  const std::vector<OutputPair> compared = output_checker_.check(sample, outputs, answers, verdict);
+  if (!has_inner && !expects_loss_ && !all_hold(verdict.outputs)) answers = ask(true);
   check_nodes(sample, answers, verdict);
-  if (!all_hold(verdict.outputs) && !verdict.divergence && !std::exchange(has_searched_passes_, true))
+  if (reference_.is_other_model()) examine(sample, compared, verdict);
+  if (verdict.divergence) {
+    describe(*verdict.divergence);
+    if (!verdict.divergence->cause || verdict.divergence->cause->kind != Cause::Kind::Rounding)
+      verdict.failures.insert(verdict.failures.begin(), describe_failure(*verdict.divergence, reference_.name()));
+  } else if (!all_hold(verdict.outputs) && !expects_loss_ && !std::exchange(has_searched_passes_, true)) {
     search_passes(sample, answers, verdict);
+  }
+  if (findings_.wants_pieces && !verdict.holds() && !std::exchange(has_cut_pieces_, true))
+    cut_pieces(sample, answers, verdict, compared);
   if (verdict.outputs.empty())
     verdict.failures.push_back(
         fmt::format("{} was compared with {}", verdict.nodes.empty() ? "nothing" : "no output", reference_.name()));
@@ -57,7 +84,7 @@ Verdict Judge::judge(const Sample& sample, bool wants_inner, const std::optional
 
 void Judge::check_nodes(const Sample& sample, const Answers& answers, Verdict& verdict) {
   try {
-    verdict.nodes = node_checker_.check(sample, answers);
+    verdict.nodes = node_checker_.check(sample, answers, reference_.is_other_model() ? nullptr : &findings_.layers);
     verdict.idle_bodies = node_checker_.idle_bodies();
   } catch (const Error& error) {
     if (verdict.holds()) throw;
@@ -75,18 +102,60 @@ void Judge::check_nodes(const Sample& sample, const Answers& answers, Verdict& v
     verdict.skipped += std::ranges::count_if(run, is_inner, &RunAnswers::value_type::first);
   verdict.skipped -= verdict.inner_tensors;
 
+  if (expects_loss_) std::erase_if(verdict.nodes, [](const Check& check) { return check.closeness.mismatch.empty(); });
   const auto first = std::ranges::find_if_not(verdict.nodes, &Check::holds);
-  if (first == verdict.nodes.end()) return;
-  verdict.divergence = describe(*first);
-  const std::vector<std::string>& readers = verdict.divergence->readers;
-  verdict.failures.insert(
-      verdict.failures.begin(),
-      fmt::format("the first node that diverges is '{}' ({}{}){}: {}", first->name, first->op,
-                  readers.empty() ? "" : ", read by '" + readers[0] + "'",
-                  first->iterations.empty() ? "" : " in " + first->describe_iterations(), first->describe()));
+  if (first != verdict.nodes.end()) verdict.divergence = Divergence{*first};
 }
 
-Divergence Judge::describe(const Check& check) const {
+// Names may have found the place already, and more exactly: in a weight, or inside a loop.
+void Judge::examine(const Sample& sample, const std::vector<OutputPair>& outputs, Verdict& verdict) {
+  Verdict paired{.outputs = verdict.outputs};
+  try {
+    reference_.examine(sample, outputs, tolerance_, paired, findings_);
+  } catch (const Error& error) {
+    verdict.advice = "The inner tensors cannot be paired: " + error.message();
+  }
+  if (verdict.nodes.empty()) verdict.nodes = std::move(paired.nodes);
+  if (!verdict.divergence || (paired.divergence && (paired.divergence->check.id == verdict.divergence->check.id ||
+                                                    paired.divergence->swaps_outputs()))) {
+    verdict.divergence = std::move(paired.divergence);
+    return;
+  }
+  Divergence& named = *verdict.divergence;
+  named.other = Counterpart{named.check.name, named.check.op, named.check.fact, {}};
+  if (paired.divergence) named.cause = paired.divergence->cause;
+}
+
+// The piece before the diverging node, and in case that passes by itself, all that a failing output needs.
+void Judge::cut_pieces(const Sample& sample, const Answers& answers, const Verdict& verdict,
+                       const std::vector<OutputPair>& outputs) {
+  const RunAnswers& answered = answers.runs[0];
+  const FileGraph& nodes = model_.file->nodes();
+  std::vector<Piece::Start> starts;
+  std::optional<InnerTensor> end;
+  for (const InnerTensor& tensor : node_checker_.tensors()) {
+    if (!verdict.divergence || tensor.body || !tensor.is_replaceable || !answered.contains(tensor.id)) continue;
+    const std::vector<std::string>& readers = verdict.divergence->readers;
+    const std::string name = nodes.name_of(tensor.id);
+    if (tensor.id == verdict.divergence->check.id || (!readers.empty() && name == readers[0])) end = tensor;
+    starts.push_back({name, tensor.outlet, [&] { return answered.at(tensor.id)().cast(*tensor.fact.type); }});
+  }
+  if (end && findings_.pieces.empty()) {
+    findings_.pieces.emplace_back(model_, sample.runs[0], starts, NamedOutlet{nodes.name_of(end->id), end->outlet},
+                                  answered.at(end->id)());
+  }
+  const auto failed = size_t(std::ranges::find_if_not(verdict.outputs, &Check::holds) - verdict.outputs.begin());
+  if (failed == outputs.size()) return;
+  const OutputPair& pair = outputs[failed];
+  const NamedOutlet& output = model_.graph.outputs()[pair.output];
+  Piece& whole =
+      findings_.pieces.emplace_back(model_, sample.runs[pair.run], std::vector<Piece::Start>(), output, pair.want);
+  const auto range = QuantisedRange::of(model_, output_ids_[pair.output], output.outlet);
+  if (range && is_float(pair.got.type())) whole.dequantise_output(*range);
+}
+
+void Judge::describe(Divergence& divergence) const {
+  const Check& check = divergence.check;
   constexpr size_t kShownReaders = 4;
   const FileGraph& index = model_.file->nodes();
   const auto outlet_of = [&](TensorId id) -> std::optional<Outlet> {
@@ -94,7 +163,6 @@ Divergence Judge::describe(const Check& check) const {
     return node != model_.nodes.end() && id.port < node->outputs.size() ? std::optional(node->outputs[id.port])
                                                                         : std::nullopt;
   };
-  Divergence divergence{check};
   const FileNode& entry = index[check.id.node];
   for (const TensorId input : entry.is_inlined_call ? entry.arguments : entry.inputs) {
     const std::optional<Outlet> outlet = outlet_of(input);
@@ -104,13 +172,11 @@ Divergence Judge::describe(const Check& check) const {
                                                                : inner->fact;
     divergence.inputs.emplace_back(index.name_of(input), Fact(fact.type, fact.shape));
   }
-  for (const ShownAttribute& attribute : model_.file->attributes(entry)) {
-    if (!attribute.is_routine) divergence.attributes.emplace_back(attribute.name, attribute.value);
-  }
+  divergence.attributes = counterpart_of(*model_.file, check.name, check.id, check.fact).attributes;
   // A weight is often read through an Identity.
   std::set<TensorId> copies = {check.id};
   const std::vector<ImportedNode> no_nodes;
-  for (const ImportedNode& node : entry.inputs.empty() ? model_.nodes : no_nodes) {
+  for (const ImportedNode& node : entry.inputs.empty() && !entry.is_input() ? model_.nodes : no_nodes) {
     if (std::ranges::none_of(node.entry->inputs, [&](TensorId input) { return copies.contains(input); })) continue;
     if (node.outputs.size() == 1 && model_.graph.node(node.outputs[0]).as<ops::Identity>()) {
       copies.insert(*index.find(node.entry->name));
@@ -118,14 +184,13 @@ Divergence Judge::describe(const Check& check) const {
       divergence.readers.emplace_back(node.entry->name);
     }
   }
-  return divergence;
 }
 
 void Judge::search_passes(const Sample& sample, const Answers& answers, Verdict& verdict) const {
   const auto has_known_cause = [](const Check& check) { return !check.closeness.mismatch.empty() || check.is_drowned; };
   const Stage stage = options_.stage.value_or(Stage::Optimize);
   if (stage < Stage::Declutter || std::ranges::any_of(verdict.outputs, has_known_cause)) return;
-  const Pipeline pipeline = pipeline_to(stage);
+  const Pipeline pipeline = pipeline_to(stage, options_.arithmetic());
   const auto agrees = [&](const std::vector<Tensors>& outputs) {
     return output_checker_.agree(sample, outputs, answers);
   };

@@ -75,7 +75,7 @@ bool NodeChecker::is_constant(const InnerTensor& tensor) const {
   return !tensor.body && model_.graph.node(tensor.outlet).as<Const>();
 }
 
-std::vector<Check> NodeChecker::check(const Sample& sample, const Answers& answers) {
+std::vector<Check> NodeChecker::check(const Sample& sample, const Answers& answers, LayerErrors* layers) {
   const std::vector<TensorId> outputs = model_.output_ids();
   const auto is_inner = [&](const auto& answer) {
     return positions_.contains(answer.first.whole()) && !std::ranges::count(outputs, answer.first);
@@ -86,6 +86,7 @@ std::vector<Check> NodeChecker::check(const Sample& sample, const Answers& answe
 
   sample_ = &sample;
   answers_ = &answers;
+  layers_ = layers;
   noise_.emplace(tolerance_);
   suspects_.clear();
   checks_.clear();
@@ -117,6 +118,11 @@ Tensor NodeChecker::probe(const InnerTensor& tensor, const Tensor& value) {
   const bool substitutes = check.closeness.mismatch.empty() && is_fed_reference(tensor);
   if (!tensor.is_drawn) {
     if (!is_constant(tensor) && noise_->add(check, value, want)) suspects_.push_back(checks_.size());
+    if (layers_ && tensor.varies && is_float(value.type()) && check.similarity.elements > 0) {
+      const FileGraph& nodes = model_.file->nodes();
+      const size_t layer = layers_->find({nodes.name_of(tensor.id), std::string(nodes[id.node].op), tensor.id});
+      layers_->add(layer, check.similarity, value, want);
+    }
     check.iterations = tracker_.iterations(tensor.body.get());
     add_check(tensor, std::move(check));
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/check/body_tracker.h"
+#include "core/check/layer_errors.h"
 #include "core/check/reference.h"
 #include "core/check/rounding_noise.h"
 #include "core/check/verdict.h"
@@ -26,8 +27,9 @@ class NodeChecker {
   /// A reference may give all the values of a tensor in a loop at once, stacked. This adds an answer for each.
   void split_stacks(Answers& answers) const;
 
-  /// In running order. The outputs are among them, but nothing is run for their sake alone.
-  std::vector<Check> check(const Sample& sample, const Answers& answers);
+  /// In running order. The outputs are among them, but nothing is run for their sake alone. The errors of float
+  /// tensors are added to `layers`, unless that is null.
+  std::vector<Check> check(const Sample& sample, const Answers& answers, LayerErrors* layers);
 
   /// Those that the latest check found not to run.
   std::vector<IdleBody> idle_bodies() const;
@@ -69,6 +71,7 @@ class NodeChecker {
   // For the current sample.
   const Sample* sample_ = nullptr;
   const Answers* answers_ = nullptr;
+  LayerErrors* layers_ = nullptr;
   size_t run_ = 0;
   BodyTracker tracker_;
   std::vector<Ranked> checks_;

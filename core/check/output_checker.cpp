@@ -4,10 +4,11 @@
 
 namespace tract {
 
-OutputChecker::OutputChecker(const Model& model, const Reference& reference, Tolerance tolerance,
+OutputChecker::OutputChecker(const Model& model, const Reference& reference, const RunOptions& run, Tolerance tolerance,
                              const UnrewrittenRunner& runner)
     : model_(model),
       reference_(reference),
+      run_(run),
       tolerance_(tolerance),
       noise_runner_(runner),
       output_ids_(model.output_ids()) {}
@@ -21,6 +22,7 @@ std::vector<OutputPair> OutputChecker::pair_outputs(const std::vector<Tensors>& 
       if (model_.is_fed(id)) continue;  // a fed tensor proves nothing
       if (const auto answer = answers.runs[run].find(id); answer != answers.runs[run].end()) {
         pairs.push_back({run, i, outputs[run][i], answer->second()});
+        dequantise(pairs.back());
         continue;
       }
       const std::string& name = model_.graph.outputs()[i].name;
@@ -31,11 +33,44 @@ std::vector<OutputPair> OutputChecker::pair_outputs(const std::vector<Tensors>& 
   return pairs;
 }
 
-void OutputChecker::check(const Sample& sample, const std::vector<Tensors>& outputs, const Answers& answers,
-                          Verdict& verdict) {
-  const std::vector<OutputPair> pairs = pair_outputs(outputs, answers, verdict.failures);
-  const std::vector<Comparison> comparisons =
-      reference_.compare(pairs, tolerance_, model_.graph, sample, noise_runner_);
+// The zero point would flatter a cosine, and another model may have the output as floats.
+void OutputChecker::dequantise(OutputPair& pair) const {
+  if (!tolerance_.gates.any() && !(reference_.is_other_model() && is_float(pair.want.type()))) return;
+  const auto range = QuantisedRange::of(model_, output_ids_[pair.output], model_.graph.outputs()[pair.output].outlet);
+  if (!range) return;
+  pair.got = range->to_real(pair.got);
+  if (is_integer(pair.want.type())) pair.want = range->to_real(pair.want);
+}
+
+std::vector<Comparison> OutputChecker::compare(const std::vector<OutputPair>& pairs, const Sample& sample) const {
+  // Jitter flips the steps of a quantised model, and that would pass its whole loss off as rounding noise.
+  const std::optional<Narrowness> theirs = reference_.narrowness();
+  const bool is_one_quantised =
+      theirs ? (narrowness_of(model_, run_) == Narrowness::Integer) != (theirs == Narrowness::Integer)
+             : run_.precision == Precision::Int8;
+  if (!is_one_quantised) return reference_.compare(pairs, tolerance_, model_.graph, sample, noise_runner_);
+  std::vector<Comparison> comparisons;
+  for (const OutputPair& pair : pairs) comparisons.emplace_back(pair.got, pair.want, tolerance_);
+  return comparisons;
+}
+
+std::string OutputChecker::lossy_hint(const Check& check) const {
+  if (tolerance_.gates.any() || check.similarity.elements == 0) return {};
+  const Narrowness narrowness =
+      std::max(narrowness_of(model_, run_), reference_.narrowness().value_or(Narrowness::None));
+  if (narrowness == Narrowness::None) return {};
+  return fmt::format(
+      ". With {} numbers in the model, some loss is expected: the cosine is {:.7g}, the SQNR {:.1f} dB, and {:.3g}% "
+      "are "
+      "outliers. To allow it, give --min-cosine, --min-sqnr or --max-outliers",
+      narrowness == Narrowness::Half ? "16-bit" : "quantised", check.similarity.cosine(), check.similarity.sqnr(),
+      check.outliers_percent());
+}
+
+std::vector<OutputPair> OutputChecker::check(const Sample& sample, const std::vector<Tensors>& outputs,
+                                             const Answers& answers, Verdict& verdict) {
+  std::vector<OutputPair> pairs = pair_outputs(outputs, answers, verdict.failures);
+  const std::vector<Comparison> comparisons = compare(pairs, sample);
   for (size_t i = 0; i < pairs.size(); ++i) {
     const auto& [run, output, got, want] = pairs[i];
     const NamedOutlet& named = model_.graph.outputs()[output];
@@ -47,15 +82,16 @@ void OutputChecker::check(const Sample& sample, const std::vector<Tensors>& outp
     verdict.elements += check.closeness.elements;
     verdict.within_noise += check.elements_within_noise;
     evidence_.add(named.name, model_.graph.fact(named.outlet), want);
-    if (!check.holds()) verdict.failures.push_back(fmt::format("the output '{}': {}", check.name, check.describe()));
+    if (!check.holds())
+      verdict.failures.push_back(fmt::format("the output '{}': {}{}", check.name, check.describe(), lossy_hint(check)));
   }
+  return pairs;
 }
 
 bool OutputChecker::agree(const Sample& sample, const std::vector<Tensors>& outputs, const Answers& answers) const {
   std::vector<std::string> unanswered;
   const std::vector<OutputPair> pairs = pair_outputs(outputs, answers, unanswered);
-  return std::ranges::all_of(reference_.compare(pairs, tolerance_, model_.graph, sample, noise_runner_),
-                             &Comparison::holds);
+  return std::ranges::all_of(compare(pairs, sample), &Comparison::holds);
 }
 
 std::vector<std::string> outputs_named_by(const Bundle& reference, const ModelFile& file, const ModelOptions& options,
@@ -85,7 +121,7 @@ Verdict check_outputs(const Model& model, const InputValues& inputs, const std::
   const Sample sample{inputs.runs, &expected};
   const Answers answers = reference->answer(sample, false);
   const UnrewrittenRunner runner(run.thread_count());
-  OutputChecker checker(model, *reference, tolerance, runner);
+  OutputChecker checker(model, *reference, run, tolerance, runner);
   Verdict verdict;
   verdict.failures = answers.failures;
   checker.check(sample, outputs, answers, verdict);

@@ -10,10 +10,13 @@ namespace tract {
 class OutputChecker {
  public:
   /// The model is analysed. It, the reference and the runner, which measures rounding noise, must outlive the checker.
-  OutputChecker(const Model& model, const Reference& reference, Tolerance tolerance, const UnrewrittenRunner& runner);
+  OutputChecker(const Model& model, const Reference& reference, const RunOptions& run, Tolerance tolerance,
+                const UnrewrittenRunner& runner);
 
-  /// Adds a check for each output of each run, and a failure for each that is off or has no answer.
-  void check(const Sample& sample, const std::vector<Tensors>& outputs, const Answers& answers, Verdict& verdict);
+  /// Adds a check for each output of each run, and a failure for each that is off or has no answer. Gives what
+  /// each check compared.
+  std::vector<OutputPair> check(const Sample& sample, const std::vector<Tensors>& outputs, const Answers& answers,
+                                Verdict& verdict);
   /// Whether those that have an answer hold.
   bool agree(const Sample& sample, const std::vector<Tensors>& outputs, const Answers& answers) const;
 
@@ -23,9 +26,13 @@ class OutputChecker {
  private:
   std::vector<OutputPair> pair_outputs(const std::vector<Tensors>& outputs, const Answers& answers,
                                        std::vector<std::string>& failures) const;
+  void dequantise(OutputPair& pair) const;
+  std::vector<Comparison> compare(const std::vector<OutputPair>& pairs, const Sample& sample) const;
+  std::string lossy_hint(const Check& check) const;
 
   const Model& model_;
   const Reference& reference_;
+  RunOptions run_;
   Tolerance tolerance_;
   const UnrewrittenRunner& noise_runner_;
   std::vector<TensorId> output_ids_;

@@ -62,6 +62,7 @@ class OwnReference : public Reference {
       : model_(model), name_(std::move(name)), options_(options), execution_(model.graph, options) {}
 
   std::string name() const override { return name_; }
+  std::optional<Narrowness> narrowness() const override { return narrowness_of(model_, options_); }
 
   Answers answer(const Sample& sample, bool with_inner) override {
     Answers answers;

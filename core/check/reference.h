@@ -2,11 +2,15 @@
 
 #include <functional>
 
+#include "core/check/narrow_types.h"
 #include "core/check/outputs.h"
 #include "core/check/tensor_store.h"
 #include "core/model/execution.h"
 
 namespace tract {
+
+struct Findings;
+struct Verdict;
 
 /// What a reference says of one run. A tensor may be decoded only when it is asked for.
 using RunAnswers = std::map<TensorId, std::function<Tensor()>>;
@@ -34,8 +38,12 @@ class Reference {
   virtual ~Reference() = default;
   /// Completes "compared with ...".
   virtual std::string name() const = 0;
-  /// False if inner tensors may validly differ. They then serve only to locate the cause of a differing output.
-  virtual bool judges_inner_tensors() const { return true; }
+  /// Its inner tensors may then validly differ, and serve only to locate the cause of a differing output.
+  virtual bool is_other_model() const { return false; }
+  /// Missing if it stands for the model as its file has it.
+  virtual std::optional<Narrowness> narrowness() const { return std::nullopt; }
+  /// What was assumed in order to compare with it.
+  virtual std::vector<std::string> notes() const { return {}; }
   /// Inner tensors may be left out unless they are asked for.
   virtual Answers answer(const Sample& sample, bool with_inner) = 0;
   /// Compares outputs of `graph` with their answers. Rounding noise is measured on it, unless the reference has a
@@ -45,6 +53,10 @@ class Reference {
                                           const UnrewrittenRunner& runner) const {
     return compare_outputs(pairs, tolerance, graph, sample.runs, runner);
   }
+  /// For another model, once the outputs of `verdict` are checked: pairs the inner tensors. If an output differs, it
+  /// finds where they part.
+  virtual void examine(const Sample& /*sample*/, const std::vector<OutputPair>& /*outputs*/,
+                       const Tolerance& /*tolerance*/, Verdict& /*verdict*/, Findings& /*findings*/) {}
 };
 
 // The model is analysed, and must outlive the reference.
@@ -58,11 +70,13 @@ struct OtherModel {
   std::string path;
   /// The `compare_model` that takes a path opens it, if it is null.
   std::shared_ptr<const ModelFile> file;
+  /// Inputs or outputs that belong together, by their names in the first model and in this one.
+  std::vector<std::pair<std::string, std::string>> pairs = {};
 };
 
 /// `options` cut and describe the other model.
 std::unique_ptr<Reference> model_reference(const Model& model, const RunOptions& run, const OtherModel& other,
-                                           const ModelOptions& options);
+                                           const ModelOptions& options, bool is_cumulative);
 /// The outputs to compare with the other model, if the default ones will not do; otherwise none. A plain graph does
 /// not say what its outputs are, so one that another node reads is found by the other model's name for it.
 std::vector<std::string> outputs_to_compare(const Model& model, const ModelFile& other);

@@ -1,12 +1,34 @@
 #include "core/check/verdict.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 
 #include "core/base/error.h"
 
 namespace tract {
+
+std::string_view name_of(Cause::Kind kind) {
+  constexpr std::array<std::string_view, 8> kNames = {"weights",  "attribute", "op",    "missing_op",
+                                                      "channels", "outputs",   "range", "rounding"};
+  return kNames[size_t(kind)];
+}
+
+Counterpart counterpart_of(const ModelFile& file, const std::string& name, TensorId id, const Fact& fact) {
+  const FileNode& node = file.nodes()[id.node];
+  Counterpart counterpart{name, std::string(node.op), Fact(fact.type, fact.shape), {}};
+  for (const ShownAttribute& attribute : file.attributes(node)) {
+    if (!attribute.is_routine) counterpart.attributes.emplace_back(attribute.name, attribute.value);
+  }
+  return counterpart;
+}
+
+std::string Divergence::describe() const {
+  if (!check.holds()) return check.describe();
+  return fmt::format("it is within the tolerance, but its RMS error of {:.3g} of the reference's is the largest",
+                     check.similarity.relative_error());
+}
 
 std::string IdleBody::describe() const {
   return is_loop ? fmt::format("the loop '{}' ran no iteration", holder)

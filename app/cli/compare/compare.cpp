@@ -1,13 +1,28 @@
 #include <algorithm>
+#include <filesystem>
 
+#include "app/cli/compare/error_page.h"
 #include "app/cli/compare/report.h"
 #include "app/cli/overwriting.h"
 #include "app/cli/render/progress_bar.h"
 #include "app/cli/tolerance_options.h"
 #include "app/cli/value_flags.h"
+#include "tract/format.h"
 
 namespace tract::app {
 namespace {
+
+// Where `--reduce` puts the other model's piece.
+std::string folder_for_other(const std::string& folder) { return std::filesystem::path(folder) / "other"; }
+
+std::string reduced_file(const std::string& folder, const char* name) { return std::filesystem::path(folder) / name; }
+
+std::pair<std::string, std::string> parse_pair(const std::string& text) {
+  const size_t equals = text.find('=');
+  if (equals == std::string::npos || equals == 0 || equals + 1 == text.size())
+    fail<UsageError>("'{}' is not of the form NAME=OTHER_NAME", text);
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
 
 class Compare : public Command {
  public:
@@ -21,7 +36,9 @@ class Compare : public Command {
             "tract model.pb compare --npz reference.npz --junit report.xml\n"
             "tract model.pb compare --npz samples/ --shard 2/8\n"
             "tract model.pb compare --stage type -R\n"
-            "tract new.pb compare --model old.pb -R",
+            "tract model.pb compare --stage type -R --precision int8 --min-cosine 0.99\n"
+            "tract saved_model compare --model model.onnx --html errors.html --reduce bug/\n"
+            "tract saved_model compare --model int8.tflite --input-from-npz samples/ --min-sqnr 20",
             true,
             true};
   }
@@ -35,12 +52,20 @@ class Compare : public Command {
     flags.add_custom("--stage", "STAGE", "This model at an earlier stage, such as type",
                      [this](auto words) { stage_ = parse_stage(words[0]); });
     flags.add("--stream", compares_stream_, "The whole run, for the pulsed one; needs --pulse");
-    flags.add("--model", "OTHER", other_path_, "Another model");
+    flags.add("--model", "OTHER", other_path_, "Another model, in any format");
     flags.group("Options");
     flags.add("--python", "PATH", python_, "The Python that has TensorFlow; default python3");
     flags.add("--cumulative", is_cumulative_,
               "Let errors flow from node to node, instead of feeding each the reference");
     flags.add("--save-reference", "FILE", save_path_, "Write the inputs and the reference's tensors, for --npz");
+    const auto add_pair = [this](auto words) { pairs_.push_back(parse_pair(words[0])); };
+    flags
+        .add_custom("--pair", "NAME=OTHER", "An input or an output, and its name in the other model; repeatable",
+                    add_pair)
+        .is_repeatable = true;
+    flags.add("--reduce", "DIR", reduced_path_,
+              "Write the smallest piece that still fails, with its inputs and reference");
+    flags.add("--html", "FILE", page_path_, "Write a page with the graph, coloured by error; needs Graphviz");
     flags.add("--junit", "FILE", junit_path_, "Write a JUnit XML report");
     flags.add_custom("--shard", "I/N", "Of a folder of samples, take part I of N",
                      [this](auto words) { shard_ = Shard::parse(words[0]); });
@@ -56,8 +81,12 @@ class Compare : public Command {
     auto report = std::make_unique<CompareReport>();
     report->model = options.model;
     report->shows_all_nodes = options.verbosity > 0;
+    report->is_cumulative = is_cumulative_;
+    report->narrows_products = options.precision != Precision::F32;
     try {
       compare(options, *report);
+      if (reduced_path_) write_reductions(*reduced_path_, *report);
+      if (page_path_) write_file(*page_path_, error_page_text(*report, options));
     } catch (const Error& error) {
       // Otherwise a CI service would show the report of an earlier run.
       if (junit_path_) write_file(*junit_path_, report->junit(error.message()));
@@ -72,6 +101,8 @@ class Compare : public Command {
     if (bool(npz_path_) + uses_tensorflow_ + uses_onnx_runtime_ + bool(stage_) + compares_stream_ + bool(other_path_) != 1)
       fail<UsageError>("compare takes one reference: --npz FILE, --tf, --onnxruntime, --stage STAGE, --stream or --model OTHER");
     if (python_ && !uses_tensorflow_ && !uses_onnx_runtime_) fail<UsageError>("--python needs --tf or --onnxruntime");
+    if (!pairs_.empty() && !other_path_) fail<UsageError>("--pair needs --model");
+    if (reduced_path_ && options.pulse) fail<UsageError>("--reduce writes no stream, so it does not go with --pulse");
     if (compares_stream_ && !options.pulse) fail<UsageError>("--stream needs --pulse N");
     if (stage_ == Stage::Pulse && !options.pulse) fail<UsageError>("--stage pulse needs --pulse N");
     const Stage checked = options.stage.value_or(Stage::Optimize);
@@ -79,7 +110,13 @@ class Compare : public Command {
       fail<UsageError>("--stage {} would compare the stage {} with itself or a later one; try --stage type",
                        name_of(*stage_), name_of(checked));
     }
-    refuse_overwriting({save_path_, junit_path_}, options, {other_path_, npz_path_, values_.bundle});
+    Paths written = {save_path_, junit_path_, page_path_};
+    for (const char* name : Reduction::kFileNames) {
+      if (reduced_path_)
+        written.insert(written.end(),
+                       {reduced_file(*reduced_path_, name), reduced_file(folder_for_other(*reduced_path_), name)});
+    }
+    refuse_overwriting(written, options, {other_path_, npz_path_, values_.bundle});
   }
 
   void compare(const Options& options, CompareReport& report) const {
@@ -88,7 +125,9 @@ class Compare : public Command {
                            .tolerance = tolerance_.tolerance(),
                            .is_cumulative = is_cumulative_,
                            .shard = shard_,
-                           .save_path = save_path_};
+                           .save_path = save_path_,
+                           .keeps_distributions = page_path_.has_value(),
+                           .reduces_to = reduced_path_ ? &export_format() : nullptr};
     if (npz_path_) request.reference = StoredTensors{*npz_path_};
     if (uses_tensorflow_ || uses_onnx_runtime_) {
       if (uses_onnx_runtime_ != (file->format->name() == "ONNX")) {
@@ -99,7 +138,8 @@ class Compare : public Command {
     }
     if (stage_) request.reference = *stage_;
     if (compares_stream_) request.reference = WholeRun();
-    if (other_path_) request.reference = OtherModel{*other_path_, open_file(options.for_other_model(*other_path_))};
+    if (other_path_)
+      request.reference = OtherModel{*other_path_, open_file(options.for_other_model(*other_path_)), pairs_};
     std::optional<ProgressBar> progress;
     request.on_progress = [&](size_t done, size_t failed, size_t total) {
       if (!progress) progress.emplace(total, !options.quiet);
@@ -109,7 +149,20 @@ class Compare : public Command {
     report.failures = report.comparison.failures;
   }
 
-  std::optional<std::string> npz_path_, other_path_, python_, save_path_, junit_path_;
+  void write_reductions(const std::string& folder, CompareReport& report) const {
+    ModelVerdict& verdict = report.comparison;
+    if (verdict.other_reduction) verdict.other_reduction->write(folder_for_other(folder));
+    if (!verdict.reduction)
+      return verdict.notes.push_back(fmt::format("no piece fails, so nothing is written to '{}'", folder));
+    verdict.reduction->write(folder);
+    report.reduced_command =
+        fmt::format("tract {} compare --npz {}{}", shell_word(reduced_file(folder, Reduction::kFileNames.front())),
+                    shell_word(reduced_file(folder, Reduction::kFileNames.back())),
+                    tolerance_.is_given() || report.narrows_products ? ", with the same options" : "");
+  }
+
+  std::optional<std::string> npz_path_, other_path_, python_, save_path_, junit_path_, reduced_path_, page_path_;
+  std::vector<std::pair<std::string, std::string>> pairs_;
   bool uses_tensorflow_ = false, uses_onnx_runtime_ = false, compares_stream_ = false, is_cumulative_ = false;
   std::optional<Stage> stage_;
   std::optional<Shard> shard_;

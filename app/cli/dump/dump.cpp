@@ -2,12 +2,15 @@
 #include <set>
 
 #include "app/cli/assertion_flags.h"
+#include "app/cli/dump/diff_report.h"
 #include "app/cli/dump/dot.h"
 #include "app/cli/dump/dump_report.h"
 #include "app/cli/dump/page/page.h"
 #include "app/cli/dump/pulse_summary.h"
+#include "app/cli/dump/statistics_report.h"
 #include "app/cli/overwriting.h"
 #include "app/cli/value_flags.h"
+#include "tract/check.h"
 #include "tract/execution.h"
 #include "tract/inspect.h"
 #include "tract/text.h"
@@ -49,6 +52,8 @@ class Dump : public Command {
             "tract model.pb dump --depth 3\n"
             "tract model.pb dump --node-name 'block_1/*' --const\n"
             "tract model.pb dump --profile --html model.html\n"
+            "tract model.pb dump --stats -i image:@photo.jpg\n"
+            "tract old.pb dump --diff new.pb\n"
             "tract model.pb dump -q --assert-op-only 'Conv2D,Relu*' --assert-output-fact N,10,f32",
             true,
             true};
@@ -60,6 +65,8 @@ class Dump : public Command {
               1);
     flags.add("--cost", shows_cost_, "Show multiply-adds, parameters and peak activation memory");
     flags.add("--profile", profiles_, "Run the model, and show time and GFLOP/s by node, scope and op");
+    flags.add("--stats", shows_statistics_,
+              "Show how the weights are spread, with inputs the activations too, and what would not fit f16");
     flags.add("--const", shows_constants_, "Give constants lines of their own, with their values");
     flags.add("--node-name", "GLOB", names_, "Show only the nodes with such a name; repeatable");
     flags.add("--op-name", "OP", ops_, "Show only the nodes of this op; repeatable, and * is a wildcard");
@@ -68,11 +75,18 @@ class Dump : public Command {
               "Write a page for exploring the graph, which works offline; needs Graphviz");
     declare_flags(flags, assertions_);
     declare_flags(flags, values_);
+    flags.watch(used_flag_);
+    flags.group("Two models");
+    flags.add("--diff", "OTHER", other_path_,
+              "Show what differs in nodes, attributes, shapes and weights; exit 1 if any does");
   }
 
   std::optional<int64_t> op_seed() const override { return values_.op_seed; }
 
   std::unique_ptr<Report> run(const Options& options) override {
+    if (other_path_ && !used_flag_.empty())
+      fail<UsageError>("--diff shows only differences, so {} has no effect", used_flag_);
+    if (other_path_) return diff_report(options, *other_path_);
     refuse_idle_flags();
     refuse_overwriting({dot_path_, page_path_}, options, {values_.bundle});
     auto report = std::make_unique<DumpReport>(options);
@@ -91,17 +105,24 @@ class Dump : public Command {
     assertions_.check_ops(inspection.listing, *inspection.model.file->format, report->failures);
     assertions_.check_outputs(*inspection.model.file, inspection.graph(), report->failures);
     if (profiles_) profile(options, *report);
-    const std::string page = page_path_ ? page_text(*report) : "";
+    if (shows_statistics_) measure(options, *report);
+    const std::string page =
+        page_path_ ? page_text(*report, report->statistics ? statistics_notes(*report->statistics) : PageNotes()) : "";
     if (dot_path_) write_file(*dot_path_, dot_text(inspection.listing, report->view));
     if (page_path_) write_file(*page_path_, page);
     return report;
   }
 
  private:
+  bool has_value_flags() const {
+    return values_.bundle || values_.allow_random || values_.seed || values_.op_seed || !values_.ranges.empty();
+  }
+
   void refuse_idle_flags() const {
-    if (!profiles_ &&
-        (values_.bundle || values_.allow_random || values_.seed || values_.op_seed || !values_.ranges.empty())) {
-      fail_with_hint<UsageError>("dump needs values for the inputs only with --profile",
+    if (depth_ && shows_statistics_)
+      fail<UsageError>("--stats lists tensors one by one, so it does not go with --depth");
+    if (!profiles_ && !shows_statistics_ && has_value_flags()) {
+      fail_with_hint<UsageError>("dump needs values for the inputs only with --profile or --stats",
                                  "--input-facts-from-bundle takes types and shapes from an .npz");
     }
     if (depth_ && is_summary_) fail<UsageError>("--summary shows no nodes, so --depth has no effect");
@@ -145,6 +166,26 @@ class Dump : public Command {
     report.seconds = seconds_by_row(report.inspection.listing, *report.profile);
   }
 
+  void measure(const Options& options, DumpReport& report) const {
+    const Inspection& inspection = report.inspection;
+    if (inspection.stage > Stage::Analyse)
+      fail<UsageError>("--stats describes the file's own tensors, so it does not go with a later stage");
+    ModelStatistics& statistics = report.statistics.emplace(inspection.listing);
+    const auto has_value = [](const InputSpec& spec) { return spec.values || spec.file; };
+    if (!has_value_flags() && std::ranges::none_of(options.input_specs, has_value)) return;
+    const auto bundle = open_bundle(values_.bundle, *inspection.model.file);
+    RunOptions run = options;
+    run.stage.reset();
+    ModelOptions with_bodies = options;
+    with_bodies.labels_bodies = true;
+    const FedModel model = feed_model(inspection.model.file, with_bodies, run, values_, bundle.get(), Draw::OnRequest);
+    report.notes = model.values.notes;
+    measure_activations(model, model.values.runs, run, statistics);
+  }
+
+  std::string used_flag_;
+  std::optional<std::string> other_path_;
+  bool shows_statistics_ = false;
   bool is_summary_ = false, shows_cost_ = false, profiles_ = false, shows_constants_ = false;
   std::optional<int64_t> depth_;
   std::vector<std::string> names_, ops_;

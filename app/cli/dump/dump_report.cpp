@@ -1,6 +1,7 @@
 #include "app/cli/dump/dump_report.h"
 
 #include "app/cli/dump/pulse_summary.h"
+#include "app/cli/dump/statistics_report.h"
 #include "app/cli/render/amounts.h"
 #include "app/cli/render/json.h"
 #include "app/cli/render/listing_json.h"
@@ -42,6 +43,7 @@ Sections DumpReport::summary(const Style& style) const {
   if (inspection.pulsed) add({pulse_section(*inspection.pulsed)});
   if (shows_cost) add(cost_sections(listing, sizes, style));
   add({unsupported_section(listing, style), conflicts_section(inspection, style)});
+  if (statistics) add({f16_section(*statistics, style)});
   add(advice_sections(advice, style));
   return sections;
 }
@@ -91,9 +93,11 @@ std::string DumpReport::text(const Style& style) const {
     };
     shown.columns.push_back({"time", time});
   }
-  // The profile's table is a list of nodes itself.
-  const bool lists = shows_nodes && (!profile || shows_cost || view.filter || view.shows_constants);
+  // The profile's table is a list of nodes itself, and so are those of the statistics.
+  const bool lists = shows_nodes && ((!profile && !statistics) || shows_cost || view.filter || view.shows_constants);
   std::string text = lists ? listing_text(inspection.listing, shown, style) : "";
+  if (statistics && shows_nodes)
+    text += (lists ? "\n" : "") + statistics_text(*statistics, inspection.listing, view, style);
   if (view.filter && lists) {
     const Section assumed = sizes_section(has_formulas || !shows_cost ? Bindings{} : sizes, "the costs");
     return text + sections_text({legend_section(*inspection.listing.legend, style, text), assumed}, style);
@@ -122,10 +126,9 @@ void DumpReport::json(Json& document) const {
     for (const auto& [op, amount] : multiply_adds_by_op(listing, sizes))
       cost["multiply_adds_by_op"][op] = dim_json(listing.legend->shown(amount));
   }
-  if (profile) {
-    document["notes"] = notes;
-    document["profile"] = profile_json(*profile, profile_view);
-  }
+  if (profile || statistics) document["notes"] = notes;
+  if (profile) document["profile"] = profile_json(*profile, profile_view);
+  if (statistics) add_statistics(document, *statistics, listing, view);
   const auto add_figures = [&](Json& node, const Listing& owner, const Row& row) {
     if (shows_cost) node["cost"] = cost_json(cost_of(owner, row), *listing.legend);
     if (seconds.contains(&row)) node["time_ms"] = seconds.at(&row) * 1e3;

@@ -32,10 +32,12 @@ struct DumpReport : Report {
   Bindings sizes;
   bool has_formulas = true;
 
+  std::optional<ModelStatistics> statistics;
+
   std::optional<Profile> profile;
   ProfileView profile_view;
   std::map<const Listing::Row*, double> seconds;
-  /// What was drawn or bound for the profile.
+  /// What was drawn or bound for the profile or the statistics.
   std::vector<std::string> notes;
 };
 

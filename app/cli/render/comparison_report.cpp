@@ -16,6 +16,12 @@ void add_similarity(Json& object, const Similarity& similarity) {
   object["relative_rms_error"] = real_json(similarity.relative_error());
 }
 
+void add_agreement(Json& object, const Agreement& agreement) {
+  if (agreement.rows == 0) return;
+  object["top1_agreement"] = double(agreement.top_1) / double(agreement.rows);
+  object["topk_agreement"] = double(agreement.top_k) / double(agreement.rows);
+}
+
 std::string comparison_text(const Comparison& comparison) {
   const Closeness& c = comparison.closeness;
   if (!c.mismatch.empty()) return c.mismatch;

@@ -1,7 +1,10 @@
 #include "app/cli/dump/page/page.h"
 
+#include <algorithm>
+
 #include "app/cli/dump/page/scopes.h"
 #include "app/cli/render/amounts.h"
+#include "app/cli/render/distribution_report.h"
 #include "app/cli/render/json.h"
 
 namespace tract {
@@ -46,7 +49,25 @@ void add_node(Json& object, const DumpReport& report, const ScopeTree& tree, con
   if (report.seconds.contains(&row)) object["time"] = report.seconds.at(&row);
 }
 
-Json page_data(const DumpReport& report) {
+void add_notes(Json& object, const NodeNotes& notes) {
+  if (notes.error) object["error"] = *notes.error;
+  if (!notes.fault.empty()) {
+    std::vector<std::string> lines = split(notes.fault, '\n');
+    for (std::string& line : lines) line = printable(line);
+    object["fault"] = join(lines, "\n");
+  }
+  for (const auto& [name, value] : notes.figures)
+    object["figures"].push_back(Json::array({printable(name), printable(value)}));
+  for (const auto& [heading, distribution] : notes.distributions) {
+    object["spreads"].push_back({{"heading", printable(heading)},
+                                 {"text", distribution_text(distribution)},
+                                 {"min", distribution.min},
+                                 {"max", distribution.max},
+                                 {"counts", distribution.histogram}});
+  }
+}
+
+Json page_data(const DumpReport& report, const PageNotes& notes) {
   ScopeTree tree(report.inspection.listing, report.view);
   lay_out(tree);
   Json boxes = Json::array(), summary = Json::array();
@@ -60,16 +81,24 @@ Json page_data(const DumpReport& report) {
       object["inner"] = {box.inner_width, box.inner_height};
     }
     for (const auto& [from, to, points] : box.edges) object["edges"].push_back(Json::array({from, to, points}));
-    if (box.row) add_node(object, report, tree, *box.listing, *box.row);
+    if (!box.row) continue;
+    add_node(object, report, tree, *box.listing, *box.row);
+    if (const auto found = notes.nodes.find(box.row->name); found != notes.nodes.end())
+      add_notes(object, found->second);
+    if (!notes.first_node.empty() && box.row->name == notes.first_node) object["isFirst"] = true;
   }
-  for (auto [heading, lines, runs_on] : report.summary(Style())) {
+  Sections sections = notes.sections;
+  std::ranges::move(report.summary(Style()), std::back_inserter(sections));
+  for (auto& [heading, lines, runs_on] : sections) {
     for (std::string& line : lines)
       line = report.view.short_names->in_text(line, [](std::string_view) { return false; });
     if (!lines.empty()) summary.push_back(Json::array({heading, lines, runs_on}));
   }
   Json data = Json::object();
   data["title"] = printable(report.inspection.model.file->path);
-  data["colour"] = report.profile ? "time" : report.shows_cost ? "work" : "op";
+  const bool has_errors =
+      std::ranges::any_of(notes.nodes, [](const auto& node) { return node.second.error.has_value(); });
+  data["colour"] = has_errors ? "error" : report.profile ? "time" : report.shows_cost ? "work" : "op";
   data["summary"] = std::move(summary);
   data["boxes"] = std::move(boxes);
   return data;
@@ -77,10 +106,10 @@ Json page_data(const DumpReport& report) {
 
 }  // namespace
 
-std::string page_text(const DumpReport& report) {
+std::string page_text(const DumpReport& report, const PageNotes& notes) {
   // With no "<" in it, the data cannot end its element.
   std::string data;
-  for (const char letter : json_text(page_data(report)))
+  for (const char letter : json_text(page_data(report, notes)))
     data += letter == '<' ? std::string_view("\\u003c") : std::string_view(&letter, 1);
   return fmt::format(fmt::runtime(kPageHtml), fmt::arg("style", kPageStyle), fmt::arg("data", data),
                      fmt::arg("script", kPageScript));

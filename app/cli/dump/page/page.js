@@ -23,6 +23,7 @@ const MEASURES = {
   work: { title: "Multiply-adds", text: (amount, box) => box.workText ?? "" },
   parameters: { title: "Parameters", text: (amount) => amount.toLocaleString("en") },
   time: { title: "Time", text: (s) => (s < 1e-3 ? `${(s * 1e6).toFixed(1)} µs` : `${(s * 1e3).toFixed(2)} ms`) },
+  error: { title: "Error", text: (error) => `${Number((100 * error).toPrecision(2))}% of the RMS` },
 };
 
 // ---- The tree of boxes
@@ -42,6 +43,8 @@ function link(box, parent) {
     const inner = box.children.reduce((sum, child) => sum + child.totals[key], 0);
     box.totals[key] = key === "time" ? (box.time ?? 0) + inner : (box[key] ?? inner);
   }
+  // Errors do not add up: a scope has that of its worst node.
+  box.totals.error = box.children.reduce((most, child) => Math.max(most, child.totals.error), box.error ?? 0);
   box.hasFault = Boolean(box.fault) || box.children.some((child) => child.hasFault);
   return box;
 }
@@ -159,9 +162,18 @@ function drawInside(group, scope) {
   for (const child of scope.children) drawBox(group, child);
 }
 
+// Green for what was compared and agrees, and no colour for what was not compared.
+function errorTint(box) {
+  const ROUNDING = 3e-5;
+  const { error } = box.totals;
+  if (error > ROUNDING) return ["#f43f1e", 0.06 + 0.5 * Math.sqrt(error / root.totals.error)];
+  return error > 0 || box.error === 0 ? ["#16a34a", 0.14] : ["none", 0];
+}
+
 function tintOf(box, most) {
   if (colour.value in MEASURES) {
     const amount = box.totals[colour.value];
+    if (colour.value === "error") return errorTint(box);
     return amount > 0 ? ["#f43f1e", 0.06 + 0.42 * (amount / most)] : ["none", 0];
   }
   if (box.end) return ["#16a34a", 0.25];
@@ -267,7 +279,28 @@ function table(heading, rows) {
   if (rows.length > MOST_LISTED) html(panel, "p", `and ${rows.length - MOST_LISTED} more`);
 }
 
-const share = (box, key) => `${((100 * box.totals[key]) / root.totals[key]).toFixed(1)}%`;
+// The histograms of a comparison share an axis, so that a shift or a clipped end shows.
+function showSpreads(box) {
+  const [WIDTH, HEIGHT] = [320, 56];
+  for (const spread of box.spreads ?? []) {
+    const peers = box.error === undefined ? [spread] : box.spreads;
+    const [low, high] = [Math.min(...peers.map((s) => s.min)), Math.max(...peers.map((s) => s.max))];
+    const across = (value) => (high > low ? ((value - low) / (high - low)) * (WIDTH - 2) : WIDTH / 2);
+    const step = (across(spread.max) - across(spread.min)) / spread.counts.length;
+    const most = Math.max(1, ...spread.counts);
+    html(panel, "h2", spread.heading, "plain");
+    const chart = svg(panel, "svg", { class: "histogram", viewBox: `0 0 ${WIDTH} ${HEIGHT + 14}`, role: "img", "aria-label": spread.text });
+    spread.counts.forEach((count, i) => {
+      const height = HEIGHT * Math.sqrt(count / most);
+      svg(chart, "rect", { x: across(spread.min) + i * step, y: HEIGHT - height, width: Math.max(step - 1, 2), height });
+    });
+    svg(chart, "text", { x: 0, y: HEIGHT + 12 }, `${Number(low.toPrecision(3))}`);
+    svg(chart, "text", { x: WIDTH, y: HEIGHT + 12, "text-anchor": "end" }, `${Number(high.toPrecision(3))}`);
+    html(panel, "p", spread.text);
+  }
+}
+
+const share = (box, key) => (key === "error" ? "" : `${((100 * box.totals[key]) / root.totals[key]).toFixed(1)}%`);
 const figure = (box, key) => [MEASURES[key].text(box.totals[key], box), share(box, key)].filter(Boolean).join(" · ");
 const nodeRow = (box) => [box.name, box.op, box];
 
@@ -287,11 +320,13 @@ function showBox(box) {
   html(panel, "h1", box.name ?? box.label);
   html(panel, "p", box.op ? [box.op, box.end].filter(Boolean).join(", ") : box.detail);
   if (box.fault) html(panel, "p", box.fault, "problem");
+  table("Comparison", [...(box.totals.error > 0 ? [[box.op ? "Own error" : "Largest error", figure(box, "error")]] : []), ...(box.figures ?? [])]);
+  showSpreads(box);
   table("Inputs", (box.inputs ?? []).map(tensorRow));
   table("Outputs", (box.outputs ?? []).map(tensorRow));
   table("Read by", box.readers.map(nodeRow));
   table("Attributes", box.attributes ?? []);
-  const measured = Object.keys(MEASURES).filter((key) => box.totals[key] > 0);
+  const measured = Object.keys(MEASURES).filter((key) => key !== "error" && box.totals[key] > 0);
   table("Cost", measured.map((key) => [MEASURES[key].title, figure(box, key)]));
   table("Holds", box.children.map((child) => [child.label, child.op ?? "scope", child]));
 }
@@ -369,7 +404,7 @@ document.title = `${data.title} · tract`;
 document.getElementById("title").textContent = data.title.split("/").slice(-2).join("/");
 colour.add(new Option("Kind of op", "op"));
 for (const key in MEASURES) {
-  if (root.totals[key] > 0) colour.add(new Option(MEASURES[key].title, key, false, key === data.colour));
+  if (root.totals[key] > 0 || key === data.colour) colour.add(new Option(MEASURES[key].title, key, false, key === data.colour));
 }
 root.open = true;
 while (unfold(visible().length < 12 ? 260 : 60));
@@ -377,3 +412,5 @@ listen();
 draw();
 choose(null);
 fit(0.85);
+const first = boxes.find((box) => box.isFirst);
+if (first) reveal(first);
