@@ -27,7 +27,8 @@ refuse_includes() {
 
 check_includes() {
   local later=(core/base core/kernels core/tensor core/media core/facts core/graph core/ops core/cpu/ops core/passes
-    core/runtime core/control core/cpu/lowering core/pulse core/model core/inspect core/check core/api tf onnx app test)
+    core/runtime core/control core/cpu/lowering core/pulse core/model core/data core/inspect core/check core/api tf onnx
+    app test)
   while ((${#later[@]} > 1)); do
     local layer=${later[0]}
     later=("${later[@]:1}")

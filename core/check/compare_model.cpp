@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/check/judge.h"
+#include "core/data/data_set.h"
 
 namespace tract {
 namespace {
@@ -26,10 +27,16 @@ struct SampleBundles {
 
 class Comparer {
  public:
-  Comparer(const ModelOptions& options, const RunOptions& run, const CompareOptions& compare, ModelVerdict& result)
-      : options_(options), run_(run), compare_(compare), result_(result) {}
+  Comparer(ModelOptions options, const RunOptions& run, const CompareOptions& compare, ModelVerdict& result)
+      : options_(std::move(options)), run_(run), compare_(compare), result_(result) {}
 
   void run(const std::shared_ptr<const ModelFile>& file) {
+    // Folders of .npz files may hold the reference too, and are paired up apart.
+    names_data_set(options_, {}, compare_.data) ? run_on_data_set(file) : run_on_bundles(file);
+  }
+
+ private:
+  void run_on_bundles(const std::shared_ptr<const ModelFile>& file) {
     const auto* stored = reference_as<StoredTensors>();
     const std::vector<SampleFiles> samples =
         list_samples(compare_.values.bundle, stored ? std::optional(stored->path) : std::nullopt, compare_.shard);
@@ -43,19 +50,7 @@ class Comparer {
     Model model = analysed_model(file, bundles);
     InputValues values = gather(model, bundles);
     if (!result_.is_data_set) narrow_to_values(model, values, run_);
-    const std::shared_ptr<Reference> reference = make_reference(model);
-    result_.reference_name = reference->name();
-    const Feeding feeding = reference_as<WholeRun>() ? Feeding::Streamed
-                            : compare_.is_cumulative ? Feeding::Cumulative
-                                                     : Feeding::Expected;
-    Findings findings(compare_.keeps_distributions, compare_.reduces_to != nullptr);
-    Judge judge(model, run_, *reference, compare_.tolerance, feeding, findings);
-    result_.notes = reference->notes();
-    result_.is_lossy =
-        judge.expects_loss() || (reference->is_other_model() && (reference->narrowness() != Narrowness::None ||
-                                                                 narrowness_of(model, run_) != Narrowness::None));
-    if (compare_.save_path && result_.is_data_set) fs::create_directories(*compare_.save_path);
-
+    judge_all(model, [&](Judge& judge) {
     for (const SampleFiles& files : samples) {
       if (compare_.on_progress) compare_.on_progress(result_.verdicts.size(), failed_, samples.size());
       try {
@@ -70,12 +65,79 @@ class Comparer {
         throw;
       }
     }
+      return values.has_draws;
+    });
+  }
+
+  void run_on_data_set(const std::shared_ptr<const ModelFile>& file) {
+    const auto* stored = reference_as<StoredTensors>();
+    if (stored && !fs::is_directory(stored->path)) {
+      fail_with_hint<UsageError>(fmt::format("'{}' is no folder, and each sample needs its own reference", stored->path),
+                                 "give a folder such as --save-reference or 'run --save-outputs-npz' writes");
+    }
+    DataSetOptions sources = compare_.data;
+    if (compare_.shard) sources.shard = compare_.shard;
+    ModelOptions request = options_;
+    if (const auto* other = reference_as<OtherModel>()) {
+      std::vector<std::string> wider = outputs_to_compare(Model(file, without_input_files(options_)), *other->file);
+      if (!wider.empty()) request.outputs = std::move(wider);
+    }
+    DataSet data(file, request, compare_.values, sources, run_.pulse);
+    options_ = without_input_files(options_);
+    result_.is_data_set = true;
+    judge_all(data.model(), [&](Judge& judge) {
+      while (const std::optional<SampleRecord> next = data.next()) {
+        if (compare_.on_progress) compare_.on_progress(result_.verdicts.size(), failed_, 0);
+        record(next->id.name(), judge_sample(judge, data.decode(*next), *file), {});
+      }
+      return data.has_draws();
+    });
+    std::ranges::copy(data.notes(), std::back_inserter(result_.notes));
+    if (result_.verdicts.empty()) result_.failures.push_back("nothing was compared: the shard holds no sample");
+  }
+
+  Verdict judge_sample(Judge& judge, const DataSample& sample, const ModelFile& file) {
+    const SampleFiles files{sample.id.stem + ".npz"};
+    Verdict bad;
+    try {
+      if (sample.error) throw Error(*sample.error);
+      const auto* stored = reference_as<StoredTensors>();
+      const std::unique_ptr<Bundle> expected =
+          stored ? open_expected(fs::path(stored->path) / files.name, file, options_, {}) : nullptr;
+      const std::optional<std::string> path = save_path(files);
+      if (path) fs::create_directories(fs::path(*path).parent_path());
+      return judge.judge({sample.runs, expected.get()}, false, path);
+    } catch (const UsageError&) {
+      throw;
+    } catch (const Error& error) {
+      ++result_.bad_samples;
+      bad.failures.push_back(error.message());
+    }
+    return bad;
+  }
+
+  // `judge_samples` gives whether any input was drawn.
+  void judge_all(const Model& model, FunctionRef<bool(Judge&)> judge_samples) {
+    const std::shared_ptr<Reference> reference = make_reference(model);
+    result_.reference_name = reference->name();
+    const Feeding feeding = reference_as<WholeRun>() ? Feeding::Streamed
+                            : compare_.is_cumulative ? Feeding::Cumulative
+                                                     : Feeding::Expected;
+    Findings findings(compare_.keeps_distributions, compare_.reduces_to != nullptr);
+    Judge judge(model, run_, *reference, compare_.tolerance, feeding, findings);
+    result_.notes = reference->notes();
+    result_.is_lossy =
+        judge.expects_loss() || (reference->is_other_model() && (reference->narrowness() != Narrowness::None ||
+                                                                 narrowness_of(model, run_) != Narrowness::None));
+    if (compare_.save_path && result_.is_data_set) fs::create_directories(*compare_.save_path);
+
+    const bool has_draws = judge_samples(judge);
     if (failed_ > kReportedSamples)
       result_.failures.push_back(fmt::format("{} more samples", failed_ - kReportedSamples));
     result_.outputs = output_totals(result_.verdicts);
-    result_.gaps = judge.evidence().gaps(values.has_draws);
+    result_.gaps = judge.evidence().gaps(has_draws);
     for (std::string& gap : result_.gaps) {
-      if (values.has_draws) gap += "; give inputs, or another --random-range";
+      if (has_draws) gap += "; give inputs, or another --random-range";
     }
     std::ranges::move(check_agreement(result_.outputs, compare_.tolerance.gates), std::back_inserter(result_.gaps));
     result_.failures.insert(result_.failures.end(), result_.gaps.begin(), result_.gaps.end());
@@ -84,7 +146,6 @@ class Comparer {
     if (!findings.pieces.empty()) reduce(findings);
   }
 
- private:
   void reduce(const Findings& findings) {
     try {
       result_.reduction = Reduction::of(findings.pieces, *compare_.reduces_to, run_, compare_.tolerance);
@@ -154,7 +215,7 @@ class Comparer {
       result_.failures.push_back(result_.is_data_set ? sample + ": " + failure : failure);
   }
 
-  const ModelOptions& options_;
+  ModelOptions options_;
   const RunOptions& run_;
   const CompareOptions& compare_;
   ModelVerdict& result_;

@@ -7,6 +7,7 @@
 #include "core/check/reduction.h"
 #include "core/check/reference.h"
 #include "core/check/verdict.h"
+#include "core/data/data_set_options.h"
 
 namespace tract {
 
@@ -36,8 +37,10 @@ struct CompareOptions {
   bool keeps_distributions = false;
   /// The format in which to make a `reduction` if the check fails, such as `export_format()`.
   const Format* reduces_to = nullptr;
-  /// Called before each sample.
+  /// Called before each sample. The total is 0 if it is not known.
   std::function<void(size_t done, size_t failed, size_t total)> on_progress;
+  /// A table or lines of text as the inputs. Its samples are compared one at a time.
+  DataSetOptions data;
 };
 
 struct ModelVerdict {
@@ -68,6 +71,8 @@ struct ModelVerdict {
   std::vector<std::string> notes;
   /// What both sides' unseeded ops drew from.
   OpSeed op_seed;
+  /// The samples that could not be read or run. Each has a verdict with the cause as its failure.
+  int64_t bad_samples = 0;
 };
 
 /// Compares a model's outputs and inner tensors with a reference, and finds where they diverge. If it throws, `result`

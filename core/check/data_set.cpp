@@ -4,7 +4,6 @@
 #include <set>
 
 #include "core/base/error.h"
-#include "core/base/parse.h"
 
 namespace tract {
 namespace {
@@ -27,14 +26,6 @@ void add_names(const std::string& folder, std::set<std::string>& names) {
 
 }  // namespace
 
-Shard Shard::parse(const std::string& text) {
-  const std::vector<std::string> parts = split(text, '/');
-  if (parts.size() != 2) fail<UsageError>("'{}' is not of the form I/N, such as 2/8", text);
-  const Shard shard{parse_integer(parts[0], 0), parse_integer(parts[1], 1)};
-  if (shard.index > shard.count) fail<UsageError>("there is no part {} of {}", shard.index, shard.count);
-  return shard;
-}
-
 std::vector<SampleFiles> list_samples(const std::optional<std::string>& inputs,
                                       const std::optional<std::string>& expected, std::optional<Shard> shard) {
   if (!is_folder(inputs) && !is_folder(expected)) {
@@ -44,12 +35,11 @@ std::vector<SampleFiles> list_samples(const std::optional<std::string>& inputs,
   std::set<std::string> names;
   if (is_folder(inputs)) add_names(*inputs, names);
   if (is_folder(expected)) add_names(*expected, names);
-  const auto [index, count] = shard.value_or(Shard());
   std::vector<SampleFiles> samples;
   int64_t position = 0;
   for (const std::string& name : names) {
     const auto file_of = [&](const auto& path) { return is_folder(path) ? (fs::path(*path) / name).string() : path; };
-    if (++position % count == index % count) samples.push_back({name, file_of(inputs), file_of(expected)});
+    if (shard.value_or(Shard()).holds(++position)) samples.push_back({name, file_of(inputs), file_of(expected)});
   }
   return samples;
 }

@@ -4,15 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "core/data/shard.h"
+
 namespace tract {
-
-/// Part `index` of `count`. Part 0 is the last one too, so that jobs may be numbered from 0 or from 1.
-struct Shard {
-  /// "2/8". Bad text is a UsageError.
-  static Shard parse(const std::string& text);
-
-  int64_t index = 1, count = 1;
-};
 
 /// The files of one sample.
 struct SampleFiles {

@@ -1,7 +1,6 @@
-tract_library(tract_inspect tract_model)
+tract_library(tract_inspect tract_data)
 tract_precompile(tract_inspect)
 
 # For files of labels.
 find_package(nlohmann_json REQUIRED)
-tract_find_library(CSV_CODE csv)
-target_link_libraries(tract_inspect PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> ${CSV_CODE})
+target_link_libraries(tract_inspect PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

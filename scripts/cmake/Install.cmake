@@ -7,7 +7,7 @@ target_include_directories(tract_library INTERFACE $<INSTALL_INTERFACE:${CMAKE_I
                                                    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/tract>)
 install(TARGETS tract_library tract_proto ${layers} EXPORT tractTargets ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/tract)
 install(DIRECTORY core/api/tract tf/api/tract TYPE INCLUDE)
-foreach(folder base kernels tensor media facts graph ops cpu passes runtime control pulse model inspect check)
+foreach(folder base kernels tensor media facts graph ops cpu passes runtime control pulse model data inspect check)
   install(DIRECTORY core/${folder} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tract/core FILES_MATCHING PATTERN *.h
           REGEX "-inl\\.h$|/dispatch\\.h$" EXCLUDE) # those would need Highway
 endforeach()

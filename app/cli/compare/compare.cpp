@@ -3,6 +3,7 @@
 
 #include "app/cli/compare/error_page.h"
 #include "app/cli/compare/report.h"
+#include "app/cli/data_set_flags.h"
 #include "app/cli/overwriting.h"
 #include "app/cli/render/progress_bar.h"
 #include "app/cli/tolerance_options.h"
@@ -67,9 +68,10 @@ class Compare : public Command {
               "Write the smallest piece that still fails, with its inputs and reference");
     flags.add("--html", "FILE", page_path_, "Write a page with the graph, coloured by error; needs Graphviz");
     flags.add("--junit", "FILE", junit_path_, "Write a JUnit XML report");
-    flags.add_custom("--shard", "I/N", "Of a folder of samples, take part I of N",
+    flags.add_custom("--shard", "I/N", "Of a data set, take part I of N",
                      [this](auto words) { shard_ = Shard::parse(words[0]); });
     declare_flags(flags, values_);
+    declare_flags(flags, data_);
     tolerance_.declare(flags);
     tolerance_.declare_gates(flags);
   }
@@ -116,7 +118,9 @@ class Compare : public Command {
         written.insert(written.end(),
                        {reduced_file(*reduced_path_, name), reduced_file(folder_for_other(*reduced_path_), name)});
     }
-    refuse_overwriting(written, options, {other_path_, npz_path_, values_.bundle});
+    Paths read = read_paths(data_);
+    read.insert(read.end(), {other_path_, npz_path_, values_.bundle});
+    refuse_overwriting(written, options, read);
   }
 
   void compare(const Options& options, CompareReport& report) const {
@@ -127,7 +131,8 @@ class Compare : public Command {
                            .shard = shard_,
                            .save_path = save_path_,
                            .keeps_distributions = page_path_.has_value(),
-                           .reduces_to = reduced_path_ ? &export_format() : nullptr};
+                           .reduces_to = reduced_path_ ? &export_format() : nullptr,
+                           .data = data_};
     if (npz_path_) request.reference = StoredTensors{*npz_path_};
     if (uses_tensorflow_ || uses_onnx_runtime_) {
       if (uses_onnx_runtime_ != (file->format->name() == "ONNX")) {
@@ -147,6 +152,8 @@ class Compare : public Command {
     };
     compare_model(file, options, options, request, report.comparison);
     report.failures = report.comparison.failures;
+    if (const int64_t bad = report.comparison.bad_samples; bad > 0)
+      report.error = std::make_exception_ptr(Error(counted(bad, "sample") + " could not be read or run"));
   }
 
   void write_reductions(const std::string& folder, CompareReport& report) const {
@@ -167,6 +174,7 @@ class Compare : public Command {
   std::optional<Stage> stage_;
   std::optional<Shard> shard_;
   ValueFlags values_;
+  DataSetOptions data_;
   ToleranceOptions tolerance_;
 };
 

@@ -52,23 +52,31 @@ Paths MediaOutputs::picture_paths() const {
   return paths;
 }
 
-void MediaOutputs::finish(RunReport& report) const {
-  if (top_ || labels_) rank(report);
+void MediaOutputs::finish(RunReport& report) {
+  rank(report, true);
+  for (const std::string& request : pictures_) save_picture(request, report);
+}
+
+Ranker* MediaOutputs::ranker() {
+  constexpr int64_t kUsualTop = 5;
+  if (!top_ && !labels_) return nullptr;
+  if (!ranker_)
+    ranker_.emplace(top_.value_or(kUsualTop), labels_ ? &class_names_.emplace(*labels_, label_offset_) : nullptr);
+  return &*ranker_;
+}
+
+void MediaOutputs::rank(RunReport& report, bool must_fit) {
+  if (!ranker()) return;
+  const std::optional<Labels>& labels = class_names_;
+  for (const auto& [name, tensor] : report.outputs) {
+    Ranking ranking = ranker_->rank(tensor);
+    if (!ranking.empty()) report.rankings[name] = std::move(ranking);
+  }
   for (size_t i = 0; model_labels_ && i < report.outputs.size(); ++i) {
     Ranking named = model_labels_->rank(i % model_labels_->output_count(), report.outputs[i].tensor, *top_);
     if (!named.empty()) report.rankings[report.outputs[i].name] = std::move(named);
   }
-  for (const std::string& request : pictures_) save_picture(request, report);
-}
-
-void MediaOutputs::rank(RunReport& report) const {
-  constexpr int64_t kUsualTop = 5;
-  const std::optional<Labels> labels = labels_ ? std::optional(Labels(*labels_, label_offset_)) : std::nullopt;
-  for (const auto& [name, tensor] : report.outputs) {
-    Ranking ranking = rank_classes(tensor, top_.value_or(kUsualTop), labels ? &*labels : nullptr);
-    if (!ranking.empty()) report.rankings[name] = std::move(ranking);
-  }
-  if (!report.rankings.empty()) return;
+  if (!report.rankings.empty() || !must_fit) return;
   if (!labels) fail<UsageError>("--top needs an output with an axis of scores, and {}", describe(report.outputs));
   fail_with_hint(
       fmt::format("'{}' has {}, which fit no output: {}", labels->path, counted(int64_t(labels->size()), "label"),

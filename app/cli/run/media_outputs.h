@@ -18,10 +18,14 @@ class MediaOutputs {
   Paths picture_paths() const;
   const std::optional<std::string>& labels_path() const { return labels_; }
   /// Adds the rankings of the report's outputs, and writes the pictures.
-  void finish(RunReport& report) const;
+  void finish(RunReport& report);
+
+  /// Null unless classes are asked for. The first call reads the labels.
+  Ranker* ranker();
+  /// Adds the rankings alone. If it `must_fit`, it is an Error that no output can be ranked.
+  void rank(RunReport& report, bool must_fit);
 
  private:
-  void rank(RunReport& report) const;
   void save_picture(const std::string& request, RunReport& report) const;
 
   std::optional<int64_t> top_, label_offset_;
@@ -29,6 +33,9 @@ class MediaOutputs {
   std::optional<ModelLabels> model_labels_;
   std::vector<std::string> pictures_;
   std::optional<std::pair<double, double>> picture_range_;
+
+  std::optional<Labels> class_names_;
+  std::optional<Ranker> ranker_;
 };
 
 }  // namespace tract::app

@@ -9,7 +9,7 @@
 #include "core/base/error.h"
 #include "core/base/parse.h"
 #include "core/base/text.h"
-#include "core/inspect/outputs/csv.h"
+#include "core/data/csv.h"
 #include "core/inspect/outputs/label_headings.h"
 
 namespace tract {

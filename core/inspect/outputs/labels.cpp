@@ -9,7 +9,7 @@
 #include "core/base/limits.h"
 #include "core/base/parse.h"
 #include "core/base/utf8.h"
-#include "core/inspect/outputs/csv.h"
+#include "core/data/csv.h"
 #include "core/inspect/outputs/label_headings.h"
 
 namespace tract {

@@ -40,12 +40,22 @@ Ranking named_classes(const Tensor& classes, const Labels& labels) {
 }  // namespace
 
 Ranking rank_classes(const Tensor& output, int64_t top, const Labels* labels) {
+  return Ranker(top, labels).rank(output);
+}
+
+Ranker::Ranker(int64_t top, const Labels* labels) : top_(top), labels_(labels) {
   if (top < 1) fail<UsageError>("at least one class has to be ranked, not {}", top);
+}
+
+Ranking Ranker::rank(const Tensor& output) {
   if (!is_real(output.type()) || output.size() == 0) return {};
-  if (Ranking named = labels ? named_classes(output, *labels) : Ranking(); !named.empty()) return named;
+  if (Ranking named = labels_ ? named_classes(output, *labels_) : Ranking(); !named.empty()) return named;
   if (output.rank() == 0) return {};
-  const std::optional<ClassNames> names = labels ? labels->for_classes(output.dim(-1)) : ClassNames();
-  return names ? best_classes(output, top, *names) : Ranking();
+  if (!labels_) return best_classes(output, top_, {});
+  const int64_t count = output.dim(-1);
+  if (!names_by_count_.contains(count)) names_by_count_[count] = labels_->for_classes(count);
+  const std::optional<ClassNames>& names = names_by_count_[count];
+  return names ? best_classes(output, top_, *names) : Ranking();
 }
 
 }  // namespace tract
