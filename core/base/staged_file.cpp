@@ -20,8 +20,9 @@ std::string temporary_name(const std::string& target) { return fmt::format("{}.{
 StagedFile::StagedFile(std::string path) : path_(std::move(path)) {
   struct stat old {};
   const bool exists = stat(path_.c_str(), &old) == 0;
-  if (exists && !S_ISREG(old.st_mode)) {
-    file_.number = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
+  const bool is_stdout = path_ == "/dev/stdout";  // which the shell may have opened to append
+  if (is_stdout || (exists && !S_ISREG(old.st_mode))) {
+    file_.number = is_stdout ? dup(STDOUT_FILENO) : open(path_.c_str(), O_WRONLY | O_CLOEXEC);
     if (file_.number < 0) fail_on("write", path_);
     return;
   }

@@ -51,20 +51,20 @@ class Comparer {
     InputValues values = gather(model, bundles);
     if (!result_.is_data_set) narrow_to_values(model, values, run_);
     judge_all(model, [&](Judge& judge) {
-    for (const SampleFiles& files : samples) {
-      if (compare_.on_progress) compare_.on_progress(result_.verdicts.size(), failed_, samples.size());
-      try {
-        if (!result_.verdicts.empty()) {
-          bundles = SampleBundles(files, *file, options_);
-          values = gather(model, bundles);
+      for (const SampleFiles& files : samples) {
+        if (compare_.on_progress) compare_.on_progress(result_.verdicts.size(), failed_, samples.size());
+        try {
+          if (!result_.verdicts.empty()) {
+            bundles = SampleBundles(files, *file, options_);
+            values = gather(model, bundles);
+          }
+          record(files.name, judge.judge({values.runs, bundles.expected.get()}, !result_.is_data_set, save_path(files)),
+                 values.notes);
+        } catch (Error& error) {
+          if (result_.is_data_set) error.details.push_back(fmt::format("in the sample '{}'", files.name));
+          throw;
         }
-        record(files.name, judge.judge({values.runs, bundles.expected.get()}, !result_.is_data_set, save_path(files)),
-               values.notes);
-      } catch (Error& error) {
-        if (result_.is_data_set) error.details.push_back(fmt::format("in the sample '{}'", files.name));
-        throw;
       }
-    }
       return values.has_draws;
     });
   }
@@ -72,8 +72,9 @@ class Comparer {
   void run_on_data_set(const std::shared_ptr<const ModelFile>& file) {
     const auto* stored = reference_as<StoredTensors>();
     if (stored && !fs::is_directory(stored->path)) {
-      fail_with_hint<UsageError>(fmt::format("'{}' is no folder, and each sample needs its own reference", stored->path),
-                                 "give a folder such as --save-reference or 'run --save-outputs-npz' writes");
+      fail_with_hint<UsageError>(
+          fmt::format("'{}' is no folder, and each sample needs its own reference", stored->path),
+          "give a folder such as --save-reference or 'run --save-outputs-npz' writes");
     }
     DataSetOptions sources = compare_.data;
     if (compare_.shard) sources.shard = compare_.shard;

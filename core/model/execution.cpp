@@ -45,13 +45,24 @@ FedModel feed_model(std::shared_ptr<const ModelFile> file, const ModelOptions& o
   return model;
 }
 
-Execution::Execution(Graph graph, const RunOptions& options)
-    : session_(std::make_shared<ContextSession>(options, options.thread_count())) {
+Execution::Execution(const RunOptions& options)
+    : session_(std::make_shared<ContextSession>(options, options.thread_count())) {}
+
+Execution::Execution(Graph graph, const RunOptions& options) : Execution(options) {
   if (options.pulse) {
     graph_ = std::move(graph);
   } else {
-    context_ = Context(Runnable::of(std::move(graph), options), session_);
+    runnable_ = Runnable::of(std::move(graph), options);
+    context_ = Context(*runnable_, session_);
   }
+}
+
+Execution Execution::for_another_caller() const {
+  Execution other(session_->options);
+  other.graph_ = graph_;
+  other.runnable_ = runnable_;
+  if (runnable_) other.context_ = Context(*runnable_, other.session_);
+  return other;
 }
 
 Session& Execution::session() { return *session_; }

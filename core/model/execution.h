@@ -31,6 +31,9 @@ class Execution {
  public:
   Execution(Graph graph, const RunOptions& options);
 
+  /// With memory, variables and threads of its own. It shares the plans and the weights, unless it streams.
+  Execution for_another_caller() const;
+
   Session& session();
   /// The outputs may be kept.
   Tensors run(const Tensors& inputs);
@@ -43,9 +46,11 @@ class Execution {
   const PulsedGraph& pulsed_for(const Tensors& inputs);
 
  private:
+  explicit Execution(const RunOptions& options);
   StreamContext& stream_for(const Tensors& inputs);
 
   std::shared_ptr<ContextSession> session_;
+  std::optional<Runnable> runnable_;
   std::optional<Context> context_;
 
   // With a pulse: the analysed graph, and its stream for the latest sizes of the other symbols.

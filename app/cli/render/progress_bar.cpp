@@ -13,7 +13,8 @@ namespace tract::app {
 ProgressBar::ProgressBar(bool is_wanted) : is_shown_(is_wanted && isatty(STDERR_FILENO)) {}
 
 ProgressBar::ProgressBar(size_t total, bool is_wanted) : ProgressBar(is_wanted && total != 1) {
- if (total > 0) total_ = total; }
+  if (total > 0) total_ = total;
+}
 
 void ProgressBar::wipe() {
   if (std::exchange(drawn_, std::nullopt)) std::fputs("\r\x1b[K", stderr);

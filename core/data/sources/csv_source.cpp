@@ -1,4 +1,6 @@
 // CSV and TSV, as spreadsheets and scripts write them.
+#include <strings.h>
+
 #include <algorithm>
 
 #include "core/base/text.h"
@@ -73,6 +75,7 @@ class CsvSource : public TableSource {
         continue;
       }
       record.id.line = line.number;
+      ends_in_total_ = strncasecmp(line.text.c_str() + line.text.starts_with('"'), "total", 5) == 0;
       if (line.text.find('"') != std::string::npos) add_quoted_lines(line.text);
       record.parts.push_back(std::move(line.text));
       return true;
@@ -97,6 +100,8 @@ class CsvSource : public TableSource {
     if (titles_ > 0)
       notes.push_back(fmt::format("left out {} above the header of '{}'", counted(titles_, "line"), path));
     if (empty_rows_ > 0) notes.push_back(fmt::format("left out {} of '{}'", counted(empty_rows_, "empty row"), path));
+    if (ends_in_total_)
+      notes.push_back(fmt::format("the last row of '{}' may hold totals, and is taken as a sample", path));
     if (has_decimal_comma_) notes.push_back(fmt::format("'{}' is read with decimal commas", path));
     return notes;
   }
@@ -158,7 +163,7 @@ class CsvSource : public TableSource {
   }
 
   char delimiter_ = ',';
-  bool has_decimal_comma_;
+  bool has_decimal_comma_, ends_in_total_ = false;
   int64_t titles_ = 0, empty_rows_ = 0;
 };
 
