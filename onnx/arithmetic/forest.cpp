@@ -11,7 +11,8 @@ namespace {
 void require_whole_trees(const Forest& forest) {
   Ints parents(forest.splits.size());
   const auto check = [&](int64_t link) {
-    if (link >= std::ssize(forest.splits) || ~link >= std::ssize(forest.leaves)) fail("a tree leads to a node that it lacks");
+    if (link >= std::ssize(forest.splits) || ~link >= std::ssize(forest.leaves))
+      fail("a tree leads to a node that it lacks");
   };
   std::ranges::for_each(forest.roots, check);
   for (const Forest::Split& split : forest.splits) {
@@ -34,7 +35,8 @@ void require_whole_trees(const Forest& forest) {
   if (ordered.size() != parents.size()) fail("one of its trees has a cycle");
   for (const auto& votes : forest.leaves) {
     for (const Forest::Vote& vote : votes) {
-      if (vote.target < 0 || vote.target >= forest.targets) fail("a leaf votes for target {} of {}", vote.target, forest.targets);
+      if (vote.target < 0 || vote.target >= forest.targets)
+        fail("a leaf votes for target {} of {}", vote.target, forest.targets);
     }
   }
 }
@@ -91,7 +93,8 @@ class ForestScores : public Op {
   std::string name() const override { return "TreeEnsemble"; }
   // Two ensembles are one only if they are the same object.
   Attributes attributes() const override {
-    return {{"trees", forest_.roots.size()}, {"splits", forest_.splits.size()},
+    return {{"trees", forest_.roots.size()},
+            {"splits", forest_.splits.size()},
             {"identity", AttributeValue(reinterpret_cast<intptr_t>(this)).hidden()}};
   }
 
@@ -99,7 +102,8 @@ class ForestScores : public Op {
     ops::expect(s, in[0], Type::F64, {Dim(), Dim()});
     ops::expect(s, out[0], Type::F64, {Dim(), forest_.targets});
     s.equals(out[0].shape[0], in[0].shape[0]);
-    if (in[0]->dim(1).is_at_most(features_ - 1)) fail("it needs {} features and gets {}", features_, in[0]->to_string());
+    if (in[0]->dim(1).is_at_most(features_ - 1))
+      fail("it needs {} features and gets {}", features_, in[0]->to_string());
   }
 
   AxisMap axis_map(size_t /*input*/, const Facts& /*in*/, const Facts& /*out*/) const override { return {0, kMixed}; }

@@ -34,8 +34,8 @@ struct Forest {
   Aggregate aggregate = Aggregate::Sum;
 };
 
-/// (features [samples, count] of f64) → the aggregated votes [samples, targets]. A forest with a link that leads nowhere
-/// or round in a circle is an Error.
+/// (features [samples, count] of f64) → the aggregated votes [samples, targets]. A forest with a link that leads
+/// nowhere or round in a circle is an Error.
 OpPtr forest_scores(Forest forest);
 
 }  // namespace tract::onnx

@@ -25,7 +25,8 @@ Term join_heads(const Term& x) {
 Term for_each_head(const Term& x, const Term& query) {
   if (same_size(x.fact().dim(1), query.fact().dim(1))) return x;
   const Term groups = query.size(1) / x.size(1);
-  const Term spread = x.unsqueeze(2).broadcast_to(vector_of(x.builder(), {x.size(0), x.size(1), groups, x.size(2), x.size(3)}));
+  const Term spread =
+      x.unsqueeze(2).broadcast_to(vector_of(x.builder(), {x.size(0), x.size(1), groups, x.size(2), x.size(3)}));
   return spread.reshape({x.size(0), query.size(1), x.size(2), x.size(3)});
 }
 
@@ -58,7 +59,9 @@ std::optional<Term> attention_bias(const Import& node, const Term& scores) {
     }
   }
   const std::optional<Term> past = node.optional_input(4), lengths = node.optional_input(6);
-  const Operand offset = past ? Operand(past->size(2)) : lengths ? Operand(lengths->append_axes(3) - scores.size(-2)) : 0;
+  const Operand offset = past      ? Operand(past->size(2))
+                         : lengths ? Operand(lengths->append_axes(3) - scores.size(-2))
+                                   : 0;
   const int64_t left = node.attrs.integer("left_window_size", -1), right = node.attrs.integer("right_window_size", -1);
   if (node.attrs.flag("is_causal")) hide_unless(key_distances(scores, offset).apply(LessEqual, 0));
   if (left >= 0) hide_unless(key_distances(scores, offset).apply(GreaterEqual, -left));
@@ -125,7 +128,8 @@ Terms import_packed_attention(Import& node) {
   for (const int64_t width : widths) {
     const int64_t begin = first.integer().value(), end = (first = first + width).integer().value();
     const Term product = node.input(0).matmul(weights.slice(1, begin, end));
-    parts.push_back(split_heads(bias ? product + bias->slice(0, begin, end) : product, node.attrs.integer("num_heads")));
+    parts.push_back(
+        split_heads(bias ? product + bias->slice(0, begin, end) : product, node.attrs.integer("num_heads")));
     if (past && parts.size() > 1) parts.back() = after_past(past->at(0, std::ssize(parts) - 2), parts.back());
   }
   const Term y = runtime_attention(node, parts[0], parts[1], parts[2], node.optional_input(3), node.optional_input(5));
@@ -160,7 +164,8 @@ Term rotated(const Import& node, const Term& cosines, const Term& sines) {
   const Term b = is_interleaved ? x.slice(3, 1, half * 2, 2) : x.slice(3, half, half * 2);
   const Term c = cosines.unsqueeze(2), s = sines.unsqueeze(2);
   const Term pairs = stack({a * c - b * s, a * s + b * c}, is_interleaved ? 4 : 3);
-  const Term y = concat({pairs.reshape({x.size(0), x.size(1), x.size(2), half * 2}), x.slice(3, half * 2, kToTheEnd)}, 3);
+  const Term y =
+      concat({pairs.reshape({x.size(0), x.size(1), x.size(2), half * 2}), x.slice(3, half * 2, kToTheEnd)}, 3);
   return given.rank() == 4 ? y.transpose({0, 2, 1, 3}) : y.reshape_to(given.shape());
 }
 
@@ -178,15 +183,18 @@ Terms import_runtime_rotary_embedding(Import& node) {
   node.attrs.require("is_packed_batching", 0);
   if (node.attrs.real("scale", 1) != 1) fail("tract does not support its attribute 'scale'");
   const Term given = node.input(1);
-  return import_rotary_embedding(node, 2, given.rank() == 2 ? given : (count_up_to(node.input(0).size(-2)) + given.scalar()).unsqueeze(0));
+  return import_rotary_embedding(
+      node, 2, given.rank() == 2 ? given : (count_up_to(node.input(0).size(-2)) + given.scalar()).unsqueeze(0));
 }
 
 // (tokens, segments, their tables with that of positions between, scale, offset, mask, positions) → (y, lengths, sum)
 Terms import_embed_layer_norm(Import& node) {
   node.attrs.ignore({"mask_index_type"});
   const Term tokens = node.input(0);
-  const std::optional<Term> segments = node.optional_input(1), by_segment = node.optional_input(4), mask = node.optional_input(7);
-  Term sum = node.input(2).gather(tokens) + node.input(3).gather(node.optional_input(8).value_or(count_up_to(tokens.size(1))));
+  const std::optional<Term> segments = node.optional_input(1), by_segment = node.optional_input(4),
+                            mask = node.optional_input(7);
+  Term sum =
+      node.input(2).gather(tokens) + node.input(3).gather(node.optional_input(8).value_or(count_up_to(tokens.size(1))));
   if (segments && by_segment) sum = sum + by_segment->gather(*segments);
   const Term lengths = mask ? mask->apply(Equal, 1).cast(Type::I32).reduce(ReduceFn::Sum, {1}, false)
                             : filled(node.vector({tokens.size(0)}), node.constant(Type::I32, 0));
@@ -198,8 +206,12 @@ Terms import_embed_layer_norm(Import& node) {
 void register_attention(Registry& r) {
   r.add("Attention", import_attention).keeps_type_in_all();
   r.add("RotaryEmbedding", [](Import& node) { return import_rotary_embedding(node, 1, node.optional_input(3)); });
-  r.add(kMicrosoftDomain, "Attention", import_packed_attention).keeps_type_in_all().limited_to("no `do_rotary`, and no shared buffer");
-  r.add(kMicrosoftDomain, "MultiHeadAttention", import_multi_head_attention).keeps_type_in_all().limited_to("separate queries, keys and values");
+  r.add(kMicrosoftDomain, "Attention", import_packed_attention)
+      .keeps_type_in_all()
+      .limited_to("no `do_rotary`, and no shared buffer");
+  r.add(kMicrosoftDomain, "MultiHeadAttention", import_multi_head_attention)
+      .keeps_type_in_all()
+      .limited_to("separate queries, keys and values");
   r.add(kMicrosoftDomain, "RotaryEmbedding", import_runtime_rotary_embedding);
   r.add(kMicrosoftDomain, "EmbedLayerNormalization", import_embed_layer_norm).changes_type();
 }

@@ -22,7 +22,8 @@ Terms import_suppression(Import& node) {
     boxes = concat({parts[0] - parts[1] / 2, parts[0] + parts[1] / 2}, 2);
   }
   const Term most = setting(2, Type::I64, 0).apply(Maximum, 0);
-  return {boxes.then(ops::suppress_in_each_class(), {node.input(1), most, setting(3, Type::F32, 0), setting(4, Type::F32, -INFINITY)})};
+  return {boxes.then(ops::suppress_in_each_class(),
+                     {node.input(1), most, setting(3, Type::F32, 0), setting(4, Type::F32, -INFINITY)})};
 }
 
 /// One spatial axis of the image that GridSample reads.
@@ -37,7 +38,8 @@ struct SampledAxis {
   Term within(const Term& position) const {
     if (padding != Padding::Reflection) return position.clamp(0, size - 1);
     const double low = aligns_corners ? 0 : -0.5;
-    const Term span = aligns_corners ? (size - 1).apply(Maximum, 1) : size, phase = (position - low).apply(FloorMod, span * 2);
+    const Term span = aligns_corners ? (size - 1).apply(Maximum, 1) : size,
+               phase = (position - low).apply(FloorMod, span * 2);
     return (phase.apply(Minimum, span * 2 - phase) + low).clamp(0, size - 1);
   }
 
@@ -47,7 +49,9 @@ struct SampledAxis {
     std::vector<std::pair<Term, Term>> all;
     for (int tap = 0; tap < count; ++tap) {
       const Term pixel = first + (tap - (count - 1) / 2), d = (position - pixel).apply(Abs);
-      const auto cubic = [&] { return d.apply(LessEqual, 1).select((d * 1.25 - 2.25) * d * d + 1, ((d * -0.75 + 3.75) * d - 6) * d + 3); };
+      const auto cubic = [&] {
+        return d.apply(LessEqual, 1).select((d * 1.25 - 2.25) * d * d + 1, ((d * -0.75 + 3.75) * d - 6) * d + 3);
+      };
       const Term weight = count == 1 ? d.constant(1) : count == 2 ? 1 - d : cubic(), kept = within(pixel);
       all.emplace_back(kept.apply(IsNan).select(0, kept).cast(Type::I64),
                        padding == Padding::Zeros ? kept.apply(Equal, pixel).select(weight, 0) : weight);

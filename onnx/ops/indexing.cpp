@@ -94,7 +94,8 @@ Terms import_one_hot(Import& node) {
   const Term depth = node.input(1).scalar().cast(Type::I64), values = node.input(2);
   const Term indices = wrapped_indices(node.input(0).cast(Type::I64), depth);
   const int64_t axis = node.attrs.integer("axis", -1);
-  return {indices.then(ops::one_hot(axis < -1 ? resolve_axis(axis, indices.rank() + 1) : axis), {depth, values.at(0, 1), values.at(0, 0)})};
+  return {indices.then(ops::one_hot(axis < -1 ? resolve_axis(axis, indices.rank() + 1) : axis),
+                       {depth, values.at(0, 1), values.at(0, 0)})};
 }
 
 }  // namespace

@@ -139,7 +139,9 @@ Term pooled(const Import& node, const Term& x, ops::PoolFn fn) {
   Pooling pooling(node, x, counts_padding);
   const Ints none(pooling.kernel.size());
   if (counts_padding && pooling.overhang != none && pooling.window.dilations != Ints(none.size(), 1))
-    fail("tract does not support 'ceil_mode' with 'count_include_pad' and 'dilations', on which the standard and ONNX Runtime disagree");
+    fail(
+        "tract does not support 'ceil_mode' with 'count_include_pad' and 'dilations', on which the standard and ONNX "
+        "Runtime disagree");
   const Term counted = counts_padding ? pooling.pad(x, 0) : x;
   pooling.add_overhang();
   if (!pooling.has_wide_padding()) return pooling.apply(fn, counted);
@@ -154,7 +156,9 @@ Term pooled(const Import& node, const Term& x, ops::PoolFn fn) {
 
 void register_pools(Registry& r) {
   r.add("MaxPool", import_max_pool);
-  r.add("AveragePool", [](Import& node) { return Terms{pooled_channels_first(node, ops::PoolFn::Average)}; }).limited_to("not `ceil_mode`, `count_include_pad` and `dilations` all together");
+  r.add("AveragePool", [](Import& node) {
+     return Terms{pooled_channels_first(node, ops::PoolFn::Average)};
+   }).limited_to("not `ceil_mode`, `count_include_pad` and `dilations` all together");
   r.add("LpPool", import_lp_pool);
   r.add("GlobalAveragePool", [](Import& node) { return Terms{globally_pooled(node.input(0), ReduceFn::Mean)}; });
   r.add("GlobalMaxPool", [](Import& node) { return Terms{globally_pooled(node.input(0), ReduceFn::Max)}; });

@@ -100,8 +100,10 @@ class Compare : public Command {
 
  private:
   void check_usage(const Options& options) const {
-    if (bool(npz_path_) + uses_tensorflow_ + uses_onnx_runtime_ + bool(stage_) + compares_stream_ + bool(other_path_) != 1)
-      fail<UsageError>("compare takes one reference: --npz FILE, --tf, --onnxruntime, --stage STAGE, --stream or --model OTHER");
+    if (bool(npz_path_) + uses_tensorflow_ + uses_onnx_runtime_ + bool(stage_) + compares_stream_ + bool(other_path_) !=
+        1)
+      fail<UsageError>(
+          "compare takes one reference: --npz FILE, --tf, --onnxruntime, --stage STAGE, --stream or --model OTHER");
     if (python_ && !uses_tensorflow_ && !uses_onnx_runtime_) fail<UsageError>("--python needs --tf or --onnxruntime");
     if (!pairs_.empty() && !other_path_) fail<UsageError>("--pair needs --model");
     if (reduced_path_ && options.pulse) fail<UsageError>("--reduce writes no stream, so it does not go with --pulse");

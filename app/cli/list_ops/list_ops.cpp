@@ -79,7 +79,8 @@ struct OpList : Report {
         text += manual_section(*format);
         continue;
       }
-      if (listed.size() > 1) text += (text.empty() ? "" : "\n") + style.paint(Ink::Bold, fmt::format("{}:", format->name())) + "\n";
+      if (listed.size() > 1)
+        text += (text.empty() ? "" : "\n") + style.paint(Ink::Bold, fmt::format("{}:", format->name())) + "\n";
       for (const auto& [op, limits] : format->ops())
         text += std::string(op) + (limits.empty() ? "" : "  " + style.paint(Ink::Dim, limits)) + "\n";
     }
@@ -99,11 +100,16 @@ struct OpList : Report {
 class ListOps : public Command {
  public:
   About about() const override {
-    return {"list-ops", {}, "List the ops that tract runs, for each format", "tract list-ops\ntract list-ops --format onnx\ntract list-ops --json", false};
+    return {"list-ops",
+            {},
+            "List the ops that tract runs, for each format",
+            "tract list-ops\ntract list-ops --format onnx\ntract list-ops --json",
+            false};
   }
   void declare(Flags& flags) override {
- flags.add("--format", "NAME", format_, "Only those of one format, such as tensorflow or onnx");
- flags.add("--markdown", as_page_, "As a page of the manual"); }
+    flags.add("--format", "NAME", format_, "Only those of one format, such as tensorflow or onnx");
+    flags.add("--markdown", as_page_, "As a page of the manual");
+  }
   std::unique_ptr<Report> run(const Options& options) override {
     if (as_page_ && options.json) fail<UsageError>("--markdown and --json exclude each other");
     return std::make_unique<OpList>(listed_formats(format_), as_page_);

@@ -48,7 +48,8 @@ class FactoredAxes {
     }
     axes_.clear();
     for (size_t axis = 0; axis < ends.size(); ++axis)
-      axes_.emplace_back(order.begin() + ptrdiff_t(axis == 0 ? 0 : ends[axis - 1]), order.begin() + ptrdiff_t(ends[axis]));
+      axes_.emplace_back(order.begin() + ptrdiff_t(axis == 0 ? 0 : ends[axis - 1]),
+                         order.begin() + ptrdiff_t(ends[axis]));
     return next == order.size();
   }
 
@@ -116,7 +117,8 @@ bool is_only_read_in_parts(Value y) {
   const Output& output = y.graph().output(y);
   return output.fetches == 0 && std::ranges::all_of(output.readers, [&](NodeId id) {
            const Node& reader = y.graph().node(id);
-           return reader.as<ops::Reduce>() || reader.as<ops::Split>() || dynamic_cast<const ops::SliceOp*>(reader.op.get());
+           return reader.as<ops::Reduce>() || reader.as<ops::Split>() ||
+                  dynamic_cast<const ops::SliceOp*>(reader.op.get());
          });
 }
 
@@ -138,9 +140,11 @@ Result merge_transpose_chain(Match& match) {
   if (!whole_axes && !ends_in_transpose) return std::nullopt;
   const auto [shape, order] = whole_axes ? *whole_axes : axes.as_factors();
   Patch patch(match.graph);
-  const std::optional<Outlet> source = shape.size() > kMaxRank ? std::nullopt : reshaped(patch, match.graph, first[0], shape);
+  const std::optional<Outlet> source =
+      shape.size() > kMaxRank ? std::nullopt : reshaped(patch, match.graph, first[0], shape);
   if (!source) return match.decline("too little of the shape is known");
-  return replace_reshaped(match, patch, std::ranges::is_sorted(order) ? *source : ops::transpose(patch, *source, order));
+  return replace_reshaped(match, patch,
+                          std::ranges::is_sorted(order) ? *source : ops::transpose(patch, *source, order));
 }
 
 }  // namespace

@@ -305,8 +305,8 @@ std::vector<Rewrite> transposes() {
           {"sink_transpose_past_concat", sink_transpose_past_concat},
           {"sink_transpose_past_pad", sink_transpose_past_pad},
           {"sink_transpose_past_reduction", sink_transpose_past_reduction},
- {"sink_transpose_past_slice", sink_transpose_past_slice},
- {"sink_transpose_past_split", sink_transpose_past_split}};
+          {"sink_transpose_past_slice", sink_transpose_past_slice},
+          {"sink_transpose_past_split", sink_transpose_past_split}};
 }
 
 }  // namespace tract::declutter

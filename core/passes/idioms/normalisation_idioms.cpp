@@ -44,7 +44,8 @@ Result replace_by_softmax(Match& match, Value shifted, Value sum, bool log) {
   if (axes->back()) return match.replace(patch, patch.add(softmax, {shifted[0]}));
   Ints swap = ops::count_up(std::ssize(*axes));
   std::swap(swap.back(), swap[std::find(axes->begin(), axes->end(), true) - axes->begin()]);
-  return match.replace(patch, ops::transpose(patch, patch.add(softmax, {ops::transpose(patch, shifted[0], swap)}), swap));
+  return match.replace(patch,
+                       ops::transpose(patch, patch.add(softmax, {ops::transpose(patch, shifted[0], swap)}), swap));
 }
 
 // exp(z) / sum(exp(z)) = softmax(x) and z - log(sum(exp(z))) = log_softmax(x), for z = x - max(x)

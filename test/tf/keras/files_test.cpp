@@ -10,14 +10,16 @@ namespace {
 
 Tensor factor(float value) { return floats({1, 1}, {value}); }
 
-std::string scaling(const std::string& name, const std::string& rest = "", const std::string& options = "'trainable':true") {
+std::string scaling(const std::string& name, const std::string& rest = "",
+                    const std::string& options = "'trainable':true") {
   return layer("Dense", name, "'units':1,'use_bias':false," + options, rest);
 }
 
 std::string input(const std::string& name) { return layer("InputLayer", name, "'batch_input_shape':[null,1]"); }
 
 std::string tensor_of(const std::string& history) {
-  return "{'class_name':'__keras_tensor__','config':{'shape':[null,1],'dtype':'float32','keras_history':" + history + "}}";
+  return "{'class_name':'__keras_tensor__','config':{'shape':[null,1],'dtype':'float32','keras_history':" + history +
+         "}}";
 }
 
 float result_for(const std::string& bytes, float x, const ModelOptions& options = {}) {
@@ -42,8 +44,9 @@ TEST_CASE("Keras 2.13 numbers an archive's layers with gaps") {
 }
 
 TEST_CASE("a nested model lists its trained weights before the frozen ones") {
-  const std::string inner = layer("Sequential", "inner",
-                                  "'layers':[" + scaling("frozen", "", "'trainable':false") + "," + scaling("trained") + "]");
+  const std::string inner =
+      layer("Sequential", "inner",
+            "'layers':[" + scaling("frozen", "", "'trainable':false") + "," + scaling("trained") + "]");
   const std::string bytes = h5_file("2.4.0", sequential("[null,1]", {inner}), {{"inner", {factor(2), factor(5)}}});
   CHECK(result_for(bytes, 1, {.outputs = {"inner/frozen"}}) == 5);
   CHECK(result_for(bytes, 1) == 10);
@@ -60,8 +63,9 @@ TEST_CASE("a layer that two models share has its weights in the first") {
 TEST_CASE("the call of a shared layer that is an output has the plain name") {
   const std::string shared = scaling("twice", "'inbound_nodes':[[['x',0,0,{}]],[['square',0,0,{}]]]");
   const std::string square = layer("Multiply", "square", "", "'inbound_nodes':[[['twice',0,0,{}],['twice',0,0,{}]]]");
-  const std::string bytes = h5_file("2.4.0", functional("m", {input("x"), shared, square}, "[['x',0,0]]", "[['twice',1,0]]"),
-                                    {{"twice", {factor(2)}}});
+  const std::string bytes =
+      h5_file("2.4.0", functional("m", {input("x"), shared, square}, "[['x',0,0]]", "[['twice',1,0]]"),
+              {{"twice", {factor(2)}}});
   CHECK(open_bytes(bytes)->nodes().names() == std::vector<std::string>{"x", "twice@0", "square", "twice"});
   CHECK(result_for(bytes, 3) == 72);
   CHECK(result_for(bytes, 3, {.inputs = {"twice@0"}}) == 18);
@@ -69,35 +73,40 @@ TEST_CASE("the call of a shared layer that is an output has the plain name") {
 
 TEST_CASE("the calls of a nested model count from 1 in Keras 2, and in Keras 3 only among the outputs") {
   const auto model = [](const std::string& own_call, const std::string& calls) {
-    const std::string inner = functional("inner", {input("i"), scaling("d", "'inbound_nodes':" + own_call)}, "[['i',0,0]]",
-                                         "[['d',0,0]]", "'inbound_nodes':" + calls);
+    const std::string inner = functional("inner", {input("i"), scaling("d", "'inbound_nodes':" + own_call)},
+                                         "[['i',0,0]]", "[['d',0,0]]", "'inbound_nodes':" + calls);
     return functional("m", {input("x"), inner}, "[['x',0,0]]", "[['inner',2,0]]");
   };
   const auto call = [](const std::string& history) { return "{'args':[" + tensor_of(history) + "],'kwargs':{}}"; };
   const std::vector<LayerWeights> weights = {{"inner", {factor(3)}}};
   CHECK(result_for(h5_file("2.4.0", model("[[['i',0,0]]]", "[[['x',0,0]],[['inner',1,0]]]"), weights), 1) == 9);
-  const std::string newer = model("[" + call("['i',0,0]") + "]", "[" + call("['x',0,0]") + "," + call("['inner',0,0]") + "]");
+  const std::string newer =
+      model("[" + call("['i',0,0]") + "]", "[" + call("['x',0,0]") + "," + call("['inner',0,0]") + "]");
   CHECK(result_for(h5_file("3.6.0", newer, weights), 1) == 9);
 }
 
 TEST_CASE("arithmetic on tensors is read in each of its three spellings") {
-  const auto model = [](const std::string& op) { return functional("m", {input("x"), op}, "[['x',0,0]]", "[['y',0,0]]"); };
+  const auto model = [](const std::string& op) {
+    return functional("m", {input("x"), op}, "[['x',0,0]]", "[['y',0,0]]");
+  };
   const std::string operation =
-      layer("Subtract", "y", "", "'module':'keras.src.ops.numpy','inbound_nodes':[{'args':[10," + tensor_of("['x',0,0]") + "]}]");
+      layer("Subtract", "y", "",
+            "'module':'keras.src.ops.numpy','inbound_nodes':[{'args':[10," + tensor_of("['x',0,0]") + "]}]");
   const std::string function = layer("TFOpLambda", "y", "'function':'math.subtract'",
                                      "'inbound_nodes':[['_CONSTANT_VALUE',-1,10,{'y':['x',0,0],'name':null}]]");
-  const std::string op_layer = layer("TensorFlowOpLayer", "y",
-                                     "'node_def':{'op':'Sub','attr':{'T':{'type':'DT_FLOAT'}}},'constants':{'0':10.0}",
-                                     "'inbound_nodes':[[['x',0,0,{}]]]");
+  const std::string op_layer =
+      layer("TensorFlowOpLayer", "y", "'node_def':{'op':'Sub','attr':{'T':{'type':'DT_FLOAT'}}},'constants':{'0':10.0}",
+            "'inbound_nodes':[[['x',0,0,{}]]]");
   CHECK(result_for(keras_archive("3.6.0", model(operation)), 3) == 7);
   CHECK(result_for(h5_file("2.9.0", model(function)), 3) == 7);
   CHECK(result_for(h5_file("2.2.4-tf", model(op_layer)), 3) == 7);
 }
 
 TEST_CASE("Keras 1 has a bare list of layers, other names, and kernels with four axes") {
-  const std::string conv = layer("Convolution1D", "conv",
-                                 "'batch_input_shape':[null,3,1],'input_dtype':'float32','nb_filter':1,'filter_length':2,"
-                                 "'border_mode':'valid','subsample_length':1,'bias':false,'init':'uniform'");
+  const std::string conv =
+      layer("Convolution1D", "conv",
+            "'batch_input_shape':[null,3,1],'input_dtype':'float32','nb_filter':1,'filter_length':2,"
+            "'border_mode':'valid','subsample_length':1,'bias':false,'init':'uniform'");
   const std::string bytes = h5_file("1.2.2", "{'class_name':'Sequential','config':[" + conv + "]}",
                                     {{"conv", {floats({2, 1, 1, 1}, {1, 10})}}});
   CHECK(open_bytes(bytes)->nodes().names() == std::vector<std::string>{"conv_input", "conv"});

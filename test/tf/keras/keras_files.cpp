@@ -60,7 +60,8 @@ void write_texts(hid_t file, const std::string& path, const char* name, const st
   const hsize_t count = texts.size();
   const hid_t type = H5Tcopy(H5T_C_S1), space = H5Screate_simple(1, &count, nullptr);
   H5Tset_size(type, H5T_VARIABLE);
-  const hid_t attribute = H5Acreate_by_name(file, path.c_str(), name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+  const hid_t attribute =
+      H5Acreate_by_name(file, path.c_str(), name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
   REQUIRE(H5Awrite(attribute, type, static_cast<const void*>(pointers.data())) >= 0);
   H5Aclose(attribute);
   H5Sclose(space);
@@ -75,7 +76,8 @@ std::string h5_file(const std::string& version, const std::string& config, const
     for (const auto& [name, weights] : layers) {
       std::vector<std::string> names;
       for (const Tensor& weight : weights)
-        write_dataset(file, "model_weights/" + name + "/" + names.emplace_back(fmt::format("w{}", names.size())), weight);
+        write_dataset(file, "model_weights/" + name + "/" + names.emplace_back(fmt::format("w{}", names.size())),
+                      weight);
       write_texts(file, "model_weights/" + name, "weight_names", names);
     }
     if (change) change(file);
@@ -104,7 +106,8 @@ std::string keras_archive(const std::string& version, const std::string& config,
   return zip_file(assets, compresses);
 }
 
-std::string layer(const std::string& kind, const std::string& name, const std::string& options, const std::string& rest) {
+std::string layer(const std::string& kind, const std::string& name, const std::string& options,
+                  const std::string& rest) {
   const auto more = [](const std::string& members) { return members.empty() ? "" : "," + members; };
   return fmt::format("{{'class_name':'{}','config':{{'name':'{}'{}}}{}}}", kind, name, more(options), more(rest));
 }
@@ -117,7 +120,8 @@ std::string sequential(const std::string& shape, const std::vector<std::string>&
 std::string functional(const std::string& name, const std::vector<std::string>& layers, const std::string& inputs,
                        const std::string& outputs, const std::string& rest) {
   return layer("Functional", name,
-               fmt::format("'layers':[{}],'input_layers':{},'output_layers':{}", join(layers, ","), inputs, outputs), rest);
+               fmt::format("'layers':[{}],'input_layers':{},'output_layers':{}", join(layers, ","), inputs, outputs),
+               rest);
 }
 
 std::shared_ptr<const ModelFile> open_bytes(const std::string& bytes) {

@@ -14,7 +14,9 @@ namespace {
 Tensor output_of(const std::string& kind, const std::string& options, const Tensor& x, const Tensors& weights = {},
                  const std::string& version = "3.6.0") {
   const std::string config = sequential(to_string(x.shape()), {layer(kind, "y", options)});
-  return run_file(h5_file(version, config, weights.empty() ? std::vector<LayerWeights>() : std::vector<LayerWeights>{{"y", weights}}), {x})[0];
+  return run_file(h5_file(version, config,
+                          weights.empty() ? std::vector<LayerWeights>() : std::vector<LayerWeights>{{"y", weights}}),
+                  {x})[0];
 }
 
 std::string running_sum(const std::string& options) {
@@ -29,7 +31,8 @@ float sigmoid(float x) { return 1 / (1 + std::exp(-x)); }
 
 TEST_CASE("hard_sigmoid changed with Keras 3") {
   const Tensor x = floats({1, 3}, {-4, 1.5, 2.7});
-  CHECK(difference(output_of("Activation", "'activation':'hard_sigmoid'", x, {}, "2.15.0"), floats({1, 3}, {0, 0.8, 1})) == "");
+  CHECK(difference(output_of("Activation", "'activation':'hard_sigmoid'", x, {}, "2.15.0"),
+                   floats({1, 3}, {0, 0.8, 1})) == "");
   CHECK(difference(output_of("Activation", "'activation':'hard_sigmoid'", x), floats({1, 3}, {0, 0.75, 0.95})) == "");
 }
 
@@ -37,7 +40,8 @@ TEST_CASE("layers that slide over or rearrange a line") {
   const Tensor x = floats({1, 3, 1}, {1, 2, 3}), taps = floats({2, 1, 1}, {1, 10});
   const auto line = [](const std::vector<float>& values) { return floats({1, std::ssize(values), 1}, values); };
   const std::string conv = "'kernel_size':[2],'use_bias':false,";
-  CHECK(difference(output_of("Conv1D", conv + "'padding':'causal','dilation_rate':[2]", x, {taps}), line({10, 20, 31})) == "");
+  CHECK(difference(output_of("Conv1D", conv + "'padding':'causal','dilation_rate':[2]", x, {taps}),
+                   line({10, 20, 31})) == "");
   CHECK(difference(output_of("Conv1DTranspose", conv + "'strides':[2]", x, {taps}), line({1, 10, 2, 20, 3, 30})) == "");
   CHECK(difference(output_of("AveragePooling1D", "'pool_size':[2],'padding':'same'", x), line({1.5, 3})) == "");
   CHECK(difference(output_of("ZeroPadding1D", "'padding':[2,1]", x), line({0, 0, 1, 2, 3, 0})) == "");
@@ -67,12 +71,15 @@ TEST_CASE("an LSTM has the gates i, f, c, o, which Keras 1 stores one by one as 
     h = sigmoid(sum(3)) * std::tanh(c);
   }
   const Tensor x = floats({1, 3, 1}, {1, -2, 3}), want = floats({1, 1}, {h});
-  const auto row = [](Shape shape, const std::array<float, 4>& values) { return floats(std::move(shape), {values.begin(), values.end()}); };
+  const auto row = [](Shape shape, const std::array<float, 4>& values) {
+    return floats(std::move(shape), {values.begin(), values.end()});
+  };
   const Tensors joined = {row({1, 4}, input), row({1, 4}, recurrent), row({4}, bias)};
   CHECK(difference(output_of("LSTM", "'units':1", x, joined), want) == "");
   Tensors apart;
   for (const size_t gate : {0, 2, 1, 3})
-    apart.insert(apart.end(), {floats({1, 1}, {input[gate]}), floats({1, 1}, {recurrent[gate]}), floats({1}, {bias[gate]})});
+    apart.insert(apart.end(),
+                 {floats({1, 1}, {input[gate]}), floats({1, 1}, {recurrent[gate]}), floats({1}, {bias[gate]})});
   CHECK(difference(output_of("LSTM", "'output_dim':1,'inner_activation':'sigmoid'", x, apart, "1.2.2"), want) == "");
 }
 
@@ -86,7 +93,8 @@ TEST_CASE("a GRU resets before or after its recurrent product") {
   }
   const Tensors weights = {floats({1, 3}, {0.1, 0.2, 0.3}), floats({1, 3}, {0.5, -0.6, 0.7}),
                            resets_after ? floats({2, 3}, {0, 0, 0, 0, 0, 2}) : floats({3}, {0, 0, 2})};
-  const Tensor y = output_of("GRU", fmt::format("'units':1,'reset_after':{}", resets_after), floats({1, 2, 1}, {1, -2}), weights);
+  const Tensor y =
+      output_of("GRU", fmt::format("'units':1,'reset_after':{}", resets_after), floats({1, 2, 1}, {1, -2}), weights);
   CHECK(difference(y, floats({1, 1}, {h})) == "");
 }
 
@@ -107,7 +115,8 @@ TEST_CASE("a mask reaches the layers that heed it") {
 }
 
 TEST_CASE("a stateful layer carries its state from run to run") {
-  const std::string bytes = h5_file("3.6.0", sequential("[1,2,1]", {running_sum("'stateful':true")}), {{"sum", ones(2)}});
+  const std::string bytes =
+      h5_file("3.6.0", sequential("[1,2,1]", {running_sum("'stateful':true")}), {{"sum", ones(2)}});
   Context context = Model(open_bytes(bytes)).optimise().start();
   for (const float want : {3, 6}) CHECK(context.run({floats({1, 2, 1}, {1, 2})})[0].values<float>()[0] == want);
 }
@@ -118,14 +127,15 @@ TEST_CASE("causal attention sees no later step") {
   const std::string attention = layer("MultiHeadAttention", "y", "'num_heads':1,'key_dim':1,'use_bias':false",
                                       "'inbound_nodes':[[['x',0,0,{'value':['x',0,0],'use_causal_mask':true}]]]");
   const std::string input = layer("InputLayer", "x", "'batch_input_shape':[null,null,1]");
-  const std::string bytes =
-      h5_file("2.15.0", functional("m", {input, attention}, "[['x',0,0]]", "[['y',0,0]]"), {{"y", {one, zero, one, one}}});
+  const std::string bytes = h5_file("2.15.0", functional("m", {input, attention}, "[['x',0,0]]", "[['y',0,0]]"),
+                                    {{"y", {one, zero, one, one}}});
   CHECK(difference(run_file(bytes, {floats({1, 3, 1}, {2, 4, 9})})[0], floats({1, 3, 1}, {2, 3, 5})) == "");
 }
 
 TEST_CASE("text is split and looked up in the archive's vocabulary") {
-  const std::string words = layer("TextVectorization", "words",
-                                  "'standardize':'lower_and_strip_punctuation','split':'whitespace','output_sequence_length':4");
+  const std::string words =
+      layer("TextVectorization", "words",
+            "'standardize':'lower_and_strip_punctuation','split':'whitespace','output_sequence_length':4");
   const std::string bytes = keras_archive("3.6.0", sequential("[null,1]", {words}, "string"), {},
                                           {{"assets/layers/text_vectorization/vocabulary.txt", "\n[UNK]\nthe\ncat"}});
   const Tensor text = Tensor::of<std::string>({2, 1}, {"The  CAT, sat!", ""});
@@ -135,8 +145,9 @@ TEST_CASE("text is split and looked up in the archive's vocabulary") {
 TEST_CASE("the commands work on a Keras model, whose LSTM is fused and streams") {
   const std::string lstm = layer("LSTM", "my lstm", "'units':4,'return_sequences':true");
   const Scratch folder;
-  folder.write("m.h5", h5_file("3.6.0", sequential("[1,null,2]", {lstm}),
-                               {{"my lstm", {random_tensor({2, 16}, 1), random_tensor({4, 16}, 2), random_tensor({16}, 3)}}}));
+  folder.write("m.h5",
+               h5_file("3.6.0", sequential("[1,null,2]", {lstm}),
+                       {{"my lstm", {random_tensor({2, 16}, 1), random_tensor({4, 16}, 2), random_tensor({16}, 3)}}}));
   const auto says = [&](const std::string& command, const std::string& text) {
     const Outcome outcome = folder.shell("tract m.h5 " + command);
     INFO(command << "\n" << outcome.out << outcome.err);

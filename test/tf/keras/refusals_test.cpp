@@ -48,7 +48,8 @@ TEST_CASE("a file without a model says what it holds") {
   check_refusal(hdf5_bytes([&](hid_t file) { write_dataset(file, "layers/dense/vars/0", one); }), "only weights");
   check_refusal(hdf5_bytes([&](hid_t file) { write_texts(file, "/", "layer_names", {"dense"}); }), "load_weights");
   check_refusal(hdf5_bytes([&](hid_t file) { write_dataset(file, "data", one); }), "no Keras model");
-  check_refusal(keras_archive("3.6.0", layer("Detector", "m", "", "'module':'__main__'")), "subclassed model, 'Detector'");
+  check_refusal(keras_archive("3.6.0", layer("Detector", "m", "", "'module':'__main__'")),
+                "subclassed model, 'Detector'");
   check_refusal(h5_file("4.0.0", dense_model()), "Keras 4.0.0");
 }
 
@@ -56,35 +57,40 @@ TEST_CASE("a model never makes tract read another file") {
   const Tensor one = floats({1, 1}, {1});
   check_refusal(with_weight_replaced([](hid_t file, hid_t) {
                   H5Lcreate_external("other.h5", "w", file, kWeight, H5P_DEFAULT, H5P_DEFAULT);
-                }), "'model_weights/d/w0' is an external link");
+                }),
+                "'model_weights/d/w0' is an external link");
   check_refusal(with_weight_replaced([&](hid_t file, hid_t creation) {
                   H5Pset_external(creation, "other.bin", 0, 4);
                   write_dataset(file, kWeight, one, creation);
-                }), "has external storage");
+                }),
+                "has external storage");
   check_refusal(with_weight_replaced([&](hid_t file, hid_t creation) {
                   const std::array<hsize_t, 2> dims = {1, 1};
                   const hid_t space = H5Screate_simple(2, dims.data(), nullptr);
                   H5Pset_virtual(creation, space, "other.h5", "w", space);
                   write_dataset(file, kWeight, one, creation);
                   H5Sclose(space);
-                }), "is a virtual dataset");
+                }),
+                "is a virtual dataset");
   check_refusal(with_weight_replaced([&](hid_t file, hid_t creation) {
                   const std::array<hsize_t, 2> chunk = {1, 1};
                   H5Pset_chunk(creation, 2, chunk.data());
                   H5Pset_filter(creation, 32000, H5Z_FLAG_OPTIONAL, 0, nullptr);
                   write_dataset(file, kWeight, one, creation);
-                }), "filter 32000");
+                }),
+                "filter 32000");
   check_refusal(h5_file("3.6.0", sequential("[null,1]", {layer("IntegerLookup", "l", "'vocabulary':'words.txt'")})),
                 "in the file 'words.txt'");
 }
 
 TEST_CASE("a layer that tract cannot run is named, and the rest of the model can be cut out") {
-  const auto [kind, rest, words] = GENERATE(table<std::string, std::string, std::string>(
-      {{"Lambda", "", "a Lambda is Python code"},
-       {"Squash", "", "'Squash' is a custom layer"},
-       {"ReLU", "'module':'my_layers'", "'ReLU' is a custom layer"}}));
-  const std::string bytes = h5_file("2.4.0", sequential("[null,1]", {layer("ReLU", "before"), layer(kind, "odd", "", rest),
-                                                                     layer("Softmax", "after", "'axis':1")}));
+  const auto [kind, rest, words] = GENERATE(
+      table<std::string, std::string, std::string>({{"Lambda", "", "a Lambda is Python code"},
+                                                    {"Squash", "", "'Squash' is a custom layer"},
+                                                    {"ReLU", "'module':'my_layers'", "'ReLU' is a custom layer"}}));
+  const std::string bytes =
+      h5_file("2.4.0", sequential("[null,1]", {layer("ReLU", "before"), layer(kind, "odd", "", rest),
+                                               layer("Softmax", "after", "'axis':1")}));
   check_refusal(bytes, "'odd'");
   check_refusal(bytes, words);
   CHECK(difference(run_file(bytes, {floats({1, 1}, {-1})}, {.outputs = {"before"}})[0], floats({1, 1}, {0})) == "");
@@ -104,8 +110,9 @@ TEST_CASE("options, arguments and weights that are left over are refused") {
   check_refusal(h5_file("2.4.0", dense_model(), {{"d", {one, one}}}), "has 2 weights");
   check_refusal(h5_file("2.4.0", dense_model()), "needs more weights");
   const auto wired = [](const std::string& call) {
-    return h5_file("2.4.0", functional("m", {layer("InputLayer", "x"), layer("Dropout", "y", "", "'inbound_nodes':" + call)},
-                                       "[['x',0,0]]", "[['y',0,0]]"));
+    return h5_file("2.4.0",
+                   functional("m", {layer("InputLayer", "x"), layer("Dropout", "y", "", "'inbound_nodes':" + call)},
+                              "[['x',0,0]]", "[['y',0,0]]"));
   };
   check_refusal(wired("[[['x',0,0,{'training':true}]]]"), "training=True");
   check_refusal(wired("[[['y',0,0]]]"), "reads its own output");
@@ -114,7 +121,8 @@ TEST_CASE("options, arguments and weights that are left over are refused") {
 
 TEST_CASE("nesting is bounded") {
   check_refusal(h5_file("2.4.0", std::string(5000, '[')), "nested more than");
-  check_refusal(with_weight_replaced([](hid_t file, hid_t) { H5Lcreate_hard(file, "/", file, kWeight, H5P_DEFAULT, H5P_DEFAULT); }),
+  check_refusal(with_weight_replaced(
+                    [](hid_t file, hid_t) { H5Lcreate_hard(file, "/", file, kWeight, H5P_DEFAULT, H5P_DEFAULT); }),
                 "contain each other");
   std::string doubling = layer("ReLU", "m", "", "'inbound_nodes':[[['x',0,0]],[['m',0,0]]]");
   for (int level = 0; level < 40; ++level) {
