@@ -14,7 +14,10 @@ for mode in run plain facts export; do
   run_tool check_cases.py "$shared/faults/wrong" --mode "$mode"
   run_tool check_cases.py "$shared/faults/missing" --mode "$mode"
 done
-for mode in run plain facts; do run_tool check_cases.py "$shared/formats/onnx" --mode "$mode"; done
+for mode in run plain facts; do
+  run_tool check_cases.py "$shared/formats/onnx" --mode "$mode"
+  run_tool check_cases.py "$shared/formats/tflite" --mode "$mode"
+done
 for mode in run plain facts export; do run_tool check_cases.py "$shared/formats/keras" --mode "$mode"; done
 run_tool check_cases.py "$shared/cases" --mode pulse
 run_tool check_files.py "$shared/cases/files"

@@ -16,11 +16,15 @@ declare -A inputs=(
   [media]='1000 jpg|png|gif|bmp|wav'
   [model]='4000 pb'
   [model_file]='20000 pbtxt|meta|saved_model.pb|keywords.pb'
+  [onnx]='4000 onnx'
   [specs]='200 txt|spec'
   [stream_state]='1000 digits_io.npz'
+  [tflite]='8000 tflite'
 )
 folders=(docs/examples test/data test/fuzz/seeds)
-[[ ! -d ../shared/cases ]] || folders+=(../shared/cases/{ops,field,files} ../shared/formats/keras)
+[[ ! -d ../shared/cases ]] || folders+=(../shared/cases/{ops,field,files} ../shared/formats)
+# More seeds, such as the tests of ONNX's standard.
+[[ -z ${TRACT_FUZZ_SEEDS:-} ]] || folders+=("$TRACT_FUZZ_SEEDS")
 
 mapfile -t packages <scripts/packages.txt
 scripts/install_packages.sh "${packages[@]}" clang libclang-rt-dev

@@ -1,3 +1,2 @@
 tract_library(tract_control tract_runtime)
 tract_unite(tract_control)
-tract_precompile(tract_control)

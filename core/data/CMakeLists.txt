@@ -1,6 +1,5 @@
 tract_library(tract_data tract_model)
 tract_unite(tract_data)
-tract_precompile(tract_data)
 
 find_package(nlohmann_json REQUIRED)
 tract_find_library(CSV_CODE csv)

@@ -5,6 +5,8 @@
 
 #include "core/data/sources/sample_source.h"
 #include "core/model/execution.h"
+#include "core/model/inputs/described_input.h"
+#include "core/model/real_numbers.h"
 
 namespace tract {
 namespace {
@@ -39,9 +41,11 @@ void read_single_files(Model& model, const ModelOptions& options) {
   for (size_t i = 0; i < options.input_specs.size(); ++i) {
     const std::optional<std::string>& path = options.input_specs[i].file;
     if (!path || is_folder(path)) continue;
-    const NamedOutlet& input = model.graph.inputs()[model.spec_targets[i]];
-    model.files.push_back(read_input_file(*path, input.name, model.graph.fact(input.outlet), options.media));
-    model.given[model.spec_targets[i]] = model.files.back().value;
+    const size_t position = model.spec_targets[i];
+    const NamedOutlet& input = model.graph.inputs()[position];
+    model.files.push_back(read_input_file(*path, input.name, model.graph.fact(input.outlet), options.media,
+                                          model.file->metadata(model.feeds[position].id)));
+    model.given[position] = model.files.back().value;
   }
 }
 
@@ -90,6 +94,8 @@ DataSet::DataSet(const std::shared_ptr<const ModelFile>& file, const ModelOption
 }
 
 DataSet::~DataSet() = default;
+
+void DataSet::dequantise_outputs() { tract::dequantise_outputs(model_); }
 
 // The first good sample stands in for all, so that the other inputs are gathered as those of a single run are.
 void DataSet::settle_shared_values(Model primed, const MediaOptions& media, const ValueOptions& values,

@@ -28,6 +28,8 @@ class DataSet {
   ~DataSet();
 
   const Model& model() const { return model_; }
+  /// Makes the model's quantised outputs give real numbers. It comes before any run.
+  void dequantise_outputs();
   const DataSetOptions& options() const { return options_; }
   /// The inputs of the first sample that can be read, whatever the shard.
   const Tensors& first_inputs() const { return first_inputs_; }

@@ -1,2 +1,2 @@
 tract_library(tract_graph tract_facts tract_kernels)
-tract_precompile(tract_graph)
+tract_unite(tract_graph)

@@ -1,5 +1,5 @@
 tract_library(tract_inspect tract_data)
-tract_precompile(tract_inspect)
+tract_unite(tract_inspect)
 
 # For files of labels.
 find_package(nlohmann_json REQUIRED)

@@ -1,3 +1,2 @@
 tract_library(tract_model tract_pulse)
 tract_unite(tract_model)
-tract_precompile(tract_model)

@@ -18,7 +18,11 @@ find_path(BOOST_MATH_HEADERS boost/math/special_functions/erf.hpp REQUIRED)
 find_path(EIGEN_HEADERS Eigen/Core PATH_SUFFIXES eigen3 REQUIRED)
 target_include_directories(tract_ops SYSTEM PRIVATE ${HIGHWAYHASH_HEADERS} ${BOOST_MATH_HEADERS} ${EIGEN_HEADERS})
 
+tract_unite(tract_ops)
 tract_precompile(tract_ops)
+# Eigen takes longer to compile than any folder, and a third less at this level.
+set_source_files_properties(math/decompositions.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>
+                            SKIP_PRECOMPILE_HEADERS ON)
 # A product that is rounded to a quantised value must not become part of an FMA.
 set_source_files_properties(quant/fixed_point.cpp quant/integer_binary.cpp quant/integer_means.cpp
                             PROPERTIES COMPILE_OPTIONS -ffp-contract=off SKIP_PRECOMPILE_HEADERS ON)

@@ -1,3 +1,2 @@
 tract_library(tract_passes tract_cpu_ops)
 tract_unite(tract_passes)
-tract_precompile(tract_passes)

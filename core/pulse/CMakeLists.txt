@@ -1,2 +1,2 @@
 tract_library(tract_pulse tract_cpu_lowering)
-tract_precompile(tract_pulse)
+tract_unite(tract_pulse)

@@ -1,1 +1,2 @@
 tract_library(tract_runtime tract_passes)
+tract_unite(tract_runtime)

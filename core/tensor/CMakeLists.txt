@@ -6,3 +6,4 @@ target_link_libraries(tract_tensor PRIVATE ${LIBZIP_LINK_LIBRARIES})
 
 find_path(XTENSOR_HEADERS xtensor/xadapt.hpp REQUIRED)
 target_include_directories(tract_tensor SYSTEM PUBLIC $<BUILD_INTERFACE:${XTENSOR_HEADERS}>)
+tract_unite(tract_tensor)

@@ -10,8 +10,6 @@
 namespace tract {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
 // Over all the elements of an expression, which is never stored. xtensor's own reductions are several times slower on
 // one, since they step through it axis by axis.
 template <class T>
@@ -40,8 +38,8 @@ auto visit_reals(const Tensor& tensor, auto visit) {
 
 Statistics statistics_of(const Tensor& tensor) {
   return visit_reals(tensor, [](const auto& x) {
-    return Statistics{.min = least(x, kInfinity),
-                      .max = greatest(x, -kInfinity),
+    return Statistics{.min = least(x, HUGE_VAL),
+                      .max = greatest(x, -HUGE_VAL),
                       .mean = fold(x, 0.0, std::plus()) / double(x.size()),
                       .nans = count(xt::isnan(x))};
   });

@@ -13,17 +13,17 @@ function(tract_precompile target)
                             <optional> <set> <span> <string> <unordered_map> <vector> <fmt/core.h> ${ARGN})
 endfunction()
 
-# Compiles the files of each subfolder as one, since they mostly instantiate the same templates. So two files in a
-# subfolder must not have private names in common.
+# Compiles the files of each folder as one, since they mostly instantiate the same templates. So two files in a folder
+# must not have private names in common. A file with options of its own is compiled alone.
 function(tract_unite target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${TRACT_UNITY} UNITY_BUILD_MODE GROUP)
+  # GCC takes each source in such a unit for a header.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
   foreach(source ${sources})
     cmake_path(GET source PARENT_PATH folder)
-    if(folder)
-      string(MAKE_C_IDENTIFIER ${folder} group)
-      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-    endif()
+    string(MAKE_C_IDENTIFIER "in/${folder}" group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
 endfunction()
 

@@ -1,5 +1,5 @@
 // The reader of TFLite files and its importers, up to a run.
-#include "test/tf/lite/exercise.h"
+#include "test/support/exercise.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   std::string bytes(data, data + size);

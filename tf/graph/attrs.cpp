@@ -11,69 +11,70 @@
 namespace tract::tf {
 namespace {
 
-using Value = pb::AttrValue;
+using StoredValue = pb::AttrValue;
 
 // Null if the attribute is missing and has a fallback.
-const Value* of_kind(const Attrs& attrs, Attrs::Name name, Value::ValueCase kind, const char* what, bool is_optional) {
-  const Value* value = attrs.find(name);
+const StoredValue* of_kind(const Attrs& attrs, Attrs::Name name, StoredValue::ValueCase kind, const char* what,
+                           bool is_optional) {
+  const StoredValue* value = attrs.find(name);
   if (!value && !is_optional) fail("its attribute '{}' is missing", name);
   if (value && value->value_case() != kind) fail("its attribute '{}' should be {}", name, what);
   return value;
 }
 
-const Value::ListValue& list_of(const Attrs& attrs, Attrs::Name name, int (Value::ListValue::*size)() const,
-                                const char* what) {
-  const Value* value = attrs.find(name);
-  if (!value || value->value_case() == Value::VALUE_NOT_SET) return Value::ListValue::default_instance();
-  const Value::ListValue& list = of_kind(attrs, name, Value::kList, what, false)->list();
+const StoredValue::ListValue& list_of(const Attrs& attrs, Attrs::Name name, int (StoredValue::ListValue::*size)() const,
+                                      const char* what) {
+  const StoredValue* value = attrs.find(name);
+  if (!value || value->value_case() == StoredValue::VALUE_NOT_SET) return StoredValue::ListValue::default_instance();
+  const StoredValue::ListValue& list = of_kind(attrs, name, StoredValue::kList, what, false)->list();
   if ((list.*size)() == 0 && list.ByteSizeLong() > 0) fail("its attribute '{}' should be {}", name, what);
   return list;
 }
 
 }  // namespace
 
-const Value* Attrs::find(Name name) const {
+const StoredValue* Attrs::find(Name name) const {
   const auto& all = node_.attr();
   const auto found = std::find_if(all.rbegin(), all.rend(), [&](const auto& entry) { return entry.key() == name; });
   return found == all.rend() ? nullptr : &found->value();
 }
 
 int64_t Attrs::integer(Name name, std::optional<int64_t> fallback) const {
-  const Value* value = of_kind(*this, name, Value::kI, "an integer", fallback.has_value());
+  const StoredValue* value = of_kind(*this, name, StoredValue::kI, "an integer", fallback.has_value());
   return value ? value->i() : *fallback;
 }
 
 float Attrs::real(Name name, std::optional<float> fallback) const {
-  const Value* value = of_kind(*this, name, Value::kF, "a float", fallback.has_value());
+  const StoredValue* value = of_kind(*this, name, StoredValue::kF, "a float", fallback.has_value());
   return value ? value->f() : *fallback;
 }
 
 bool Attrs::flag(Name name, std::optional<bool> fallback) const {
-  const Value* value = of_kind(*this, name, Value::kB, "a boolean", fallback.has_value());
+  const StoredValue* value = of_kind(*this, name, StoredValue::kB, "a boolean", fallback.has_value());
   return value ? value->b() : *fallback;
 }
 
 std::string Attrs::text(Name name, const char* fallback) const {
-  const Value* value = of_kind(*this, name, Value::kS, "a string", fallback != nullptr);
+  const StoredValue* value = of_kind(*this, name, StoredValue::kS, "a string", fallback != nullptr);
   return value ? value->s() : fallback;
 }
 
 Type Attrs::type(Name name, std::optional<Type> fallback) const {
-  const Value* value = of_kind(*this, name, Value::kType, "a type", fallback.has_value());
+  const StoredValue* value = of_kind(*this, name, StoredValue::kType, "a type", fallback.has_value());
   return value ? decode_type(value->type()) : *fallback;
 }
 
 std::optional<Dims> Attrs::shape(Name name) const {
-  const Value* value = of_kind(*this, name, Value::kShape, "a shape", true);
+  const StoredValue* value = of_kind(*this, name, StoredValue::kShape, "a shape", true);
   return value ? decode_shape(value->shape()) : std::nullopt;
 }
 
 Tensor Attrs::tensor(Name name) const {
-  return decode_tensor(of_kind(*this, name, Value::kTensor, "a tensor", false)->tensor(), file_);
+  return decode_tensor(of_kind(*this, name, StoredValue::kTensor, "a tensor", false)->tensor(), file_);
 }
 
 std::string Attrs::function(Name name) const {
-  return of_kind(*this, name, Value::kFunc, "a function", false)->func().name();
+  return of_kind(*this, name, StoredValue::kFunc, "a function", false)->func().name();
 }
 
 size_t Attrs::count(Name name) const {
@@ -92,23 +93,23 @@ size_t Attrs::choice(Name name, std::initializer_list<Name> options, const char*
 }
 
 Ints Attrs::ints(Name name) const {
-  const auto& values = list_of(*this, name, &Value::ListValue::i_size, "a list of integers").i();
+  const auto& values = list_of(*this, name, &StoredValue::ListValue::i_size, "a list of integers").i();
   return {values.begin(), values.end()};
 }
 
 std::vector<float> Attrs::reals(Name name) const {
-  const auto& values = list_of(*this, name, &Value::ListValue::f_size, "a list of floats").f();
+  const auto& values = list_of(*this, name, &StoredValue::ListValue::f_size, "a list of floats").f();
   return {values.begin(), values.end()};
 }
 
 std::vector<std::string> Attrs::texts(Name name) const {
-  const auto& values = list_of(*this, name, &Value::ListValue::s_size, "a list of strings").s();
+  const auto& values = list_of(*this, name, &StoredValue::ListValue::s_size, "a list of strings").s();
   return {values.begin(), values.end()};
 }
 
 std::vector<Type> Attrs::types(Name name) const {
   std::vector<Type> types;
-  for (const int type : list_of(*this, name, &Value::ListValue::type_size, "a list of types").type()) {
+  for (const int type : list_of(*this, name, &StoredValue::ListValue::type_size, "a list of types").type()) {
     types.push_back(decode_type(type));
   }
   return types;
@@ -116,7 +117,7 @@ std::vector<Type> Attrs::types(Name name) const {
 
 std::vector<std::optional<Dims>> Attrs::shapes(Name name) const {
   std::vector<std::optional<Dims>> shapes;
-  for (const auto& shape : list_of(*this, name, &Value::ListValue::shape_size, "a list of shapes").shape()) {
+  for (const auto& shape : list_of(*this, name, &StoredValue::ListValue::shape_size, "a list of shapes").shape()) {
     shapes.push_back(decode_shape(shape));
   }
   return shapes;
@@ -124,7 +125,7 @@ std::vector<std::optional<Dims>> Attrs::shapes(Name name) const {
 
 std::vector<std::string> Attrs::functions(Name name) const {
   std::vector<std::string> names;
-  for (const auto& function : list_of(*this, name, &Value::ListValue::func_size, "a list of functions").func()) {
+  for (const auto& function : list_of(*this, name, &StoredValue::ListValue::func_size, "a list of functions").func()) {
     names.push_back(function.name());
   }
   return names;

@@ -2,6 +2,7 @@
 
 #include "tf/keras/files/stored_model.h"
 #include "tf/keras/keras_file.h"
+#include "tf/keras/layers/registry.h"
 #include "tf/keras/live/keras_reference.h"
 
 namespace tract::keras {
@@ -21,6 +22,8 @@ class KerasFormat : public Format {
       fail_with_hint(fmt::format("cannot load '{}': {}", path, error.what()), error.hint);
     }
   }
+
+  std::vector<SupportedOp> ops() const override { return registry().listed(); }
 
   std::shared_ptr<Reference> live_reference(const Model& model, const std::string& python) const override {
     return keras_reference(model, python);

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <utility>
 
@@ -67,6 +68,7 @@ class DataSetRun {
     report_->batch = runner_.batching().size();
     report_->threads = options_.thread_count();
     report_->notes = data_.notes();
+    std::ranges::copy(quantised_output_notes(data_.model()), std::back_inserter(report_->notes));
     if (!runner_.batching().note().empty()) report_->notes.push_back(runner_.batching().note());
     if (bad_ > 0) report_->error = std::make_exception_ptr(summary_of_bad(has_results));
     if (!options_.json && (prints_results_ || (outputs_.table && is_standard_output(*outputs_.table)))) log_summary();
@@ -155,11 +157,13 @@ class DataSetRun {
 std::unique_ptr<Report> run_data_set(const Options& options, const ValueOptions& values, const DataSetOptions& data,
                                      const DataSetOutputs& outputs, MediaOutputs& media) {
   if (!data.kept_columns.empty() && !outputs.table) fail<UsageError>("--keep-column needs --save-table");
-  if (outputs.table && outputs.shows_all_values && !media.ranker())
-    fail<UsageError>("--dump has no effect, as a table holds all values unless --top or --labels is given");
   if (outputs.table && options.json && is_standard_output(*outputs.table))
     fail<UsageError>("the table and --json cannot both go to standard output");
   DataSet samples(open_file(options), options, values, data);
+  if (outputs.dequantises) samples.dequantise_outputs();
+  media.read_labels(samples.model());
+  if (outputs.table && outputs.shows_all_values && !media.ranker())
+    fail<UsageError>("--dump has no effect, as a table holds all values unless --top or --labels is given");
   if (outputs.table && samples.has_file(*outputs.table))
     fail_with_hint<UsageError>(fmt::format("'{}' is a sample, and would be overwritten", *outputs.table),
                                "write to another file");

@@ -9,6 +9,7 @@ namespace tract::app {
 struct DataSetOutputs {
   std::optional<std::string> table, folder;
   bool shows_all_values = false;
+  bool dequantises = false;
 };
 
 std::unique_ptr<Report> run_data_set(const Options& options, const ValueOptions& values, const DataSetOptions& data,

@@ -38,8 +38,10 @@ void MediaOutputs::check(bool is_piped) const {
   if (picture_range_ && pictures_.empty()) fail<UsageError>("--png-range needs --save-png");
 }
 
-void MediaOutputs::read_labels_of(const Model& model) {
-  if (top_ && !labels_) model_labels_.emplace(model);
+void MediaOutputs::read_labels(const Model& model) {
+  constexpr int64_t kUsualTop = 5;
+  if (labels_) class_names_.emplace(*labels_, label_offset_);
+  if (top_ || labels_) ranker_.emplace(model, top_.value_or(kUsualTop), class_names_ ? &*class_names_ : nullptr);
 }
 
 Paths MediaOutputs::picture_paths() const {
@@ -57,24 +59,12 @@ void MediaOutputs::finish(RunReport& report) {
   for (const std::string& request : pictures_) save_picture(request, report);
 }
 
-Ranker* MediaOutputs::ranker() {
-  constexpr int64_t kUsualTop = 5;
-  if (!top_ && !labels_) return nullptr;
-  if (!ranker_)
-    ranker_.emplace(top_.value_or(kUsualTop), labels_ ? &class_names_.emplace(*labels_, label_offset_) : nullptr);
-  return &*ranker_;
-}
-
 void MediaOutputs::rank(RunReport& report, bool must_fit) {
-  if (!ranker()) return;
+  if (!ranker_) return;
   const std::optional<Labels>& labels = class_names_;
-  for (const auto& [name, tensor] : report.outputs) {
-    Ranking ranking = ranker_->rank(tensor);
-    if (!ranking.empty()) report.rankings[name] = std::move(ranking);
-  }
-  for (size_t i = 0; model_labels_ && i < report.outputs.size(); ++i) {
-    Ranking named = model_labels_->rank(i % model_labels_->output_count(), report.outputs[i].tensor, *top_);
-    if (!named.empty()) report.rankings[report.outputs[i].name] = std::move(named);
+  for (size_t i = 0; i < report.outputs.size(); ++i) {
+    Ranking ranking = ranker_->rank(i % ranker_->output_count(), report.outputs[i].tensor);
+    if (!ranking.empty()) report.rankings[report.outputs[i].name] = std::move(ranking);
   }
   if (!report.rankings.empty() || !must_fit) return;
   if (!labels) fail<UsageError>("--top needs an output with an axis of scores, and {}", describe(report.outputs));

@@ -12,16 +12,16 @@ class MediaOutputs {
   void declare(Flags& flags);
   /// Before the run, so that a slip costs no wait. A piped run keeps no outputs.
   void check(bool is_piped) const;
-  /// Takes the labels that the model carries, if `--top` has no others.
-  void read_labels_of(const Model& model);
+  /// Reads the labels: those of `--labels`, or else those that the model carries.
+  void read_labels(const Model& model);
   /// Where the pictures may go. Whether a request is NAME=FILE shows only once the outputs are known.
   Paths picture_paths() const;
   const std::optional<std::string>& labels_path() const { return labels_; }
   /// Adds the rankings of the report's outputs, and writes the pictures.
   void finish(RunReport& report);
 
-  /// Null unless classes are asked for. The first call reads the labels.
-  Ranker* ranker();
+  /// Null unless classes are asked for.
+  OutputRanker* ranker() { return ranker_ ? &*ranker_ : nullptr; }
   /// Adds the rankings alone. If it `must_fit`, it is an Error that no output can be ranked.
   void rank(RunReport& report, bool must_fit);
 
@@ -30,12 +30,11 @@ class MediaOutputs {
 
   std::optional<int64_t> top_, label_offset_;
   std::optional<std::string> labels_;
-  std::optional<ModelLabels> model_labels_;
   std::vector<std::string> pictures_;
   std::optional<std::pair<double, double>> picture_range_;
 
   std::optional<Labels> class_names_;
-  std::optional<Ranker> ranker_;
+  std::optional<OutputRanker> ranker_;
 };
 
 }  // namespace tract::app

@@ -76,7 +76,7 @@ class Run : public Command {
     refuse_overwriting(written, options, read);
     if (names_data_set(options, values_, data_)) {
       refuse_flags_of_one_sample(options);
-      return run_data_set(options, values_, data_, {table_path_, save_path_, shows_all_values_}, media_);
+      return run_data_set(options, values_, data_, {table_path_, save_path_, shows_all_values_, dequantises_}, media_);
     }
     if (table_path_) {
       fail_with_hint<UsageError>("--save-table needs a data set",
@@ -97,7 +97,7 @@ class Run : public Command {
         model_.emplace(feed_model(std::move(file), request, options, values_, bundle.get(), Draw::OnRequest));
     auto report = std::make_unique<RunReport>();
     if (dequantises_) dequantise_outputs(model);
-    media_.read_labels_of(model);
+    media_.read_labels(model);
     report->notes = model.values.notes;
     std::ranges::copy(quantised_output_notes(model), std::back_inserter(report->notes));
     report->shows_all_values = shows_all_values_;

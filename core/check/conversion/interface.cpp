@@ -222,7 +222,8 @@ void SharedInterface::pair_outputs() {
   outputs.add_notes(notes);
   partners.resize(outputs.ours.size());
   for (const EndpointPair& pair : outputs.pairs) partners[pair.ours] = pair.theirs;
-  for (const Endpoint* output : has_chosen_outputs_ ? std::vector<const Endpoint*>() : extra) {
+  if (has_chosen_outputs_) return;
+  for (const Endpoint* output : extra) {
     failures.push_back(
         fmt::format("the model lacks the output '{}' of '{}'; to leave it out, choose the outputs with --output-node",
                     output->name, other_.path));

@@ -1,3 +1,2 @@
 tract_library(tract_cpu_lowering tract_control)
-set_target_properties(tract_cpu_lowering PROPERTIES UNITY_BUILD ${TRACT_UNITY} UNITY_BUILD_BATCH_SIZE 0)
-tract_precompile(tract_cpu_lowering)
+tract_unite(tract_cpu_lowering)

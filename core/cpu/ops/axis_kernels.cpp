@@ -118,7 +118,7 @@ class F64SoftmaxKernel : public Kernel {
       exp_(y, y, nullptr, nullptr, row_.count, 1);
       sum_(y, &sum, row_);
       if (log_) {
-        std::transform(x, x + row_.count, y, [=, shift = std::log(sum)](double v) { return v - greatest - shift; });
+        std::transform(x, x + row_.count, y, [=, shift = log_of_sum(y, sum)](double v) { return v - greatest - shift; });
       } else {
         std::transform(y, y + row_.count, y, [scale = 1 / sum](double value) { return value * scale; });
       }
@@ -126,6 +126,14 @@ class F64SoftmaxKernel : public Kernel {
   }
 
  private:
+  // The greatest term is 1, which would round a small sum of the others away.
+  double log_of_sum(double* terms, double sum) const {
+    if (!(sum < 2)) return std::log(sum);
+    *std::max_element(terms, terms + row_.count) = 0;
+    sum_(terms, &sum, row_);
+    return std::log1p(sum);
+  }
+
   kernels::AroundAxis row_;
   bool log_;
   kernels::TypedFold max_ = kernels::typed_fold(kernels::Fold::Max, kernels::Storage::F64);

@@ -200,7 +200,7 @@ std::unique_ptr<Kernel> typed_kernel_for(const Pool& op, const Preparation& prep
       storage ? kernels::typed_pool(op.fn == PoolFn::Max ? kernels::Fold::Max : kernels::Fold::Mean, *storage)
               : nullptr;
   // A dilated window may miss the image altogether.
-  if (!pool || op.window.dilations != Ints(op.window.rank(), 1)) return nullptr;
+  if (!pool || std::ranges::count(op.window.dilations, 1) != std::ssize(op.window.dilations)) return nullptr;
   return std::make_unique<TypedPoolKernel>(Sliding(op.window, preparation.in[0], preparation.out[0], op.kernel), pool);
 }
 

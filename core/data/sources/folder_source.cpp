@@ -8,6 +8,7 @@
 #include "core/data/sources/folder_listing.h"
 #include "core/data/sources/sample_source.h"
 #include "core/data/sources/value_parser.h"
+#include "core/model/inputs/described_input.h"
 
 namespace tract {
 namespace {
@@ -49,6 +50,7 @@ class FolderSource : public SampleSource {
   void bind(const Model& model, const std::vector<bool>& is_open) override {
     model_ = &model;
     is_open_ = is_open;
+    for (const auto& feed : model.feeds) metadata_.push_back(model.file->metadata(feed.id));
     for (SampleFolder& folder : folders_) {
       if (folder.spec) {
         folder.input = model.spec_targets[*folder.spec];
@@ -82,7 +84,7 @@ class FolderSource : public SampleSource {
     for (size_t i = 0; i < folders_.size(); ++i) {
       if (!folders_[i].spec) return read_bundle(record.parts[i], sample);  // it comes last
       const size_t input = folders_[i].input;
-      InputFile file = read_input_file(record.parts[i], name(input), fact(input), media_);
+      InputFile file = read_input_file(record.parts[i], name(input), fact(input), media_, metadata_[input]);
       sample.runs[0][input] = with_batch_axis(file.value, fact(input));
       if (files) files->push_back(std::move(file));
     }
@@ -145,8 +147,8 @@ class FolderSource : public SampleSource {
       for (size_t input = 0; input < is_open_.size(); ++input) {
         const Bundle::Entry* entry = is_open_[input] ? bundle.find(model_->feeds[input].id, run) : nullptr;
         if (!entry) continue;
-        sample.runs[run][input] =
-            with_batch_axis(convert_input(bundle.read(*entry), name(input), fact(input).type), fact(input));
+        sample.runs[run][input] = with_batch_axis(
+            convert_input(bundle.read(*entry), name(input), fact(input).type, metadata_[input]), fact(input));
       }
     }
   }
@@ -155,6 +157,8 @@ class FolderSource : public SampleSource {
   std::vector<SampleFolder> folders_;
   std::optional<Bundle> first_bundle_;
   const Model* model_ = nullptr;
+  /// Of each input.
+  std::vector<TensorMetadata> metadata_;
   /// The inputs that the .npz files may feed.
   std::vector<bool> is_open_;
   /// Each one's file and stem, which the folders hold.

@@ -71,7 +71,7 @@ ResultTable::ResultTable(const std::string& path, Layout layout)
     : layout_(std::move(layout)), delimiter_(delimiter_for(path)), file_(path) {
   for (size_t i = 0; i < layout_.outputs.size(); ++i) {
     const std::optional<int64_t> size = layout_.facts[i].size().integer();
-    outputs_.push_back({layout_.outputs[i], size == 0 ? std::nullopt : size});
+    outputs_.push_back({i, layout_.outputs[i], size == 0 ? std::nullopt : size});
   }
 }
 
@@ -109,10 +109,11 @@ void ResultTable::begin(const DataSample* first) {
   has_begun_ = true;
   for (size_t i = 0; first && layout_.ranker && i < outputs_.size(); ++i) {
     const Tensor& value = first->outputs[0][i];
-    const Ranking ranking = layout_.ranker->rank(value);
+    const Ranking ranking = layout_.ranker->rank(i, value);
     if (ranking.empty()) continue;
     Output& output = outputs_[i];
     output.has_scores = ranking[0][0].score.has_value();
+    output.has_labels = layout_.ranker->has_labels(i);
     if (output.has_scores && value.dim(-1) == 1) continue;  // a single number is no choice of classes
     output.ranks = ranking[0].size();
     output.shows_values = layout_.keeps_scores || !output.has_scores || ranking.size() > 1;
@@ -138,7 +139,7 @@ std::vector<std::string> ResultTable::headings_of(const Output& output) const {
   std::vector<std::string> headings;
   for (size_t rank = 1; rank <= output.ranks; ++rank) {
     const std::string start = output.has_scores ? fmt::format("{}_top{}_", output.name, rank) : output.name + "_";
-    if (layout_.ranker->has_labels()) headings.push_back(start + "label");
+    if (output.has_labels) headings.push_back(start + "label");
     if (output.has_scores) headings.insert(headings.end(), {start + "class", start + "score"});
   }
   if (!output.shows_values) return headings;
@@ -162,7 +163,7 @@ void ResultTable::write_header() {
 }
 
 Ranking ResultTable::ranking_of(const Output& output, const Tensor& value) const {
-  Ranking ranking = output.ranks > 0 ? layout_.ranker->rank(value) : Ranking();
+  Ranking ranking = output.ranks > 0 ? layout_.ranker->rank(output.position, value) : Ranking();
   return !ranking.empty() && ranking[0][0].score.has_value() == output.has_scores ? std::move(ranking) : Ranking();
 }
 
@@ -185,7 +186,7 @@ void ResultTable::add_rank_cells(const Output& output, const Tensor& value) {
   const Ranking ranking = ranking_of(output, value);
   for (size_t rank = 0; rank < output.ranks; ++rank) {
     for (const RankPart part : {RankPart::Label, RankPart::Class, RankPart::Score}) {
-      if (part == RankPart::Label ? layout_.ranker->has_labels() : output.has_scores)
+      if (part == RankPart::Label ? output.has_labels : output.has_scores)
         (row_ += *delimiter_) += rank_cell(ranking, rank, part, value.type());
     }
   }

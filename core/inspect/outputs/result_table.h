@@ -3,7 +3,7 @@
 #include "core/base/staged_file.h"
 #include "core/data/sample.h"
 #include "core/facts/fact.h"
-#include "core/inspect/outputs/ranking.h"
+#include "core/inspect/outputs/output_ranker.h"
 
 namespace tract {
 
@@ -16,7 +16,7 @@ class ResultTable {
     Facts facts;
     std::vector<std::string> kept_columns;
     /// Null to rank no classes. It must outlive the table.
-    Ranker* ranker = nullptr;
+    OutputRanker* ranker = nullptr;
     /// Whether all the scores of a ranked output are written too.
     bool keeps_scores = false;
   };
@@ -32,6 +32,7 @@ class ResultTable {
 
  private:
   struct Output {
+    size_t position = 0;
     std::string name;
     /// How many columns its values fill. Missing if their number varies; they are then a list in one cell.
     std::optional<int64_t> columns;
@@ -40,6 +41,7 @@ class ResultTable {
     size_t ranks = 0;
     /// False if it holds class numbers, which the labels only name.
     bool has_scores = false;
+    bool has_labels = false;
   };
 
   void begin(const DataSample* first);

@@ -14,20 +14,22 @@
 namespace tract::ops {
 namespace {
 
-using enum SegmentFn;
-
 std::string name_of(SegmentFn fn) { return std::array{"Sum", "Mean", "SqrtN", "Prod", "Min", "Max"}[size_t(fn)]; }
 
 Combine step_of(SegmentFn fn) {
-  return fn == Prod ? Combine::Mul : fn == Min ? Combine::Min : fn == Max ? Combine::Max : Combine::Add;
+  return fn == SegmentFn::Prod  ? Combine::Mul
+         : fn == SegmentFn::Min ? Combine::Min
+         : fn == SegmentFn::Max ? Combine::Max
+                                : Combine::Add;
 }
 
 Tensor neutral(SegmentFn fn, Type type) {
-  return fn == Min || fn == Max ? finite_extreme(type, fn == Min) : Tensor::filled(type, {}, fn == Prod);
+  return fn == SegmentFn::Min || fn == SegmentFn::Max ? finite_extreme(type, fn == SegmentFn::Min)
+                                                      : Tensor::filled(type, {}, fn == SegmentFn::Prod);
 }
 
 void shared_rules(SegmentFn fn, Solver& s, const Port& x, const Port& result) {
-  s.require(x.type, fn == Min || fn == Max ? is_real : is_number, "numbers");
+  s.require(x.type, fn == SegmentFn::Min || fn == SegmentFn::Max ? is_real : is_number, "numbers");
   s.equals(result.type, x.type);
 }
 
@@ -55,12 +57,13 @@ void reduce_sorted(SegmentFn fn, const Tensor& x, const Ints& ids, Tensor& y) {
   if (!std::ranges::is_sorted(ids)) fail("its segment ids are not in ascending order");
   Ints sizes = index_list(y.dim(0), 0), firsts = ids, others = ids;
   for (size_t i = 0; i < ids.size(); ++i) (sizes[checked_index(ids[i], y.dim(0))]++ ? firsts : others)[i] = kNoRow;
-  fill_from(y, Tensor::filled(y.type(), {}, fn == Prod));
+  fill_from(y, Tensor::filled(y.type(), {}, fn == SegmentFn::Prod));
   combine_rows(Combine::Assign, y, x, firsts, row_width(y));
   combine_rows(step_of(fn), y, x, others, row_width(y));
-  if (fn != Mean && fn != SqrtN) return;
+  if (fn != SegmentFn::Mean && fn != SegmentFn::SqrtN) return;
   std::vector<double> divisors;
-  for (const int64_t size : sizes) divisors.push_back(std::max(1.0, fn == Mean ? double(size) : std::sqrt(size)));
+  for (const int64_t size : sizes)
+    divisors.push_back(std::max(1.0, fn == SegmentFn::Mean ? double(size) : std::sqrt(size)));
   const Tensor column = Tensor::of({y.dim(0), 1}, divisors).cast(y.type());
   y.assign(evaluate(Binary(BinaryFn::Div), {y.reshaped({y.dim(0), row_width(y)}), column})[0]);
 }

@@ -1,8 +1,8 @@
 #include <random>
 
 #include "test/support/catch.h"
+#include "test/support/exercise.h"
 #include "test/tf/lite/answers.h"
-#include "test/tf/lite/exercise.h"
 
 namespace tract::test {
 

@@ -84,6 +84,18 @@ TEST_CASE("a picture fills a quantised input's levels, unless a range says what 
   CHECK_THAT(folder.tract("run -i @p.png --output-node x:0 --pixel-range 0..10").out, ContainsSubstring("-10, -6, 10"));
 }
 
+TEST_CASE("the samples of a data set are quantised as a single one is") {
+  const LiteFolder folder(quantised_relu());
+  folder.shell("mkdir samples bundles");
+  folder.write("samples/a.png", media::encode_png(ints({1, 1, 3}, {0, 51, 255}, Type::U8)));
+  folder.write("samples/b.npy", encode_npy(floats({1, 1, 3}, {-3, 1.25, 1000})));
+  write_npz(folder.path("bundles/c.npz"), {{"x:0", floats({1, 1, 1, 3}, {-3, 1.25, 1000})}});
+  CHECK_THAT(folder.tract("run -i @samples --output-node x:0 --save-table -").out,
+             ContainsSubstring("a.png,-128,-77,127,\nb.npy,-16,-7,127,\n"));
+  CHECK_THAT(folder.tract("run --input-from-npz bundles --dequantize --save-table -").out,
+             ContainsSubstring("c.npz,0,1.5,63.75,\n"));
+}
+
 TEST_CASE("metadata give the range of pixels and the names of classes") {
   const std::string metadata = flatbuffer("tflite_metadata.fbs", R"({subgraph_metadata: [{
     input_tensor_metadata: [{process_units: [{options_type: NormalizationOptions, options: {mean: [0], std: [51]}}]}],
@@ -110,6 +122,8 @@ TEST_CASE("metadata give the range of pixels and the names of classes") {
   folder.write("m.tflite", model + member + directory + "PK\5\6" + number(0, 4) + number(1, 2) + number(1, 2) +
                                number(directory.size(), 4) + number(model.size() + member.size(), 4) + number(0, 2));
   CHECK_THAT(folder.tract("run -i @p.png --top 1").out, ContainsSubstring("green") && !ContainsSubstring("blue"));
+  CHECK_THAT(folder.shell("mkdir d && cp p.png d && tract m.tflite run -i @d --top 1 --save-table -").out,
+             ContainsSubstring("p.png,green,1,"));
 }
 
 TEST_CASE("a signature picks a subgraph, and its keys name the tensors") {

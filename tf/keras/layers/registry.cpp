@@ -53,6 +53,12 @@ const Importer* Registry::find(const Layer& layer) const {
   return function || found == layers_.end() ? nullptr : &found->second;
 }
 
+std::vector<SupportedOp> Registry::listed() const {
+  std::vector<SupportedOp> classes;
+  for (const auto& [name, importer] : layers_) classes.push_back({name});
+  return classes;
+}
+
 const Registry& registry() {
   static const Registry all = [] {
     Registry r;

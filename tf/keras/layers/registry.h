@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "core/model/format.h"
 #include "tf/keras/layers/layer_call.h"
 
 namespace tract::keras {
@@ -24,6 +25,8 @@ class Registry {
 
   /// Null for a layer that tract does not know.
   const Importer* find(const Layer& layer) const;
+  /// The classes of layers.
+  std::vector<SupportedOp> listed() const;
 
  private:
   std::map<std::string, Importer, std::less<>> layers_, functions_;

@@ -1,3 +1,4 @@
+#include "core/inspect/speedup.h"
 #include "core/inspect/timing.h"
 #include "core/runtime/profiler.h"
 #include "test/app/cli/models.h"
@@ -61,6 +62,40 @@ TEST_CASE("bench gates on latency, and refuses flags that it cannot honour") {
   CHECK(bench("--max-latency 1e-9").exit_code == 1);
   CHECK(bench("--max-regression 10").exit_code == 2);
   CHECK(bench("--machine-friendly --json").exit_code == 2);
+}
+
+TEST_CASE("a sweep has a row for each combination and model") {
+  const Bench bench;
+  const nlohmann::json report =
+      json_of(bench("--sweep x_0=1,8 --sweep threads=1,2 --vs m.pbtxt --csv t.csv --markdown t.md --json"));
+  REQUIRE(report["points"].size() == 4);
+  CHECK(report["points"][2]["sweep"] == R"({"x_0":8,"threads":1})"_json);
+  CHECK(report["points"][2]["inputs"][0]["shape"][0] == 8);
+  CHECK(report["points"][3]["threads"] == 2);
+  CHECK(bench.read("t.csv").starts_with("model,x_0,threads,precision,"));
+  CHECK(bench.shell("wc -l < t.csv; wc -l < t.md").out == "9\n10\n");
+  for (const char* flags : {"x_0", "x_0=a", "M=1,2", "threads=0", "precision=f8", "threads=1 --threads 2"})
+    CHECK(bench(std::string("--sweep ") + flags).exit_code == 2);
+}
+
+TEST_CASE("several callers share one model") {
+  const nlohmann::json report = json_of(Bench()("--concurrency 3 --json"));
+  CHECK(report["concurrency"] == 3);
+  CHECK(report["items_per_second"] > 0);
+}
+
+TEST_CASE("a ratio is a difference only if the slices that ran side by side agree on it") {
+  const auto speedup = [](const std::vector<double>& others) {
+    Latency own, other;
+    own.median = 1;
+    own.slice_medians.assign(others.size(), 1);
+    other.median = quantile(others, 0.5);
+    other.slice_medians = others;
+    return speedup_over(own, other);
+  };
+  CHECK(speedup({1.1, 1.2, 1.1, 1.3, 1.1, 1.2, 1.1}).is_significant());
+  CHECK(!speedup({1.1, 1.2, 0.9, 1.3, 0.8, 1.2, 1.1}).is_significant());
+  CHECK(!speedup({2, 2, 2}).interval);
 }
 
 TEST_CASE("exactly the iterations that are asked for are run") {

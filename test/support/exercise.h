@@ -11,14 +11,16 @@ namespace tract::test {
 inline bool exercise(const std::string& bytes) {
   bool has_run = false;
   tolerate([&] {
-    const auto file = open_model_bytes({bytes}, "m.tflite");
+    const auto file = open_model_bytes({bytes}, fuzz_folder().path("model"));
     for (uint32_t node = 0; node < file->nodes().size(); ++node) file->attributes(file->nodes()[node]);
     for (const NamedId& output : file->signature_outputs) file->metadata(output.id);
     const Model model(file);
     Tensors zeros;
-    for (const TensorInfo& input : model.inputs()) {
-      if (!input.fact.is_fixed() || input.fact.type == Type::Variant) return;
-      zeros.push_back(Tensor::zeros(*input.fact.type, *input.fact.fixed_shape()));
+    for (const auto& [name, fact] : model.inputs()) {
+      if (!fact.type || !fact.shape || fact.type == Type::Variant) return;
+      Shape shape;
+      for (const Dim& dim : *fact.shape) shape.push_back(dim.integer().value_or(2));
+      zeros.push_back(Tensor::zeros(*fact.type, shape));
     }
     model.optimise().start().run(zeros);
     has_run = true;
