@@ -51,6 +51,15 @@ sources_changed_since() {
   grep '\.cpp$' <<<"$changed" || true
 }
 
+# What is compiled for some sources: the unit that unites each with its folder, or else the source itself.
+units_of() {
+  local united source
+  united=$(grep -r --include='unity_*.cxx' '^#include' build/tidy)
+  for source in $1; do
+    grep -F "\"$PWD/$source\"" <<<"$united" | cut -d: -f1 || echo "$source"
+  done | sort -u
+}
+
 check_includes
 files '*.cpp' '*.h' | xargs -0 clang-format --dry-run --Werror
 files '*.sh' .ci/run | xargs -0 shellcheck
@@ -66,11 +75,12 @@ else
 fi
 echo "clang-tidy checks $(wc -w <<<"$sources") files."
 
-# clang-tidy cannot read GCC's precompiled headers, and checks single files, so it gets a configuration of its own.
-cmake -S . -B build/tidy -G Ninja -DTRACT_TESTS=ON -DTRACT_UNITY=OFF -DTRACT_PYTHON=ON -DPython_EXECUTABLE="$python" \
+# clang-tidy cannot read GCC's precompiled headers, so it gets a configuration of its own.
+cmake -S . -B build/tidy -G Ninja -DTRACT_TESTS=ON -DTRACT_PYTHON=ON -DPython_EXECUTABLE="$python" \
   -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON --log-level=WARNING
 cmake --build build/tidy --target tract_proto
 sed -i 's/ -mstringop-strategy=libcall//' build/tidy/compile_commands.json # only GCC knows it
-xargs -r -n 4 -P "$(nproc)" clang-tidy -p build/tidy --quiet <<<"$sources" 2> >(grep -v 'warnings\? generated' >&2)
+units_of "$sources" |
+  xargs -r -n 1 -P "$(nproc)" clang-tidy -p build/tidy --quiet 2> >(grep -v 'warnings\? generated' >&2)
 if [[ ${1:-} == --all && -z $(git status --porcelain --untracked-files=no) ]]; then git rev-parse HEAD >.ci/linted; fi
 echo "The linters found nothing."

@@ -118,7 +118,8 @@ class F64SoftmaxKernel : public Kernel {
       exp_(y, y, nullptr, nullptr, row_.count, 1);
       sum_(y, &sum, row_);
       if (log_) {
-        std::transform(x, x + row_.count, y, [=, shift = log_of_sum(y, sum)](double v) { return v - greatest - shift; });
+        std::transform(x, x + row_.count, y,
+                       [=, shift = log_of_sum(y, sum)](double v) { return v - greatest - shift; });
       } else {
         std::transform(y, y + row_.count, y, [scale = 1 / sum](double value) { return value * scale; });
       }
