@@ -19,7 +19,8 @@ files() { git ls-files -z -- "$@"; }
 
 # refuse_includes FOLDER PATTERN WHY
 refuse_includes() {
-  if git grep -nE "#include [\"<]($2)" -- "$1"; then
+  # The list of formats stands above them all.
+  if git grep -nE "#include [\"<]($2)" -- "$1" ':!tf/formats.cpp'; then
     echo "$1 $3" >&2
     return 1
   fi

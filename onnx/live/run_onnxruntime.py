@@ -81,7 +81,7 @@ class Session:
         offered = set(self.fetches)
         names = [name for name in dict.fromkeys(fetches) if name in offered]
         values = map(as_tensor, self.session.run(names, {**feeds, **texts}))
-        return {**feeds, **{name: value for name, value in zip(names, values) if value is not None}}
+        return {**feeds, **{name: value for name, value in zip(names, values, strict=True) if value is not None}}
 
 
 serve(onnxruntime.__version__, Session)

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
+from flat_models import Graph, Operator, Tensor, const, fed, given, levels, options, result, single, uniform, weights
 from flatbuffers import flexbuffers
-from graphs import Graph, Operator, Tensor, const, fed, given, levels, options, result, single, uniform, weights
 
 Cases = Iterator[list[Graph]]
 SAME, VALID = 0, 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
-from graphs import (
+from flat_models import (
     Graph,
     Operator,
     Tensor,

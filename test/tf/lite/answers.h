@@ -4,7 +4,7 @@
 
 namespace tract::test {
 
-/// A small model, with what scripts/tflite_answers/record.py took from LiteRT's reference kernels.
+/// A small model, with what scripts/tflite_answers/record_litert.py took from LiteRT's reference kernels.
 struct RecordedModel {
   std::string name, bytes;
   Tensors inputs;

@@ -1,6 +1,6 @@
 """Records what LiteRT's reference kernels give for small models of each operator. Needs ai-edge-litert.
 
-Usage: record.py test/data/tflite_answers.npz
+Usage: record_litert.py test/data/tflite_answers.npz
 
 The keys are CASE/model, CASE/input_I and CASE/run_R/output_I.
 Each model runs twice on the same inputs, to show its state.
@@ -13,7 +13,7 @@ import numpy as np
 import plain_cases
 import stateful_cases
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
-from graphs import Graph, flatbuffer
+from flat_models import Graph, flatbuffer
 
 RUNS = 2
 
