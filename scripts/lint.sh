@@ -66,7 +66,9 @@ files '*.cpp' '*.h' | xargs -0 clang-format --dry-run --Werror
 files '*.sh' .ci/run | xargs -0 shellcheck
 build/linters/bin/ruff check --quiet
 build/linters/bin/ruff format --quiet --diff
-files '*.py' ':!test' | xargs -0 build/linters/bin/mypy --no-error-summary --python-executable "$python"
+# Only the package is checked against NumPy's stubs. They refuse `np.int32([1, 2])`, which fills the scripts' tables.
+files '*.py' ':!test' ':!app/python' | xargs -0 build/linters/bin/mypy --no-error-summary
+files 'app/python/*.py' | xargs -0 build/linters/bin/mypy --no-error-summary --python-executable "$python"
 
 linted=$(<.ci/linted)
 if [[ ${1:-} != --all ]] && git diff --quiet "$linted" -- '*.clang-tidy' 2>/dev/null; then

@@ -6,6 +6,7 @@
 #include "core/control/assertion.h"
 #include "core/graph/bodies.h"
 #include "core/graph/leaves.h"
+#include "core/ops/state/variable.h"
 
 #include <algorithm>
 
@@ -111,6 +112,7 @@ void Pulser::pulse_node() {
     add_all(node().op, {operand(0)});
     return;
   }
+  if (pulse_carried_state()) return;
   if (node().op->purity() != Purity::Pure && !only_awaits(*node().op))
     refuse("it draws numbers, checks something or keeps state, and would do so in each pulse instead of once");
   if (std::ranges::all_of(outputs, [](const Output& output) { return bool(output.fact.value); })) {
@@ -132,6 +134,19 @@ void Pulser::pulse_node() {
     for (const Outlet input : node().inputs) inputs.push_back(*wire(input).outlet);
     for (const Outlet outlet : add_all(node().op, inputs)) wires_[id_][outlet.port].outlet = outlet;
   }
+}
+
+// A variable that carries a recurrent layer's state from run to run. A stream is one run, so it starts from the initial
+// value, and what is stored at its end has no reader.
+bool Pulser::pulse_carried_state() {
+  const auto* read = node().as<ops::ReadVariable>();
+  const bool writes = node().as<ops::WriteVariable>() && node().inputs.size() == 2;
+  const ops::Variable* variable = read || writes ? ops::Variable::behind(whole_input(0)) : nullptr;
+  if (!variable || !variable->initial || stored_at_end_.contains(variable->name)) return false;
+  if (writes) return !wire(node().inputs[1]).outlet && stored_at_end_.insert(variable->name).second;
+  if (read->is_reference) return false;
+  wires_[id_][0].outlet = constant(variable->initial);
+  return true;
 }
 
 const Signal* Pulser::signal(size_t slot) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "core/graph/axis_map.h"
 #include "core/pulse/delay.h"
 #include "core/pulse/pulse.h"
@@ -99,6 +101,7 @@ class Pulser : public GraphBuilder {
   void add_input(const NamedOutlet& input);
   void add_output(const NamedOutlet& output);
   void pulse_node();
+  bool pulse_carried_state();
   void record(size_t port, const Flow& flow);
   Outlet add_delay(const Flow& x, int64_t back, HistoryUse::Fetch window, const Tensor& padding);
   /// For the shortest stream that lasts that many beats more than a very long one.
@@ -114,6 +117,8 @@ class Pulser : public GraphBuilder {
   Outlet clock_;
   NodeId id_ = 0;
   std::vector<std::vector<Wire>> wires_;
+  /// Names of variables.
+  std::set<std::string> stored_at_end_;
   // So that windows over one signal share their history.
   std::map<std::pair<Outlet, std::string>, size_t> contents_;
   std::map<std::pair<size_t, HistoryUse::Fetch>, Outlet> delays_;

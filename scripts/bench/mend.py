@@ -22,7 +22,7 @@ def without_erfc(graph: Any) -> Any:
 
     def negated(erfc: Any) -> str:
         product = nodes.get(erfc.input[0])
-        operands = [nodes.get(name) for name in product.input] if product and product.op == "Mul" else []
+        operands: list[Any] = [nodes.get(name) for name in product.input] if product and product.op == "Mul" else []
         if [node and node.op for node in operands] == ["Neg", "Const"]:
             factor = tf.make_ndarray(operands[1].attr["value"].tensor)
             if factor.shape == () and factor != 0:

@@ -39,7 +39,8 @@ def converted(case: Case, root: Path, peers: list[str]) -> Path:
     folder = case.converted_folder(root)
     if missing := [PEERS[peer].file for peer in peers if not is_settled(folder / PEERS[peer].file)]:
         note(f"{case.name}: converting")
-        command = [sys.executable, Path(__file__).with_name("convert.py"), root, case.folder, "--files", *missing]
+        script = Path(__file__).with_name("convert.py")
+        command: list[str | Path] = [sys.executable, script, root, case.folder, "--files", *missing]
         if (done := subprocess.run(command, capture_output=True, text=True, check=False)).returncode:
             note(f"{case.name}: cannot convert: {last_line(done.stderr)}")
     return folder

@@ -118,10 +118,10 @@ def suite_tables(suite: str, rows: dict[str, Row]) -> list[str]:
 
 def against_best(rows: dict[str, Row], match: Match) -> str:
     lines = []
-    for name, ratio in match.ratios(rows).items():
-        rival = match.rival(rows[name])
-        figures = (three_digits(rows[name][who][match.figure]) for who in (rival, TRACTS[match.precision]))
-        lines.append([name, TITLES[rival], *figures, times(ratio)])
+    for name, row in rows.items():
+        if (rival := match.rival(row)) and (ratio := match.ratio(row)):
+            figures = (three_digits(row[who][match.figure]) for who in (rival, TRACTS[match.precision]))
+            lines.append([name, TITLES[rival], *figures, times(ratio)])
     return markdown_table(["Model", "Best peer", "Peer, ms", "tract, ms", "Speed-up"], lines) if lines else ""
 
 

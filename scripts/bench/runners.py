@@ -30,11 +30,12 @@ class PeerProcess:
         self.threads = threads
         self.log = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115
         place = pinned(threads) if first_core is None else ["taskset", "-c", str(first_core)]
-        script = [sys.executable, Path(__file__).with_name("peer.py"), peer, case.folder, converted, str(threads)]
+        script = map(str, [sys.executable, Path(__file__).with_name("peer.py"), peer, case.folder, converted, threads])
         pipe = subprocess.PIPE
         self.process = subprocess.Popen([*place, *script], stdin=pipe, stdout=pipe, stderr=self.log, text=True)
 
     def reply(self) -> dict[str, Any]:
+        assert self.process.stdout
         if line := self.process.stdout.readline():
             self.process.send_signal(signal.SIGSTOP)
             return json.loads(line)
@@ -60,7 +61,7 @@ class Tract:
         self.case = case
         self.precision = precision
         self.program = [*pinned(threads), program]
-        self.model = [*self.program, case.model, "--threads", str(threads)]
+        self.model: list[str | Path] = [*self.program, case.model, "--threads", str(threads)]
         self.model += ["--input-from-npz", case.folder / "inputs.npz"]
         self.model += [word for name in case.arrays("inputs") for word in ("--input-node", name)]
         self.model += [word for name in case.arrays("expected") for word in ("--output-node", name)]
@@ -72,7 +73,7 @@ class Tract:
     def error(self) -> float:
         with tempfile.TemporaryDirectory() as folder:
             saved = Path(folder, "outputs.npz")
-            command = [*self.model, "run", "-q", "--save-outputs-npz", saved]
+            command: list[str | Path] = [*self.model, "run", "-q", "--save-outputs-npz", saved]
             if (done := subprocess.run(command, capture_output=True, text=True, check=False)).returncode:
                 raise LeftOut(done.stderr.strip().partition("\n")[0] or "it crashed")
             with np.load(saved) as arrays:

@@ -232,7 +232,12 @@ def detection() -> Cases:
     yield single(
         "NON_MAX_SUPPRESSION_V5", [boxes, fed(12), *limits, const(0, np.float32)], None, counts[0], result(), counts[1]
     )
-    settings = {"num_classes": 3, "max_detections": 5, "max_classes_per_detection": 1, "detections_per_class": 2}
+    settings: dict[str, float] = {
+        "num_classes": 3,
+        "max_detections": 5,
+        "max_classes_per_detection": 1,
+        "detections_per_class": 2,
+    }
     settings |= {
         "nms_score_threshold": 0.1,
         "nms_iou_threshold": 0.3,

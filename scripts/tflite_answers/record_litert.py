@@ -16,13 +16,17 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from flat_models import Graph, flatbuffer
 
 RUNS = 2
+# Its reference kernel leaves the last channel out of each window. The kernel that LiteRT runs by default does not.
+WRONG_IN_REFERENCE = {"LOCAL_RESPONSE_NORMALIZATION"}
 
 
 def answers(graphs: list[Graph]) -> dict[str, np.ndarray]:
     content = flatbuffer(graphs)
     inputs = [tensor.value for tensor in graphs[0].inputs()]
     arrays = {"model": np.frombuffer(content, np.uint8)} | {f"input_{i}": value for i, value in enumerate(inputs)}
-    interpreter = Interpreter(model_content=content, experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
+    is_wrong = any(op.name in WRONG_IN_REFERENCE for op in graphs[0].operators)
+    kernels = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES if is_wrong else OpResolverType.BUILTIN_REF
+    interpreter = Interpreter(model_content=content, experimental_op_resolver_type=kernels)
     interpreter.allocate_tensors()
     for run in range(RUNS):
         for detail, value in zip(interpreter.get_input_details(), inputs, strict=True):

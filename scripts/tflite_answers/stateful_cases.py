@@ -50,7 +50,7 @@ def lstms() -> Cases:
     ]
     yield single("LSTM", inputs, options("LSTM", **plain))
     inputs = [
-        fed(BATCH, STEPS, FEATURES),
+        fed(STEPS, BATCH, FEATURES),
         *lstm_weights(),
         *lstm_weights(),
         *lstm_states(),
@@ -60,7 +60,8 @@ def lstms() -> Cases:
     yield single(
         "BIDIRECTIONAL_SEQUENCE_LSTM",
         inputs,
-        options("BidirectionalSequenceLSTM", **plain, timeMajor=False, mergeOutputs=True),
+        # With the batch first and merged outputs, LiteRT reads past the end of its state.
+        options("BidirectionalSequenceLSTM", **plain, timeMajor=True, mergeOutputs=True),
     )
 
 

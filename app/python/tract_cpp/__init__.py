@@ -4,7 +4,7 @@ model = tract_cpp.load("digits.pb")
 probabilities = model.run({"image": pixels})["probabilities"]
 """
 
-from tract_cpp import _native
+import tract_cpp._native as _native
 from tract_cpp.errors import Error, UsageError
 from tract_cpp.model import Model, load
 from tract_cpp.results import Difference, Export, Sample, Step, TensorInfo, Timing, Verdict

@@ -11,7 +11,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tract_cpp import _native, _page
+import tract_cpp._native as _native
+from tract_cpp import _page
 from tract_cpp._arrays import Inputs, by_name
 from tract_cpp._source import Place, Source, SourceOnDisk
 from tract_cpp.errors import UsageError

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, field
 
-from tract_cpp import _native
+import tract_cpp._native as _native
 from tract_cpp._arrays import Inputs, Outputs, by_name
 from tract_cpp._source import Source
 from tract_cpp.errors import UsageError

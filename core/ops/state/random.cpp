@@ -208,10 +208,12 @@ void draw(Distribution distribution, const Philox& generator, const Tensors& in,
 }
 
 // How far one run moves a stream on.
-uint64_t blocks_reserved(Distribution distribution, const Tensors& in, const Tensor& result) {
+uint64_t blocks_reserved(Distribution distribution, Seeding::Pace pace, const Tensors& in, const Tensor& result) {
+  const bool is_litert = pace == Seeding::Pace::LiteRt;
+  if (is_litert && distribution != Categorical) return (result.size() + 3) / 4;
   if (distribution == Shuffle) return result.size() > 1 ? (result.dim(0) + 2) / 4 : 0;
   if (distribution != Categorical || result.size() == 0) return 256 * result.size();
-  return 256 * result.dim(0) * ((result.dim(1) + 3) / 4 * 4) * (in[0].type() == Type::F64 ? 2 : 1);
+  return 256 * result.dim(0) * ((result.dim(1) + 3) / 4 * 4) * (is_litert || in[0].type() == Type::F64 ? 2 : 1);
 }
 
 void draw_rules(Distribution distribution, Type type, Source source, Solver& s, Ports in, const Port& result) {
@@ -286,7 +288,7 @@ class StreamDrawKernel : public Kernel {
     const uint64_t position = stored.size() == 1 ? stored.values<uint64_t>()[0] : 0;
     const int64_t key = op_.is_seeded() ? op_.seeding.seeds[0] : session_seed(call.session);
     draw(op_.distribution, Philox(key, position, stream_), call.in, result);
-    stored = Tensor::scalar(position + blocks_reserved(op_.distribution, call.in, result));
+    stored = Tensor::scalar(position + blocks_reserved(op_.distribution, op_.seeding.pace, call.in, result));
   }
 
  private:

@@ -32,10 +32,14 @@ struct Seeding {
     /// From inputs there for the key, the counter and the algorithm.
     KeyInputs,
   };
+  /// The runtimes differ in how far one run moves a stream on.
+  enum class Pace { TensorFlow, LiteRt };
+
   Source source = Source::Stream;
   int64_t seeds[2] = {};
   /// Tells a stream from the others: the session keeps its position under this name.
   std::string name;
+  Pace pace = Pace::TensorFlow;
 };
 
 OpPtr random(Distribution distribution, Type type, Seeding seeding);

@@ -10,6 +10,7 @@
 #include "core/ops/array/shape.h"
 #include "core/ops/array/slice.h"
 #include "core/ops/array/view.h"
+#include "core/ops/deferred.h"
 #include "core/ops/math/einsum.h"
 #include "core/ops/math/equality.h"
 #include "core/ops/math/matmul.h"
@@ -65,6 +66,18 @@ Term inverse_deviation(Term x, Term mean, int64_t axis) {
 const std::vector<Example> kNormalisation = {
     {"drop_identity", "Exp",
      [](Sketch& s, bool miss) { return apply(Exp, s.add<ops::Cast>({s.input({3})}, miss ? Type::F64 : Type::F32)); }},
+    {"expand_deferred", "Max",
+     [](Sketch& s, bool miss) {
+       const ops::Deferred::Expansion last_axis = [](Builder& b, const Outlets& in) {
+         const std::optional<int> rank = b.fact(in[0]).rank();
+         if (!rank) throw ops::NotYetKnown("its rank is not known");
+         return Outlets{ops::reduce(b, Max, in[0], {*rank - 1}, false)};
+       };
+       const Term x =
+           s.input(miss ? Fact(Type::F32, std::nullopt) : Fact(Type::F32, Dims{2, 3}), random_tensor({2, 3}, 1));
+       return s.add<ops::Deferred>({x}, ops::Deferred::Description{.name = "LastMax", .outputs_of_input_type = 1},
+                                   last_axis);
+     }},
     {"fold_constants", "Sub",
      [](Sketch& s, bool miss) {
        return s.input({3}) - s.add<ops::Fill>({s.ints({miss ? 5000 : 2, 3}), s.scalar(2)});
@@ -210,6 +223,29 @@ const std::vector<Example> kNormalisation = {
      [](Sketch& s, bool miss) {
        const Term turned = transpose(s.input({2, 3, 4, 5}), {3, 1, 2, 0});
        return reduce(Max, miss ? s.fetch(turned) : turned, {1}, false);
+     }},
+    {"sink_transpose_past_slice", "StridedSlice",
+     [](Sketch& s, bool miss) {
+       const Term turned = transpose(s.input({3, 4, 5}), {1, 2, 0});
+       return transpose(s.wrap(ops::slice(s.builder, miss ? s.fetch(turned) : turned, 1, 1, 4)), {2, 0, 1});
+     }},
+    {"sink_transpose_past_split", "Split",
+     [](Sketch& s, bool miss) {
+       const Term turned = transpose(s.input({3, 4, 6}), {1, 2, 0});
+       const Outlet axis = s.builder.constant(Type::I32, 1);
+       const Outlets halves = s.builder.add_all(make_op<ops::Split>(2), {miss ? s.fetch(turned) : turned, axis});
+       s.fetch(transpose(s.wrap(halves[0]), {2, 0, 1}));
+       return transpose(s.wrap(halves[1]), {2, 0, 1});
+     }},
+    {"cancel_transposes_around", "Transpose Sub",
+     [](Sketch& s, bool miss) {
+       const Term turned = transpose(s.input({3, 3, 3}), {1, 2, 0});
+       return transpose(turned - s.input({3, 3, 3}), miss ? Ints{1, 0, 2} : Ints{2, 0, 1});
+     }},
+    {"merge_transpose_chain", "Reshape Transpose",
+     [](Sketch& s, bool miss) {
+       const Term turned = transpose(s.input({5, 6, 7}), {1, 2, 0});
+       return transpose(reshape(turned, miss ? Dims{7, 2, 3, 5} : Dims{2, 3, 7, 5}), {1, 3, 0, 2});
      }},
 
     {"merge_concatenations", "Concat",
@@ -396,8 +432,8 @@ void check(const Example& example, bool miss) {
   };
   CHECK(std::ranges::any_of(log.entries, fired) == !miss);
   if (!miss) CHECK(op_names(result) == example.result);
-  // A sketch has no file from which a random op could be written back.
-  if (op_names(result).find("Random") != std::string::npos) return;
+  // A sketch has no file from which a random or a deferred op could be written back.
+  if (op_names(result).find("Random") != std::string::npos || op_names(result) == "LastMax") return;
   CHECK(stages_differ(s.graph, s.values) == "");
   for (const float special : {NAN, INFINITY, -INFINITY}) {
     INFO("with " << special);

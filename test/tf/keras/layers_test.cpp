@@ -156,6 +156,6 @@ TEST_CASE("the commands work on a Keras model, whose LSTM is fused and streams")
   };
   says("dump", "2 in all: 1 InputLayer, 1 LSTM");
   says("-i x:1,5,2,f32 dump -O", "FusedLstm");
-  says("-i x:1,S,2,f32 --set S=9 --pulse 2 compare --stream", "passed");
+  says("-i x:1,S,2,f32 --set S=9 --pulse 2 compare --stream -R", "passed");
   says("optimize -o m.pb", "renamed 'my lstm' to 'my_lstm'");
 }

@@ -52,11 +52,17 @@ TEST_CASE("each float operator gives that answer from a frozen graph too") {
       model.analyse();
       Graph graph = model.graph;
       run_passes(graph, full_pipeline().declutter);
+      if (expose_state(graph)) run_passes(graph, full_pipeline().declutter);
       const ExportedModel written = export_format().write(model, graph, Encoding::Binary);
       return Model(open_bytes(written.bytes), {.inputs = written.inputs, .outputs = written.outputs});
     };
     CAPTURE(recorded.name);
-    CHECK(faults(recorded, 1, exported, {}) == "");
+    const std::string found = faults(recorded, 1, exported, {});
+    if (recorded.name.starts_with("TFLite_Detection_PostProcess")) {
+      CHECK(found.ends_with("cannot write its DetectObjects as TensorFlow ops"));
+    } else {
+      CHECK(found == "");
+    }
   }
 }
 

@@ -107,7 +107,8 @@ def make_hybrid_weights_real(model: Any, graph: Any) -> None:
 
 def needed_operators(model: Any, graph: Any, feeds: list[int], fetches: list[int]) -> list[Any]:
     """Those that the fetches need, with those that set up or update the resources which these use."""
-    operators, wanted, kept = graph.operators or [], set(fetches) - set(feeds), set()
+    operators, wanted = graph.operators or [], set(fetches) - set(feeds)
+    kept: set[int] = set()
     while True:
         before = len(kept)
         for position, operator in reversed(list(enumerate(operators))):

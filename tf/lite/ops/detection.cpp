@@ -122,8 +122,10 @@ class DetectorRun {
     for (int64_t label = 0; label < detector_.classes; ++label) {
       if (const float score = scores_at(anchor)[label]; !std::isnan(score)) all.push_back({anchor, label, score});
     }
-    sort_by_score(all);
-    all.resize(std::min(std::ssize(all), detector_.classes_per_box));
+    // Not a stable sort: this one orders classes of equal scores as LiteRT does.
+    const int64_t count = std::min(std::ssize(all), detector_.classes_per_box);
+    std::ranges::partial_sort(all, all.begin() + count, std::greater(), &Detection::score);
+    all.resize(count);
     return all;
   }
 

@@ -1,4 +1,7 @@
 // Reductions, searches, transforms and random numbers.
+#include <set>
+
+#include "core/ops/array/pad.h"
 #include "core/ops/array/search.h"
 #include "core/ops/build.h"
 #include "core/ops/math/segment.h"
@@ -12,11 +15,22 @@
 namespace tract::lite {
 namespace {
 
+// LiteRT lets the list name an axis twice.
+Outlet reduced_axes(Operator& op) {
+  const std::optional<Ints> listed = op.fact(op.input(1)).ints();
+  const std::optional<int> rank = op.fact(op.input(0)).rank();
+  if (!listed || rank.value_or(0) == 0) return op.input(1);
+  std::set<int64_t> axes;
+  for (const int64_t axis : *listed) axes.insert(int64_t(resolve_axis(axis, *rank)));
+  return axes.size() == listed->size() ? op.input(1) : op.ints(Ints(axes.begin(), axes.end()));
+}
+
 Importer reduction(ops::ReduceFn fn) {
   return [=](Operator& op) {
     const bool keep_dims = op.options<fb::ReducerOptions>().keep_dims();
-    if (!op.is_quantised(0)) return op.add_all(make_op<ops::Reduce>(fn, keep_dims), op.inputs(2));
-    return Outlets{ops::fixed_point::reduce(op, fn, op.operand(0), op.input(1), keep_dims, op.output_quantisation())};
+    const Outlet axes = reduced_axes(op);
+    if (!op.is_quantised(0)) return op.add_all(make_op<ops::Reduce>(fn, keep_dims), {op.input(0), axes});
+    return Outlets{ops::fixed_point::reduce(op, fn, op.operand(0), axes, keep_dims, op.output_quantisation())};
   };
 }
 
@@ -71,11 +85,27 @@ void register_searches(Registry& r) {
 Importer drawing(ops::Distribution distribution) {
   return [=](Operator& op) {
     const auto& options = op.options<fb::RandomOptions>();
-    const ops::Seeding seeding{ops::Seeding::Source::Stream, {options.seed(), options.seed2()}, op.origin()->name};
+    const ops::Seeding seeding{
+        ops::Seeding::Source::Stream, {options.seed(), options.seed2()}, op.origin()->name, ops::Seeding::Pace::LiteRt};
     Outlets inputs = op.inputs(1);
     if (distribution == ops::Distribution::Categorical) inputs.push_back(op.scalar(1));
     return op.add_all(ops::random(distribution, op.output_type(), seeding), inputs);
   };
+}
+
+// LiteRT pads an input that is shorter than the lengths with zeros.
+Outlets import_real_fourier(Operator& op) {
+  Outlet x = op.input(0);
+  const std::optional<Ints> lengths = op.fact(op.input(1)).ints();
+  if (const int64_t rank = op.fact(x).rank().value_or(0); lengths && lengths->size() == 2 && rank >= 2) {
+    Dims margins(2 * rank, Dim(0));
+    for (const int axis : {-2, -1}) {
+      const int64_t length = lengths->end()[axis], size = op.fact(x).dim(axis).integer().value_or(length);
+      margins[2 * (rank + axis) + 1] = std::max(length, size) - size;
+    }
+    x = op.add(make_op<ops::Pad>(), {x, ops::dims_constant(op, margins, {rank, 2})});
+  }
+  return op.add_all(ops::fourier(ops::FftKind::RealForward, 2), {x, op.input(1)});
 }
 
 Outlets import_spectrogram(Operator& op) {
@@ -102,7 +132,7 @@ void register_maths(Registry& r) {
   r.add("RANDOM_UNIFORM", drawing(ops::Distribution::Uniform));
   r.add("RANDOM_STANDARD_NORMAL", drawing(ops::Distribution::Normal));
   r.add("MULTINOMIAL", drawing(ops::Distribution::Categorical));
-  r.add("RFFT2D", as_is(2, ops::fourier(ops::FftKind::RealForward, 2)));
+  r.add("RFFT2D", import_real_fourier);
   r.add("AudioSpectrogram", import_spectrogram);
   r.add("Mfcc", import_mfcc);
 }
