@@ -245,7 +245,7 @@ const std::vector<Example> kNormalisation = {
     {"merge_transpose_chain", "Reshape Transpose",
      [](Sketch& s, bool miss) {
        const Term turned = transpose(s.input({5, 6, 7}), {1, 2, 0});
-       return transpose(reshape(turned, miss ? Dims{7, 2, 3, 5} : Dims{2, 3, 7, 5}), {1, 3, 0, 2});
+       return transpose(reshape(turned, miss ? Dims{5, 2, 3, 7} : Dims{2, 3, 7, 5}), {1, 3, 0, 2});
      }},
 
     {"merge_concatenations", "Concat",
