@@ -9,6 +9,7 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 # Without this, tf2onnx copies the model and its weights before each of its rewrites.
 os.environ["TF2ONNX_CATCH_ERRORS"] = "FALSE"
@@ -89,10 +90,10 @@ def to_onnx(case: Case, path: Path) -> None:
 
     inputs, outputs = ends(case)
     graph = read_graph(path.with_name("model.pb"))
-    optimizers = dict(_get_optimizers())
-    if is_transformer(node.op for node in graph.node):
-        del optimizers["global_pool_optimizer"]  # It would make pools of a layer norm's means.
-    model, _ = from_graph_def(graph, input_names=inputs, output_names=outputs, opset=17, optimizers=optimizers)
+    with patch.dict(_get_optimizers()) as optimizers:
+        if is_transformer(node.op for node in graph.node):
+            del optimizers["global_pool_optimizer"]  # It would make pools of a layer norm's means.
+        model, _ = from_graph_def(graph, input_names=inputs, output_names=outputs, opset=17)
     divide_before_erf(model)
     path.write_bytes(model.SerializeToString())
 

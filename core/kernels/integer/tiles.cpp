@@ -100,7 +100,8 @@ HWY_INLINE void multiply_columns(const IntegerTiles& job) {
 }  // namespace
 
 void multiply_integer_tiles(const IntegerTiles& job, bool dots_bytes) {
-  dots_bytes ? multiply_columns<kCompilesByteDot>(job) : multiply_columns<false>(job);
+  if (dots_bytes) return multiply_columns<kCompilesByteDot>(job);
+  multiply_columns<false>(job);
 }
 
 }  // namespace tract::kernels::HWY_NAMESPACE
