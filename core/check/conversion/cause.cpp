@@ -35,16 +35,24 @@ std::string setting_text(const AttributeValue& value) {
   return value.text();
 }
 
-// "same" is spelt out, since one format says it where another gives numbers.
+// "same" is spelt out, since one format says it where another gives numbers. The axis of one frame that makes a 1-D
+// window a 2-D one is left out.
 Settings window_settings(const ops::Window& window, const Fact& input, const Dims& kernel) {
+  Dims sizes;
+  Ints strides, dilations;
   std::vector<std::string> padding;
   for (size_t axis = 0; axis < window.rank(); ++axis) {
-    const auto [before, after] = window.padding(axis, input.dim(int64_t(axis) + 1), kernel[axis]);
+    const Dim frames = input.dim(int64_t(axis) + 1);
+    const auto [before, after] = window.padding(axis, frames, kernel[axis]);
+    if (frames == 1 && kernel[axis] == 1 && before + after == 0) continue;
+    sizes.push_back(kernel[axis]);
+    strides.push_back(window.strides[axis]);
+    dilations.push_back(window.dilations[axis]);
     padding.push_back(before.to_string() + "+" + after.to_string());
   }
-  return {{"kernel", to_string(kernel)},
-          {"stride", to_string(window.strides)},
-          {"dilation", to_string(window.dilations)},
+  return {{"kernel", to_string(sizes)},
+          {"stride", to_string(strides)},
+          {"dilation", to_string(dilations)},
           {"padding", "[" + join(padding, ",") + "]"}};
 }
 

@@ -1,4 +1,6 @@
 // Models that share no inner name, as a conversion and its original do.
+#include <fmt/core.h>
+
 #include "test/app/cli/models.h"
 
 namespace tract::test {
@@ -121,6 +123,23 @@ TEST_CASE("a fault is named in both models with its cause, and reduced") {
   const Outcome reversed = models.shell("tract b.pbtxt compare --model a.pbtxt --json");
   CHECK(json_of(reversed)["first_divergence"]["name"] == theirs);
   CHECK(json_of(reversed)["first_divergence"]["other"]["name"] == ours);
+}
+
+TEST_CASE("the axis that makes a 1-D convolution a 2-D one is not taken for the cause") {
+  const auto along = [](bool height, float gain) {
+    const int64_t rows = height ? 6 : 1, taps = height ? 3 : 1;
+    GraphText graph;
+    graph.input("x", "1,6,4").constant("picture", ints({4}, {1, rows, 6 / rows, 4}));
+    graph.constant("filter", scaled(random_tensor({taps, 3 / taps, 4, 4}, 1), gain));
+    graph.node("lifted", "Reshape", {"x", "picture"});
+    graph.node("conv", "Conv2D", {"lifted", "filter"},
+               list_attribute("strides", {1, 1, 1, 1}) + text_attribute("padding", "SAME"));
+    return graph.constant("signal", ints({3}, {1, 6, 4})).node("y", "Reshape", {"conv", "signal"}).text();
+  };
+  const Scratch folder;
+  folder.write("a.pbtxt", along(true, 1));
+  folder.write("b.pbtxt", along(false, 2));
+  CHECK(mentions(folder.shell("tract a.pbtxt compare --model b.pbtxt").err, "in 'b.pbtxt' are 2 times those"));
 }
 
 TEST_CASE("after a fault, the later layers still pair and agree") {

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "test/app/cli/models.h"
 
 namespace tract::test {
