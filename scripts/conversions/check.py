@@ -143,7 +143,7 @@ def quantise(folder: Path, inputs: dict[str, Any], target: Path) -> None:
 
     frozen = folder / "model.pb"
     nodes = tf.compat.v1.GraphDef.FromString(frozen.read_bytes()).node
-    read = {name.split(":")[0] for node in nodes for name in node.input}
+    read = {name.lstrip("^").split(":")[0] for node in nodes for name in node.input}
     outputs = [node.name for node in nodes if node.name not in read]
     converter = tf.compat.v1.lite.TFLiteConverter.from_frozen_graph(str(frozen), list(inputs), outputs)
     rng = np.random.default_rng(0)
