@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Cross-compiles the kernel tests for 64-bit Arm and runs them under QEMU. Arguments go to the tests.
-# For x86-64 Debian 12, with the usual packages and: apt-get install g++-aarch64-linux-gnu qemu-user
+# For x86-64 Debian 12, after scripts/build.sh and: apt-get install g++-aarch64-linux-gnu qemu-user
 set -euo pipefail
 cd "$(dirname "$0")/.."
 out=$PWD/build/neon
@@ -20,6 +20,9 @@ compile() {
   [[ $1 == core/kernels/* ]] && level=-O2
   local flags=()
   [[ $1 == core/kernels/* ]] || flags=(-DFMT_HEADER_ONLY -ffunction-sections)
+  # The options that the native build gives this file alone.
+  mapfile -t -O ${#flags[@]} flags < <(grep -F -- "-c $PWD/$1" build/compile_commands.json |
+    grep -oE -- '-ffp-contract=off|-fopenmp-simd|-fno-schedule-insns2')
   ccache aarch64-linux-gnu-g++ -std=c++20 $level "${flags[@]}" -DNDEBUG -fno-schedule-insns -Wno-psabi -I. -idirafter /usr/include \
     -c "$1" -o "build/neon/objects/${1//\//_}.o"
 }

@@ -7,6 +7,7 @@ Files that exist are kept. A conversion that fails leaves its reason in a .faile
 import argparse
 import os
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -106,8 +107,9 @@ def to_fused_onnx(_: Case, path: Path) -> None:
     plain = path.with_name("model.onnx")
     model = onnx.load(plain)
     if is_transformer(node.op_type for node in model.graph.node):
-        optimize_model(model, "bert", opt_level=0).save_model_to_file(str(path))
-    else:
+        with suppress(TypeError):  # One of its fusions trips over T5.
+            optimize_model(model, "bert", opt_level=0).save_model_to_file(str(path))
+    if not path.exists():
         path.symlink_to(plain.name)
 
 

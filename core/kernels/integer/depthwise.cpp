@@ -44,9 +44,7 @@ struct DepthwiseLines {
   }
 
   HWY_INLINE BlockSums sums(size_t line) const {
-    BlockSums sums;
-    TRACT_UNROLL
-    for (size_t v = 0; v < 4; ++v) sums.v[v] = load_words(packed + v * kLanes);
+    BlockSums sums = load_sums(packed);
     const uint8_t* window = staged + lines[line].staged + first;
     if constexpr (kTaps == 0) {
       for (size_t tap = 0; tap < taps.size(); tap += 2) add_pair(window, tap, sums);

@@ -20,6 +20,10 @@ struct BlockSums {
   WordVector v[4];
 };
 
+HWY_INLINE BlockSums load_sums(const int32_t* at) {
+  return {{load_words(at), load_words(at + kLanes), load_words(at + 2 * kLanes), load_words(at + 3 * kLanes)}};
+}
+
 /// Where a block's bytes go.
 struct BlockTarget {
   uint8_t* out;

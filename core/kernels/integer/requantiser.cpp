@@ -21,10 +21,7 @@ using namespace lanes;
 namespace {
 
 struct StoredLines {
-  HWY_INLINE BlockSums sums(size_t line) const {
-    const int32_t* at = from + line * sums_stride;
-    return {{load_words(at), load_words(at + kLanes), load_words(at + 2 * kLanes), load_words(at + 3 * kLanes)}};
-  }
+  HWY_INLINE BlockSums sums(size_t line) const { return load_sums(from + line * sums_stride); }
   HWY_INLINE BlockTarget target(size_t line) const {
     return {out + line * out_stride, std::min(width, total - line * out_stride)};
   }
