@@ -52,7 +52,8 @@ if(TRACT_SANITIZE)
     set(level -O0)
     add_compile_definitions(TRACT_THREAD_SANITIZER)
   endif()
-  add_compile_options(${level} -fsanitize=${TRACT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
+  # The check of vptrs opens a pipe, which the process that reads an HDF5 file may not.
+  add_compile_options(${level} -fsanitize=${TRACT_SANITIZE} -fno-sanitize=vptr -fno-sanitize-recover=all -fno-omit-frame-pointer
                       $<$<BOOL:${TRACT_FUZZERS}>:-fsanitize=fuzzer-no-link>)
   add_link_options(-fsanitize=${TRACT_SANITIZE})
 endif()

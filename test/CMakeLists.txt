@@ -43,6 +43,7 @@ endforeach()
 foreach(folder core/passes core/cpu core/runtime core/control core/inspect core/api tf/graph)
   tract_tests(${folder} tract::tract tract_proto)
 endforeach()
+set_tests_properties(graph PROPERTIES COST 100) # the longest, so it starts first
 if(TRACT_TFLITE)
   find_library(FLATBUFFERS_LIBRARY NAMES libflatbuffers.a flatbuffers REQUIRED) # it turns the tests' JSON into files
   tract_tests(tf/lite tract_app tract_proto ${FLATBUFFERS_LIBRARY})

@@ -8,7 +8,7 @@ target_include_directories(tract_kernels SYSTEM PRIVATE $<TARGET_PROPERTY:hwy::h
 # On Arm, GCC's early scheduling pass hoists so many loads that a register tile spills to the stack.
 target_compile_options(tract_kernels PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
 # Honours `#pragma omp simd`, and links no OpenMP library.
-set_source_files_properties(typed_loops.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
+set_source_files_properties(typed_loops.cpp integer/panels.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
 # Clang warns of each such loop that it leaves scalar, as it does under a sanitizer.
 target_compile_options(tract_kernels PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 # A model's Mul and Add must not become one FMA: x * s - c is exactly 0 where c is the rounded product.

@@ -14,6 +14,7 @@
 #include <hwy/highway.h>
 
 #include "core/kernels/lanes-inl.h"
+#include "core/kernels/registers-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tract::kernels::HWY_NAMESPACE {
@@ -120,6 +121,33 @@ void transpose_words(char* dst, const char* src, const Axis& rows, const Axis& c
   }
 }
 
+/// The same for bytes, in squares of 16. Four perfect shuffles of a square's rows transpose it.
+void transpose_bytes(char* dst, const char* src, const Axis& rows, const Axis& columns, size_t /*unit*/) {
+  constexpr int64_t kSide = 16;
+  const hn::FixedTag<uint8_t, kSide> d;
+  for (int64_t left = 0; left < columns.size; left += kSide) {
+    for (int64_t top = 0; top < rows.size; top += kSide) {
+      const int64_t row = std::min(top, rows.size - kSide), column = std::min(left, columns.size - kSide);
+      const auto* from = reinterpret_cast<const uint8_t*>(src + column * columns.src + row);
+      auto* to = reinterpret_cast<uint8_t*>(dst + row * rows.dst + column);
+      hn::Vec<decltype(d)> lines[2][kSide];
+      TRACT_UNROLL
+      for (int64_t i = 0; i < kSide; ++i) lines[0][i] = hn::LoadU(d, from + i * columns.src);
+      TRACT_UNROLL
+      for (int round = 0; round < 4; ++round) {
+        const auto* before = lines[round % 2];
+        TRACT_UNROLL
+        for (int64_t i = 0; i < kSide / 2; ++i) {
+          lines[1 - round % 2][2 * i] = hn::InterleaveLower(d, before[i], before[i + kSide / 2]);
+          lines[1 - round % 2][2 * i + 1] = hn::InterleaveUpper(d, before[i], before[i + kSide / 2]);
+        }
+      }
+      TRACT_UNROLL
+      for (int64_t i = 0; i < kSide; ++i) hn::StoreU(lines[0][i], d, to + i * rows.dst);
+    }
+  }
+}
+
 /// Dense planes from pixels of two or three words.
 void split_pixels(char* dst, const char* src, const Axis& planes, const Axis& pixels, size_t /*unit*/) {
   const Words d;
@@ -197,6 +225,7 @@ StridedCopy::PlaneCopy choose_plane_copy(const Axis& rows, const Axis& columns, 
     if (unit == 4) return fill_rows<uint32_t>;
     if (unit == 8) return fill_rows<uint64_t>;
   }
+  if (unit == 1 && columns.dst == 1 && rows.src == 1 && std::min(rows.size, columns.size) >= 16) return transpose_bytes;
   const bool whole_words = ((rows.dst | rows.src | columns.src) & 3) == 0;
   if (unit == 4 && columns.dst == 4 && whole_words) {
     if (columns.src == -4 && columns.size >= kWords) return reverse_words;

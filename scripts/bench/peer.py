@@ -96,6 +96,8 @@ def flatbuffer_runner(interpreter_class: Any, job: Job) -> Runner:
     for index, array in inputs.items():
         interpreter.set_tensor(index, array)
     outputs = indices(interpreter.get_output_details(), job.outputs)
+    if len(outputs) < len(job.outputs):  # The case reads inner tensors too.
+        outputs = indices(interpreter.get_tensor_details(), job.outputs)
     return interpreter.invoke, (lambda: [interpreter.get_tensor(index) for index in outputs])
 
 
@@ -118,6 +120,12 @@ def onnxruntime(job: Job) -> Runner:
     options = ort.SessionOptions()
     options.intra_op_num_threads = job.threads
     session = ort.InferenceSession(str(job.model), options, ["CPUExecutionProvider"])
+    if any(
+        array.dtype.kind in "SU" for array in (*job.inputs.values(), *job.outputs.values())
+    ):  # They cannot be bound.
+        values = {name: array.astype(str) if array.dtype.kind == "S" else array for name, array in job.inputs.items()}
+        infer = functools.partial(session.run, list(job.outputs), values)
+        return infer, infer
     binding = session.io_binding()
     for needed in session.get_inputs():
         binding.bind_cpu_input(needed.name, job.inputs[needed.name])
@@ -142,6 +150,12 @@ def openvino_library() -> ctypes.CDLL:
         if library.name.startswith("libopenvino_c."):
             return ctypes.CDLL(str(library.locate()))
     raise ImportError("OpenVINO has no C library")
+
+
+class PartialShape(ctypes.Structure):
+    """OpenVINO's. The rank and each dim have a least and a greatest value."""
+
+    _fields_ = (("least", ctypes.c_int64), ("greatest", ctypes.c_int64), ("dims", ctypes.POINTER(ctypes.c_int64)))
 
 
 def openvino(job: Job) -> Runner:
@@ -169,6 +183,9 @@ def openvino(job: Job) -> Runner:
     settings = (*options, *pinning, b"INFERENCE_NUM_THREADS", b"%d" % job.threads)
     core = made(lib.ov_core_create)
     model = made(lib.ov_core_read_model, core, bytes(job.model), None)
+    for name, array in job.inputs.items():
+        dims = (ctypes.c_int64 * (2 * array.ndim))(*(size for size in array.shape for _ in range(2)))
+        lib.ov_model_reshape_input_by_name(model, name.encode(), PartialShape(array.ndim, array.ndim, dims))
     compiled = made(lib.ov_core_compile_model, core, model, b"CPU", ctypes.c_size_t(len(settings)), after=settings)
     request = made(lib.ov_compiled_model_create_infer_request, compiled)
     for name, array in job.inputs.items():

@@ -30,7 +30,8 @@ def keep_least(row: Row, who: str, figures: Figures) -> None:
 
 def is_integer(tract: Tract) -> bool:
     """Whether its products take integer activations. Weights alone do not count."""
-    listing = json.loads(subprocess.check_output([*tract.model, "--pass", "declutter", "dump", "--json"]))
+    model = ["--input-facts-from-bundle" if word == "--input-from-npz" else word for word in tract.model]
+    listing = json.loads(subprocess.check_output([*model, "--pass", "declutter", "dump", "--json"]))
     return any(re.match(r"Integer|Quantize$", node["op"]) for node in listing["nodes"])
 
 

@@ -21,8 +21,8 @@ Pass attention_fusion();
 /// Rewrites 3-D convolutions and pools as 2-D ones.
 Pass flatten_volumes();
 
-/// Rewrites a transposed convolution of few channels, whose windows tile its result, as a pointwise one.
-Pass block_unfolding();
+/// Rewrites transposed convolutions as plain ones, where those are faster.
+Pass transposed_convolutions();
 
 /// Turns each convolution, product and pool with constant weights into a FusedLayer, along with the element-wise
 /// ops that follow it.

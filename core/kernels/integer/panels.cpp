@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstring>
+#include <type_traits>
 
 #include "core/kernels/dot_product.h"
 #include "core/kernels/integer/tiles.h"
@@ -23,6 +24,20 @@ void for_each_tap(const IntegerPanels::Form& form, Visit visit) {
     const auto y = static_cast<ptrdiff_t>(tap / form.width), x = static_cast<ptrdiff_t>(tap % form.width);
     visit(y * form.layout.y_stride + x * form.layout.x_stride,
           tap / form.taps_per_run * run_values + tap % form.taps_per_run * form.inputs);
+  }
+}
+
+// Joins the bytes of four consecutive inputs into a word for each output, and adds them to that output's sum.
+template <class Stride>
+void pack_words(const uint8_t* from, ptrdiff_t input_stride, Stride output_stride, ptrdiff_t outputs, uint8_t flip,
+                uint32_t* words, int32_t* sums) {
+#pragma omp simd
+  for (ptrdiff_t i = 0; i < outputs; ++i) {
+    const uint8_t* first = from + i * output_stride;
+    const uint8_t a = first[0] ^ flip, b = first[input_stride] ^ flip;
+    const uint8_t c = first[2 * input_stride] ^ flip, d = first[3 * input_stride] ^ flip;
+    words[i] = a | uint32_t{b} << 8 | uint32_t{c} << 16 | uint32_t{d} << 24;
+    sums[i] += int8_t(a) + int8_t(b) + int8_t(c) + int8_t(d);
   }
 }
 
@@ -86,15 +101,27 @@ void IntegerPanels::pack_panel(const Form& form, const Panel& panel, const uint8
     std::array<int32_t, kMaxPanelOutputs> centres{}, sums{};
     for (size_t i = 0; i < count; ++i) centres[i] = layout.zero_point(first_output + i) + sign_bit - form.excess;
     for_each_tap(form, [&](ptrdiff_t offset, size_t first) {
-      const uint8_t* from = weights + offset + static_cast<ptrdiff_t>(first_output) * stride;
-      for (size_t input = 0; input < layout.inputs; ++input, from += layout.input_stride) {
+      const uint8_t* tap = weights + offset + static_cast<ptrdiff_t>(first_output) * stride;
+      for (size_t input = 0; input < layout.inputs;) {
+        const uint8_t* from = tap + static_cast<ptrdiff_t>(input) * layout.input_stride;
         const size_t depth = first + group * layout.inputs + input;
         T* to = packed + depth / kPerWord * step_values + group * count * kPerWord + depth % kPerWord;
+        if (kPerWord == 4 && depth % 4 == 0 && input + 4 <= layout.inputs) {
+          // The centre of bytes is always 128, and taking that away flips the top bit.
+          const auto pack = [&](auto output_stride) {
+            pack_words(from, layout.input_stride, output_stride, static_cast<ptrdiff_t>(count), sign_bit ^ 0x80,
+                       reinterpret_cast<uint32_t*>(to), sums.data());
+          };
+          stride == 1 ? pack(std::integral_constant<ptrdiff_t, 1>()) : pack(stride);
+          input += 4;
+          continue;
+        }
         for (size_t i = 0; i < count; ++i) {
           const int32_t weight = (from[static_cast<ptrdiff_t>(i) * stride] ^ sign_bit) - centres[i];
           to[i * kPerWord] = static_cast<T>(weight);
           sums[i] += weight;
         }
+        ++input;
       }
     });
     const auto depth = static_cast<int32_t>(form.height * form.width * layout.inputs);

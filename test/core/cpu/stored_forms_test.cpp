@@ -51,5 +51,15 @@ TEST_CASE("a transposed convolution whose windows tile its result is a pointwise
   CHECK(t.run({t.b.add(make_op<ops::ConvTranspose>(window), in)}, "DepthToSpace") == (overlap == 0 ? 1 : 0));
 }
 
+TEST_CASE("a transposed depthwise convolution with no stride runs as a plain one") {
+  const auto [stride, before, is_plain] =
+      GENERATE(table<int64_t, int64_t, bool>({{1, 0, true}, {1, 3, true}, {1, 4, true}, {1, 5, false}, {2, 1, false}}));
+  const ops::Window window{{stride, 1}, {2, 1}, {before, 0}, {1, 1}};
+  test::Trial t;
+  const Outlet filter = t.b.constant(test::random_tensor({3, 2, 5, 1}, 9));
+  const Outlets in = {t.b.ints({2, 9, 6, 5}), filter, t.input({2, (5 + before) / stride + 1, 6, 5})};
+  CHECK(t.run({t.b.add(make_op<ops::ConvTranspose>(window, true), in)}, "FusedDepthwiseConv") == (is_plain ? 1 : 0));
+}
+
 }  // namespace
 }  // namespace tract

@@ -75,6 +75,11 @@ TEST_CASE("large transposes are right on several threads") {
   }
 }
 
+TEST_CASE("bytes are transposed whether or not whole squares cover them") {
+  const int64_t rows = GENERATE(15, 16, 33), columns = GENERATE(16, 47, 64);
+  check(1, {rows, columns}, {{columns, 1}, 0, rows * columns}, {{1, rows}, 0, rows * columns});
+}
+
 TEST_CASE("a copy of no elements touches nothing, and a still target keeps the last") {
   strided_copy(nullptr, nullptr, 4, Shape{3, 0}, Shape{0, 1}, Shape{0, 1});
   check(4, {5, 3}, {{0, 1}, 0, 3}, {{3, 1}, 0, 15});
