@@ -70,6 +70,7 @@ void* pop(size_t grains) {
   if (bytes >= kHugePage / 4) tract::app::expect_much_memory();
   void* memory = nullptr;
   if (posix_memalign(&memory, alignment, bytes) != 0) throw std::bad_alloc();
+  if (bytes >= kHugePage / 4 && heap_start != 0) tract::app::expect_heap_beyond(static_cast<char*>(memory) + bytes - 1);
   return memory;
 }
 

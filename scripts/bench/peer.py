@@ -96,8 +96,8 @@ def flatbuffer_runner(interpreter_class: Any, job: Job) -> Runner:
     for index, array in inputs.items():
         interpreter.set_tensor(index, array)
     outputs = indices(interpreter.get_output_details(), job.outputs)
-    if len(outputs) < len(job.outputs):  # The case reads inner tensors too.
-        outputs = indices(interpreter.get_tensor_details(), job.outputs)
+    if len(outputs) < len(job.outputs):  # The case reads inner tensors too, which a delegate does not keep.
+        return interpreter.invoke, (lambda: [np.full(like.shape, np.nan) for like in job.outputs.values()])
     return interpreter.invoke, (lambda: [interpreter.get_tensor(index) for index in outputs])
 
 

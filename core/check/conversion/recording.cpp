@@ -1,6 +1,8 @@
 #include "core/check/conversion/recording.h"
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace tract {
 
@@ -8,12 +10,10 @@ Recording::Summary Recording::Summary::of(const Tensor& reals) {
   const Tensor values = reals.cast(Type::F32);
   const float* first = values.values<float>().data();
   const float* end = first + values.size();
-  double squares = 0;
-  bool differs = false;
-  for (const float* value = first; value != end; ++value) {
-    squares += std::isfinite(*value) ? double(*value) * *value : 0;
-    differs |= *value != *first;
-  }
+  const auto sum_of = [&](auto term) { return std::transform_reduce(first, end, 0.0, std::plus(), term); };
+  double squares = sum_of([](double value) { return value * value; });
+  if (!std::isfinite(squares)) squares = sum_of([](double value) { return std::isfinite(value) ? value * value : 0; });
+  const bool differs = std::any_of(first, end, [&](float value) { return value != *first; });
   return {values.shape(), values.size(), std::sqrt(squares), squares == 0 || (!differs && values.size() > 1)};
 }
 

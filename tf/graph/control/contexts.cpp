@@ -33,7 +33,7 @@ Context with_guard(Context context, Guard guard) {
 FlowOp flow_op_named(std::string_view op) {
   if (op.starts_with("Ref")) op.remove_prefix(3);
   using enum FlowOp;
-  constexpr std::pair<std::string_view, FlowOp> kOps[] = {
+  static constexpr std::pair<std::string_view, FlowOp> kOps[] = {
       {"Switch", Switch}, {"Merge", Merge}, {"Enter", Enter}, {"Exit", Exit}, {"NextIteration", NextIteration}};
   const auto* found = std::ranges::find(kOps, op, &std::pair<std::string_view, FlowOp>::first);
   return found == std::end(kOps) ? None : found->second;
